@@ -1,0 +1,30 @@
+/* Allocation that never returns NULL. Sizes that come from input must be bounded first. */
+#ifndef STACKTOP_BASE_ALLOC_H
+#define STACKTOP_BASE_ALLOC_H
+
+#include "base/attributes.h"
+
+#include <stdlib.h>
+
+/* Called when memory runs out. The default aborts; the program replaces it at link time. */
+_Noreturn void out_of_memory(void);
+
+/* Uninitialised memory. Release it, and all that follows, with free(). */
+NEVER_NULL void *xmalloc(size_t size);
+
+/* `count` zeroed items. */
+NEVER_NULL void *xcalloc(size_t count, size_t size);
+
+/* Resizes `items` to `count` items, checking the product for overflow. */
+NEVER_NULL void *xreallocarray(void *items, size_t count, size_t size);
+
+/* A copy of `text`. */
+NEVER_NULL char *xstrdup(const char *text);
+
+/* A terminated copy of at most `length` bytes of `text`. */
+NEVER_NULL char *xstrndup(const char *text, size_t length);
+
+/* A formatted string. */
+NEVER_NULL PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
+
+#endif

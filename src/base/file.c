@@ -1,0 +1,143 @@
+#include "base/file.h"
+
+#include "base/bounds.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    READ_STEP = 16 * 1024,
+    READ_FLAGS = O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY
+};
+
+/* Without openat2, staying inside the root means following no link and no `..`. */
+static int locate_without_links(int root, const char *path)
+{
+    char *copy = xstrdup(path);
+    char *rest = NULL;
+    int at = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    for (char *part = strtok_r(copy, "/", &rest); part && at >= 0;
+         part = strtok_r(NULL, "/", &rest)) {
+        errno = EXDEV;
+        int next = strcmp(part, "..") == 0 ? -1 : openat(at, part, O_PATH | O_CLOEXEC | O_NOFOLLOW);
+        file_close(&at);
+        at = next;
+    }
+    free(copy);
+    return at;
+}
+
+/* An O_PATH descriptor, which names a file without opening it. */
+static int locate(int root, const char *path)
+{
+    if (root == FILE_OWN_ROOT)
+        return open(path, O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
+                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    int located = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
+    /* Old kernels say ENOSYS, old seccomp filters EPERM, and a concurrent rename EAGAIN. */
+    if (located < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
+        return locate_without_links(root, path);
+    return located;
+}
+
+static bool is_regular(int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return false;
+    errno = EINVAL;
+    return S_ISREG(status.st_mode);
+}
+
+int file_open_regular(int root, const char *path)
+{
+    int located = locate(root, path);
+    int opened = -1;
+    if (located >= 0 && is_regular(located)) {
+        /* Reopening through /proc reaches the very file that was checked. */
+        char link[40];
+        snprintf(link, sizeof link, "/proc/self/fd/%d", located);
+        opened = open(link, READ_FLAGS);
+        if (opened < 0 && errno == ENOENT && root == FILE_OWN_ROOT)
+            opened = open(path, READ_FLAGS);
+        if (opened >= 0 && !is_regular(opened))
+            file_close(&opened);
+    }
+    file_close(&located);
+    return opened;
+}
+
+bool file_read_rest(int descriptor, struct buffer *out, size_t limit)
+{
+    for (size_t total = 0; total <= limit;) {
+        ssize_t got = read(descriptor, buffer_reserve(out, READ_STEP), READ_STEP);
+        if (got < 0 && errno == EINTR)
+            continue;
+        if (got <= 0)
+            return got == 0;
+        out->size += (size_t)got;
+        total += (size_t)got;
+    }
+    errno = EFBIG;
+    return false;
+}
+
+bool file_read(struct buffer *out, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    out->size = 0;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool done = descriptor >= 0 && file_read_rest(descriptor, out, 256 * MIB);
+    file_close(&descriptor);
+    return done;
+}
+
+bool file_read_number(const char *path, int64_t *value)
+{
+    struct buffer contents = {0};
+    bool done = file_read(&contents, "%s", path);
+    if (done) {
+        char *end;
+        *value = strtoll(buffer_text(&contents), &end, 10);
+        done = end != contents.bytes;
+    }
+    buffer_free(&contents);
+    return done;
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+void file_close(int *descriptor)
+{
+    int saved = errno;
+    if (*descriptor >= 0)
+        close(*descriptor);
+    *descriptor = -1;
+    errno = saved;
+}

@@ -1,0 +1,52 @@
+/* The live source: samples a target through perf events and turns that into records. */
+#ifndef STACKTOP_CAPTURE_SAMPLER_H
+#define STACKTOP_CAPTURE_SAMPLER_H
+
+#include "base/error.h"
+#include "capture/config.h"
+#include "stream/record.h"
+
+struct sampler;
+
+enum sampler_request_kind {
+    REQUEST_STOP,           /* send what is left and RECORD_END, then return */
+    REQUEST_FREQUENCY,      /* `number` hertz */
+    REQUEST_WAITS,          /* `number` 1 starts collecting waits, 0 stops */
+    REQUEST_PROBE,          /* toggle a probe on `text`, as in capture_config.functions */
+    REQUEST_SYSTEM_CALLS,   /* `number` 1 starts counting them, 0 stops */
+    REQUEST_SIGNAL_COMMAND, /* send the signal `number` to the launched command */
+};
+
+/* The outcome of a request comes back in the stream; a refusal is a notice on this topic. */
+#define TOPIC_REQUEST "request"
+
+struct sampler_request {
+    enum sampler_request_kind kind;
+    uint32_t number;
+    char text[1024];
+};
+
+/*
+ * Attaches to the target, or forks the command and holds it before its exec. Call it before other
+ * threads exist. Every refusal comes from here, as NULL with the cause and the cure.
+ */
+struct sampler *sampler_open(const struct capture_config *config, struct error *error);
+
+/*
+ * The body of the sampler thread: lets the command go, and produces records until the target
+ * ends, the duration is over, it is asked to stop or the sink refuses. It flushes the sink at
+ * least four times a second while there is data, and sooner at the start.
+ */
+bool sampler_run(struct sampler *sampler, struct sink *sink, struct error *error);
+
+/* For one other thread: queues a request. False if too many are waiting. */
+bool sampler_ask(struct sampler *sampler, const struct sampler_request *request);
+
+/*
+ * Detaches and releases everything. A launched command that still runs is ended; an attached
+ * target never is. Returns the command's status as a shell reports it, or 0 if there was no command
+ * or it was we who ended it. Accepts NULL.
+ */
+int sampler_close(struct sampler *sampler);
+
+#endif

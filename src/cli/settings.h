@@ -1,0 +1,33 @@
+/* Everything that the command line and the config file can say. */
+#ifndef STACKTOP_CLI_SETTINGS_H
+#define STACKTOP_CLI_SETTINGS_H
+
+#include "base/arena.h"
+#include "tui/tui.h"
+
+struct settings {
+    struct word_list arguments; /* what is not an option, and not the command to launch */
+    struct capture_config capture;
+    struct read_options read;
+    struct export_request request; /* the selecting and output options, without a profile */
+    struct tui_options screen;     /* without `start` */
+
+    struct word_list outputs; /* -o */
+    const char *format;       /* --format, or NULL */
+    bool stdio;
+    bool quiet;
+    bool verbose;
+    bool help;
+    bool version;
+    uint64_t memory_cap;
+
+    uint32_t repeat;       /* stat -r */
+    uint64_t interval;     /* stat -I, in nanoseconds */
+    const char *separator; /* stat -x */
+    bool listing;          /* trace --listing */
+    double fail_above;     /* diff, in percent; negative if not given */
+
+    struct arena storage;
+};
+
+#endif

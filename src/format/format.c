@@ -1,0 +1,79 @@
+#include "format/format.h"
+
+#include "base/text.h"
+
+static const struct format *const formats[] = {
+    &recording_format,   &perf_data_format,  &gmon_format,      &gperftools_format,
+    &speedscope_format,  &cpuprofile_format, &callgrind_format, &perf_script_format,
+    &folded_format,      &pprof_format,      &svg_format,       &text_report_format,
+    &json_report_format, &csv_report_format,
+};
+
+const struct format *format_detect(struct input *input, struct error *error)
+{
+    struct cursor head;
+    if (!input_head(input, &head, error))
+        return NULL;
+    const struct format *best = NULL;
+    enum likelihood best_likelihood = LIKELY_NOT;
+    struct buffer known = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (!formats[i] || !formats[i]->detect)
+            continue;
+        buffer_printf(&known, "%s%s", known.size ? ", " : "", formats[i]->description);
+        enum likelihood likelihood = formats[i]->detect(head);
+        if (likelihood > best_likelihood) {
+            best = formats[i];
+            best_likelihood = likelihood;
+        }
+    }
+    if (!best && head.left == 0)
+        error_set(error, ERROR_FAILURE, "no samples: the file is empty; record it again");
+    else if (!best)
+        error_set(error, ERROR_FAILURE, "unknown format; stacktop reads %s", buffer_text(&known));
+    buffer_free(&known);
+    return best;
+}
+
+bool format_read(const struct format *format, struct input *input,
+                 const struct read_options *options, struct sink *sink, struct error *error)
+{
+    struct emitter emitter = {.sink = sink};
+    bool done = format->read(input, options, &emitter, error);
+    emit_meta(&emitter, META_FORMAT, "%s", format->description);
+    emitter_flush(&emitter);
+    emitter_free(&emitter);
+    return done;
+}
+
+static bool is_chosen(const struct format *format, const char *name, const char *path)
+{
+    if (name)
+        return text_equal(format->name, name);
+    return path && format->extension && text_ends_with(path, format->extension);
+}
+
+const struct format *format_for_output(const char *name, const char *path, struct error *error)
+{
+    struct buffer choices = {0};
+    const struct format *chosen = NULL;
+    for (size_t i = 0; i < COUNT_OF(formats) && !chosen; i++) {
+        if (!formats[i] || !formats[i]->write)
+            continue;
+        const char *choice = name ? formats[i]->name : formats[i]->extension;
+        if (is_chosen(formats[i], name, path))
+            chosen = formats[i];
+        else if (choice)
+            buffer_printf(&choices, "%s%s", choices.size ? ", " : "", choice);
+    }
+    if (!chosen && name)
+        error_set(error, ERROR_USAGE, "unknown output format '%s'; use one of %s", name,
+                  buffer_text(&choices));
+    else if (!chosen)
+        error_set(
+            error, ERROR_USAGE,
+            "cannot tell the format of '%s' from its name; pass --format, or end it in one of %s",
+            path ? path : "-", buffer_text(&choices));
+    buffer_free(&choices);
+    return chosen;
+}

@@ -1,0 +1,86 @@
+/* The one table of file formats. Input goes by content; output by name or extension. */
+#ifndef STACKTOP_FORMAT_FORMAT_H
+#define STACKTOP_FORMAT_FORMAT_H
+
+#include "base/cursor.h"
+#include "format/input.h"
+#include "profile/query.h"
+#include "stream/emitter.h"
+
+#include <stdio.h>
+
+struct read_options {
+    const char *symfs;  /* where the profiled system's files are, or NULL */
+    const char *binary; /* the program that wrote a gmon.out, or NULL */
+};
+
+/* What to write, and how. Zero is the default for every option. */
+struct export_request {
+    struct profile *profile;
+    struct query query;
+    /* For a comparison: what `profile` is set against. Otherwise NULL. */
+    struct profile *baseline;
+    struct query baseline_query;
+    bool per_second; /* compare rates rather than sums */
+
+    bool weigh_by_samples; /* counts rather than the event's unit */
+    bool inverted;         /* leaves first */
+    bool icicle;           /* SVG: the root at the top */
+    const char *title;     /* SVG */
+    uint32_t width;        /* SVG, in pixels */
+    bool self_only;        /* reports: sort by self, without the children column */
+    bool call_graphs;      /* text report: a call graph under each row */
+    double percent_limit;  /* reports: leave out smaller rows */
+};
+
+/* How sure a format is that it can read a file. The surest wins, then the earliest in the table. */
+enum likelihood {
+    LIKELY_NOT,
+    LIKELY_MAYBE,
+    LIKELY_YES,
+    LIKELY_CERTAIN, /* a magic number */
+};
+
+struct format {
+    const char *name;        /* for --format */
+    const char *description; /* for lists of formats */
+    const char *extension;   /* of output files, or NULL */
+    /* Judges the first bytes of the content, as input_head() gives them. NULL if write-only. */
+    enum likelihood (*detect)(struct cursor head);
+    /* Turns the input into records. May stop early, and succeed, once `emitter->refused`. */
+    bool (*read)(struct input *input, const struct read_options *options, struct emitter *emitter,
+                 struct error *error);
+    /* Writes to `out`; the caller checks the stream for write errors. NULL if read-only. */
+    bool (*write)(const struct export_request *request, FILE *out, struct error *error);
+};
+
+#define FORMAT_PENDING __attribute__((weak))
+extern const struct format recording_format FORMAT_PENDING;
+extern const struct format perf_data_format FORMAT_PENDING;
+extern const struct format gmon_format FORMAT_PENDING;
+extern const struct format gperftools_format FORMAT_PENDING;
+extern const struct format pprof_format FORMAT_PENDING;
+extern const struct format speedscope_format FORMAT_PENDING;
+extern const struct format cpuprofile_format FORMAT_PENDING;
+extern const struct format callgrind_format FORMAT_PENDING;
+extern const struct format perf_script_format FORMAT_PENDING;
+extern const struct format folded_format FORMAT_PENDING;
+extern const struct format svg_format FORMAT_PENDING;
+extern const struct format text_report_format FORMAT_PENDING;
+extern const struct format json_report_format FORMAT_PENDING;
+extern const struct format csv_report_format FORMAT_PENDING;
+
+/* The format of an input, or NULL with an error that says it is empty or lists those known. */
+const struct format *format_detect(struct input *input, struct error *error);
+
+/* Reads an input of a known format into a sink, and flushes the sink. */
+bool format_read(const struct format *format, struct input *input,
+                 const struct read_options *options, struct sink *sink, struct error *error);
+
+/*
+ * The output format called `name` or, if that is NULL, the one that the extension of `path`
+ * stands for. NULL with a usage error that lists the choices.
+ */
+const struct format *format_for_output(const char *name, const char *path, struct error *error);
+
+#endif

@@ -1,0 +1,52 @@
+/* The content of a file or pipe: decompressed, and turned into UTF-8 if it is UTF-16 text. */
+#ifndef STACKTOP_FORMAT_INPUT_H
+#define STACKTOP_FORMAT_INPUT_H
+
+#include "base/cursor.h"
+#include "base/error.h"
+
+struct input;
+
+/* Opens a file, or standard input for "-". Reads nothing yet, so it never blocks on a pipe. */
+struct input *input_open(const char *path, struct error *error);
+
+/* An input over a copy of some bytes. */
+struct input *input_from_memory(const void *bytes, size_t size);
+
+/* Releases an input. Accepts NULL. */
+void input_close(struct input *input);
+
+/* The path that it was opened with. */
+const char *input_path(const struct input *input);
+
+/*
+ * The start of the content, without consuming it: enough to tell text formats apart, but of a
+ * stacktop recording only what has arrived, so that a live stream shows at once.
+ */
+bool input_head(struct input *input, struct cursor *head, struct error *error);
+
+/*
+ * Waits until `size` bytes are buffered or the content ends, and returns a cursor over all that
+ * is buffered, valid until the next call. Nothing is consumed.
+ */
+struct cursor input_peek(struct input *input, size_t size);
+
+/* Consumes `size` bytes that were peeked. */
+void input_consume(struct input *input, size_t size);
+
+/* The number of bytes consumed so far. */
+uint64_t input_offset(const struct input *input);
+
+/* A descriptor for pread() if the content is a plain regular file, else -1. */
+int input_seekable_descriptor(const struct input *input);
+
+/* Why the content ended early (a read error, damaged compression, a limit), or NULL. */
+const struct error *input_error(const struct input *input);
+
+/* For any thread: how much of a regular file has been read, from 0 to 1; negative for a pipe. */
+double input_progress(const struct input *input);
+
+/* For any thread: makes the content end now, also for a reader that is waiting on a pipe. */
+void input_cancel(struct input *input);
+
+#endif

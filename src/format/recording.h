@@ -1,0 +1,25 @@
+/* Writes a record stream as a recording, in the format of stacktop(5). */
+#ifndef STACKTOP_FORMAT_RECORDING_H
+#define STACKTOP_FORMAT_RECORDING_H
+
+#include "base/error.h"
+#include "stream/record.h"
+
+struct recording_writer;
+
+/*
+ * Starts a recording at `path`, with mode 0600, keeping an existing file as PATH.old; "-" is
+ * standard output. NULL on failure.
+ */
+struct recording_writer *recording_create(const char *path, struct error *error);
+
+/* Takes the records. Each flush writes a block; after a write error, records are refused. */
+struct sink *recording_sink(struct recording_writer *writer);
+
+/* The bytes written so far. */
+uint64_t recording_size(const struct recording_writer *writer);
+
+/* Ends the recording and releases the writer. False if any write failed, now or earlier. */
+bool recording_close(struct recording_writer *writer, struct error *error);
+
+#endif

@@ -1,0 +1,18 @@
+#include "support/unit.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+void check_contains(const char *text, const char *part, const char *file, int line)
+{
+    if (text && strstr(text, part))
+        return;
+    print_error("expected \"%s\" in:\n%s\n", part, text ? text : "(null)");
+    _fail(file, line);
+}
+
+uint64_t random_below(uint64_t *seed, uint64_t bound)
+{
+    return hash_pair(++*seed, 1) % bound;
+}
