@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "stream/record.h"
 
+/* The first bytes of every recording, which are all that it takes to recognise one. */
+#define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
+#define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
+
 struct recording_writer;
 
 /*
