@@ -8,7 +8,7 @@ AM_CFLAGS = -std=c17 -pthread $(WARNINGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
 
 noinst_LIBRARIES = libstacktop.a
-EXTRA_DIST = README COPYING
+EXTRA_DIST = README COPYING build-aux/check-layers
 BUILT_SOURCES =
 CLEANFILES =
 
@@ -38,4 +38,5 @@ LDADD = libtestsupport.a libstacktop.a $(LIBRARY_LIBS) $(CMOCKA_LIBS) -lm
 endif
 
 check-local: all $(check_PROGRAMS)
+	$(srcdir)/build-aux/check-layers
 	$(PYTHON) $(srcdir)/tests/runner.py --build . $(check_PROGRAMS)
