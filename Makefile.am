@@ -39,4 +39,4 @@ endif
 
 check-local: all $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
-	$(PYTHON) $(srcdir)/tests/runner.py --build . $(check_PROGRAMS)
+	$(PYTHON) $(srcdir)/tests/runner.py --build . --all $(check_PROGRAMS)

@@ -1,0 +1,110 @@
+#!/usr/bin/env python3
+"""Runs unit test programs and end-to-end tests, and ends on "N passed, N failed".
+
+Each NAME is a built unit test (tests/unit/base/ring_test) or an end-to-end module, class or
+test (test_record, test_record.Launch). With --all, every end-to-end test runs as well.
+"""
+
+import argparse
+import collections
+import os
+import re
+import subprocess
+import sys
+import time
+import unittest
+from pathlib import Path
+
+END_TO_END = Path(__file__).resolve().parent / "e2e"
+UNIT_TIMEOUT = 300
+
+
+class Tally(collections.Counter):
+    def note(self, outcome, name, detail=""):
+        self[outcome] += 1
+        if outcome != "passed":
+            print(f"{outcome.upper()} {name}: {detail}".rstrip(), flush=True)
+
+    def __str__(self):
+        skipped = f", {self['skipped']} skipped" if self["skipped"] else ""
+        return f"{self['passed']} passed, {self['failed']} failed{skipped}"
+
+
+def run_unit_program(program, tally):
+    """Counts the cmocka tests of one program from its TAP output."""
+    try:
+        done = subprocess.run([program], env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"},
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                              errors="replace", timeout=UNIT_TIMEOUT, check=False)
+    except (OSError, subprocess.TimeoutExpired) as problem:
+        tally.note("failed", program.name, str(problem))
+        return
+    failures_before = tally["failed"]
+    reason = ""
+    for line in done.stdout.splitlines():
+        if line.startswith("# skipped because "):
+            reason = line[len("# skipped because "):]
+        elif skipped := re.match(r"(?:not )?ok \d+ # SKIP (\S+)", line):
+            tally.note("skipped", f"{program.name} {skipped[1]}", reason)
+        elif result := re.match(r"(not )?ok \d+ - (\S+)", line):
+            tally.note("failed" if result[1] else "passed", f"{program.name} {result[2]}")
+    if done.returncode != 0:
+        print(done.stdout)
+        if tally["failed"] == failures_before:
+            tally.note("failed", program.name, f"exit status {done.returncode}")
+
+
+class CountingResult(unittest.TestResult):
+    def __init__(self, tally):
+        super().__init__()
+        self.tally = tally
+
+    def addSuccess(self, test):
+        self.tally.note("passed", test.id())
+
+    def addFailure(self, test, err):
+        super().addFailure(test, err)
+        self.tally.note("failed", test.id(), "\n" + self.failures[-1][1])
+
+    def addError(self, test, err):
+        self.addFailure(test, err)
+
+    def addSubTest(self, test, subtest, err):
+        if err is not None:
+            self.addFailure(subtest, err)
+
+    def addSkip(self, test, reason):
+        self.tally.note("skipped", test.id(), reason)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--build", type=Path, required=True, help="the build directory")
+    parser.add_argument("--all", action="store_true", help="run every end-to-end test")
+    parser.add_argument("names", nargs="*", metavar="NAME")
+    options = parser.parse_args()
+
+    build = options.build.resolve()
+    os.environ["STACKTOP_BUILD"] = str(build)
+    os.environ["STACKTOP_SOURCE"] = str(END_TO_END.parent.parent)
+    sys.dont_write_bytecode = True
+    sys.path.insert(0, str(END_TO_END))
+    names = options.names
+    if options.all:
+        names += sorted(path.stem for path in END_TO_END.glob("test_*.py"))
+
+    total = Tally()
+    for name in names:
+        tally, started = Tally(), time.monotonic()
+        if "/" in name:
+            run_unit_program(build / name, tally)
+        else:
+            unittest.defaultTestLoader.loadTestsFromName(name).run(CountingResult(tally))
+        print(f"{time.monotonic() - started:6.1f} s  {name} ({tally})", flush=True)
+        total.update(tally)
+    print(total)
+    return 0 if total["failed"] == 0 and total["passed"] > 0 else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
