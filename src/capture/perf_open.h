@@ -1,0 +1,38 @@
+/* The one door to perf_event_open: fallbacks for older kernels, and its refusals in words. */
+#ifndef STACKTOP_CAPTURE_PERF_OPEN_H
+#define STACKTOP_CAPTURE_PERF_OPEN_H
+
+#include "base/error.h"
+
+#include <linux/perf_event.h>
+#include <stdint.h>
+
+enum {
+    PERF_ANY = -1
+};
+
+/* What an event watches. */
+struct perf_place {
+    int task; /* a tid, 0 for the caller, PERF_ANY, or a cgroup's directory descriptor */
+    int cpu;  /* or PERF_ANY */
+    bool is_cgroup;
+};
+
+/*
+ * Opens an event, in the group of the descriptor `leader` unless that is -1. What an older kernel
+ * does not know and we can do without (PERF_FORMAT_LOST, build ids in MMAP2, BPF, symbol and text
+ * records) is cleared from `attr` bit by bit. Returns a descriptor, or -1 with errno set.
+ */
+int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader);
+
+/* As perf_open(), but leaves the kernel out of `attr` if only that much is permitted. */
+int perf_open_or_user_only(struct perf_event_attr *attr, struct perf_place place, int leader);
+
+/* Whether an errno of perf_open() means that this machine has no such event. */
+bool perf_is_unsupported(int number);
+
+/* Words the errno of a failed perf_open() of the event `name` as cause and cure. Yields false. */
+bool perf_explain(int number, const struct perf_event_attr *attr, struct perf_place place,
+                  const char *name, struct error *error);
+
+#endif

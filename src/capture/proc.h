@@ -1,0 +1,80 @@
+/* Readers of /proc. Tasks vanish at any moment, so each may fail. Names are untrusted text. */
+#ifndef STACKTOP_CAPTURE_PROC_H
+#define STACKTOP_CAPTURE_PROC_H
+
+#include "base/buffer.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum {
+    PROC_NAME_BYTES = 64
+};
+
+struct pid_list {
+    VEC(pid_t) ids;
+};
+
+/* Nanoseconds, in steps of a clock tick. */
+struct cpu_times {
+    uint64_t user;
+    uint64_t kernel;
+};
+
+struct proc_stat {
+    char name[PROC_NAME_BYTES];
+    char state; /* 'R', 'S', 'D', 'T', 'Z', ... */
+    bool is_kernel_thread;
+    pid_t parent;
+    uint32_t threads;
+    struct cpu_times own;      /* of a process, its exited threads too */
+    struct cpu_times children; /* of those that it has waited for */
+    uint64_t started;          /* nanoseconds after boot, in steps of a clock tick */
+    uint64_t resident_bytes;
+};
+
+struct proc_status {
+    pid_t process; /* the one that the task belongs to */
+    uid_t real_user;
+    uid_t effective_user;
+};
+
+/* What the scheduler has counted for one thread. */
+struct proc_schedule {
+    uint64_t running; /* nanoseconds */
+    uint64_t runnable;
+    uint64_t turns; /* how often it was given a CPU */
+};
+
+/* Replace the list's contents with every process, or with the threads of one. */
+void proc_list_processes(struct pid_list *list);
+bool proc_list_threads(pid_t pid, struct pid_list *list);
+
+/* The figures of one thread, or of the whole process if `tid` is 0. */
+bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
+
+/* As proc_read_stat(), from the text of a stat file. */
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+
+/* Whose a process or thread is. */
+bool proc_read_status(pid_t task, struct proc_status *status);
+
+/* Fails on kernels that keep no such figures. */
+bool proc_read_schedule(pid_t pid, pid_t tid, struct proc_schedule *schedule);
+
+/* Replaces `out` with the arguments, separated by spaces. Empty for kernel threads. */
+bool proc_read_command(pid_t pid, struct buffer *out);
+
+/* Reads the start of a thread's file as a C string. False if it is empty or unreadable. */
+bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size_t size);
+
+/* A thread of the process that has not exited, the main one if possible, or 0. */
+pid_t proc_live_thread(pid_t pid);
+
+/* Writes a user's name, or their number if they have none. */
+void proc_user_name(uid_t user, char *out, size_t size);
+
+/* The user with this name or number. */
+bool proc_find_user(const char *text, uid_t *user);
+
+#endif

@@ -1,0 +1,89 @@
+/* What a target_spec stands for on this machine: processes, threads, CPUs or a cgroup. */
+#ifndef STACKTOP_CAPTURE_TARGET_H
+#define STACKTOP_CAPTURE_TARGET_H
+
+#include "base/map.h"
+#include "capture/config.h"
+#include "capture/machine.h"
+#include "capture/perf_open.h"
+#include "capture/proc.h"
+
+enum target_kind {
+    TARGET_COMMAND,   /* held before its exec: use enable_on_exec and inherit */
+    TARGET_PROCESSES, /* -p and -u: use inherit */
+    TARGET_THREADS,   /* -t: those threads alone */
+    TARGET_CPUS,      /* -a and -C */
+    TARGET_CGROUP,
+};
+
+struct target_thread {
+    pid_t pid;
+    pid_t tid;
+};
+
+struct thread_list {
+    VEC(struct target_thread) threads;
+};
+
+struct target {
+    enum target_kind kind;
+    char name[128];       /* for titles and file names */
+    struct cpu_list cpus; /* those of -C, else all that are online */
+    bool has_cpu_filter;
+    bool skips_refusals;       /* -u: leave out the processes that we may not watch */
+    struct pid_list roots;     /* the processes that were asked for */
+    struct map processes;      /* pid to 1: the roots and their descendants born since */
+    struct thread_list chosen; /* TARGET_THREADS */
+    int cgroup;                /* a descriptor of its directory, or -1 */
+    uint64_t resolved;         /* nanoseconds after boot */
+};
+
+struct descriptor_list {
+    VEC(int) descriptors;
+};
+
+/* Whether the spec names anything but a command, which then only sets the duration. */
+bool target_spec_attaches(const struct target_spec *spec);
+
+/* Finds the target. `command` is the pid of the held command, or 0. Call target_free() anyway. */
+bool target_resolve(struct target *target, const struct target_spec *spec, pid_t command,
+                    struct error *error);
+
+/* Whether events go on threads rather than on CPUs. */
+bool target_is_per_thread(const struct target *target);
+
+/* Whether the threads and processes that it starts belong to it. */
+bool target_inherits(const struct target *target);
+
+/* Replace the list's contents with what belongs to the target now: for CPUs, everything. */
+void target_list_processes(struct target *target, struct pid_list *list);
+void target_list_threads(struct target *target, struct thread_list *list);
+
+/* Notes a process that the target has started. */
+void target_add_process(struct target *target, pid_t pid);
+
+/* Searches /proc for such processes, for callers that get no FORK records. */
+void target_find_children(struct target *target);
+
+/* Whether nothing of it runs any more. Never true of CPUs. */
+bool target_is_gone(struct target *target);
+
+/* Opens events at one place and appends their descriptors. False with errno set on failure. */
+typedef bool target_opener(void *context, struct perf_place place, struct descriptor_list *out);
+
+/*
+ * For counting: calls `open` for places that cover the whole target once, also while it starts
+ * threads, and skips those that have gone. It may close what `open` has put in the empty list `out`
+ * and start again, so keep no other state. On failure it empties `out`, keeps errno, and names the
+ * place in `*refused`.
+ */
+bool target_open_counters(struct target *target, target_opener *open, void *context,
+                          struct descriptor_list *out, struct perf_place *refused);
+
+/* Closes the descriptors that are not negative, and leaves the list empty. Keeps errno. */
+void descriptor_list_close(struct descriptor_list *list);
+
+/* Releases everything. */
+void target_free(struct target *target);
+
+#endif
