@@ -23,6 +23,7 @@ struct totals {
     struct time_range range;
     uint64_t weight;
     uint64_t samples;
+    uint64_t unfiltered;    /* the weight in the range before filters */
     uint64_t truncated;     /* samples whose stack is cut */
     uint64_t kernel_only;   /* samples with no user context, which are neither whole nor cut */
     uint64_t unnamed;       /* samples whose leaf has only a stand-in name */
@@ -70,6 +71,7 @@ struct tree_node {
 struct tree {
     const struct tree_node *nodes;
     size_t count; /* at least 1 */
+    bool pruned;  /* too large to hold, so its lightest branches end in MARKER_OTHER */
 };
 
 struct thread_share {
@@ -96,8 +98,15 @@ struct table analysis_table(struct analysis *analysis);
 /* Callers above callees. */
 struct tree analysis_tree(struct analysis *analysis);
 
-/* Leaves first, each above its callers. */
+/* Leaves first, each above its callers. A stack counts as self weight where it ends, at its root.
+ */
 struct tree analysis_inverted_tree(struct analysis *analysis);
+
+/* Prunes later inverted trees at about this many nodes, rather than at several million. */
+void analysis_limit_inverted_tree(struct analysis *analysis, size_t nodes);
+
+/* The profile that the analysis is of. */
+struct profile *analysis_profile(const struct analysis *analysis);
 
 /* The selected threads, heaviest first. */
 const struct thread_share *analysis_threads(struct analysis *analysis, size_t *count);

@@ -15,6 +15,16 @@ typedef uint32_t function_id;
 struct profile;
 struct profile_feed;
 
+/* Beside enum frame_flag: not code, but a thread's name at the root of a tree. Also a marker. */
+enum {
+    FRAME_THREAD = 1 << 16
+};
+
+/* Stand for a stack of which a query hides every frame. */
+#define MARKER_HIDDEN_KERNEL "[kernel]"
+#define MARKER_HIDDEN_USER "[user]"
+#define MARKER_LEFT_OUT "[left out]"
+
 /* One name in one module, whether called or inlined. */
 struct function {
     const char *name;
@@ -49,6 +59,9 @@ void profile_feed_free(struct profile_feed *feed);
 
 /* Rises whenever anything that a query can see has changed. */
 uint64_t profile_revision(const struct profile *profile);
+
+/* The memory that the profile and its feeds hold, as counted against the cap. */
+size_t profile_bytes(const struct profile *profile);
 
 /* How long the run has lasted so far; 0 if the profile has no times. */
 uint64_t profile_duration(const struct profile *profile);

@@ -65,6 +65,9 @@ struct query {
 /* Appends a filter. False if the query is full. */
 bool query_add_filter(struct query *query, struct filter filter);
 
+/* Whether the query has no filters and hides no frames. */
+bool query_is_plain(const struct query *query);
+
 /* The event that the query shows, or 0 with an error that lists the profile's events. */
 event_id query_event(const struct query *query, const struct profile *profile, struct error *error);
 

@@ -1,0 +1,31 @@
+/* One function between its callers and its callees. */
+#ifndef STACKTOP_PROFILE_CALLERS_H
+#define STACKTOP_PROFILE_CALLERS_H
+
+#include "base/vec.h"
+#include "profile/analysis.h"
+
+/* The calls between the chosen function and one other. Each counts once per stack. */
+struct call_edge {
+    function_id function; /* the other one; the chosen one itself for recursion */
+    uint32_t flags;       /* enum frame_flag; FRAME_INLINED if the call was always inlined */
+    uint64_t weight;
+    uint64_t samples;
+    uint64_t calls; /* known for call graphs only, else 0 */
+};
+
+/* Starts zeroed, and can be filled again and again. */
+struct neighbours {
+    struct cost cost;              /* of the chosen function */
+    VEC(struct call_edge) callers; /* heaviest first */
+    VEC(struct call_edge) callees;
+    bool inferred; /* from estimated stacks; a call graph's edges are exact unless it is filtered */
+};
+
+/* Finds the callers and callees of `function`. */
+void analysis_neighbours(struct analysis *analysis, function_id function, struct neighbours *out);
+
+/* Releases the lists and leaves them empty. */
+void neighbours_free(struct neighbours *neighbours);
+
+#endif
