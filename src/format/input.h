@@ -5,6 +5,14 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+enum {
+    INPUT_HEAD_BYTES = 256 * 1024, /* the most that input_head() gives */
+    LIMIT_INPUT_LAYERS = 4,        /* compressions and encodings, one inside another */
+    /* Compressed input may grow to this many bytes plus this many times its own size. */
+    LIMIT_UNPACKED_BYTES = 512 * 1024 * 1024,
+    LIMIT_UNPACKED_RATIO = 200,
+};
+
 struct input;
 
 /* Opens a file, or standard input for "-". Reads nothing yet, so it never blocks on a pipe. */
@@ -31,6 +39,9 @@ bool input_head(struct input *input, struct cursor *head, struct error *error);
  */
 struct cursor input_peek(struct input *input, size_t size);
 
+/* Peeks at all that is left. Fails on an input error, and past `limit` bytes. */
+bool input_peek_all(struct input *input, size_t limit, struct cursor *all, struct error *error);
+
 /* Consumes `size` bytes that were peeked. */
 void input_consume(struct input *input, size_t size);
 
@@ -42,6 +53,12 @@ int input_seekable_descriptor(const struct input *input);
 
 /* Why the content ended early (a read error, damaged compression, a limit), or NULL. */
 const struct error *input_error(const struct input *input);
+
+/* Whether that error is only that compressed data stops short, so that what came is sound. */
+bool input_is_cut(const struct input *input);
+
+/* Whether input_cancel() was called, so that the content may stop anywhere. */
+bool input_is_cancelled(const struct input *input);
 
 /* For any thread: how much of a regular file has been read, from 0 to 1; negative for a pipe. */
 double input_progress(const struct input *input);

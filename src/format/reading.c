@@ -1,0 +1,91 @@
+#include "format/reading.h"
+
+#include "base/units.h"
+
+bool reading_check_name(size_t size, struct error *error)
+{
+    return size <= LIMIT_NAME_BYTES ||
+           FAIL(error, "a name is over the limit of %s; check what wrote the file",
+                units_bytes(LIMIT_NAME_BYTES).text);
+}
+
+bool reading_check_depth(size_t depth, struct error *error)
+{
+    return depth <= LIMIT_STACK_DEPTH ||
+           FAIL(error, "a stack is deeper than the limit of %s frames; record shallower stacks",
+                units_count(LIMIT_STACK_DEPTH).text);
+}
+
+bool reading_check_events(size_t count, struct error *error)
+{
+    return count <= LIMIT_EVENTS ||
+           FAIL(error, "there are more events than the limit of %s; record fewer",
+                units_count(LIMIT_EVENTS).text);
+}
+
+bool reading_fail_overflow(struct error *error)
+{
+    return FAIL(error, "the weights overflow the limit of 64 bits; check what wrote the file");
+}
+
+bool reading_fail_without(const char *library, struct error *error)
+{
+    return FAIL(error, "this build cannot read the format; rebuild stacktop with %s", library);
+}
+
+/* Whether a name has the form module+0xSTART. */
+static bool is_stand_in(struct span name)
+{
+    const char *plus = name.size > 0 ? memrchr(name.at, '+', name.size) : NULL;
+    struct span offset = plus ? span_between(plus + 1, span_end(name)) : name;
+    uint64_t value;
+    return span_starts_with(offset, "0x") && span_to_hex(offset, &value);
+}
+
+uint32_t reading_name_flags(struct span name)
+{
+    if (span_is(name, MARKER_TRUNCATED) || span_is(name, MARKER_OTHER) ||
+        span_is(name, MARKER_NO_STACK) ||
+        (span_starts_with(name, MARKER_WAIT_PREFIX) && span_ends_with(name, "]")))
+        return FRAME_MARKER;
+    return span_is(name, "[unknown]") || is_stand_in(name) ? FRAME_UNNAMED : 0;
+}
+
+enum module_kind reading_module_kind(struct span path)
+{
+    const char *slash = path.size > 0 ? memrchr(path.at, '/', path.size) : NULL;
+    struct span base = slash ? span_between(slash + 1, span_end(path)) : path;
+    if (span_starts_with(path, "[vdso") || span_is(path, "[vsyscall]"))
+        return MODULE_VDSO;
+    if (span_starts_with(path, "[kernel") || span_starts_with(path, "[guest.kernel") ||
+        span_starts_with(base, "vmlinu") || span_starts_with(base, "bpf_prog_") ||
+        span_ends_with(base, ".ko") || span_find_text(base, ".ko."))
+        return MODULE_KERNEL;
+    if ((span_starts_with(base, "perf-") && span_ends_with(base, ".map")) ||
+        (span_starts_with(base, "jitted-") && span_ends_with(base, ".so")) ||
+        span_starts_with(path, "[JIT]") || span_starts_with(path, "[jit"))
+        return MODULE_ANONYMOUS;
+    return MODULE_FILE;
+}
+
+uint32_t reading_module_flags(enum module_kind kind)
+{
+    if (kind == MODULE_KERNEL)
+        return FRAME_KERNEL;
+    return kind == MODULE_ANONYMOUS || kind == MODULE_JITDUMP ? FRAME_JIT : 0;
+}
+
+bool reading_is_text(const void *bytes, size_t size)
+{
+    enum {
+        JUDGED_BYTES = 4096,
+        BYTES_PER_CONTROL =
+            16, /* names may hold a few control codes; binary data is full of them */
+    };
+    const unsigned char *text = bytes;
+    size = MIN(size, (size_t)JUDGED_BYTES);
+    size_t controls = 0;
+    for (size_t i = 0; i < size; i++)
+        controls += text[i] < '\a' || (text[i] > '\r' && text[i] < ' ' && text[i] != '\033');
+    return controls <= 1 + size / BYTES_PER_CONTROL;
+}
