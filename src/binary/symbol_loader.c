@@ -1,0 +1,110 @@
+/* Fills a symbol table from an ELF file. */
+#include "binary/symbol_table.h"
+
+#include "base/text.h"
+#include "binary/elf_symbols.h"
+#include "binary/go_symbols.h"
+#include "binary/plt.h"
+
+enum {
+    VERSION_IS_HIDDEN = 0x8000,
+    /* Entries may share their names, so a small file could ask for any number of copies. */
+    MOST_NAME_COPIES = 4,
+};
+
+/* The kind of an entry, or 0 if it names neither code nor data. */
+static uint16_t kind_of(const struct elf_symbol *entry, const struct elf_section *section)
+{
+    bool executable = section->flags & SHF_EXECINSTR;
+    switch (entry->type) {
+    case STT_FUNC:
+        return SYMBOL_FUNCTION;
+    case STT_GNU_IFUNC:
+        return SYMBOL_INDIRECT;
+    case STT_OBJECT:
+        return section->flags & SHF_ALLOC ? SYMBOL_DATA : 0;
+    case STT_NOTYPE:
+        /* Assembly often leaves the type out; "$x" and ".L1" mark places, not functions. */
+        return executable && !strchr("$.", entry->name[0]) ? SYMBOL_FUNCTION : 0;
+    default:
+        return 0;
+    }
+}
+
+/* Describes an entry. False if it is of no use. */
+static bool describe(const struct elf_file *file, const struct elf_symbol *entry,
+                     struct symbol *symbol)
+{
+    if (entry->name[0] == '\0' || entry->section == SHN_UNDEF || entry->section >= SHN_LORESERVE ||
+        entry->section >= file->sections.count)
+        return false;
+    const struct elf_section *section = &file->sections.items[entry->section];
+    *symbol = (struct symbol){.address = entry->value,
+                              .size = (uint32_t)MIN(entry->size, UINT32_MAX),
+                              .kind = kind_of(entry, section)};
+    if (file->machine == EM_ARM && entry->type == STT_FUNC)
+        symbol->address &= ~(uint64_t)1; /* the Thumb bit */
+    if (entry->binding == STB_LOCAL)
+        symbol->flags |= SYMBOL_IS_LOCAL;
+    if (entry->binding == STB_WEAK)
+        symbol->flags |= SYMBOL_IS_WEAK;
+    /* mold labels its stubs, which are named from their relocations like any others. */
+    if (text_starts_with(section->name, ".plt"))
+        return false;
+    if (entry->size > 0 || symbol->kind == SYMBOL_DATA)
+        return true;
+    uint64_t within = symbol->address - section->address;
+    symbol->flags |= SYMBOL_SIZE_IS_GUESSED;
+    symbol->size = (uint32_t)MIN(section->size - within, UINT32_MAX);
+    return within < section->size;
+}
+
+/* Adds a symbol under a name such as "memcpy@@GLIBC_2.14", which loses its version. */
+static void add_versioned(struct symbol_table *table, struct symbol symbol, const char *name)
+{
+    size_t length = strnlen(name, LIMIT_NAME_BYTES);
+    const char *version = table->is_go ? NULL : memchr(name + 1, '@', length - 1);
+    if (version && version[1] != '@')
+        symbol.flags |= SYMBOL_IS_OLD_VERSION;
+    symbol.name = arena_copy(&table->names, name, version ? (size_t)(version - name) : length);
+    VEC_PUSH(&table->symbols, symbol);
+}
+
+static void add_section(struct symbol_table *table, const struct elf_file *file, uint32_t type,
+                        unsigned kinds)
+{
+    struct elf_symbols entries = elf_symbols_read(file, type);
+    const struct elf_section *version_section =
+        type == SHT_DYNSYM ? elf_file_section_of_type(file, SHT_GNU_versym) : NULL;
+    char *version_bytes = elf_file_load_section(file, version_section);
+    struct cursor versions =
+        elf_file_cursor(file, version_bytes, version_bytes ? version_section->size : 0);
+    size_t name_limit = table->names.bytes + MOST_NAME_COPIES * entries.strings_size + 16 * MIB;
+    for (size_t i = 0; i < entries.count && table->names.bytes < name_limit; i++) {
+        struct elf_symbol entry = elf_symbols_get(&entries, i);
+        bool hidden = cursor_u16(&versions) & VERSION_IS_HIDDEN;
+        struct symbol symbol;
+        if (!describe(file, &entry, &symbol) || !(symbol.kind & kinds))
+            continue;
+        if (hidden)
+            symbol.flags |= SYMBOL_IS_OLD_VERSION;
+        add_versioned(table, symbol, entry.name);
+    }
+    free(version_bytes);
+    elf_symbols_free(&entries);
+}
+
+void symbol_table_load(struct symbol_table *table, const struct elf_file *file, unsigned kinds)
+{
+    table->is_go |= go_symbols_present(file);
+    size_t before = table->symbols.count;
+    add_section(table, file, SHT_SYMTAB, kinds);
+    bool has_own_symbols = table->symbols.count > before;
+    if (!has_own_symbols && (kinds & SYMBOL_FUNCTION))
+        has_own_symbols = go_symbols_add(table, file);
+    table->is_complete |= has_own_symbols;
+    add_section(table, file, SHT_DYNSYM, kinds);
+    symbol_table_sort(table);
+    if ((kinds & SYMBOL_PLT) && plt_add_symbols(table, file))
+        symbol_table_sort(table);
+}

@@ -1,0 +1,186 @@
+#include "binary/symbol_table.h"
+
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "binary/short_name.h"
+
+#include <fnmatch.h>
+
+enum {
+    /* How many symbols to step back over in search of one that encloses them. */
+    MOST_NESTED_SYMBOLS = 16
+};
+
+void symbol_table_add(struct symbol_table *table, struct symbol symbol)
+{
+    symbol.name = arena_strdup(&table->names, symbol.name);
+    VEC_PUSH(&table->symbols, symbol);
+}
+
+/* Lower is more public: `write` before `__write` before the local `__GI___libc_write`. */
+static unsigned obscurity(const struct symbol *symbol)
+{
+    bool mangled = text_starts_with(symbol->name, "_Z") || text_starts_with(symbol->name, "_R");
+    unsigned underscores = mangled ? 0 : (unsigned)MIN(strspn(symbol->name, "_"), 3);
+    unsigned rank = (symbol->flags & SYMBOL_SIZE_IS_GUESSED) != 0;
+    rank = rank * 2 + ((symbol->flags & SYMBOL_IS_LOCAL) != 0);
+    rank = rank * 4 + underscores;
+    rank = rank * 2 + ((symbol->flags & SYMBOL_IS_OLD_VERSION) != 0);
+    return rank * 2 + ((symbol->flags & SYMBOL_IS_WEAK) != 0);
+}
+
+static int compare_symbols(const void *left, const void *right)
+{
+    const struct symbol *first = left, *second = right;
+    if (first->address != second->address)
+        return COMPARE(first->address, second->address);
+    int order = COMPARE(obscurity(first), obscurity(second));
+    if (order == 0)
+        order = COMPARE(strlen(first->name), strlen(second->name));
+    return order != 0 ? order : strcmp(first->name, second->name);
+}
+
+/* Drops repeats, and the labels without a size that lie inside a function. */
+static void drop_needless(struct symbol_table *table)
+{
+    size_t kept = 0;
+    const struct symbol *sized = NULL;
+    VEC_EACH (symbol, &table->symbols) {
+        const struct symbol *previous = kept > 0 ? &table->symbols.items[kept - 1] : NULL;
+        bool guessed = symbol->flags & SYMBOL_SIZE_IS_GUESSED;
+        if (previous && previous->address == symbol->address &&
+            strcmp(previous->name, symbol->name) == 0)
+            continue;
+        if (guessed && sized && symbol->address > sized->address &&
+            symbol->address - sized->address < sized->size)
+            continue;
+        table->symbols.items[kept] = *symbol;
+        if (!guessed)
+            sized = &table->symbols.items[kept];
+        kept++;
+    }
+    table->symbols.count = kept;
+}
+
+static void end_guessed_sizes(struct symbol_table *table)
+{
+    const struct symbol *next = NULL;
+    for (size_t i = table->symbols.count; i-- > 0;) {
+        struct symbol *symbol = &table->symbols.items[i];
+        if (i + 1 < table->symbols.count && symbol[1].address > symbol->address)
+            next = symbol + 1;
+        if (next && (symbol->flags & SYMBOL_SIZE_IS_GUESSED))
+            symbol->size = (uint32_t)MIN(symbol->size, next->address - symbol->address);
+    }
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+    VEC_SORT(&table->symbols, compare_symbols);
+    drop_needless(table);
+    end_guessed_sizes(table);
+}
+
+/* How many symbols start at or before `address`. */
+static size_t count_up_to(const struct symbol_table *table, uint64_t address)
+{
+    size_t low = 0, high = table->symbols.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table->symbols.items[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t address)
+{
+    size_t end = count_up_to(table, address);
+    for (unsigned step = 0; end > 0 && step < MOST_NESTED_SYMBOLS; step++) {
+        uint64_t start = table->symbols.items[end - 1].address;
+        end = start > 0 ? count_up_to(table, start - 1) : 0;
+        if (address - start < table->symbols.items[end].size)
+            return &table->symbols.items[end];
+    }
+    return NULL;
+}
+
+void symbol_table_add_name(const struct symbol_table *table, const struct symbol *symbol,
+                           struct buffer *out)
+{
+    if (table->is_go && text_ends_with(symbol->name, ".abi0"))
+        buffer_add(out, symbol->name, strlen(symbol->name) - strlen(".abi0"));
+    else if (table->is_go || symbol->kind == SYMBOL_DATA)
+        demangle(out, symbol->name);
+    else
+        demangle_function(out, symbol->name);
+}
+
+static bool name_matches(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+/* Removes each "<>" that shortening has left. */
+static void drop_empty_arguments(struct buffer *name)
+{
+    size_t kept = 0;
+    for (const char *at = buffer_text(name); *at; at++) {
+        if (at[0] == '<' && at[1] == '>')
+            at++;
+        else
+            name->bytes[kept++] = *at;
+    }
+    name->size = kept;
+}
+
+static bool symbol_matches_pattern(const struct symbol_table *table, const struct symbol *symbol,
+                                   const char *pattern, struct buffer *whole, struct buffer *brief)
+{
+    if (!table->is_go && demangle_is_fragment(symbol->name))
+        return demangle_is_fragment(pattern) && name_matches(pattern, symbol->name);
+    if (name_matches(pattern, symbol->name))
+        return true;
+    whole->size = brief->size = 0;
+    symbol_table_add_name(table, symbol, whole);
+    if (strcmp(buffer_text(whole), symbol->name) == 0)
+        return false;
+    short_name_add(brief, buffer_text(whole), NAME_DETAIL_PATH);
+    if (name_matches(pattern, buffer_text(whole)) || name_matches(pattern, buffer_text(brief)))
+        return true;
+    drop_empty_arguments(brief);
+    const char *path = buffer_text(brief);
+    return name_matches(pattern,
+                        path + (text_starts_with(path, "(anon)::") ? strlen("(anon)::") : 0));
+}
+
+void symbol_table_find(const struct symbol_table *table, const char *pattern, unsigned kinds,
+                       symbol_matches *matches)
+{
+    struct buffer whole = {0}, brief = {0};
+    const struct symbol *last = NULL;
+    VEC_EACH (symbol, &table->symbols) {
+        if (!(symbol->kind & kinds) || (last && last->address == symbol->address))
+            continue;
+        if (symbol_matches_pattern(table, symbol, pattern, &whole, &brief)) {
+            VEC_PUSH(matches, symbol);
+            last = symbol;
+        }
+    }
+    buffer_free(&whole);
+    buffer_free(&brief);
+}
+
+size_t symbol_table_bytes(const struct symbol_table *table)
+{
+    return table->symbols.capacity * sizeof(struct symbol) + table->names.bytes;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+    VEC_FREE(&table->symbols);
+    arena_free(&table->names);
+    *table = (struct symbol_table){0};
+}
