@@ -25,6 +25,7 @@ struct session_status {
     bool attached;               /* ... on a target that we did not launch */
     bool streaming;              /* the source is a pipe */
     bool collecting;             /* the source has not ended */
+    bool naming;                 /* some addresses still wait for their first names */
     bool finished;               /* the source has ended and every name has come */
     double progress;             /* through the files, from 0 to 1; negative if unknown */
     const struct error *failure; /* of the source or a recording, or NULL */

@@ -15,7 +15,8 @@ class Screen:
         self.folder = Path(tempfile.mkdtemp(dir=PUBLIC))
         settings = self.folder / "tmux.conf"
         settings.write_text("set -g remain-on-exit on\nset -g status off\nset -s escape-time 0\n")
-        variables = [f"{name}={value}" for name, value in {"TERM": "screen-256color", **env}.items()]
+        env = {"TERM": "screen-256color", **env}
+        variables = [f"{name}={value}" for name, value in env.items()]
         self.tmux("-f", settings, "new-session", "-d", "-x", size[0], "-y", size[1], "-c", cwd,
                   "exec " + shlex.join(["env", "-i", *variables, *args]))
 

@@ -1,0 +1,66 @@
+#include "pipeline/worker.h"
+
+#include "base/clock.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+
+static bool watch(int poller, int descriptor, uint32_t events)
+{
+    return epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = events}) ==
+           0;
+}
+
+static int create_thread(pthread_t *thread, void *(*body)(void *), void *argument)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    sigset_t blocked;
+    sigset_t previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < COUNT_OF(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    int failure = pthread_create(thread, NULL, body, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return failure;
+}
+
+bool worker_start(struct worker *worker, const char *name, void *(*body)(void *), void *argument,
+                  int poller, struct error *error)
+{
+    /* The room descriptor stays readable after use, so only its edges mean anything. */
+    bool watched =
+        (!worker->inbox ||
+         watch(poller, channel_room_descriptor(worker->inbox), EPOLLIN | EPOLLET)) &&
+        (!worker->outbox || watch(poller, channel_data_descriptor(worker->outbox), EPOLLIN));
+    int failure = watched ? create_thread(&worker->thread, body, argument) : errno;
+    if (failure != 0)
+        return FAIL(error, "cannot start the %s thread: %s; raise `ulimit -u` or `ulimit -v`", name,
+                    strerror(failure));
+    pthread_setname_np(worker->thread, name);
+    worker->running = true;
+    return true;
+}
+
+void worker_wait(const struct worker *worker, uint64_t deadline)
+{
+    struct pollfd inbox = {.fd = channel_data_descriptor(worker->inbox), .events = POLLIN};
+    poll(&inbox, 1, deadline ? clock_timeout_until(deadline) : -1);
+}
+
+void worker_join(struct worker *worker)
+{
+    if (worker->running) {
+        if (worker->outbox)
+            channel_abandon(worker->outbox);
+        if (worker->inbox)
+            channel_close(worker->inbox, true);
+        pthread_join(worker->thread, NULL);
+    }
+    channel_free(worker->inbox);
+    channel_free(worker->outbox);
+    *worker = (struct worker){0};
+}
