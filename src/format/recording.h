@@ -5,9 +5,17 @@
 #include "base/error.h"
 #include "stream/record.h"
 
+#include <stdio.h>
+
 /* The first bytes of every recording, which are all that it takes to recognise one. */
 #define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
 #define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
+
+#define RECORDING_EXTENSION ".prof"
+
+enum {
+    RECORDING_MODE = 0600 /* command lines and names are nobody else's business */
+};
 
 struct recording_writer;
 
@@ -16,6 +24,9 @@ struct recording_writer;
  * standard output. NULL on failure.
  */
 struct recording_writer *recording_create(const char *path, struct error *error);
+
+/* Starts a recording on a stream, which stays the caller's to close. */
+struct recording_writer *recording_create_on(FILE *out);
 
 /* Takes the records. Each flush writes a block; after a write error, records are refused. */
 struct sink *recording_sink(struct recording_writer *writer);

@@ -1,0 +1,256 @@
+#include "format/destination.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The descriptor that `path` spells out, or -1. */
+static int descriptor_by_name(const char *path)
+{
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (text_equal(path, "-"))
+        return STDOUT_FILENO;
+    for (size_t i = 0; i < COUNT_OF(standard); i++)
+        if (text_equal(path, standard[i]))
+            return (int)i;
+    uint64_t number;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (text_starts_with(path, folders[i]) && text_to_u64(path + strlen(folders[i]), &number))
+            return (int)MIN(number, INT_MAX);
+    return -1;
+}
+
+static bool is_foreign_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid != 0 &&
+           status.st_uid != geteuid();
+}
+
+/* The descriptor that `path` stands for, directly or as in `ln -s /dev/stdout x.svg`, or -1. */
+static int own_descriptor(const char *path)
+{
+    char target[PATH_MAX];
+    int descriptor = descriptor_by_name(path);
+    ssize_t length = descriptor < 0 ? readlink(path, target, sizeof target - 1) : 0;
+    if (length <= 0 || target[0] != '/' || is_foreign_link(path))
+        return descriptor;
+    target[length] = '\0';
+    return descriptor_by_name(target);
+}
+
+static bool is_stream_type(mode_t mode)
+{
+    return S_ISFIFO(mode) || S_ISCHR(mode);
+}
+
+bool destination_is_stream(const char *path)
+{
+    struct stat status;
+    return own_descriptor(path) >= 0 ||
+           (stat(path, &status) == 0 && is_stream_type(status.st_mode) && !is_foreign_link(path));
+}
+
+static int open_special_file(const char *path)
+{
+    struct stat status;
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor >= 0 && (fstat(descriptor, &status) != 0 || !is_stream_type(status.st_mode))) {
+        errno = ESTALE; /* it was swapped since we looked */
+        file_close(&descriptor);
+    }
+    return descriptor;
+}
+
+int destination_open_stream(const char *path, bool binary, struct error *error)
+{
+    int own = own_descriptor(path);
+    int descriptor = own >= 0 ? fcntl(own, F_DUPFD_CLOEXEC, 3) : open_special_file(path);
+    if (descriptor < 0) {
+        destination_fail(path, errno, error);
+    } else if (binary && isatty(descriptor)) {
+        error_set(error, ERROR_USAGE,
+                  "this format is binary and the output is a terminal; "
+                  "pass -o FILE or use a pipe (through ssh, without -t)");
+        file_close(&descriptor);
+    }
+    return descriptor;
+}
+
+static char *folder_of(const char *path)
+{
+    size_t length = (size_t)(text_base_name(path) - path);
+    return length > 0 ? xstrndup(path, length) : xstrdup("./");
+}
+
+static bool may(const char *path, int what)
+{
+    return faccessat(AT_FDCWD, path, what, AT_EACCESS) == 0;
+}
+
+/* The errno that putting a file at `path` would end in, or 0. */
+static int obstacle_to_file(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0) {
+        if (errno != ENOENT || !*text_base_name(path))
+            return errno;
+    } else if (S_ISDIR(status.st_mode)) {
+        return EISDIR;
+    } else if (!S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode)) {
+        return ENOTSUP;
+    } else if (S_ISREG(status.st_mode) && !may(path, W_OK)) {
+        return errno;
+    }
+    char *folder = folder_of(path);
+    int cause = may(folder, W_OK | X_OK) ? 0 : errno;
+    free(folder);
+    return cause;
+}
+
+static int obstacle_to_stream(const char *path)
+{
+    int own = own_descriptor(path);
+    if (own < 0)
+        return may(path, W_OK) ? 0 : errno;
+    int flags = fcntl(own, F_GETFL);
+    return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
+}
+
+bool destination_check(const char *path, struct error *error)
+{
+    int cause = destination_is_stream(path) ? obstacle_to_stream(path) : obstacle_to_file(path);
+    return cause == 0 || destination_fail(path, cause, error);
+}
+
+bool destination_keep_old(const char *path, struct error *error)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return errno == ENOENT || destination_fail(path, errno, error);
+    if (!S_ISREG(status.st_mode) || status.st_size == 0)
+        return unlink(path) == 0 || destination_fail(path, errno, error);
+    char *old = xasprintf("%s.old", path);
+    bool kept = rename(path, old) == 0 ||
+                FAIL(error, "cannot keep the earlier recording as %s: %s; choose another name", old,
+                     strerror(errno));
+    free(old);
+    return kept;
+}
+
+static const char *explain(int cause)
+{
+    switch (cause) {
+    case ENOSPC:
+        return "no space left on the device; free some, or write to another disk";
+    case EDQUOT:
+        return "the disk quota is used up; free some space, or write to another disk";
+    case EFBIG:
+        return "the file is over the size limit; raise it with ulimit -f";
+    case EPIPE:
+        return "the reader closed the pipe; keep it running, or write to a file";
+    case ENOENT:
+        return "no such folder; create it first";
+    case EISDIR:
+        return "it is a folder; name a file";
+    case ENOTSUP:
+        return "it is a disk or a socket; name a file";
+    case EEXIST:
+        return "the name is in use; choose another";
+    case EMFILE:
+        return "too many open files; raise the limit with ulimit -n";
+    case EACCES:
+    case EPERM:
+        return "permission denied; choose a file and folder that you may write to";
+    default:
+        return NULL;
+    }
+}
+
+bool destination_fail(const char *path, int cause, struct error *error)
+{
+    const char *name = text_equal(path, "-") ? "standard output" : path;
+    if (explain(cause))
+        return FAIL(error, "cannot write %s: %s", name, explain(cause));
+    return FAIL(error, "cannot write %s: %s; choose another place", name, strerror(cause));
+}
+
+static char *temporary_path_beside(const char *path)
+{
+    char *folder = folder_of(path);
+    uint64_t unique = hash_pair(clock_now(), (uint64_t)getpid());
+    char *temporary = xasprintf("%s.stacktop-%016" PRIx64, folder, unique);
+    free(folder);
+    return temporary;
+}
+
+bool draft_open(struct draft *draft, const char *path, mode_t mode)
+{
+    *draft = (struct draft){.descriptor = -1};
+    /* A nameless file vanishes even if we are killed, but only /proc can name it later. */
+    if (may("/proc/self/fd", X_OK)) {
+        char *folder = folder_of(path);
+        draft->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+        free(folder);
+    }
+    if (draft->descriptor >= 0)
+        return true;
+    char *temporary = temporary_path_beside(path);
+    draft->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (draft->descriptor >= 0)
+        draft->temporary_path = temporary;
+    else
+        free(temporary);
+    return draft->descriptor >= 0;
+}
+
+static bool link_nameless(const struct draft *draft, const char *path)
+{
+    char source[40];
+    snprintf(source, sizeof source, "/proc/self/fd/%d", draft->descriptor);
+    return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
+}
+
+static bool publish_named(const struct draft *draft, const char *path, bool replace)
+{
+    /* Network file systems report a full disk only when a descriptor is closed. */
+    int copy = fcntl(draft->descriptor, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0 && close(copy) != 0)
+        return false;
+    if (replace)
+        return rename(draft->temporary_path, path) == 0;
+    /* FAT has no links, and NFS no exclusive rename. */
+    return renameat2(AT_FDCWD, draft->temporary_path, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+           (errno != EEXIST && link(draft->temporary_path, path) == 0);
+}
+
+bool draft_publish(struct draft *draft, const char *path, bool replace)
+{
+    if (draft->temporary_path)
+        return publish_named(draft, path, replace);
+    if (link_nameless(draft, path))
+        return true;
+    if (errno != EEXIST || !replace)
+        return false;
+    draft->temporary_path = temporary_path_beside(path);
+    return link_nameless(draft, draft->temporary_path) && publish_named(draft, path, replace);
+}
+
+void draft_close(struct draft *draft)
+{
+    if (draft->temporary_path)
+        unlink(draft->temporary_path);
+    free(draft->temporary_path);
+    draft->temporary_path = NULL;
+    file_close(&draft->descriptor);
+}

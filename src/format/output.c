@@ -1,0 +1,196 @@
+#include "format/output.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "format/destination.h"
+#include "format/recording.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    STREAM_BUFFER_BYTES = 64 * 1024,
+    SNAPSHOT_NAME_BYTES = 40,
+    SNAPSHOT_ATTEMPTS = 10000,
+};
+
+/* stdio forgets why a write failed, so the stream writes through this. */
+struct outlet {
+    int descriptor;
+    int failure; /* the first errno */
+};
+
+static ssize_t outlet_write(void *cookie, const char *bytes, size_t size)
+{
+    struct outlet *outlet = cookie;
+    if (outlet->failure == 0 && !file_write_all(outlet->descriptor, bytes, size))
+        outlet->failure = errno;
+    return outlet->failure == 0 ? (ssize_t)size : 0;
+}
+
+/* False if the format itself failed. Write errors are left in the outlet. */
+static bool write_format(const struct format *format, const struct export_request *request,
+                         struct outlet *outlet, struct error *error)
+{
+    FILE *out = fopencookie(outlet, "w", (cookie_io_functions_t){.write = outlet_write});
+    if (!out)
+        out_of_memory();
+    char *buffer = xmalloc(STREAM_BUFFER_BYTES);
+    setvbuf(out, buffer, _IOFBF, STREAM_BUFFER_BYTES);
+    bool done = format->write(request, out, error);
+    fclose(out);
+    free(buffer);
+    return done || outlet->failure != 0;
+}
+
+static bool is_recording(const struct format *format)
+{
+    return text_equal(format->extension, RECORDING_EXTENSION);
+}
+
+static bool is_binary(const struct format *format)
+{
+    return is_recording(format) || (format->extension && text_ends_with(format->extension, ".gz"));
+}
+
+static bool export_to_stream(const struct format *format, const struct export_request *request,
+                             const char *path, struct error *error)
+{
+    struct outlet outlet = {destination_open_stream(path, is_binary(format), error)};
+    if (outlet.descriptor < 0)
+        return false;
+    bool done = write_format(format, request, &outlet, error);
+    file_close(&outlet.descriptor);
+    /* A reader such as `head` has had all that it wanted. */
+    if (outlet.failure != 0 && outlet.failure != EPIPE)
+        return destination_fail(path, outlet.failure, error);
+    return done;
+}
+
+/* Recordings are private, and a file that its owner made private stays so. */
+static mode_t mode_for(const struct format *format, const char *path)
+{
+    struct stat status;
+    if (is_recording(format))
+        return RECORDING_MODE;
+    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & 0666 : 0666;
+}
+
+/* Writes a whole draft for `path`. The caller closes it, also after a failure. */
+static bool write_draft(const struct format *format, const struct export_request *request,
+                        const char *path, struct draft *draft, struct error *error)
+{
+    if (!draft_open(draft, path, mode_for(format, path)))
+        return destination_fail(path, errno, error);
+    struct outlet outlet = {draft->descriptor};
+    if (!write_format(format, request, &outlet, error))
+        return false;
+    return outlet.failure == 0 || destination_fail(path, outlet.failure, error);
+}
+
+static bool export_to_file(const struct format *format, const struct export_request *request,
+                           const char *path, bool replace, struct error *error)
+{
+    struct draft draft;
+    bool done = write_draft(format, request, path, &draft, error);
+    if (done && replace && is_recording(format))
+        done = destination_keep_old(path, error);
+    if (done && !draft_publish(&draft, path, replace))
+        done = destination_fail(path, errno, error);
+    draft_close(&draft);
+    return done;
+}
+
+bool output_export(const struct format *format, const struct export_request *request,
+                   const char *path, struct error *error)
+{
+    if (destination_is_stream(path))
+        return export_to_stream(format, request, path, error);
+    return destination_check(path, error) && export_to_file(format, request, path, true, error);
+}
+
+bool output_export_new(const struct format *format, const struct export_request *request,
+                       const char *path, struct error *error)
+{
+    return export_to_file(format, request, path, false, error);
+}
+
+bool output_check(const char *path, struct error *error)
+{
+    return destination_check(path, error);
+}
+
+/* The target chose its own name, so only characters that mean nothing to a shell are kept. */
+static char *snapshot_stem(const struct profile *profile)
+{
+    const char *target = text_base_name(profile_meta(profile, META_TARGET));
+    char *name = xstrndup(*target ? target : "profile", SNAPSHOT_NAME_BYTES);
+    for (char *at = name; *at; at++)
+        if (!isascii(*at) || !(isalnum(*at) || *at == '-' || *at == '.'))
+            *at = '_';
+    char stamp[32] = "";
+    struct tm now;
+    if (localtime_r(&(time_t){time(NULL)}, &now))
+        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &now);
+    char *stem = xasprintf("stacktop-%s-%s", name, stamp);
+    free(name);
+    return stem;
+}
+
+static bool is_free(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) != 0;
+}
+
+/* Gives both drafts the name, or neither. Returns 0 or an errno. */
+static int publish_pair(struct draft *folded, struct draft *svg, const char *name)
+{
+    char *folded_path = xasprintf("%s%s", name, folded_format.extension);
+    char *svg_path = xasprintf("%s%s", name, svg_format.extension);
+    int cause = 0;
+    if (!is_free(folded_path) || !is_free(svg_path)) {
+        cause = EEXIST;
+    } else if (!draft_publish(folded, folded_path, false)) {
+        cause = errno;
+    } else if (!draft_publish(svg, svg_path, false)) {
+        cause = errno;
+        unlink(folded_path);
+    }
+    free(folded_path);
+    free(svg_path);
+    return cause;
+}
+
+static char *publish_snapshot(struct draft *folded, struct draft *svg, const char *stem,
+                              struct error *error)
+{
+    int cause = EEXIST;
+    for (int attempt = 1; attempt <= SNAPSHOT_ATTEMPTS && cause == EEXIST; attempt++) {
+        char *name = attempt == 1 ? xstrdup(stem) : xasprintf("%s-%d", stem, attempt);
+        cause = publish_pair(folded, svg, name);
+        if (cause == 0)
+            return name;
+        free(name);
+    }
+    destination_fail(stem, cause, error);
+    return NULL;
+}
+
+char *output_snapshot(const struct export_request *request, struct error *error)
+{
+    struct draft folded = {.descriptor = -1};
+    struct draft svg = {.descriptor = -1};
+    char *stem = snapshot_stem(request->profile);
+    char *name = NULL;
+    if (write_draft(&folded_format, request, stem, &folded, error) &&
+        write_draft(&svg_format, request, stem, &svg, error))
+        name = publish_snapshot(&folded, &svg, stem, error);
+    draft_close(&folded);
+    draft_close(&svg);
+    free(stem);
+    return name;
+}
