@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 enum {
-    PERF_ANY = -1
+    PERF_ANY = -1,
+    PERF_READ_LOST = 1 << 4 /* PERF_FORMAT_LOST, which older headers lack */
 };
 
 /* What an event watches. */
@@ -27,6 +28,12 @@ int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader)
 
 /* As perf_open(), but leaves the kernel out of `attr` if only that much is permitted. */
 int perf_open_or_user_only(struct perf_event_attr *attr, struct perf_place place, int leader);
+
+/* One step of perf_open()'s fallback: clears the newest optional bit. False if none is left. */
+bool perf_drop_newest_option(struct perf_event_attr *attr);
+
+/* A disabled event that counts nothing, on the monotonic clock, which any user may open. */
+struct perf_event_attr perf_dummy_attr(void);
 
 /* Whether an errno of perf_open() means that this machine has no such event. */
 bool perf_is_unsupported(int number);

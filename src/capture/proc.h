@@ -68,6 +68,12 @@ bool proc_read_command(pid_t pid, struct buffer *out);
 /* Reads the start of a thread's file as a C string. False if it is empty or unreadable. */
 bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size_t size);
 
+/* Whether the thread exists and has not exited. */
+bool proc_thread_is_alive(pid_t pid, pid_t tid);
+
+/* A descriptor that becomes readable when the process ends, or -1 on old kernels. */
+int proc_open_exit_descriptor(pid_t pid);
+
 /* A thread of the process that has not exited, the main one if possible, or 0. */
 pid_t proc_live_thread(pid_t pid);
 

@@ -34,8 +34,11 @@ struct target {
     struct pid_list roots;     /* the processes that were asked for */
     struct map processes;      /* pid to 1: the roots and their descendants born since */
     struct thread_list chosen; /* TARGET_THREADS */
+    size_t chosen_gone;        /* how many of the first ones are known to have exited */
     int cgroup;                /* a descriptor of its directory, or -1 */
-    uint64_t resolved;         /* nanoseconds after boot */
+    char *cgroup_path;
+    int exit_descriptor; /* readable when target_is_gone() is worth asking, or -1 */
+    uint64_t resolved;   /* nanoseconds after boot */
 };
 
 struct descriptor_list {
@@ -62,10 +65,13 @@ void target_list_threads(struct target *target, struct thread_list *list);
 /* Notes a process that the target has started. */
 void target_add_process(struct target *target, pid_t pid);
 
+/* Whether a thread of a target that has threads belongs to it. */
+bool target_has_thread(const struct target *target, pid_t pid, pid_t tid);
+
 /* Searches /proc for such processes, for callers that get no FORK records. */
 void target_find_children(struct target *target);
 
-/* Whether nothing of it runs any more. Never true of CPUs. */
+/* Whether all that was asked for has ended, whatever its children do. Never true of CPUs. */
 bool target_is_gone(struct target *target);
 
 /* Opens events at one place and appends their descriptors. False with errno set on failure. */
@@ -79,6 +85,9 @@ typedef bool target_opener(void *context, struct perf_place place, struct descri
  */
 bool target_open_counters(struct target *target, target_opener *open, void *context,
                           struct descriptor_list *out, struct perf_place *refused);
+
+/* Whether this errno of perf_open() only means that one thread is to be left out. */
+bool target_may_skip(const struct target *target, int number);
 
 /* Closes the descriptors that are not negative, and leaves the list empty. Keeps errno. */
 void descriptor_list_close(struct descriptor_list *list);

@@ -1,0 +1,216 @@
+#include "capture/launch.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS_NOT_RUN = 127,
+    STATUS_SIGNALLED = 128,
+    GRACE_MILLISECONDS = 1000, /* between SIGTERM and SIGKILL */
+    POLL_MILLISECONDS = 10
+};
+
+/* 0, or the errno with which exec would fail. */
+static int check_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == EACCES ? EACCES : ENOENT;
+    return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
+}
+
+static int check_command(const char *name)
+{
+    if (strchr(name, '/'))
+        return check_program(name);
+    const char *folders = getenv("PATH");
+    if (!folders)
+        folders = "/bin:/usr/bin";
+    for (;; folders++) {
+        int length = (int)strcspn(folders, ":");
+        char path[PATH_MAX];
+        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length > 0 ? "/" : "", name);
+        if (check_program(path) == 0)
+            return 0;
+        folders += length;
+        if (*folders == '\0')
+            return ENOENT;
+    }
+}
+
+static bool explain(const char *name, int number, struct error *error)
+{
+    if (number == ENOENT)
+        error_set(error, ERROR_NOT_FOUND,
+                  "%s: command not found; check its name, PATH and its #! line", name);
+    else
+        error_set(error, ERROR_FAILURE, "cannot run %s: %s; check that it is an executable program",
+                  name, strerror(number));
+    return false;
+}
+
+static void restore_signals(void)
+{
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void run_child(const struct target_spec *spec, int channel)
+{
+    if (spec->command_output)
+        setsid();
+    restore_signals();
+    const int streams[] = {spec->command_input, spec->command_output, spec->command_errors};
+    for (int stream = 0; stream < (int)COUNT_OF(streams); stream++) {
+        if (streams[stream])
+            dup2(streams[stream], stream);
+    }
+    /* The channel closes without a byte if the profiler gave up or died. */
+    char go;
+    if (read(channel, &go, 1) == 1) {
+        execvp(spec->command[0], spec->command);
+        int number = errno;
+        send(channel, &number, sizeof number, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_RUN);
+}
+
+/* If SIGCHLD is ignored, as we may have inherited, the kernel discards the command's status. */
+static void keep_child_status(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
+}
+
+static pid_t fork_child(const struct target_spec *spec, const int channel[2])
+{
+    /* No handler of ours may run in the child. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(channel[0]);
+        run_child(spec, channel[1]);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+bool launch_hold(struct launch *launch, const struct target_spec *spec, struct error *error)
+{
+    const char *name = spec->command[0];
+    *launch = (struct launch){
+        .name = name, .exit_descriptor = -1, .channel = -1, .own_group = spec->command_output != 0};
+    int refusal = check_command(name);
+    if (refusal != 0)
+        return explain(name, refusal, error);
+    keep_child_status();
+    int channel[2] = {-1, -1};
+    bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0;
+    pid_t pid = connected ? fork_child(spec, channel) : -1;
+    file_close(&channel[1]);
+    if (pid < 0) {
+        file_close(&channel[0]);
+        return FAIL(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", name,
+                    strerror(errno));
+    }
+    launch->pid = pid;
+    launch->channel = channel[0];
+    launch->exit_descriptor = proc_open_exit_descriptor(pid);
+    return true;
+}
+
+bool launch_release(struct launch *launch, struct error *error)
+{
+    int number = 0;
+    ssize_t got = 0;
+    if (send(launch->channel, "", 1, MSG_NOSIGNAL) == 1)
+        got = TEMP_FAILURE_RETRY(read(launch->channel, &number, sizeof number));
+    file_close(&launch->channel);
+    return got != sizeof number || explain(launch->name, number, error);
+}
+
+bool launch_is_over(const struct launch *launch)
+{
+    siginfo_t info = {0};
+    return launch->has_ended ||
+           waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+void launch_reap(struct launch *launch)
+{
+    if (launch->has_ended)
+        return;
+    int status = 0;
+    struct rusage used = {0};
+    TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &used));
+    launch->has_ended = true;
+    launch->status =
+        WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    launch->times = (struct cpu_times){nanoseconds(used.ru_utime), nanoseconds(used.ru_stime)};
+}
+
+void launch_signal(const struct launch *launch, int signal_number)
+{
+    if (launch->pid <= 0 || launch->has_ended)
+        return;
+    if (!launch->own_group || kill(-launch->pid, signal_number) != 0)
+        kill(launch->pid, signal_number);
+}
+
+static bool ends_within_grace(const struct launch *launch)
+{
+    uint64_t deadline = clock_now() + GRACE_MILLISECONDS * MILLISECOND;
+    while (!launch_is_over(launch) && clock_now() < deadline)
+        poll(&(struct pollfd){.fd = launch->exit_descriptor, .events = POLLIN}, 1,
+             POLL_MILLISECONDS);
+    return launch_is_over(launch);
+}
+
+/* False if it will not end: it may have changed its user, or hang in a driver. */
+static bool end_command(struct launch *launch)
+{
+    launch->ended_by_us = true;
+    launch_signal(launch, SIGTERM);
+    launch_signal(launch, SIGCONT);
+    if (ends_within_grace(launch))
+        return true;
+    launch_signal(launch, SIGKILL);
+    return ends_within_grace(launch);
+}
+
+int launch_close(struct launch *launch)
+{
+    if (launch->pid <= 0)
+        return 0;
+    if (launch_is_over(launch) || end_command(launch))
+        launch_reap(launch);
+    file_close(&launch->channel);
+    file_close(&launch->exit_descriptor);
+    launch->pid = 0;
+    return launch->ended_by_us ? 0 : launch->status;
+}

@@ -1,0 +1,276 @@
+/* Following a target's processes and threads as they come and go. */
+#include "capture/target.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "capture/cgroup.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+enum {
+    COUNTER_ATTEMPTS = 8
+};
+
+bool target_is_per_thread(const struct target *target)
+{
+    return target->kind != TARGET_CPUS && target->kind != TARGET_CGROUP;
+}
+
+bool target_inherits(const struct target *target)
+{
+    return target->kind == TARGET_COMMAND || target->kind == TARGET_PROCESSES;
+}
+
+static int ascending(const void *first, const void *second)
+{
+    return COMPARE(*(const pid_t *)first, *(const pid_t *)second);
+}
+
+static bool exists(pid_t pid)
+{
+    return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+/* Also forgets those that have gone, before their numbers are given out again. */
+static void list_followed(struct target *target, struct pid_list *list)
+{
+    list->ids.count = 0;
+    for (size_t i = 0; i < target->processes.capacity; i++) {
+        if (target->processes.entries[i].value)
+            VEC_PUSH(&list->ids, (pid_t)target->processes.entries[i].key);
+    }
+    size_t kept = 0;
+    VEC_EACH (pid, &list->ids) {
+        if (exists(*pid))
+            list->ids.items[kept++] = *pid;
+        else
+            map_remove(&target->processes, (uint64_t)*pid, 0);
+    }
+    list->ids.count = kept;
+    VEC_SORT(&list->ids, ascending);
+}
+
+void target_list_processes(struct target *target, struct pid_list *list)
+{
+    if (target->kind == TARGET_CPUS)
+        proc_list_processes(list);
+    else if (target->kind == TARGET_CGROUP)
+        cgroup_list_processes(target->cgroup_path, list);
+    else
+        list_followed(target, list);
+}
+
+void target_list_threads(struct target *target, struct thread_list *list)
+{
+    list->threads.count = 0;
+    if (target->kind == TARGET_THREADS) {
+        VEC_EACH (thread, &target->chosen.threads)
+            VEC_PUSH(&list->threads, *thread);
+        return;
+    }
+    struct pid_list pids = {0};
+    struct pid_list tids = {0};
+    target_list_processes(target, &pids);
+    VEC_EACH (pid, &pids.ids) {
+        proc_list_threads(*pid, &tids);
+        VEC_EACH (tid, &tids.ids)
+            VEC_PUSH(&list->threads, (struct target_thread){*pid, *tid});
+    }
+    VEC_FREE(&pids.ids);
+    VEC_FREE(&tids.ids);
+}
+
+void target_add_process(struct target *target, pid_t pid)
+{
+    if (target_inherits(target) && pid > 0)
+        map_put(&target->processes, (uint64_t)pid, 0, 1);
+}
+
+bool target_has_thread(const struct target *target, pid_t pid, pid_t tid)
+{
+    if (target->kind != TARGET_THREADS)
+        return map_get(&target->processes, (uint64_t)pid, 0) != 0;
+    VEC_EACH (thread, &target->chosen.threads) {
+        if (thread->tid == tid)
+            return true;
+    }
+    return false;
+}
+
+void target_find_children(struct target *target)
+{
+    if (!target_inherits(target))
+        return;
+    uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    struct pid_list pids = {0};
+    proc_list_processes(&pids);
+    /* Parents mostly come before their children; the next search finds the rest. */
+    VEC_EACH (pid, &pids.ids) {
+        struct proc_stat stat;
+        if (!target_has_thread(target, *pid, *pid) && proc_read_stat(*pid, 0, &stat) &&
+            stat.started + tick > target->resolved &&
+            target_has_thread(target, stat.parent, stat.parent))
+            target_add_process(target, *pid);
+    }
+    VEC_FREE(&pids.ids);
+}
+
+static bool roots_are_gone(struct target *target)
+{
+    for (; target->roots.ids.count > 0; target->roots.ids.count--) {
+        pid_t root = VEC_LAST(&target->roots.ids);
+        /* Having no descriptor to look with is not the end of the target. */
+        errno = 0;
+        if (proc_live_thread(root) || errno == EMFILE || errno == ENFILE) {
+            if (target->exit_descriptor < 0)
+                target->exit_descriptor = proc_open_exit_descriptor(root);
+            return false;
+        }
+        file_close(&target->exit_descriptor);
+    }
+    return true;
+}
+
+static bool chosen_are_gone(struct target *target)
+{
+    for (; target->chosen_gone < target->chosen.threads.count; target->chosen_gone++) {
+        struct target_thread thread = target->chosen.threads.items[target->chosen_gone];
+        if (proc_thread_is_alive(thread.pid, thread.tid) || errno == EMFILE)
+            return false;
+    }
+    return true;
+}
+
+bool target_is_gone(struct target *target)
+{
+    errno = 0;
+    if (target->kind == TARGET_CPUS)
+        return false;
+    if (target->kind == TARGET_CGROUP)
+        return access(target->cgroup_path, F_OK) != 0 && errno == ENOENT;
+    return target->kind == TARGET_THREADS ? chosen_are_gone(target) : roots_are_gone(target);
+}
+
+bool target_may_skip(const struct target *target, int number)
+{
+    return number == ESRCH || (target->skips_refusals && (number == EACCES || number == EPERM));
+}
+
+/* One call of target_open_counters(). */
+struct counter_job {
+    struct target *target;
+    target_opener *open;
+    void *context;
+    struct descriptor_list *out;
+    struct perf_place *refused;
+};
+
+static bool open_place(const struct counter_job *job, struct perf_place place)
+{
+    size_t before = job->out->descriptors.count;
+    if (job->open(job->context, place, job->out))
+        return true;
+    while (job->out->descriptors.count > before)
+        file_close(&job->out->descriptors.items[--job->out->descriptors.count]);
+    *job->refused = place;
+    return false;
+}
+
+static bool open_on_cpus(const struct counter_job *job, int task, bool is_cgroup)
+{
+    VEC_EACH (cpu, &job->target->cpus.numbers) {
+        if (!open_place(job, (struct perf_place){task, *cpu, is_cgroup}))
+            return false;
+    }
+    return true;
+}
+
+static bool open_on_threads(const struct counter_job *job, const struct thread_list *list)
+{
+    bool any = false;
+    errno = ESRCH;
+    VEC_EACH (thread, &list->threads) {
+        if (job->target->has_cpu_filter
+                ? open_on_cpus(job, thread->tid, false)
+                : open_place(job, (struct perf_place){.task = thread->tid, .cpu = PERF_ANY}))
+            any = true;
+        else if (!target_may_skip(job->target, errno))
+            return false;
+    }
+    return any;
+}
+
+static bool has_newcomer(struct target *target, const struct thread_list *before)
+{
+    struct map known = {0};
+    VEC_EACH (thread, &before->threads)
+        map_put(&known, (uint64_t)thread->tid, 0, 1);
+    struct thread_list now = {0};
+    target_list_threads(target, &now);
+    bool found = false;
+    VEC_EACH (thread, &now.threads)
+        found |= !map_get(&known, (uint64_t)thread->tid, 0);
+    VEC_FREE(&now.threads);
+    map_free(&known);
+    return found;
+}
+
+/*
+ * A thread born meanwhile may or may not have inherited a counter, and nothing tells which, so we
+ * start again. If threads never stop coming, their parent is old, and was among the first opened.
+ */
+static bool open_until_stable(const struct counter_job *job)
+{
+    struct thread_list list = {0};
+    bool opened;
+    int attempts = 0;
+    do {
+        descriptor_list_close(job->out);
+        target_list_threads(job->target, &list);
+        opened = open_on_threads(job, &list);
+    } while (opened && ++attempts < COUNTER_ATTEMPTS && has_newcomer(job->target, &list));
+    int number = errno;
+    VEC_FREE(&list.threads);
+    errno = number;
+    return opened;
+}
+
+bool target_open_counters(struct target *target, target_opener *open, void *context,
+                          struct descriptor_list *out, struct perf_place *refused)
+{
+    const struct counter_job job = {target, open, context, out, refused};
+    *refused = (struct perf_place){.cpu = PERF_ANY};
+    bool is_cgroup = target->kind == TARGET_CGROUP;
+    bool opened = target_is_per_thread(target)
+                      ? open_until_stable(&job)
+                      : open_on_cpus(&job, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup);
+    if (!opened)
+        descriptor_list_close(out);
+    return opened;
+}
+
+void descriptor_list_close(struct descriptor_list *list)
+{
+    int number = errno;
+    VEC_EACH (descriptor, &list->descriptors)
+        file_close(descriptor);
+    VEC_FREE(&list->descriptors);
+    errno = number;
+}
+
+void target_free(struct target *target)
+{
+    VEC_FREE(&target->cpus.numbers);
+    VEC_FREE(&target->roots.ids);
+    VEC_FREE(&target->chosen.threads);
+    map_free(&target->processes);
+    /* A zeroed target holds no descriptors. */
+    if (target->resolved) {
+        file_close(&target->cgroup);
+        file_close(&target->exit_descriptor);
+    }
+    free(target->cgroup_path);
+    *target = (struct target){0};
+}
