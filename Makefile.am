@@ -6,6 +6,8 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(builddir)/src 
 	-I$(srcdir)/tests $(LIBRARY_CFLAGS)
 AM_CFLAGS = -std=c17 -pthread $(WARNINGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
+# While some parts exist only as headers.
+AM_LDFLAGS += -no-pie -Wl,--warn-unresolved-symbols -Wl,-u,recording_format -Wl,-u,perf_data_format -Wl,-u,gmon_format -Wl,-u,gperftools_format -Wl,-u,pprof_format -Wl,-u,speedscope_format -Wl,-u,cpuprofile_format -Wl,-u,callgrind_format -Wl,-u,perf_script_format -Wl,-u,folded_format -Wl,-u,svg_format -Wl,-u,text_report_format -Wl,-u,json_report_format -Wl,-u,csv_report_format -Wl,-u,command_annotate -Wl,-u,command_diff -Wl,-u,command_stat -Wl,-u,command_trace -Wl,-u,command_list -Wl,-u,command_doctor
 
 noinst_LIBRARIES = libstacktop.a
 EXTRA_DIST = README COPYING build-aux/check-layers
@@ -30,6 +32,13 @@ src/format/pprof.pb-c.h: $(srcdir)/src/format/pprof.proto
 	$(AM_V_GEN)$(MKDIR_P) src/format && \
 	$(PROTOC_C) --proto_path=$(srcdir)/src/format --c_out=src/format pprof.proto
 endif
+
+# The flame graph's script is compiled in as a list of bytes.
+CLEANFILES += src/format/svg_script.inc
+src/format/svg.$(OBJEXT): src/format/svg_script.inc
+src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
+	$(AM_V_GEN)$(MKDIR_P) src/format && \
+	od -An -v -tu1 $(srcdir)/src/format/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
 if HAVE_CMOCKA
 check_LIBRARIES = libtestsupport.a

@@ -61,6 +61,8 @@ struct capture_config {
     bool trace_only;            /* count the calls below, and take no other samples */
     struct word_list functions; /* to probe: NAME or MODULE:NAME, with * and ? */
     bool system_calls;
+    bool lists_calls;     /* send each call as well as the sums */
+    uint64_t probe_limit; /* calls a second at which a probe switches itself off */
 };
 
 #endif

@@ -12,19 +12,52 @@ enum exit_status {
     STATUS_NOT_FOUND = 127,
 };
 
+enum command_bit {
+    COMMAND_TOP = 1 << 0,
+    COMMAND_RECORD = 1 << 1,
+    COMMAND_REPORT = 1 << 2,
+    COMMAND_EXPORT = 1 << 3,
+    COMMAND_SCRIPT = 1 << 4,
+    COMMAND_ANNOTATE = 1 << 5,
+    COMMAND_DIFF = 1 << 6,
+    COMMAND_STAT = 1 << 7,
+    COMMAND_TRACE = 1 << 8,
+    COMMAND_LIST = 1 << 9,
+    COMMAND_DOCTOR = 1 << 10,
+    COMMAND_HELP = 1 << 11,
+    COMMAND_COMPLETIONS = 1 << 12,
+    COMMANDS_WITH_TARGET = COMMAND_TOP | COMMAND_RECORD | COMMAND_STAT | COMMAND_TRACE,
+};
+
+struct command {
+    const char *name;
+    enum command_bit bit;
+    int (*run)(struct settings *settings);
+    const char *arguments; /* as a usage line shows them */
+    const char *summary;
+};
+
+/* All commands, the default one first. */
+const struct command *commands_all(size_t *count);
+
+/* The command with this name, or NULL. */
+const struct command *command_named(const char *name);
+
 /* Each runs with parsed settings, prints its own errors, and returns the exit status. */
 #define COMMAND_PENDING __attribute__((weak))
-int command_top(struct settings *settings) COMMAND_PENDING;
-int command_record(struct settings *settings) COMMAND_PENDING;
-int command_report(struct settings *settings) COMMAND_PENDING;
-int command_export(struct settings *settings) COMMAND_PENDING;
-int command_script(struct settings *settings) COMMAND_PENDING;
+int command_top(struct settings *settings);
+int command_record(struct settings *settings);
+int command_report(struct settings *settings);
+int command_export(struct settings *settings);
+int command_script(struct settings *settings);
 int command_annotate(struct settings *settings) COMMAND_PENDING;
 int command_diff(struct settings *settings) COMMAND_PENDING;
 int command_stat(struct settings *settings) COMMAND_PENDING;
 int command_trace(struct settings *settings) COMMAND_PENDING;
 int command_list(struct settings *settings) COMMAND_PENDING;
 int command_doctor(struct settings *settings) COMMAND_PENDING;
+int command_help(struct settings *settings);
+int command_completions(struct settings *settings);
 
 /* Prints "stacktop: cause; cure" and returns the exit status for that error. */
 int command_fail(const struct error *error);

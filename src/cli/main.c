@@ -1,6 +1,69 @@
-#include "cli/command.h"
+#include "base/file.h"
+#include "cli/arguments.h"
+#include "cli/config_file.h"
+#include "cli/help.h"
+#include "cli/interrupts.h"
 
-int main(void)
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+_Noreturn void out_of_memory(void)
 {
-    return STATUS_USAGE;
+    static const char message[] =
+        "stacktop: out of memory; allow more, or set a lower cap with --memory\n";
+    tui_emergency_restore();
+    file_write_all(STDERR_FILENO, message, sizeof message - 1);
+    _exit(STATUS_FAILURE);
+}
+
+/* Otherwise a recording could be given the number of a closed stream, and our messages with it. */
+static void occupy_standard_descriptors(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != descriptor)
+            _exit(STATUS_FAILURE);
+    }
+}
+
+static int run_command(const struct command *command, char *const *words, struct settings *settings)
+{
+    struct error error = {0};
+    if (!config_load(command, settings, &error) ||
+        !arguments_parse(command, words, settings, &error))
+        return command_fail(&error);
+    if (settings->help) {
+        help_print(command);
+        return STATUS_SUCCESS;
+    }
+    if (settings->version) {
+        printf("stacktop %s\nfeatures: %s\n", PACKAGE_VERSION, STACKTOP_FEATURES);
+        return STATUS_SUCCESS;
+    }
+    if (command->bit & COMMANDS_WITH_TARGET)
+        interrupts_block();
+    return command->run ? command->run(settings) : STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    occupy_standard_descriptors();
+    /* A closed pipe or a file size limit is then a write error, after which we can clean up. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    char *const *words = argv + (argc > 0);
+    const struct command *command = *words ? command_named(*words) : NULL;
+    struct settings settings = {.fail_above = -1};
+    int status = command ? run_command(command, words + 1, &settings)
+                         : run_command(command_named("top"), words, &settings);
+    arena_free(&settings.storage);
+
+    if (fflush(stdout) != 0 && errno != EPIPE && status == STATUS_SUCCESS) {
+        command_say("cannot write to standard output: %s; send it somewhere else", strerror(errno));
+        status = STATUS_FAILURE;
+    }
+    return status;
 }

@@ -4,6 +4,22 @@
 
 #include "cli/settings.h"
 
+/* Whether the command line names anything to sample. */
+bool run_has_target(const struct settings *settings);
+
+/* Fails with a usage error unless it does. */
+bool run_needs_target(const struct settings *settings, struct error *error);
+
+/*
+ * Starts reading files: stacktop.prof or perf.data if there are none. An executable among them is
+ * taken as the program that wrote a gmon.out. NULL on failure.
+ */
+struct session *run_open_files(const struct settings *settings, struct word_list files,
+                               struct error *error);
+
+/* Prints the warnings that the profile holds, unless told to be quiet. */
+void run_print_warnings(const struct settings *settings, const struct profile *profile);
+
 /* Reads and merges files to their end, and prints their warnings. NULL on failure. */
 struct session *run_load(const struct settings *settings, struct word_list files,
                          struct error *error);
@@ -18,13 +34,16 @@ struct session *run_capture(const struct settings *settings, struct word_list re
 /* Whether a command that can print instead should open the screen. */
 bool run_wants_screen(const struct settings *settings);
 
+/* The options of the screen, without a profile. */
+struct tui_options run_screen_options(const struct settings *settings);
+
 /* Shows a session on the screen, set against `baseline` unless that is NULL. */
 bool run_screen(const struct settings *settings, struct session *session, struct profile *baseline,
                 struct error *error);
 
 /*
- * Closes a session (or NULL) and returns the exit status: that of `failure`, which it prints,
- * unless that is NULL; else of the session's own failure; else of the launched command.
+ * Closes a session (or NULL) and returns the exit status: that of the session's own failure or else
+ * of `failure`, which it prints; with neither, that of the launched command.
  */
 int run_close(struct session *session, const struct error *failure);
 

@@ -24,7 +24,6 @@ struct settings {
     uint32_t repeat;       /* stat -r */
     uint64_t interval;     /* stat -I, in nanoseconds */
     const char *separator; /* stat -x */
-    bool listing;          /* trace --listing */
     double fail_above;     /* diff, in percent; negative if not given */
 
     struct arena storage;

@@ -4,7 +4,7 @@
 
 #include <fcntl.h>
 
-#define REFRESH_INTERVAL (500 * MILLISECOND)
+#define REFRESH_INTERVAL (250 * MILLISECOND)
 
 /* The thread's own state: a sink for requests. */
 struct desk {

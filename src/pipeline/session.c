@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/target.h"
 #include "pipeline/held_files.h"
 #include "pipeline/naming.h"
 #include "pipeline/recorder.h"
@@ -24,6 +25,7 @@ struct intake {
 
 struct session {
     struct session_config config;
+    const char **files;
     struct profile *profile;
     int poller;
     struct sink from_source;
@@ -223,6 +225,10 @@ struct session *session_open(const struct session_config *config, struct error *
 {
     struct session *session = xcalloc(1, sizeof *session);
     session->config = *config;
+    session->files = xcalloc(config->files.count, sizeof *session->files);
+    for (size_t i = 0; i < config->files.count; i++)
+        session->files[i] = config->files.items[i];
+    session->config.files.items = session->files;
     session->profile = profile_new(config->memory_cap);
     session->from_source.put = take_from_source;
     session->from_naming.put = take_from_naming;
@@ -245,13 +251,6 @@ int session_descriptor(const struct session *session)
     return session->poller;
 }
 
-static bool is_attached(const struct capture_config *capture)
-{
-    const struct target_spec *target = &capture->target;
-    return target->processes || target->threads || target->user || target->cpus || target->cgroup ||
-           target->all_cpus;
-}
-
 static double progress(const struct session *session)
 {
     const struct input *input = session->intake.source.input;
@@ -270,7 +269,7 @@ struct session_status session_status(const struct session *session)
         writing = writing || session->recorders[i].worker.running;
     return (struct session_status){
         .sampling = capture != NULL,
-        .attached = capture && is_attached(capture),
+        .attached = capture && target_spec_attaches(&capture->target),
         .streaming = intake->source.input && input_progress(intake->source.input) < 0,
         .collecting = intake->source.worker.running || has_more_files(session),
         .naming = namer_is_behind(&intake->naming.quick),
@@ -327,6 +326,7 @@ bool session_close(struct session *session, int *command_status, struct error *e
     *error = session->failure;
     bool succeeded = !session->failed;
     free(session->recorders);
+    free((void *)session->files);
     held_files_free(&session->held);
     profile_free(session->profile);
     file_close(&session->poller);

@@ -11,7 +11,7 @@
 
 struct session;
 
-/* Borrowed for the life of the session. */
+/* The strings and `capture` are borrowed for the life of the session; `files` is copied. */
 struct session_config {
     const struct capture_config *capture; /* the live source, or NULL to read `files` */
     struct word_list files;

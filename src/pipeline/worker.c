@@ -16,7 +16,7 @@ static bool watch(int poller, int descriptor, uint32_t events)
 
 static int create_thread(pthread_t *thread, void *(*body)(void *), void *argument)
 {
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
     sigset_t blocked;
     sigset_t previous;
     sigfillset(&blocked);

@@ -148,6 +148,7 @@ static void code_module(struct coder *coder, struct record *record)
     code_u32(coder, &module->pid);
     code_u32(coder, &module->inner_pid);
     code_u32(coder, &module->owner);
+    code_u64(coder, &module->text_address);
     if (coder->codec->in_process) {
         module->file = (int32_t)code_number(coder, (uint32_t)MAX(module->file, 0), INT32_MAX);
         module->root = (int32_t)code_number(coder, (uint32_t)MAX(module->root, 0), INT32_MAX);

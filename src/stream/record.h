@@ -145,9 +145,10 @@ struct module_record {
     uint32_t flags;   /* enum module_flag */
     const char *path; /* as the target sees it, or a label such as "[kernel]" */
     struct build_id build_id;
-    uint32_t pid;       /* JIT code: its process, as we see it */
-    uint32_t inner_pid; /* JIT code: the pid that the process sees */
-    uint32_t owner;     /* JIT code: the uid of the process */
+    uint32_t pid;          /* JIT code: its process, as we see it */
+    uint32_t inner_pid;    /* JIT code: the pid that the process sees */
+    uint32_t owner;        /* JIT code: the uid of the process */
+    uint64_t text_address; /* the kernel: where _text was at run time, or 0 if unknown */
     /*
      * Open descriptors of the file and of the target's root directory, or 0 for none (descriptor 0
      * is always standard input). Whoever gets the record must pass them on or close them.

@@ -1,0 +1,122 @@
+#include "cli/arguments.h"
+
+#include "base/nearest.h"
+#include "base/text.h"
+#include "cli/option_values.h"
+
+#include <string.h>
+
+/*
+ * getopt_long is not used because it accepts abbreviations, so each new option could break a
+ * script, and because it cannot stop at a plain word for some commands and go on for others.
+ */
+struct parser {
+    const struct command *command;
+    char *const *next;
+    struct settings *settings;
+    struct error *error;
+};
+
+static const struct option_spec *option_lettered(char letter, uint32_t commands)
+{
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    for (size_t i = 0; i < count; i++) {
+        if ((options[i].commands & commands) && options[i].letter == letter)
+            return &options[i];
+    }
+    return NULL;
+}
+
+static bool refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
+{
+    struct nearest nearest = {.typed = name};
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    for (size_t i = 0; i < count && strlen(name) > 1; i++) {
+        if ((options[i].commands & parser->command->bit) && options[i].name)
+            nearest_offer(&nearest, options[i].name);
+    }
+    const char *command = parser->command->name;
+    if (nearest.count > 0)
+        return FAIL_USAGE(parser->error, "%s has no option %s%s; did you mean --%s?", command,
+                          dashes, name, nearest.words[0]);
+    return FAIL_USAGE(parser->error, "%s has no option %s%s; see `stacktop help %s`", command,
+                      dashes, name, command);
+}
+
+/* `value` is what was attached to the option, or NULL. */
+static bool apply(struct parser *parser, const struct option_spec *option, const char *spelling,
+                  const char *value)
+{
+    if (!option->argument && value)
+        return FAIL_USAGE(parser->error, "--%s takes no value; leave out '=%s'", option->name,
+                          value);
+    if (option->argument && !value) {
+        bool optional = option->traits & OPTION_VALUE_OPTIONAL;
+        if (*parser->next && (!optional || is_report_graph_value(*parser->next)))
+            value = *parser->next++;
+        else if (!optional)
+            return FAIL_USAGE(parser->error, "%s needs a value; give %s", spelling,
+                              option->argument);
+    }
+    return option->set(parser->settings, option, value, parser->error);
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    const char *name = arena_copy(&parser->settings->storage, word + 2, strcspn(word + 2, "="));
+    const struct option_spec *option = option_named(name, parser->command->bit);
+    return option ? apply(parser, option, word, equals ? equals + 1 : NULL)
+                  : refuse_unknown(parser, "--", name);
+}
+
+static bool parse_bundle(struct parser *parser, const char *word)
+{
+    for (const char *at = word + 1; *at; at++) {
+        const char spelling[] = {'-', *at, '\0'};
+        const struct option_spec *option = option_lettered(*at, parser->command->bit);
+        if (!option)
+            return refuse_unknown(parser, "-", spelling + 1);
+        if (option->argument)
+            return apply(parser, option, spelling, at[1] ? at + 1 : NULL);
+        if (!apply(parser, option, spelling, NULL))
+            return false;
+    }
+    return true;
+}
+
+static bool take_rest(struct parser *parser)
+{
+    struct settings *settings = parser->settings;
+    if (parser->command->bit & COMMANDS_WITH_TARGET) {
+        settings->capture.target.command = parser->next;
+        return *parser->next ||
+               FAIL_USAGE(parser->error, "nothing follows --; name the command to launch");
+    }
+    for (; *parser->next; parser->next++)
+        settings_add_word(settings, &settings->arguments, *parser->next);
+    return true;
+}
+
+bool arguments_parse(const struct command *command, char *const *words, struct settings *settings,
+                     struct error *error)
+{
+    struct parser parser = {command, words, settings, error};
+    bool plain_word_launches = (command->bit & COMMANDS_WITH_TARGET) && command->bit != COMMAND_TOP;
+    while (*parser.next) {
+        const char *word = *parser.next;
+        bool is_plain = word[0] != '-' || word[1] == '\0';
+        if (is_plain && plain_word_launches)
+            return take_rest(&parser);
+        parser.next++;
+        if (is_plain)
+            settings_add_word(settings, &settings->arguments, word);
+        else if (text_equal(word, "--"))
+            return take_rest(&parser);
+        else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_bundle(&parser, word)))
+            return false;
+    }
+    return true;
+}

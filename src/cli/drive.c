@@ -1,0 +1,139 @@
+#include "cli/drive.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/interrupts.h"
+#include "profile/analysis.h"
+
+#include <poll.h>
+#include <unistd.h>
+
+#define PROGRESS_INTERVAL (500 * MILLISECOND)
+/* How long an interrupted command, or the writer of our input, gets to end by itself. */
+#define GRACE (2 * SECOND)
+/* timeout(1) and sudo deliver one interrupt twice. */
+#define ECHO_TIME (300 * MILLISECOND)
+
+struct driver {
+    const struct settings *settings;
+    struct session *session;
+    struct analysis *analysis; /* NULL unless progress is shown */
+    bool progress_shown;
+    uint64_t progress_due;
+    uint64_t stop_due;
+    uint64_t last_interrupt;
+    unsigned interrupts;
+};
+
+static bool can_show_progress(const struct settings *settings)
+{
+    const char *terminal = getenv("TERM");
+    return !settings->quiet && terminal && !text_equal(terminal, "dumb") &&
+           tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+static void describe_progress(struct driver *driver, struct buffer *text)
+{
+    struct session_status status = session_status(driver->session);
+    const struct profile *profile = session_profile(driver->session);
+    if (!status.collecting) {
+        buffer_add_text(text, "reading debug info (Ctrl-C skips it)");
+    } else if (status.progress >= 0) {
+        buffer_printf(text, "reading, %.0f%%", 100 * status.progress);
+    } else {
+        analysis_update(driver->analysis, &(struct query){0});
+        buffer_printf(text, "%.0f s, %s samples (Ctrl-C stops)",
+                      (double)profile_duration(profile) / (double)SECOND,
+                      units_count(analysis_totals(driver->analysis)->samples).text);
+    }
+    size_t count;
+    const struct notice_record *notices = profile_notices(profile, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (notices[i].level == NOTICE_PROGRESS) {
+            buffer_add_text(text, "; ");
+            text_add_safe(text, notices[i].text);
+        }
+    }
+}
+
+/* The cursor goes back to where it was, so that a launched command's output carries on there. */
+static void show_progress(struct driver *driver)
+{
+    struct buffer text = {0};
+    describe_progress(driver, &text);
+    fprintf(stderr, "\0337\033[?7lstacktop: %s\033[K\033[?7h\0338", buffer_text(&text));
+    buffer_free(&text);
+    driver->progress_shown = true;
+    driver->progress_due = clock_now() + PROGRESS_INTERVAL;
+}
+
+static void begin_stopping(struct driver *driver, struct interrupt interrupt)
+{
+    const struct target_spec *target = &driver->settings->capture.target;
+    struct session_status status = session_status(driver->session);
+    bool launched = status.sampling && target->command;
+    if (launched && (!interrupt.from_terminal || target->command_output != 0))
+        session_ask(driver->session,
+                    &(struct sampler_request){.kind = REQUEST_SIGNAL_COMMAND,
+                                              .number = (uint32_t)interrupt.number});
+    bool may_end_itself = launched || (status.streaming && interrupt.from_terminal);
+    driver->stop_due = clock_now() + (may_end_itself ? GRACE : 0);
+}
+
+static void take_interrupt(struct driver *driver, struct interrupt interrupt)
+{
+    struct session_status status = session_status(driver->session);
+    if (driver->interrupts > 0 && clock_now() - driver->last_interrupt < ECHO_TIME)
+        return;
+    driver->last_interrupt = clock_now();
+    driver->interrupts = MAX(driver->interrupts + 1, status.collecting ? 1U : 2U);
+    bool reading_files = status.collecting && !status.sampling && !status.streaming;
+    if (reading_files || driver->interrupts > 2) {
+        interrupts_obey(interrupt);
+    } else if (driver->interrupts == 1) {
+        begin_stopping(driver, interrupt);
+    } else {
+        session_stop(driver->session);
+        session_skip_details(driver->session);
+    }
+}
+
+static int next_timeout(const struct driver *driver)
+{
+    uint64_t due = driver->analysis ? driver->progress_due : UINT64_MAX;
+    if (driver->stop_due != 0)
+        due = MIN(due, driver->stop_due);
+    return clock_timeout_until(due);
+}
+
+void drive_to_end(const struct settings *settings, struct session *session)
+{
+    struct driver driver = {settings, session, .progress_due = clock_now() + PROGRESS_INTERVAL};
+    if (can_show_progress(settings))
+        driver.analysis = analysis_new(session_profile(session));
+    struct pollfd waits[] = {{session_descriptor(session), POLLIN, 0},
+                             {interrupts_open(), POLLIN, 0}};
+    while (!session_status(session).finished) {
+        poll(waits, COUNT_OF(waits), next_timeout(&driver));
+        struct interrupt interrupt;
+        if (waits[1].revents && interrupts_take(waits[1].fd, &interrupt))
+            take_interrupt(&driver, interrupt);
+        session_pump(session);
+        if (session_status(session).failure ||
+            (driver.stop_due != 0 && clock_now() >= driver.stop_due)) {
+            session_stop(session);
+            driver.stop_due = 0;
+        }
+        if (driver.analysis && clock_now() >= driver.progress_due)
+            show_progress(&driver);
+    }
+    if (driver.progress_shown)
+        fputs("\033[K", stderr);
+    analysis_free(driver.analysis);
+    file_close(&waits[1].fd);
+    /* A late echo must not end a run that is about to be saved. */
+    if (!session_status(session).sampling && driver.interrupts == 0)
+        interrupts_unblock();
+}

@@ -1,0 +1,13 @@
+/* Runs a session to its end without a screen, minding interrupts and showing progress. */
+#ifndef STACKTOP_CLI_DRIVE_H
+#define STACKTOP_CLI_DRIVE_H
+
+#include "cli/settings.h"
+
+/*
+ * Returns when the session has finished. The first interrupt ends collection, the second skips
+ * the debug info that is still to come, and the third ends the program.
+ */
+void drive_to_end(const struct settings *settings, struct session *session);
+
+#endif

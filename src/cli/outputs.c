@@ -1,0 +1,97 @@
+#include "cli/outputs.h"
+
+#include "base/text.h"
+#include "cli/option_values.h"
+#include "format/output.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool is_binary(const struct format *format)
+{
+    return format == &recording_format || format == &pprof_format;
+}
+
+static bool check_destination(struct output_plan *plan, struct planned_export output,
+                              struct error *error)
+{
+    if (!text_equal(output.path, "-"))
+        return output_check(output.path, error);
+    plan->uses_standard_output = true;
+    if (is_binary(output.format) && isatty(STDOUT_FILENO))
+        return FAIL_USAGE(error,
+                          "the %s format is not for a terminal; pipe it, or name a file with -o",
+                          output.format->name);
+    return true;
+}
+
+static const struct format *choose_format(const struct settings *settings, const char *path,
+                                          const char *usual, bool live, struct error *error)
+{
+    const struct format *format = format_for_output(settings->format, path, error);
+    if (format || settings->format)
+        return format;
+    /* Converting to an extension that we do not know is more likely a slip than a wish. */
+    bool has_extension = strchr(text_base_name(path), '.') != NULL;
+    return !live && has_extension && text_equal(usual, "folded")
+               ? NULL
+               : format_for_output(usual, NULL, error);
+}
+
+static bool plan_outputs(struct settings *settings, const char *usual, bool live,
+                         struct output_plan *plan, struct error *error)
+{
+    const struct word_list *paths = &settings->outputs;
+    struct planned_export *exports =
+        arena_alloc(&settings->storage, paths->count * sizeof *exports);
+    plan->exports = exports;
+    for (size_t i = 0; i < paths->count; i++) {
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (text_equal(paths->items[earlier], paths->items[i]))
+                return FAIL_USAGE(error, "-o %s is given twice; name each output once",
+                                  paths->items[i]);
+        }
+        struct planned_export output = {
+            paths->items[i], choose_format(settings, paths->items[i], usual, live, error)};
+        if (!output.format || !check_destination(plan, output, error))
+            return false;
+        if (live && output.format == &recording_format)
+            settings_add_word(settings, &plan->recordings, output.path);
+        else
+            exports[plan->export_count++] = output;
+    }
+    return true;
+}
+
+bool outputs_plan_live(struct settings *settings, struct output_plan *plan, struct error *error)
+{
+    return plan_outputs(settings, "prof", true, plan, error);
+}
+
+bool outputs_plan_offline(struct settings *settings, const char *usual, struct output_plan *plan,
+                          struct error *error)
+{
+    if (settings->outputs.count == 0)
+        settings_add_word(settings, &settings->outputs, "-");
+    return plan_outputs(settings, usual, false, plan, error);
+}
+
+bool outputs_write(const struct settings *settings, const struct output_plan *plan,
+                   struct profile *profile, struct error *error)
+{
+    struct export_request request = settings->request;
+    request.profile = profile;
+    if (plan->export_count > 0 && query_event(&request.query, profile, error) == 0)
+        return false;
+    bool written = true;
+    for (size_t i = 0; i < plan->export_count; i++) {
+        struct error failure = {0};
+        if (output_export(plan->exports[i].format, &request, plan->exports[i].path, &failure))
+            continue;
+        if (!written)
+            command_say("%s", error->text);
+        *error = failure;
+        written = false;
+    }
+    return written;
+}

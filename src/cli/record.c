@@ -1,0 +1,67 @@
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/command.h"
+#include "cli/option_values.h"
+#include "cli/outputs.h"
+#include "cli/run.h"
+#include "profile/analysis.h"
+#include "profile/weight.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void describe_samples(const struct totals *totals, struct buffer *text)
+{
+    uint64_t with_stacks = totals->samples - totals->kernel_only;
+    buffer_printf(text, "%s samples", units_count(totals->samples).text);
+    if (totals->weight > 0)
+        buffer_printf(text, " (%s of %s)", weight_text(&totals->event, totals->weight).text,
+                      totals->event.name);
+    if (with_stacks > 0)
+        buffer_printf(text, ", stacks %.1f%% complete",
+                      units_percent(with_stacks - totals->truncated, with_stacks));
+    buffer_printf(text, ", %s lost", units_count(totals->lost).text);
+    if (totals->unsampled > 0)
+        buffer_printf(text, ", %s not sampled", units_time(totals->unsampled).text);
+}
+
+static void print_summary(const struct settings *settings, struct profile *profile)
+{
+    struct analysis *analysis = analysis_new(profile);
+    analysis_update(analysis, &(struct query){.mode = settings->request.query.mode});
+    const struct totals *totals = analysis_totals(analysis);
+    struct buffer text = {0};
+    describe_samples(totals, &text);
+    for (size_t i = 0; i < settings->outputs.count; i++) {
+        const char *path = settings->outputs.items[i];
+        bool is_stream = text_equal(path, "-");
+        struct stat status;
+        buffer_printf(&text, "%s%s", i == 0 ? "; wrote " : ", ",
+                      is_stream ? "to standard output" : path);
+        if (!is_stream && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+            buffer_printf(&text, " (%s)", units_bytes((uint64_t)status.st_size).text);
+    }
+    command_say("%s", buffer_text(&text));
+    if (totals->samples == 0 && totals->event.kind == EVENT_CPU)
+        command_say("the target hardly ran; if it was waiting, --mode wall shows where");
+    buffer_free(&text);
+    analysis_free(analysis);
+}
+
+int command_record(struct settings *settings)
+{
+    struct error error = {0};
+    struct output_plan plan = {0};
+    if (settings->outputs.count == 0)
+        settings_add_word(settings, &settings->outputs, settings->format ? "-" : "stacktop.prof");
+    if (!run_needs_target(settings, &error) || !outputs_plan_live(settings, &plan, &error))
+        return command_fail(&error);
+    if (plan.uses_standard_output)
+        settings->capture.target.command_output = STDERR_FILENO;
+
+    struct session *session = run_capture(settings, plan.recordings, &error);
+    bool written = session && outputs_write(settings, &plan, session_profile(session), &error);
+    if (written && !settings->quiet && !session_status(session).failure)
+        print_summary(settings, session_profile(session));
+    return run_close(session, written ? NULL : &error);
+}
