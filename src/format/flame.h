@@ -11,39 +11,42 @@
 
 enum flame_side {
     FLAME_NOW,
-    FLAME_BEFORE, /* the baseline, scaled to the other's duration if rates are compared */
+    FLAME_BEFORE, /* the baseline */
     FLAME_SIDES,
 };
 
 struct flame_cost {
-    uint64_t self; /* these two are in the unit of the flame's event */
+    uint64_t self; /* these two are on the flame's scale */
     uint64_t total;
     uint64_t samples; /* here and in the children */
 };
 
 /* What is known of all the frames with one label. */
 struct flame_label {
-    const char *text;
+    const char *text;   /* as the labeller wrote it */
+    const char *name;   /* of the first such function */
     const char *module; /* "" if unknown, or if there are several */
     uint32_t flags;     /* enum frame_flag */
 };
 
-/* Node 0 is the root, and has the label 0 with an empty text. Parents come before children. */
+/* Node 0 is the root, and has the label 0, named "all". Parents come before children. */
 struct flame_node {
     uint32_t parent;
     uint32_t first_child;
     uint32_t next_sibling; /* in no particular order */
     uint32_t label;
     struct flame_cost cost[FLAME_SIDES];
+    bool changed; /* by more than noise, or by an amount that cannot be judged */
 };
 
 struct flame {
     VEC(struct flame_node) nodes;
     VEC(struct flame_label) labels;
-    struct totals totals[FLAME_SIDES];
-    const char *unit; /* UNIT_COUNT when weighing by samples */
-    uint32_t decimals;
+    struct totals totals;      /* of FLAME_NOW */
+    struct event_record scale; /* the name, unit and decimals of the costs */
+    bool counts_samples;
     bool compares;
+    bool per_second;
     struct intern texts;
 };
 

@@ -2,13 +2,13 @@
 #ifndef STACKTOP_FORMAT_MEASURE_H
 #define STACKTOP_FORMAT_MEASURE_H
 
+#include "base/units.h"
 #include "profile/query.h"
 
 struct measure {
     struct event_record event; /* id 0 if the profile has no events at all */
+    struct event_record scale; /* the name, unit and decimals of what is added up */
     bool counts_samples;
-    const char *unit;
-    uint32_t decimals;
 };
 
 /* Fails if the query names no event of the profile, or samples are wanted and are not known. */
@@ -20,5 +20,16 @@ static inline uint64_t measure_of(const struct measure *measure, uint64_t weight
 {
     return measure->counts_samples ? samples : weight;
 }
+
+/*
+ * The events for a format that holds several: the one that the query chooses or else all, the
+ * default one first. Wall time is among all only as the default. The caller frees the list, which
+ * ends in 0. NULL if the query names no event of the profile.
+ */
+event_id *measure_list_events(const struct profile *profile, const struct query *query,
+                              struct error *error);
+
+/* For formats without fractions: "0.01" if that is what one of the weights stands for, else "". */
+struct short_text measure_step(const struct event_record *scale);
 
 #endif
