@@ -4,13 +4,13 @@ WARNINGS = -Wall -Wextra -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wwrite-
 
 AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(builddir)/src \
 	-I$(srcdir)/tests $(LIBRARY_CFLAGS)
-AM_CFLAGS = -std=c17 -pthread $(WARNINGS)
+AM_CFLAGS = -std=c17 -pthread $(WARNINGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
 # While some parts exist only as headers.
 AM_LDFLAGS += -no-pie -Wl,--warn-unresolved-symbols -Wl,-u,recording_format -Wl,-u,perf_data_format -Wl,-u,gmon_format -Wl,-u,gperftools_format -Wl,-u,pprof_format -Wl,-u,speedscope_format -Wl,-u,cpuprofile_format -Wl,-u,callgrind_format -Wl,-u,perf_script_format -Wl,-u,folded_format -Wl,-u,svg_format -Wl,-u,text_report_format -Wl,-u,json_report_format -Wl,-u,csv_report_format -Wl,-u,command_annotate -Wl,-u,command_diff -Wl,-u,command_stat -Wl,-u,command_trace -Wl,-u,command_list -Wl,-u,command_doctor
 
 noinst_LIBRARIES = libstacktop.a
-EXTRA_DIST = README COPYING build-aux/check-layers
+EXTRA_DIST = README COPYING build-aux/check-layers build-aux/common.sh build-aux/lint
 BUILT_SOURCES =
 CLEANFILES =
 
@@ -46,6 +46,29 @@ check_PROGRAMS = $(UNIT_TESTS)
 LDADD = libtestsupport.a libstacktop.a $(LIBRARY_LIBS) $(CMOCKA_LIBS) -lm
 endif
 
-check-local: all $(check_PROGRAMS)
+# All tests, unless TEST_NAMES says which.
+RUNNER = $(PYTHON) $(srcdir)/tests/runner.py --build .
+test-programs: $(check_PROGRAMS)
+run-tests:
+	if test -n "$(TEST_NAMES)"; then $(RUNNER) $(TEST_NAMES); \
+	else $(RUNNER) --all $(check_PROGRAMS); fi
+
+check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
-	$(PYTHON) $(srcdir)/tests/runner.py --build . --all $(check_PROGRAMS)
+	$(MAKE) $(AM_MAKEFLAGS) run-tests
+
+# The demos are built as distributions build programs: optimised, without frame pointers.
+DEMOS = demos/modes demos/shares
+EXTRA_DIST += demos/run demos/modes.cc demos/shares.c demos/shares.folded
+CLEANFILES += $(DEMOS)
+demos: $(DEMOS)
+demos/modes: $(srcdir)/demos/modes.cc
+	$(AM_V_GEN)$(MKDIR_P) demos && $(CXX) -O2 -g -pthread -o $@ $(srcdir)/demos/modes.cc
+demos/shares: $(srcdir)/demos/shares.c
+	$(AM_V_GEN)$(MKDIR_P) demos && $(CC) -O2 -g -o $@ $(srcdir)/demos/shares.c
+
+# For tools that compile our files from the build folder.
+print-flags:
+	@echo -I. $(AM_CPPFLAGS) $(AM_CFLAGS)
+
+.PHONY: test-programs run-tests demos print-flags

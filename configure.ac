@@ -19,6 +19,15 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "x$enable_werror" = xyes], [WERROR=-Werror])
 AC_SUBST([WERROR])
 
+AC_ARG_ENABLE([sanitizer],
+    [AS_HELP_STRING([--enable-sanitizer=address|thread], [build with run-time checks])])
+AS_CASE([$enable_sanitizer],
+    [address], [SANITIZER_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all'],
+    [thread], [SANITIZER_FLAGS=-fsanitize=thread],
+    ['' | no], [],
+    [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
+AC_SUBST([SANITIZER_FLAGS])
+
 missing=
 features=
 

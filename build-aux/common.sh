@@ -1,0 +1,63 @@
+# shellcheck shell=sh
+# What demos/run, tests/run, bench/run and .ci/run share. They set $top, then source this file.
+
+BUILD_PACKAGES='gcc g++ make libc6-dev autoconf automake pkg-config libncurses-dev libdw-dev
+    libelf-dev libunwind-dev libzstd-dev zlib1g-dev liblzma-dev libbz2-dev libiberty-dev
+    libcapstone-dev libyajl-dev libprotobuf-c-dev protobuf-c-compiler libtraceevent-dev libpfm4-dev
+    libdebuginfod-dev'
+
+is_installed() {
+    dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# install_packages LIST: installs those of these and of BUILD_PACKAGES that are missing, after
+# saying so.
+install_packages() {
+    packages="$BUILD_PACKAGES $1"
+    if ! command -v apt-get >/dev/null; then
+        echo "This system has no apt-get, so install the equivalents of: $packages" >&2
+        return 0
+    fi
+    set --
+    for package in $packages; do
+        is_installed "$package" || set -- "$@" "$package"
+    done
+    [ $# -gt 0 ] || return 0
+    echo "Installing with apt-get: $*" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y -o Dpkg::Use-Pty=0 \
+        --no-install-recommends "$@" >/dev/null
+}
+
+# configure_build FOLDER [CONFIGURE ARGUMENTS]: prepares a build folder, and sets $build to it.
+configure_build() {
+    build=${top:?}/$1
+    shift
+    # Autoconf allows no other build beside one in the source tree.
+    if [ -f "$top/config.status" ]; then
+        if [ $# -gt 0 ]; then
+            echo "The source tree is configured in place; run 'make distclean' there first." >&2
+            return 1
+        fi
+        build=$top
+    fi
+    [ -x "$top/configure" ] || (cd "$top" && autoreconf --install) >&2
+    mkdir -p "$build"
+    # Packages installed since the last time may have brought optional libraries.
+    if [ ! -f "$build/Makefile" ] || [ -n "$(find /var/lib/dpkg/status -newer "$build/config.status" 2>/dev/null)" ]; then
+        echo "Configuring in $build" >&2
+        (cd "$build" && "$top/configure" --quiet "$@") >&2
+    fi
+}
+
+# build_targets TARGET...: builds each in turn, in $build.
+build_targets() {
+    echo "Building" >&2
+    for target; do
+        make -s -j"$(nproc)" -C "$build" V=1 "$target" >&2
+    done
+}
