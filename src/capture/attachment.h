@@ -26,10 +26,11 @@ struct attachment {
     bool is_started;     /* the exec or the delay is behind us */
     uint64_t horizon;    /* every record up to this time has been handled */
 
-    /* For attachment.c and event_set.c. */
+    /* For the attachment and its event sets. */
     struct rings rings;
     bool starts_at_exec;
-    bool filters_cpus; /* events are on whole CPUs, for want of descriptors, and we pick ours */
+    bool filters_cpus;   /* events are on whole CPUs, for want of descriptors, and we pick ours */
+    size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
     bool suspects_loss;
     struct event_set *tracker;
     VEC(struct event_set *) sets;
@@ -52,7 +53,13 @@ void attachment_start(struct attachment *attachment);
 /* Hands the records up to now to the watchers and handlers, and returns how many there were. */
 size_t attachment_drain(struct attachment *attachment);
 
-/* Call it after a drain, a few times a second: covers latecomers, and tidies the ingest. */
+/* Whether a new set may still lack some threads, and the next drain should come soon. */
+bool attachment_is_settling(const struct attachment *attachment);
+
+/* Replaces the list's contents with the threads that get events. */
+void attachment_list_threads(struct attachment *attachment, struct thread_list *list);
+
+/* Call it after a drain, a few times a second: reports throttling, and tidies the ingest. */
 void attachment_maintain(struct attachment *attachment);
 
 /* Adds and removes a watcher; never from inside a watcher or handler. */

@@ -9,6 +9,7 @@
 #include <pwd.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 /* The fields of a stat file, numbered as in proc(5). */
@@ -162,6 +163,13 @@ bool proc_read_command(pid_t pid, struct buffer *out)
     }
     out->size = (size_t)length;
     return true;
+}
+
+ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size};
+    struct iovec remote = {(void *)(uintptr_t)address, size};
+    return process_vm_readv(task, &local, 1, &remote, 1, 0);
 }
 
 bool proc_thread_is_alive(pid_t pid, pid_t tid)

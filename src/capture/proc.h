@@ -68,6 +68,9 @@ bool proc_read_command(pid_t pid, struct buffer *out);
 /* Reads the start of a thread's file as a C string. False if it is empty or unreadable. */
 bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size_t size);
 
+/* Copies a running task's memory up to the first unmapped page. Returns how much, or -1. */
+ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size);
+
 /* Whether the thread exists and has not exited. */
 bool proc_thread_is_alive(pid_t pid, pid_t tid);
 

@@ -1,0 +1,154 @@
+/* Setting a sampler up, and taking it down. */
+#include "capture/sampler_parts.h"
+
+#include "capture/event_watchpoint.h"
+#include "capture/launch_load.h"
+#include "capture/run_facts.h"
+
+#include <errno.h>
+#include <sched.h>
+
+enum {
+    REQUEST_RING_BYTES = 64 * 1024
+};
+
+static bool keep_early(struct sink *sink, const struct record *record)
+{
+    struct early_records *early = CONTAINER_OF(sink, struct early_records, sink);
+    codec_encode(&early->codec, record, &early->bytes);
+    return true;
+}
+
+static bool discard(__attribute__((unused)) struct sink *sink, const struct record *record)
+{
+    record_close_descriptors(record);
+    return true;
+}
+
+void sampler_connect(struct sampler *sampler, struct sink *sink)
+{
+    struct early_records *early = &sampler->early;
+    sampler->emitter.sink = sink;
+    struct codec decoder = {.in_process = true};
+    struct cursor bytes = cursor_over(early->bytes.bytes, early->bytes.size);
+    struct record record;
+    while (codec_decode(&decoder, &bytes, &record) == DECODE_RECORD)
+        emit_record(&sampler->emitter, &record);
+    codec_free(&decoder);
+    codec_free(&early->codec);
+    buffer_free(&early->bytes);
+}
+
+bool sampler_set_priority(uint32_t priority, struct error *error)
+{
+    struct sched_param parameters = {.sched_priority = (int)MIN(priority, INT32_MAX)};
+    if (sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER, &parameters) == 0)
+        return true;
+    if (errno == EINVAL)
+        return FAIL_USAGE(error, "%u is no real-time priority; give -r a number from 1 to %d",
+                          priority, sched_get_priority_max(SCHED_FIFO));
+    return FAIL(error,
+                "real-time priority %u is not permitted; use sudo, raise `ulimit -r`, or "
+                "drop -r",
+                priority);
+}
+
+static bool check_priority(uint32_t priority, struct error *error)
+{
+    return priority == 0 ||
+           (sampler_set_priority(priority, error) && sampler_set_priority(0, error));
+}
+
+static bool find_target(struct sampler *sampler, struct error *error)
+{
+    const struct target_spec *spec = &sampler->config.target;
+    /* The command is forked first, so that it keeps the limit that the user set. */
+    if (spec->command && spec->command[0] && !launch_hold(&sampler->launch, spec, error))
+        return false;
+    machine_raise_descriptor_limit();
+    return target_resolve(&sampler->target, spec, sampler->launch.pid, error);
+}
+
+/* Probes and watchpoints need addresses, which a command has only once it is loaded. */
+static bool load_if_needed(struct sampler *sampler, struct error *error)
+{
+    if (sampler->target.kind != TARGET_COMMAND ||
+        (sampler->config.functions.count == 0 && !event_list_has_symbols(&sampler->sampling.specs)))
+        return true;
+    if (!launch_load(&sampler->launch, error))
+        return false;
+    sampler->is_loaded = true;
+    sampler->attachment.awaits_exec = false;
+    return true;
+}
+
+static bool attach(struct sampler *sampler, struct error *error)
+{
+    const struct capture_config *config = &sampler->config;
+    struct attachment *attachment = &sampler->attachment;
+    size_t planned = sampler->sampling.specs.count + (config->mode != CAPTURE_CPU ? 1 : 0) +
+                     (config->system_calls ? 3 : 0) + 3 * config->functions.count;
+    if (!attachment_open(attachment, &sampler->target, &sampler->emitter, config, planned, error))
+        return false;
+    emit_run_facts(attachment, &config->target);
+    if (attachment->awaits_exec)
+        sampler->usage = usage_open(&sampler->target);
+    if (!tracer_open) /* PENDING */
+        return sampling_open(&sampler->sampling, attachment, config, error) &&
+               (sampler->usage || (sampler->usage = usage_open(&sampler->target)));
+    sampler->tracer = tracer_open(attachment, config, error);
+    if (!sampler->tracer || !load_if_needed(sampler, error) ||
+        !sampling_open(&sampler->sampling, attachment, config, error) ||
+        !tracer_probe_configured(sampler->tracer, error))
+        return false;
+    /* Otherwise last, since it can do without descriptors. */
+    if (!sampler->usage)
+        sampler->usage = usage_open(&sampler->target);
+    return true;
+}
+
+struct sampler *sampler_open(const struct capture_config *config, struct error *error)
+{
+    struct sampler *sampler = xcalloc(1, sizeof *sampler);
+    sampler->config = *config;
+    sampler->early = (struct early_records){.sink.put = keep_early, .codec.in_process = true};
+    sampler->emitter.sink = &sampler->early.sink;
+    sampler->requests = ring_new(REQUEST_RING_BYTES, error);
+    if (sampler->requests && check_priority(config->realtime_priority, error) &&
+        sampling_plan(&sampler->sampling, config, error) && find_target(sampler, error) &&
+        attach(sampler, error))
+        return sampler;
+    sampler_close(sampler);
+    return NULL;
+}
+
+bool sampler_ask(struct sampler *sampler, const struct sampler_request *request)
+{
+    return ring_write_whole(sampler->requests, request, sizeof *request);
+}
+
+void sampler_detach(struct sampler *sampler)
+{
+    if (sampler->tracer) /* PENDING */
+        tracer_close(sampler->tracer);
+    sampler->tracer = NULL;
+    sampling_close(&sampler->sampling);
+    usage_close(sampler->usage);
+    sampler->usage = NULL;
+    attachment_close(&sampler->attachment);
+}
+
+int sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return 0;
+    struct sink nowhere = {.put = discard};
+    sampler_connect(sampler, &nowhere);
+    sampler_detach(sampler);
+    int status = launch_close(&sampler->launch);
+    target_free(&sampler->target);
+    emitter_free(&sampler->emitter);
+    ring_free(sampler->requests);
+    free(sampler);
+    return status;
+}

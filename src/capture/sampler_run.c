@@ -1,0 +1,242 @@
+/* The sampler thread: sleeps, drains the rings, answers requests, and watches for the end. */
+#include "capture/sampler_parts.h"
+
+#include "base/clock.h"
+
+#include <poll.h>
+#include <signal.h>
+
+#define FIRST_DRAIN (8 * MILLISECOND) /* the pause doubles from here, so that rows come at once */
+#define USUAL_DRAIN (125 * MILLISECOND)
+#define FIRST_TICK (100 * MILLISECOND)
+#define USUAL_TICK (250 * MILLISECOND)
+#define IDLE_TICK (500 * MILLISECOND)
+#define IDLE_AFTER (2 * SECOND)
+#define NEVER UINT64_MAX
+
+enum {
+    WAKER_REQUESTS,
+    WAKER_COMMAND,
+    WAKER_TARGET,
+    WAKER_FIRST_RING
+};
+
+struct run {
+    struct sampler *sampler;
+    VEC(struct pollfd) wakers;
+    uint64_t starts_at;
+    uint64_t ends_at;
+    uint64_t next_drain;
+    uint64_t drain_pause;
+    uint64_t next_tick;
+    uint64_t last_record; /* when the rings last held anything */
+    bool shows_refusal;
+    bool is_over;
+    enum end_cause cause;
+};
+
+static void end_run(struct run *run, enum end_cause cause)
+{
+    if (!run->is_over)
+        run->cause = cause;
+    run->is_over = true;
+}
+
+static void emit_tick(struct sampler *sampler, uint64_t time)
+{
+    emit_record(&sampler->emitter, &(struct record){RECORD_TICK, .tick = {time}});
+}
+
+static void start_collecting(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    usage_read(sampler->usage);
+    uint64_t now = clock_now();
+    emit_tick(sampler, now);
+    attachment_start(&sampler->attachment);
+    emitter_flush(&sampler->emitter);
+    run->starts_at = NEVER;
+    if (sampler->config.duration)
+        run->ends_at = now + MIN(sampler->config.duration, NEVER - now);
+    run->drain_pause = FIRST_DRAIN;
+    run->next_drain = now + FIRST_DRAIN;
+    run->next_tick = now + FIRST_TICK;
+    run->last_record = now;
+}
+
+static bool release_command(struct sampler *sampler, struct error *error)
+{
+    if (sampler->is_loaded)
+        launch_signal(&sampler->launch, SIGCONT);
+    else if (sampler->launch.pid && !launch_release(&sampler->launch, error))
+        return false;
+    sampler->attachment.awaits_exec = false;
+    return true;
+}
+
+static bool obey(struct run *run, const struct sampler_request *request, struct error *error)
+{
+    struct sampler *sampler = run->sampler;
+    switch (request->kind) {
+    case REQUEST_STOP:
+        end_run(run, END_STOPPED);
+        return true;
+    case REQUEST_FREQUENCY:
+        return sampling_set_frequency(&sampler->sampling, request->number, error);
+    case REQUEST_WAITS:
+        return true;
+    case REQUEST_PROBE:
+        return tracer_toggle_probe(sampler->tracer, request->text, error);
+    case REQUEST_SYSTEM_CALLS:
+        return tracer_set_system_calls(sampler->tracer, request->number != 0, error);
+    case REQUEST_SIGNAL_COMMAND:
+        launch_signal(&sampler->launch, (int)request->number);
+        return true;
+    }
+    return true;
+}
+
+static void answer_requests(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    struct sampler_request request;
+    while (ring_read(sampler->requests, &request, sizeof request) == sizeof request) {
+        request.text[sizeof request.text - 1] = '\0';
+        struct error error = {0};
+        bool was_refused = !obey(run, &request, &error);
+        if (was_refused || run->shows_refusal)
+            emit_notice(&sampler->emitter, NOTICE_WARNING, TOPIC_REQUEST, "%s",
+                        was_refused ? error.text : "");
+        run->shows_refusal = was_refused;
+    }
+    emitter_flush(&sampler->emitter);
+}
+
+static void check_for_end(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    if (sampler->launch.pid && launch_is_over(&sampler->launch))
+        end_run(run, END_COMMAND_EXITED);
+    else if (sampler->target.kind != TARGET_COMMAND && target_is_gone(&sampler->target))
+        end_run(run, END_TARGET_GONE);
+}
+
+/* Says how the target has spent the time up to now. */
+static void report(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    struct usage_record usage = usage_read(sampler->usage);
+    if (sampler->tracer) /* PENDING */
+        tracer_tick(sampler->tracer, sampler->attachment.horizon);
+    emit_record(&sampler->emitter, &(struct record){RECORD_USAGE, .usage = usage});
+    emit_tick(sampler, usage.time);
+}
+
+static void tick(struct run *run, uint64_t now)
+{
+    struct sampler *sampler = run->sampler;
+    if (sampler->attachment.is_started)
+        report(run);
+    attachment_maintain(&sampler->attachment);
+    check_for_end(run);
+    run->next_tick = now + (now - run->last_record > IDLE_AFTER ? IDLE_TICK : USUAL_TICK);
+}
+
+static void collect(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    size_t records = attachment_drain(&sampler->attachment);
+    uint64_t now = sampler->attachment.horizon;
+    if (records > 0)
+        run->last_record = now;
+    /* A ring that is filling wakes us far more often than the consumer should be woken. */
+    if (now < MIN(run->next_drain, run->next_tick))
+        return;
+    if (now >= run->next_tick)
+        tick(run, now);
+    emitter_flush(&sampler->emitter);
+    run->drain_pause = MIN(2 * run->drain_pause, USUAL_DRAIN);
+    run->next_drain = now - run->last_record > USUAL_TICK ? NEVER : now + run->drain_pause;
+}
+
+static void sleep_until_needed(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    uint64_t deadline =
+        MIN(MIN(run->starts_at, run->ends_at), MIN(run->next_drain, run->next_tick));
+    if (attachment_is_settling(&sampler->attachment))
+        deadline = MIN(deadline, clock_now() + FIRST_DRAIN);
+    run->wakers.items[WAKER_TARGET].fd = sampler->target.exit_descriptor;
+    poll(run->wakers.items, run->wakers.count, clock_timeout_until(deadline));
+}
+
+static void add_waker(struct run *run, int descriptor)
+{
+    VEC_PUSH(&run->wakers, (struct pollfd){.fd = descriptor, .events = POLLIN});
+}
+
+static void loop(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    add_waker(run, ring_data_descriptor(sampler->requests));
+    add_waker(run, sampler->launch.pid ? sampler->launch.exit_descriptor : -1);
+    add_waker(run, -1);
+    VEC_EACH (ring, &sampler->attachment.rings.each)
+        add_waker(run, ring->descriptor);
+    check_for_end(run);
+    while (!run->is_over && !sampler->emitter.refused) {
+        sleep_until_needed(run);
+        collect(run);
+        const struct pollfd *wakers = run->wakers.items;
+        if (wakers[WAKER_COMMAND].revents || wakers[WAKER_TARGET].revents)
+            check_for_end(run);
+        if (wakers[WAKER_REQUESTS].revents)
+            answer_requests(run);
+        if (clock_now() >= run->starts_at)
+            start_collecting(run);
+        if (clock_now() >= run->ends_at)
+            end_run(run, END_STOPPED);
+    }
+    VEC_FREE(&run->wakers);
+}
+
+static void finish(struct run *run)
+{
+    struct sampler *sampler = run->sampler;
+    sampling_stop(&sampler->sampling);
+    attachment_drain(&sampler->attachment);
+    struct end_record end = {.time = clock_now(), .cause = run->cause};
+    if (sampler->attachment.is_started)
+        report(run);
+    sampler_detach(sampler);
+    if (run->cause == END_COMMAND_EXITED) {
+        launch_reap(&sampler->launch);
+        end.status = (uint32_t)sampler->launch.status;
+    }
+    emit_record(&sampler->emitter, &(struct record){RECORD_END, .end = end});
+    emitter_flush(&sampler->emitter);
+}
+
+bool sampler_run(struct sampler *sampler, struct sink *sink, struct error *error)
+{
+    const struct capture_config *config = &sampler->config;
+    sampler_connect(sampler, sink);
+    if (config->realtime_priority && !sampler_set_priority(config->realtime_priority, error))
+        return false;
+    uint64_t now = clock_now();
+    struct run run = {.sampler = sampler,
+                      .starts_at = now + MIN(config->delay, NEVER - now),
+                      .ends_at = NEVER,
+                      .next_drain = NEVER,
+                      .drain_pause = USUAL_DRAIN,
+                      .next_tick = now + USUAL_TICK};
+    if (config->delay == 0)
+        start_collecting(&run);
+    else
+        emitter_flush(&sampler->emitter);
+    if (!release_command(sampler, error))
+        return false;
+    loop(&run);
+    finish(&run);
+    return true;
+}
