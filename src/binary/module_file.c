@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/build_id.h"
+#include "binary/debuginfod.h"
 
 #include <fcntl.h>
 
@@ -116,5 +117,8 @@ struct elf_file *module_file_open(const struct module_record *module, struct mod
         file = checked_descriptor(module_file_open_cached(search->symfs, &module->build_id, leaf),
                                   module, search);
     }
+    if (!file)
+        file = checked_descriptor(debuginfod_open_cached(&module->build_id, "executable"), module,
+                                  search);
     return file;
 }

@@ -1,0 +1,21 @@
+/* The part of a compilation unit that -gsplit-dwarf leaves in a .dwo file. */
+#ifndef STACKTOP_BINARY_SPLIT_UNIT_H
+#define STACKTOP_BINARY_SPLIT_UNIT_H
+
+#include "binary/debug_file.h"
+#include "binary/dwarf_image.h"
+
+struct split_unit {
+    struct dwarf_image image;
+    Dwarf_Die root;
+    uint64_t bias; /* to add to every address in the unit */
+};
+
+/* Loads the unit that `skeleton`, a unit of `main`, stands for. NULL if there is none, or stale. */
+struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *skeleton,
+                                   const struct debug_search *search);
+
+/* Accepts NULL. */
+void split_unit_free(struct split_unit *unit);
+
+#endif

@@ -1,0 +1,240 @@
+#include "binary/symbolizer.h"
+
+#include "base/text.h"
+#include "binary/fetch_queue.h"
+#include "binary/jit_hint.h"
+#include "binary/kernel_names.h"
+#include "binary/module_store.h"
+#include "binary/name_gaps.h"
+
+#include <poll.h>
+
+enum {
+    DOWNLOAD_POLL_MILLISECONDS = 20
+};
+
+struct symbolizer {
+    struct answers answers;
+    struct module_store store;
+    struct kernel_names *kernel;
+    struct fetch_queue fetches;
+    struct name_gaps gaps;
+    const char *last_runtime; /* the latest module that is known to generate code, or "" */
+};
+
+struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct sink *sink)
+{
+    struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
+    symbolizer->answers = (struct answers){sink, *options};
+    symbolizer->fetches.answers = &symbolizer->answers;
+    symbolizer->last_runtime = "";
+    return symbolizer;
+}
+
+void symbolizer_free(struct symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    fetch_queue_free(&symbolizer->fetches);
+    kernel_names_free(symbolizer->kernel);
+    module_store_free(&symbolizer->store);
+    name_gaps_free(&symbolizer->gaps);
+    free(symbolizer);
+}
+
+static bool is_deep(const struct symbolizer *symbolizer)
+{
+    return symbolizer->answers.options.depth == SYMBOLIZE_DEEPLY;
+}
+
+static bool is_file(const struct module_record *module)
+{
+    return module->kind == MODULE_FILE || module->kind == MODULE_VDSO;
+}
+
+void symbolizer_add_module(struct symbolizer *symbolizer, const struct module_record *module)
+{
+    module_store_add(&symbolizer->store, module);
+    struct known_module *added = module_store_use(&symbolizer->store, module->id);
+    if (added && is_deep(symbolizer) && !is_file(module))
+        module_store_release(&symbolizer->store, added);
+    if (added && jit_hint_is_known(text_base_name(added->record.path)))
+        symbolizer->last_runtime = text_base_name(added->record.path);
+}
+
+static void report_gap(struct symbolizer *symbolizer, struct known_module *module,
+                       enum name_gap gap)
+{
+    /* Labels such as "[unknown]" and "[vdso]" are no files that the user could supply. */
+    if (!module->was_reported && module->record.path[0] == '/')
+        name_gaps_report(&symbolizer->gaps, &symbolizer->answers, gap, &module->record);
+    module->was_reported = true;
+}
+
+/* Gives a module its tables, with or without a file. Returns why there is none, if so. */
+static enum name_gap open_code(struct symbolizer *symbolizer, struct known_module *module)
+{
+    const struct symbolizer_options *options = &symbolizer->answers.options;
+    struct module_search search = {options->symfs, options->fill_in_only};
+    struct elf_file *elf = module_store_open(module, &search);
+    module->code = code_file_new(&module->record, elf, options->symfs, options->cancel);
+    module_store_hold(&symbolizer->store, module);
+    return search.saw_other_build ? GAP_OTHER_BUILD : GAP_MISSING;
+}
+
+static bool describe(struct known_module *module, uint64_t recorded, struct names_record *names)
+{
+    *names = (struct names_record){.module = module->record.id, .address = recorded};
+    uint64_t address;
+    if (!module->code || !code_file_address(module->code, recorded, &address))
+        return false;
+    names->quality = code_file_describe(module->code, address, &names->frames);
+    return true;
+}
+
+static void name_file_quickly(struct symbolizer *symbolizer, struct known_module *module,
+                              uint64_t address)
+{
+    if (!module->code)
+        open_code(symbolizer, module);
+    struct names_record names;
+    if (describe(module, address, &names))
+        answers_send(&symbolizer->answers, &names);
+    else
+        answers_send_unknown(&symbolizer->answers, &module->record, address, 0);
+}
+
+static void name_generated(struct symbolizer *symbolizer, struct known_module *module,
+                           uint64_t address)
+{
+    /* Whatever map has that pid today is another process's. */
+    if (symbolizer->answers.options.fill_in_only)
+        return;
+    if (!module->jit) {
+        module->jit = jit_names_new(&symbolizer->answers, &module->record);
+        module_store_hold(&symbolizer->store, module);
+    }
+    jit_names_ask(module->jit, address);
+}
+
+static void name_quickly(struct symbolizer *symbolizer, struct known_module *module,
+                         uint64_t address)
+{
+    if (is_file(&module->record)) {
+        name_file_quickly(symbolizer, module, address);
+    } else if (module->record.kind == MODULE_KERNEL) {
+        if (!symbolizer->kernel)
+            symbolizer->kernel = kernel_names_new(&symbolizer->answers, &module->record);
+        kernel_names_ask(symbolizer->kernel, module->record.id, address);
+    } else {
+        name_generated(symbolizer, module, address);
+    }
+}
+
+/* Queues a download if that could help. True if it did. */
+static bool fetch_missing(struct symbolizer *symbolizer, struct known_module *module)
+{
+    const struct code_file *code = module->code;
+    const struct build_id *id = code->elf ? &code->elf->build_id : &module->record.build_id;
+    if (module->was_fetched || id->size == 0 || module->record.kind != MODULE_FILE ||
+        (code->elf && (code->dwarf || code->has_debug_file)) || !debuginfod_is_enabled())
+        return false;
+    module->was_fetched = true;
+    fetch_queue_add(&symbolizer->fetches, &module->record, id, !code->elf);
+    return true;
+}
+
+static void open_deeply(struct symbolizer *symbolizer, struct known_module *module)
+{
+    enum name_gap gap = open_code(symbolizer, module);
+    struct code_file *code = module->code;
+    sink_flush(symbolizer->answers.sink);
+    if (code->elf || !(module->record.flags & MODULE_USES_OFFSETS))
+        code_file_load_debug_info(code);
+    if (fetch_missing(symbolizer, module) || code->dwarf || code->debug_symbols.is_complete)
+        return;
+    if (!code->elf)
+        report_gap(symbolizer, module, gap);
+    /* A stripped file stays open only to see whether any address falls in a gap. */
+    module->is_exhausted = !code->elf || (code_file_has_all_symbols(code) && !module->was_fetched);
+}
+
+static void name_deeply(struct symbolizer *symbolizer, struct known_module *module,
+                        uint64_t address)
+{
+    if (!is_file(&module->record) || module->is_exhausted)
+        return;
+    if (!module->code)
+        open_deeply(symbolizer, module);
+    bool is_waiting = fetch_queue_wait(&symbolizer->fetches, module->record.id, address);
+    struct names_record names;
+    if (module->is_exhausted) {
+        module_store_release(&symbolizer->store, module);
+    } else if (describe(module, address, &names)) {
+        const struct code_file *code = module->code;
+        bool knows_more = code->debug_symbols.is_complete || (module->was_fetched && !is_waiting);
+        if (names.quality == NAME_DEBUG || (names.quality == NAME_SYMBOL && knows_more))
+            answers_send(&symbolizer->answers, &names);
+        if (names.quality == NAME_STAND_IN && !is_waiting && !code_file_has_all_symbols(code))
+            report_gap(symbolizer, module, GAP_STRIPPED);
+    }
+}
+
+void symbolizer_name(struct symbolizer *symbolizer, module_id module, uint64_t address)
+{
+    struct known_module *known = module_store_use(&symbolizer->store, module);
+    if (known && is_deep(symbolizer))
+        name_deeply(symbolizer, known, address);
+    else if (known)
+        name_quickly(symbolizer, known, address);
+}
+
+/* The program in a label such as "[jit:node]" if it is a runtime, else any that was seen. */
+static const char *runtime_of(const struct symbolizer *symbolizer,
+                              const struct module_record *module)
+{
+    const char *colon = strchr(module->path, ':');
+    return colon && jit_hint_is_known(colon + 1) ? colon + 1 : symbolizer->last_runtime;
+}
+
+static bool refresh_generated(struct symbolizer *symbolizer, bool last)
+{
+    bool may_change = false;
+    for (size_t i = symbolizer->store.holders.count; i-- > 0;) {
+        struct known_module *module = symbolizer->store.holders.items[i];
+        if (!module->jit)
+            continue;
+        if (jit_names_refresh(module->jit, runtime_of(symbolizer, &module->record), last))
+            may_change = true;
+        else
+            module_store_release(&symbolizer->store, module);
+    }
+    return may_change;
+}
+
+static void take_downloads(struct symbolizer *symbolizer)
+{
+    for (struct fetch ended; fetch_queue_poll(&symbolizer->fetches, &ended);) {
+        struct known_module *module = module_store_use(&symbolizer->store, ended.module->id);
+        code_file_free(module->code);
+        module->code = NULL;
+        VEC_EACH (address, &ended.addresses)
+            if (!is_cancelled(symbolizer->answers.options.cancel))
+                name_deeply(symbolizer, module, *address);
+        VEC_FREE(&ended.addresses);
+    }
+}
+
+bool symbolizer_refresh(struct symbolizer *symbolizer, bool last)
+{
+    bool may_change = refresh_generated(symbolizer, last);
+    may_change |= symbolizer->kernel && kernel_names_refresh(symbolizer->kernel, last);
+    take_downloads(symbolizer);
+    while (last && symbolizer->fetches.fetches.count > 0 &&
+           !is_cancelled(symbolizer->answers.options.cancel)) {
+        sink_flush(symbolizer->answers.sink);
+        poll(NULL, 0, DOWNLOAD_POLL_MILLISECONDS);
+        take_downloads(symbolizer);
+    }
+    return may_change || symbolizer->fetches.fetches.count > 0;
+}
