@@ -5,8 +5,6 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#define SYMBOL_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+:"
-
 static int compare_entries(const void *first, const void *second)
 {
     return strcmp(((const struct catalog_entry *)first)->name,
@@ -64,8 +62,6 @@ static void add_tracepoint(struct event_list *list, struct event_spec spec, cons
 static bool add_kernel_probe(struct event_list *list, struct event_spec spec, bool on_return,
                              const char *function, struct error *error)
 {
-    if (!*function || function[strspn(function, SYMBOL_CHARACTERS)])
-        return FAIL_USAGE(error, "'%s' names no kernel function; write kprobe:FUNCTION", spec.name);
     uint64_t tracepoint = tracefs_define(&list->tracefs, PROBE_KERNEL, on_return, function, error);
     if (!tracepoint) {
         error_prefix(error, spec.name);

@@ -23,6 +23,8 @@
 /* Our probes are in the group stacktop_PIDNAMESPACE_PID, so a later run can tell whose they are. */
 #define GROUP_PREFIX "stacktop_"
 
+#define PLACE_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.+:/"
+
 static const char *const definition_files[] = {
     [PROBE_USER] = "uprobe_events",
     [PROBE_KERNEL] = "kprobe_events",
@@ -171,6 +173,11 @@ static void explain_refusal(enum probe_space space, int cause, struct error *err
 uint64_t tracefs_define(struct tracefs *tracefs, enum probe_space space, bool on_return,
                         const char *place, struct error *error)
 {
+    /* Anything else could add arguments or commands to the definition. */
+    if (!*place || place[strspn(place, PLACE_CHARACTERS)]) {
+        FAIL_USAGE(error, "that is not the name of one function; give it without a pattern");
+        return 0;
+    }
     if (faccessat(tracefs->root, definition_files[space], F_OK, AT_EACCESS) != 0) {
         explain_refusal(space, errno == ENOENT ? ENOSYS : errno, error);
         return 0;

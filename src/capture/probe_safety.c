@@ -1,0 +1,150 @@
+#include "capture/probe_safety.h"
+
+#include "base/text.h"
+#include "binary/call_reach.h"
+#include "binary/demangle.h"
+#include "binary/elf_symbols.h"
+#include "binary/go_symbols.h"
+
+#include <fnmatch.h>
+
+/* These return twice, on another stack or never, or they look at who called them. */
+static const char *const irregular_functions[] = {
+    "*setjmp*",     "*longjmp*",      "*vfork",       "clone",           "__clone*",
+    "clone3",       "*[gs]etcontext", "*swapcontext", "__start_context", "dl*open",
+    "dl*sym",       "__libc_dl*",     "_dl_*",        "*mcount*",        "__fentry__",
+    "__morestack*", "__restore*",     "_start",       "_Unwind_*",       "__cxa_*throw*",
+    "*backtrace*",  "__x86*thunk*",
+};
+
+static bool is_c_runtime(const struct target_image *image)
+{
+    static const char *const libraries[] = {"libc[.-]*",  "libm[.-]*", "libpthread[.-]*",
+                                            "libgcc_s.*", "ld-*",      "librt[.-]*"};
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (fnmatch(libraries[i], text_base_name(image->path), 0) == 0)
+            return true;
+    return false;
+}
+
+static void note_symbol(struct stack_habits *habits, const char *name, bool is_import)
+{
+    if (text_starts_with(name, "__cxa_throw") || text_starts_with(name, "__gxx_personality") ||
+        text_starts_with(name, "rust_eh_personality") ||
+        (is_import && text_starts_with(name, "_Unwind_RaiseException")))
+        habits->throws = true;
+    else if (text_starts_with(name, "pthread_cancel"))
+        habits->cancels_threads = true;
+    else if (text_starts_with(name, "makecontext") || text_ends_with(name, "jump_fcontext") ||
+             text_starts_with(name, "PyInit__greenlet"))
+        habits->switches_stacks = true;
+    else if (text_starts_with(name, "_ZN2v87Isolate") && !is_import)
+        habits->runtime = "V8 walks its own stacks, and a return probe would crash it";
+    else if (text_starts_with(name, "JNI_CreateJavaVM") && !is_import)
+        habits->runtime = "the JVM walks its own stacks, and a return probe would crash it";
+    else if (text_starts_with(name, "coreclr_initialize") && !is_import)
+        habits->runtime = ".NET walks its own stacks, and a return probe would crash it";
+}
+
+static void note_image(struct stack_habits *habits, const struct target_image *image)
+{
+    static const uint32_t sections[] = {SHT_DYNSYM, SHT_SYMTAB};
+    if (go_symbols_present(image->file))
+        habits->runtime = "Go moves its stacks, and a return probe would crash it";
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        struct elf_symbols symbols = elf_symbols_read(image->file, sections[i]);
+        for (size_t j = 0; j < symbols.count; j++) {
+            struct elf_symbol symbol = elf_symbols_get(&symbols, j);
+            note_symbol(habits, symbol.name, symbol.section == SHN_UNDEF);
+        }
+        /* Stripping hides a C++ or Rust runtime that is linked in, but not its tables. */
+        if (sections[i] == SHT_SYMTAB && symbols.count == 0)
+            habits->throws |= elf_file_section(image->file, ".gcc_except_table") != NULL;
+        elf_symbols_free(&symbols);
+    }
+    /* Nothing is known of the process that will load it. */
+    habits->throws |= !image->is_loaded;
+}
+
+struct stack_habits stack_habits_of(struct target_images *images)
+{
+    struct stack_habits habits = {0};
+    VEC_EACH (image, &images->each)
+        if (!is_c_runtime(*image))
+            note_image(&habits, *image);
+    return habits;
+}
+
+static bool is_irregular(const struct image_symbol *function)
+{
+    const struct symbol *symbol = &function->symbol;
+    for (size_t i = 0; i < COUNT_OF(irregular_functions); i++)
+        if (fnmatch(irregular_functions[i], symbol->name, 0) == 0)
+            return true;
+    return symbol->address == function->image->file->entry || strstr(symbol->name, ".cold") ||
+           strstr(symbol->name, "+0x") || (symbol->flags & SYMBOL_SIZE_IS_GUESSED);
+}
+
+static bool stays_in_plain_code(const struct stack_habits *habits,
+                                const struct image_symbol *function)
+{
+    /* Cancelling a thread unwinds it from inside the C library. */
+    bool trusts_library = !(habits->throws && habits->cancels_threads);
+    if (trusts_library && is_c_runtime(function->image) &&
+        call_reach_is_plain(function->symbol.name))
+        return true;
+    return call_reach_is_closed(function->image->file, target_image_symbols(function->image),
+                                &function->symbol, trusts_library);
+}
+
+const char *probe_return_hazard(const struct stack_habits *habits,
+                                const struct image_symbol *function)
+{
+    if (habits->runtime)
+        return habits->runtime;
+    if (is_irregular(function))
+        return "it is not called and left like other functions, so a return probe could crash it";
+    if ((!habits->throws && !habits->switches_stacks) || stays_in_plain_code(habits, function))
+        return NULL;
+    return habits->throws
+               ? "an exception may cross it, and a return probe would abort the program"
+               : "a coroutine may switch stacks in it, which a return probe cannot follow";
+}
+
+/* Go's check for stack room: cmp ...,16(%r14); jbe. Returns the bytes up to its end, or 0. */
+static size_t go_check_length_x86(const uint8_t *code, size_t size)
+{
+    static const uint8_t compare[] = {0x3b, 0x66, 0x10};
+    const uint8_t *found = memmem(code, size, compare, sizeof compare);
+    size_t jump = found ? (size_t)(found - code) + sizeof compare : size;
+    if (jump + 2 > size)
+        return 0;
+    if (code[jump] == 0x76)
+        return jump + 2;
+    return code[jump] == 0x0f && code[jump + 1] == 0x86 ? jump + 6 : 0;
+}
+
+/* The same on ARM: ldr x16,[x28,#16]; ...; b.ls. */
+static size_t go_check_length_arm(struct cursor code)
+{
+    if (cursor_u32(&code) != 0xf9400b90)
+        return 0;
+    for (size_t length = 8; code.left > 0; length += 4)
+        if ((cursor_u32(&code) & 0xff00001f) == 0x54000009)
+            return length;
+    return 0;
+}
+
+/* A Go function starts again after growing its stack or being preempted, so skip that check. */
+uint64_t probe_entry_address(const struct image_symbol *function)
+{
+    const struct elf_file *file = function->image->file;
+    uint64_t address = function->symbol.address;
+    uint8_t code[28];
+    size_t size = MIN(sizeof code, function->symbol.size);
+    if (!go_symbols_present(file) || elf_file_read_address(file, address, code, size) != size)
+        return address;
+    if (file->machine == EM_AARCH64)
+        return address + go_check_length_arm(elf_file_cursor(file, code, size));
+    return address + (file->machine == EM_X86_64 ? go_check_length_x86(code, size) : 0);
+}

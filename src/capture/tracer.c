@@ -1,0 +1,318 @@
+#include "capture/tracer.h"
+
+#include "base/text.h"
+#include "base/units.h"
+#include "capture/probe_safety.h"
+#include "capture/syscall_probe.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+enum {
+    MOST_PROBES = 128,
+    /* A probed call costs some microseconds, so this rate takes a good part of a CPU. */
+    DEFAULT_CALLS_PER_SECOND = 25000,
+    /* How many seconds' worth may come at once. Under the screen, a slip must cost less. */
+    BURST_SECONDS = 6,
+    TRACE_BURST_SECONDS = 40,
+};
+
+struct tracer {
+    struct attachment *attachment;
+    const struct capture_config *config;
+    struct record_watcher watcher;
+    struct tracefs tracefs;
+    struct call_log log;
+    VEC(struct probe *) probes;
+    struct syscall_probe *system_calls;
+    bool told_of_loss;
+};
+
+/* The functions that some texts match. */
+struct probe_batch {
+    struct target_images images;
+    image_symbols functions;
+    VEC(const char *) requests; /* of each function */
+};
+
+static uint64_t calls_per_second(const struct tracer *tracer)
+{
+    return tracer->config->probe_limit ? tracer->config->probe_limit : DEFAULT_CALLS_PER_SECOND;
+}
+
+static void forget_thread(struct tracer *tracer, uint32_t tid, bool lives)
+{
+    VEC_EACH (probe, &tracer->probes)
+        callers_forget_thread(&(*probe)->counter.callers, tid, lives);
+    if (tracer->system_calls)
+        callers_forget_thread(&tracer->system_calls->counter.callers, tid, lives);
+    if (lives)
+        open_calls_thread(&tracer->log.open, tid)->calls.count = 0;
+    else
+        open_calls_forget(&tracer->log.open, tid);
+}
+
+static void see_record(struct record_watcher *watcher, const struct perf_record *record)
+{
+    struct tracer *tracer = CONTAINER_OF(watcher, struct tracer, watcher);
+    if (record->type == PERF_RECORD_EXIT) {
+        forget_thread(tracer, record->tid, false);
+    } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+        forget_thread(tracer, record->tid, true);
+    } else if (record->type == PERF_RECORD_LOST) {
+        /* An exit after the gap may belong to another call than the entry before it. */
+        VEC_EACH (thread, &tracer->log.open.threads) {
+            thread->calls.count = 0;
+            thread->system_call_time = 0;
+        }
+    }
+}
+
+struct tracer *tracer_open(struct attachment *attachment, const struct capture_config *config,
+                           struct error *error)
+{
+    struct tracer *tracer = xmalloc(sizeof *tracer);
+    *tracer = (struct tracer){.attachment = attachment,
+                              .config = config,
+                              .watcher.see = see_record,
+                              .log = call_log_make(attachment->ingest, attachment->emitter)};
+    tracer->log.lists_calls = config->lists_calls;
+    attachment_watch(attachment, &tracer->watcher);
+    if (config->system_calls && !tracer_set_system_calls(tracer, true, error)) {
+        tracer_close(tracer);
+        return NULL;
+    }
+    return tracer;
+}
+
+static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, struct error *error)
+{
+    struct probe *probe = probe_open(plan, error);
+    if (!probe)
+        return false;
+    double rate = (double)calls_per_second(tracer);
+    double seconds = tracer->config->trace_only ? TRACE_BURST_SECONDS : BURST_SECONDS;
+    probe->counter.pace = (struct allowance){.per_second = rate, .burst = rate * seconds};
+    function_counter_send(&probe->counter, clock_now());
+    VEC_PUSH(&tracer->probes, probe);
+    tracer->log.lists_calls |= tracer->probes.count > 1;
+    return true;
+}
+
+/* The function's name in "kernel:NAME" or "[kernel]:NAME", else NULL. */
+static const char *kernel_function(const char *text)
+{
+    struct image_query query = image_query_parse(text);
+    return text_list_has("kernel,[kernel]", query.module) ? query.name : NULL;
+}
+
+static bool probe_kernel(struct tracer *tracer, const char *text, struct error *error)
+{
+    struct probe_plan plan = {.attachment = tracer->attachment,
+                              .log = &tracer->log,
+                              .tracefs = &tracer->tracefs,
+                              .request = text,
+                              .name = kernel_function(text),
+                              .times_calls = true,
+                              .sharers = tracer->probes.count + 1};
+    return tracefs_open(&tracer->tracefs, error) && start_probe(tracer, &plan, error);
+}
+
+static bool is_probed(const struct tracer *tracer, const struct image_symbol *function)
+{
+    VEC_EACH (probe, &tracer->probes)
+        if ((*probe)->address == function->symbol.address &&
+            (*probe)->inode == function->image->inode &&
+            (*probe)->device == function->image->device)
+            return true;
+    return false;
+}
+
+static bool may_define_uprobes(struct tracer *tracer)
+{
+    struct error ignored = {0};
+    return tracefs_open(&tracer->tracefs, &ignored) &&
+           faccessat(tracer->tracefs.root, "uprobe_events", W_OK, AT_EACCESS) == 0;
+}
+
+/* `plan` lacks only the name, and whether to time the calls. */
+static bool probe_function(struct tracer *tracer, struct probe_plan plan,
+                           const struct stack_habits *habits, struct error *error)
+{
+    struct buffer name = {0};
+    symbol_table_add_name(target_image_symbols(plan.function->image), &plan.function->symbol,
+                          &name);
+    plan.name = buffer_text(&name);
+    const char *hazard = plan.tracefs ? probe_return_hazard(habits, plan.function) : NULL;
+    plan.times_calls = plan.tracefs && !hazard;
+    bool started = start_probe(tracer, &plan, error);
+    if (started && hazard)
+        emit_notice(tracer->log.emitter, NOTICE_WARNING, plan.name,
+                    "%s is counted but not timed: %s", plan.name, hazard);
+    else if (started && !plan.tracefs)
+        emit_notice(tracer->log.emitter, NOTICE_WARNING, "breakpoints",
+                    "calls are counted by hardware breakpoints, which cannot time them; latencies "
+                    "need uprobes, so run with sudo");
+    buffer_free(&name);
+    return started;
+}
+
+static bool probe_functions(struct tracer *tracer, struct probe_batch *batch, struct error *error)
+{
+    struct probe_plan plan = {.attachment = tracer->attachment,
+                              .log = &tracer->log,
+                              .tracefs = may_define_uprobes(tracer) ? &tracer->tracefs : NULL,
+                              .sharers = tracer->probes.count + batch->functions.count};
+    if (plan.sharers > MOST_PROBES)
+        return FAIL(error, "%zu functions match, and %d can be probed; use a narrower pattern",
+                    plan.sharers, MOST_PROBES);
+    struct stack_habits habits = {0};
+    if (plan.tracefs)
+        habits = stack_habits_of(&batch->images);
+    for (size_t i = 0; i < batch->functions.count; i++) {
+        plan.function = &batch->functions.items[i];
+        plan.request = batch->requests.items[i];
+        if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, &habits, error))
+            return false;
+    }
+    return true;
+}
+
+static bool find_functions(struct tracer *tracer, struct probe_batch *batch, const char *text,
+                           struct error *error)
+{
+    struct image_query query = image_query_parse(text);
+    if (batch->images.each.count == 0)
+        target_images_add_all(&batch->images, tracer->attachment->target);
+    if (!target_images_find(&batch->images, &query, SYMBOL_FUNCTION, &batch->functions, error))
+        return false;
+    while (batch->requests.count < batch->functions.count)
+        VEC_PUSH(&batch->requests, text);
+    return true;
+}
+
+static bool probe_all(struct tracer *tracer, struct word_list texts, struct error *error)
+{
+    struct probe_batch batch = {0};
+    bool done = true;
+    for (size_t i = 0; i < texts.count && done; i++)
+        done = kernel_function(texts.items[i])
+                   ? probe_kernel(tracer, texts.items[i], error)
+                   : find_functions(tracer, &batch, texts.items[i], error);
+    done = done && (batch.functions.count == 0 || probe_functions(tracer, &batch, error));
+    VEC_FREE(&batch.requests);
+    VEC_FREE(&batch.functions);
+    target_images_free(&batch.images);
+    return done;
+}
+
+bool tracer_probe_configured(struct tracer *tracer, struct error *error)
+{
+    return probe_all(tracer, tracer->config->functions, error);
+}
+
+/* Closing drains the rings, so the probe stays in the list until it is closed. */
+static void remove_probe(struct tracer *tracer, size_t index)
+{
+    struct probe *probe = tracer->probes.items[index];
+    probe_check_loss(probe);
+    event_set_close(probe->set);
+    probe->set = NULL;
+    tracer->probes.items[index] = tracer->probes.items[--tracer->probes.count];
+    probe_close(probe);
+}
+
+/* Returns whether there were any. */
+static bool remove_requested(struct tracer *tracer, const char *text)
+{
+    size_t before = tracer->probes.count;
+    for (size_t i = before; i-- > 0;)
+        if (text_equal(tracer->probes.items[i]->request, text))
+            remove_probe(tracer, i);
+    return tracer->probes.count < before;
+}
+
+bool tracer_toggle_probe(struct tracer *tracer, const char *text, struct error *error)
+{
+    size_t before = tracer->probes.count;
+    if (remove_requested(tracer, text))
+        return true;
+    if (probe_all(tracer, (struct word_list){&text, 1}, error))
+        return tracer->probes.count > before ||
+               FAIL(error, "%s is probed already; its calls are being counted", text);
+    remove_requested(tracer, text);
+    return false;
+}
+
+bool tracer_set_system_calls(struct tracer *tracer, bool on, struct error *error)
+{
+    if (on && !tracer->system_calls)
+        tracer->system_calls =
+            syscall_probe_open(tracer->attachment, &tracer->log, &tracer->tracefs, error);
+    if (!on && tracer->system_calls) {
+        syscall_probe_check_loss(tracer->system_calls);
+        syscall_probe_close(tracer->system_calls);
+        tracer->system_calls = NULL;
+    }
+    return on == (tracer->system_calls != NULL);
+}
+
+static void remove_fast_probes(struct tracer *tracer)
+{
+    for (size_t i = tracer->probes.count; i-- > 0;) {
+        struct function_counter *counter = &tracer->probes.items[i]->counter;
+        if (!counter->is_too_fast)
+            continue;
+        counter->tally.flags |= CALLS_ARE_LOWER_BOUND;
+        emit_notice(tracer->log.emitter, NOTICE_WARNING, counter->tally.name,
+                    "the probe on %s fired too fast (over %s calls a second) and switched itself "
+                    "off, so its count is a lower bound; probe a caller, or raise --probe-limit",
+                    counter->tally.name, units_count(calls_per_second(tracer)).text);
+        remove_probe(tracer, i);
+    }
+}
+
+static void report(struct tracer *tracer, uint64_t now)
+{
+    bool lost = false;
+    VEC_EACH (probe, &tracer->probes) {
+        lost |= probe_check_loss(*probe);
+        function_counter_send(&(*probe)->counter, now);
+    }
+    if (tracer->system_calls) {
+        lost |= syscall_probe_check_loss(tracer->system_calls);
+        syscall_counter_send(&tracer->system_calls->counter, now);
+    }
+    if (lost && !tracer->told_of_loss)
+        emit_notice(tracer->log.emitter, NOTICE_WARNING, "lost calls",
+                    "the kernel's rings overflowed, so some counts are lower bounds; enlarge the "
+                    "rings with -m PAGES, or trace less");
+    tracer->told_of_loss |= lost;
+}
+
+void tracer_tick(struct tracer *tracer, uint64_t now)
+{
+    remove_fast_probes(tracer);
+    report(tracer, now);
+}
+
+void tracer_close(struct tracer *tracer)
+{
+    if (!tracer)
+        return;
+    /* All counts end together, since the kernel takes its time to remove each probe. */
+    VEC_EACH (probe, &tracer->probes)
+        event_set_disable((*probe)->set);
+    if (tracer->system_calls)
+        event_set_disable(tracer->system_calls->set);
+    attachment_drain(tracer->attachment);
+    report(tracer, clock_now());
+    while (tracer->probes.count > 0)
+        remove_probe(tracer, tracer->probes.count - 1);
+    syscall_probe_close(tracer->system_calls);
+    attachment_unwatch(tracer->attachment, &tracer->watcher);
+    VEC_FREE(&tracer->probes);
+    call_log_free(&tracer->log);
+    tracefs_close(&tracer->tracefs);
+    free(tracer);
+}

@@ -1,0 +1,104 @@
+/* The samples of a function probe: entries, returns and thinned stacks. */
+#include "ingest/calls.h"
+
+#include <math.h>
+
+/* The event is defined late, so that a probe that could not be opened leaves no trace. */
+static void define_event(struct function_counter *counter)
+{
+    if (counter->tally.callers)
+        return;
+    char *name = xasprintf(EVENT_PREFIX_CALLS "%s", counter->tally.name);
+    counter->tally.callers = counter->callers.event = call_log_event(counter->log, name);
+    free(name);
+}
+
+/* The call that a sample on the function's first instruction stands for. */
+static struct open_call begin_call(struct function_counter *counter, struct calling_thread *thread,
+                                   const struct perf_record *record)
+{
+    struct open_call call = {.function = counter->number, .time = record->time};
+    if (!counter->in_kernel) {
+        struct call_position position = callers_position(&record->sample);
+        call.frame = position.frame;
+        call.return_address = position.return_address;
+    }
+    define_event(counter);
+    open_calls_settle(thread, &call);
+    return call;
+}
+
+static void take_stack(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct function_counter *counter =
+        CONTAINER_OF(handler, struct function_counter, handlers.stack);
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    struct open_call call = begin_call(counter, thread, record);
+    callers_take_stack(&counter->callers, record, call.return_address);
+}
+
+static void take_entry(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct function_counter *counter =
+        CONTAINER_OF(handler, struct function_counter, handlers.entry);
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    struct open_call call = begin_call(counter, thread, record);
+    counter->tally.count++;
+    counter->is_too_fast |= !allowance_take(&counter->pace, record->time);
+    callers_take_entry(&counter->callers, record, call.return_address);
+    callers_count(&counter->callers, record, call.return_address, NULL);
+    call.is_listed = call_log_admits(counter->log, record->time);
+    if (counter->is_timed)
+        open_calls_enter(thread, call);
+    else if (call.is_listed)
+        call_log_list(counter->log, record,
+                      (struct call_record){.name = counter->tally.name,
+                                           .depth = (uint32_t)thread->calls.count,
+                                           .time = call.time});
+}
+
+static void take_return(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct function_counter *counter =
+        CONTAINER_OF(handler, struct function_counter, handlers.exit);
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    uint64_t sp = counter->in_kernel ? 0 : callers_position(&record->sample).sp;
+    struct open_call call;
+    if (!open_calls_leave(thread, counter->number, sp, &call) || record->time < call.time)
+        return;
+    call_tally_time(&counter->tally, record->time - call.time);
+    if (call.is_listed)
+        call_log_list(counter->log, record,
+                      (struct call_record){.name = counter->tally.name,
+                                           .depth = (uint32_t)thread->calls.count,
+                                           .time = call.time,
+                                           .duration = record->time - call.time});
+}
+
+void function_counter_init(struct function_counter *counter, struct call_log *log, const char *name,
+                           bool in_kernel)
+{
+    *counter = (struct function_counter){
+        .handlers = {.entry = {take_entry}, .exit = {take_return}, .stack = {take_stack}},
+        .log = log,
+        .number = ++log->last_function,
+        .in_kernel = in_kernel,
+        .pace = {.burst = INFINITY},
+        .tally = {.name = xstrdup(name)},
+        .callers = {.ingest = log->ingest, .emitter = log->emitter, .keeps_kernel = in_kernel}};
+}
+
+void function_counter_send(struct function_counter *counter, uint64_t now)
+{
+    define_event(counter);
+    call_tally_send(&counter->tally, counter->log->emitter, now);
+    callers_send(&counter->callers, now);
+}
+
+void function_counter_finish(struct function_counter *counter, uint64_t now)
+{
+    if (counter->tally.callers)
+        function_counter_send(counter, now);
+    callers_finish(&counter->callers);
+    call_tally_free(&counter->tally);
+}

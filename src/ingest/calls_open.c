@@ -1,0 +1,85 @@
+#include "ingest/calls_open.h"
+
+enum {
+    MOST_OPEN_CALLS = 256, /* the kernel itself follows no more than 64 */
+    SMALLEST_PAGE = 4096,
+};
+
+struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
+{
+    uint32_t position = map_get(&open->index, tid, 0);
+    if (position)
+        return &open->threads.items[position - 1];
+    VEC_PUSH(&open->threads, (struct calling_thread){.tid = tid});
+    map_put(&open->index, tid, 0, (uint32_t)open->threads.count);
+    return &VEC_LAST(&open->threads);
+}
+
+void open_calls_settle(struct calling_thread *thread, struct open_call *call)
+{
+    for (; call->frame != 0 && thread->calls.count > 0; thread->calls.count--) {
+        const struct open_call *inner = &VEC_LAST(&thread->calls);
+        if (inner->frame > call->frame)
+            return;
+        /* The trampoline is at the start of a page of its own. */
+        if (inner->frame == call->frame && call->return_address % SMALLEST_PAGE == 0) {
+            call->return_address = inner->return_address;
+            return;
+        }
+    }
+}
+
+void open_calls_enter(struct calling_thread *thread, struct open_call call)
+{
+    if (thread->calls.count < MOST_OPEN_CALLS)
+        VEC_PUSH(&thread->calls, call);
+}
+
+/* Of the calls whose frames are gone, the outermost returns; after tail calls, the last of them. */
+bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
+                      struct open_call *call)
+{
+    const struct open_call *found = NULL;
+    for (size_t i = thread->calls.count; i-- > 0 && thread->calls.items[i].frame <= sp;) {
+        const struct open_call *candidate = &thread->calls.items[i];
+        if (candidate->function == function && (!found || candidate->frame > found->frame))
+            found = candidate;
+    }
+    if (!found)
+        return false;
+    *call = *found;
+    thread->calls.count = (size_t)(found - thread->calls.items);
+    return true;
+}
+
+uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame)
+{
+    uint32_t position = map_get(&open->index, tid, 0);
+    if (!position)
+        return 0;
+    VEC_EACH (call, &open->threads.items[position - 1].calls)
+        if (call->frame == frame)
+            return call->return_address;
+    return 0;
+}
+
+void open_calls_forget(struct open_calls *open, uint32_t tid)
+{
+    uint32_t position = map_get(&open->index, tid, 0);
+    if (!position)
+        return;
+    struct calling_thread *thread = &open->threads.items[position - 1];
+    VEC_FREE(&thread->calls);
+    map_remove(&open->index, tid, 0);
+    *thread = open->threads.items[--open->threads.count];
+    if (position <= open->threads.count)
+        map_put(&open->index, thread->tid, 0, position);
+}
+
+void open_calls_free(struct open_calls *open)
+{
+    VEC_EACH (thread, &open->threads)
+        VEC_FREE(&thread->calls);
+    VEC_FREE(&open->threads);
+    map_free(&open->index);
+}

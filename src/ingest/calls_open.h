@@ -1,0 +1,57 @@
+/* The traced calls that each thread has entered and not yet left. */
+#ifndef STACKTOP_INGEST_CALLS_OPEN_H
+#define STACKTOP_INGEST_CALLS_OPEN_H
+
+#include "base/map.h"
+#include "base/vec.h"
+
+#include <stdbool.h>
+
+struct open_call {
+    uint32_t function; /* any number that tells the probes apart */
+    bool is_listed;
+    uint64_t time;
+    uint64_t frame; /* the stack pointer after its return; 0 in the kernel */
+    uint64_t return_address;
+};
+
+struct calling_thread {
+    uint32_t tid;
+    VEC(struct open_call) calls; /* the outermost first */
+    uint64_t system_call_time;   /* 0 outside a system call */
+    uint64_t system_call_site;
+    bool is_32_bit;
+};
+
+/* Starts zeroed. */
+struct open_calls {
+    struct map index; /* tid to a position in `threads`, from 1 */
+    VEC(struct calling_thread) threads;
+};
+
+/* A thread's state, which is made if need be. Valid until the next call. */
+struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid);
+
+/*
+ * Drops the calls that a new one shows to have ended unseen, as by longjmp. In a tail call, it
+ * replaces the kernel's trampoline in `call->return_address` with the true address.
+ */
+void open_calls_settle(struct calling_thread *thread, struct open_call *call);
+
+/* Notes an entry, after open_calls_settle(). */
+void open_calls_enter(struct calling_thread *thread, struct open_call call);
+
+/* Finds and ends the call that returns with the stack pointer `sp`. False if none was seen. */
+bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
+                      struct open_call *call);
+
+/* The return address that a return probe has replaced in this frame, or 0. */
+uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame);
+
+/* Forgets a thread. */
+void open_calls_forget(struct open_calls *open, uint32_t tid);
+
+/* Releases the memory. */
+void open_calls_free(struct open_calls *open);
+
+#endif

@@ -1,0 +1,138 @@
+/* The samples of raw_syscalls:sys_enter and sys_exit. As in strace -c, a call counts at its end. */
+#include "ingest/calls.h"
+
+#include "base/text.h"
+#include "ingest/syscall_names.h"
+
+enum {
+    TRACEPOINT_HEADER_BYTES = 8,
+    HIGHEST_ERRNO = 4095,
+    MOST_NUMBERS = 2048, /* a target can make up any number of them */
+};
+
+static enum syscall_abi abi_of(const struct calling_thread *thread)
+{
+#if defined(__x86_64__)
+    return thread->is_32_bit ? SYSCALLS_I386 : SYSCALLS_X86_64;
+#elif defined(__aarch64__)
+    return thread->is_32_bit ? SYSCALLS_UNKNOWN : SYSCALLS_AARCH64;
+#else
+    (void)thread;
+    return SYSCALLS_UNKNOWN;
+#endif
+}
+
+static struct call_tally *tally_of(struct syscall_counter *counter, enum syscall_abi abi,
+                                   int32_t number)
+{
+    uint32_t position = map_get(&counter->index, (uint32_t)number, abi);
+    if (position)
+        return &counter->tallies.items[position - 1];
+    if (counter->tallies.count > MOST_NUMBERS)
+        return &VEC_LAST(&counter->tallies);
+    struct short_text known = syscall_name(abi, (uint32_t)number);
+    /* Returning from a signal handler restores registers, and the number is lost with that. */
+    const char *name = number == -1 ? "rt_sigreturn" : known.text;
+    VEC_PUSH(&counter->tallies,
+             (struct call_tally){
+                 .name = xstrdup(counter->tallies.count == MOST_NUMBERS ? MARKER_OTHER : name),
+                 .callers = counter->callers.event});
+    map_put(&counter->index, (uint32_t)number, abi, (uint32_t)counter->tallies.count);
+    return &VEC_LAST(&counter->tallies);
+}
+
+static uint64_t site_of(const struct perf_record *record)
+{
+    struct call_position position = callers_position(&record->sample);
+    return hash_pair(position.pc, position.sp);
+}
+
+static void take_stack(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_counter *counter = CONTAINER_OF(handler, struct syscall_counter, handlers.stack);
+    callers_take_stack(&counter->callers, record, site_of(record));
+}
+
+static void take_entry(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_counter *counter = CONTAINER_OF(handler, struct syscall_counter, handlers.entry);
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    thread->system_call_time = record->time;
+    thread->system_call_site = site_of(record);
+    thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
+    callers_take_entry(&counter->callers, record, thread->system_call_site);
+}
+
+static void time_call(struct syscall_counter *counter, struct call_tally *tally,
+                      const struct calling_thread *thread, const struct perf_record *record)
+{
+    struct call_record call = {.name = tally->name,
+                               .depth = (uint32_t)thread->calls.count,
+                               .time = thread->system_call_time,
+                               .duration = record->time - thread->system_call_time};
+    call_tally_time(tally, call.duration);
+    if (call_log_admits(counter->log, record->time))
+        call_log_list(counter->log, record, call);
+}
+
+/* A new thread or process starts by leaving the call that its parent made. */
+static bool is_birth(enum syscall_abi abi, int32_t number, long result)
+{
+    return result == 0 &&
+           text_list_has("clone,clone3,fork,vfork", syscall_name(abi, (uint32_t)number).text);
+}
+
+static void take_exit(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_counter *counter = CONTAINER_OF(handler, struct syscall_counter, handlers.exit);
+    struct cursor fields = record->sample.raw;
+    cursor_take(&fields, TRACEPOINT_HEADER_BYTES);
+    int32_t number = (int32_t)cursor_word(&fields, sizeof(long));
+    long result = (long)cursor_word(&fields, sizeof(long));
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    bool has_entry = thread->system_call_time != 0 && thread->system_call_time <= record->time;
+    if (!has_entry)
+        thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
+    if (fields.failed || (!has_entry && is_birth(abi_of(thread), number, result)))
+        return;
+    struct call_tally *tally = tally_of(counter, abi_of(thread), number);
+    tally->count++;
+    if (result < 0 && result >= -HIGHEST_ERRNO)
+        call_tally_fail(tally, (uint32_t)-result);
+    if (has_entry)
+        time_call(counter, tally, thread, record);
+    callers_count(&counter->callers, record, has_entry ? thread->system_call_site : 0, tally->name);
+    thread->system_call_time = 0;
+}
+
+void syscall_counter_init(struct syscall_counter *counter, struct call_log *log)
+{
+    *counter = (struct syscall_counter){
+        .handlers = {.entry = {take_entry}, .exit = {take_exit}, .stack = {take_stack}},
+        .log = log,
+        .flags = CALLS_ARE_SYSTEM_CALLS,
+        .callers = {.ingest = log->ingest,
+                    .emitter = log->emitter,
+                    .event = call_log_event(log, EVENT_NAME_SYSTEM_CALLS)}};
+    VEC_EACH (thread, &log->open.threads)
+        thread->system_call_time = 0;
+}
+
+void syscall_counter_send(struct syscall_counter *counter, uint64_t now)
+{
+    VEC_EACH (tally, &counter->tallies) {
+        tally->flags = counter->flags;
+        call_tally_send(tally, counter->log->emitter, now);
+    }
+    callers_send(&counter->callers, now);
+}
+
+void syscall_counter_finish(struct syscall_counter *counter, uint64_t now)
+{
+    syscall_counter_send(counter, now);
+    callers_finish(&counter->callers);
+    VEC_EACH (tally, &counter->tallies)
+        call_tally_free(tally);
+    VEC_FREE(&counter->tallies);
+    map_free(&counter->index);
+}
