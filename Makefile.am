@@ -19,6 +19,7 @@ include tests/sources.am
 
 bin_PROGRAMS = stacktop
 stacktop_SOURCES = src/cli/main.c
+stacktop_LDFLAGS = $(AM_LDFLAGS) $(STATIC_FLAGS)
 stacktop_LDADD = libstacktop.a $(LIBRARY_LIBS) -lm
 
 if HAVE_PROTOBUF
@@ -40,6 +41,15 @@ src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
 	$(AM_V_GEN)$(MKDIR_P) src/format && \
 	od -An -v -tu1 $(srcdir)/src/format/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
+# Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
+BENCHMARKS = bench/churn
+EXTRA_PROGRAMS = $(BENCHMARKS)
+EXTRA_DIST += bench/run bench/measure.py bench/workloads.py
+CLEANFILES += $(BENCHMARKS)
+bench_churn_LDADD =
+bench: stacktop$(EXEEXT) $(BENCHMARKS)
+	$(PYTHON) $(srcdir)/bench/run --build . $(BENCH)
+
 if HAVE_CMOCKA
 check_LIBRARIES = libtestsupport.a
 check_PROGRAMS = $(UNIT_TESTS)
@@ -57,6 +67,29 @@ check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
 	$(MAKE) $(AM_MAKEFLAGS) run-tests
 
+dist_man_MANS = man/stacktop.1 man/stacktop.5
+EXTRA_DIST += build-aux/update-manual docs
+
+# Refreshes the lists of commands, options and keys in the man page. A test fails if they are stale.
+update-manual: stacktop$(EXEEXT)
+	$(srcdir)/build-aux/update-manual ./stacktop < $(srcdir)/man/stacktop.1 > stacktop.1.new
+	mv stacktop.1.new $(srcdir)/man/stacktop.1
+
+# The program prints its own completions, so a cross build has none.
+if NATIVE_BUILD
+bashcompletiondir = $(datadir)/bash-completion/completions
+zshcompletiondir = $(datadir)/zsh/vendor-completions
+fishcompletiondir = $(datadir)/fish/vendor_completions.d
+bashcompletion_DATA = completions/bash/stacktop
+zshcompletion_DATA = completions/zsh/_stacktop
+fishcompletion_DATA = completions/fish/stacktop.fish
+COMPLETIONS = $(bashcompletion_DATA) $(zshcompletion_DATA) $(fishcompletion_DATA)
+CLEANFILES += $(COMPLETIONS)
+$(COMPLETIONS): stacktop$(EXEEXT)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	XDG_CONFIG_HOME=/dev/null ./stacktop completions `basename $(@D)` > $@.new && mv $@.new $@
+endif
+
 # The demos are built as distributions build programs: optimised, without frame pointers.
 DEMOS = demos/modes demos/shares
 EXTRA_DIST += demos/run demos/modes.cc demos/shares.c demos/shares.folded
@@ -71,4 +104,4 @@ demos/shares: $(srcdir)/demos/shares.c
 print-flags:
 	@echo -I. $(AM_CPPFLAGS) $(AM_CFLAGS)
 
-.PHONY: test-programs run-tests demos print-flags
+.PHONY: bench update-manual test-programs run-tests demos print-flags

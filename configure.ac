@@ -28,6 +28,16 @@ AS_CASE([$enable_sanitizer],
     [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
 AC_SUBST([SANITIZER_FLAGS])
 
+AC_ARG_ENABLE([static-binary],
+    [AS_HELP_STRING([--enable-static-binary], [build one file that needs no libraries to run])])
+AS_IF([test "x$enable_static_binary" = xyes], [
+    PKG_CONFIG="$PKG_CONFIG --static"
+    STATIC_FLAGS=-static
+    with_debuginfod=no
+    AC_DEFINE([STACKTOP_STATIC], [1], [Define to do without NSS and dlopen.])])
+AC_SUBST([STATIC_FLAGS])
+AM_CONDITIONAL([NATIVE_BUILD], [test "x$cross_compiling" != xyes])
+
 missing=
 features=
 

@@ -68,7 +68,7 @@ static void bash_option(const struct command *command, const struct option_spec 
         return;
     printf("        case $previous in %s%s%s%s) values=", short_form, option->letter ? " | " : "",
            dashes, name);
-    if (takes_pid(option)) {
+    if (!has_choices(option)) {
         puts("$(cd /proc && echo [0-9]*) ;; esac");
         return;
     }
@@ -146,10 +146,12 @@ static void fish_option(const struct command *command, const struct option_spec 
         printf(" -l %s", option->name);
     if (option->argument)
         fputs(takes_path(option) ? " -r" : " -x", stdout);
-    if (has_choices(option) || takes_pid(option)) {
+    if (has_choices(option)) {
         fputs(" -a '", stdout);
-        print_quoted(takes_pid(option) ? "(__fish_complete_pids)" : option->argument, "|");
+        print_quoted(option->argument, "|");
         putchar('\'');
+    } else if (takes_pid(option)) {
+        fputs(" -a '(__fish_complete_pids)'", stdout);
     }
     fputs(" -d '", stdout);
     print_quoted(option->help, "");

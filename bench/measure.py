@@ -1,0 +1,98 @@
+"""Running programs and taking their measure."""
+
+import contextlib
+import fcntl
+import os
+import pty
+import select
+import signal
+import statistics
+import struct
+import subprocess
+import termios
+import time
+
+QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def cpu_seconds(pid):
+    """The CPU time of a living process, in all its threads."""
+    return time.clock_gettime((~pid << 3) | 2)
+
+
+def memory_megabytes(pid, field="VmHWM"):
+    with open(f"/proc/{pid}/status", encoding="ascii") as status:
+        return next(int(line.split()[1]) for line in status if line.startswith(field)) / 1024
+
+
+def seconds_of(command, **options):
+    """How long a command, or a line of sh, takes."""
+    started = time.monotonic()
+    subprocess.run(command, shell=isinstance(command, str), check=True, **{**QUIET, **options})
+    return time.monotonic() - started
+
+
+@contextlib.contextmanager
+def running(command, **options):
+    """Keeps a command, and whatever it starts, running for the length of a `with` block."""
+    with subprocess.Popen(command, start_new_session=True, **{**QUIET, **options}) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class Terminal:
+    """A program on a 120x40 pseudo-terminal whose output we read as a terminal would."""
+
+    def __init__(self, command):
+        self.master, slave = pty.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        self.started = time.monotonic()
+        self.process = subprocess.Popen(
+            command, stdin=slave, stdout=slave, stderr=slave, start_new_session=True,
+            env={**os.environ, "TERM": "xterm-256color"},
+            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0))
+        os.close(slave)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        os.close(self.master)
+
+    def watch(self, seconds, until=None):
+        """Reads for that long, or until some text appears. Returns the seconds since the start."""
+        deadline, seen = time.monotonic() + seconds, b""
+        while (left := deadline - time.monotonic()) > 0:
+            if select.select([self.master], [], [], left)[0]:
+                seen = seen[-100:] + os.read(self.master, 65536)
+            if until and until.encode() in seen:
+                break
+        return time.monotonic() - self.started
+
+
+def interleaved(rounds, *trials):
+    """Runs the trials in turn, round after round, and returns each one's results."""
+    results = [[] for _ in trials]
+    for _ in range(rounds):
+        for trial, values in zip(trials, results):
+            values.append(trial())
+    return results
+
+
+def summary(values):
+    """The median, and half the range."""
+    return f"{statistics.median(values):.3g} ± {(max(values) - min(values)) / 2:.2g}"
+
+
+def print_row(what, ours, theirs=None):
+    """Prints a row of a Markdown table, with how many times larger the peer's median is."""
+    peer = ratio = ""
+    if theirs:
+        peer, our_median = summary(theirs), statistics.median(ours)
+        ratio = f"{statistics.median(theirs) / our_median:.3g}" if our_median > 0 else ""
+    print(f"| {what} | {summary(ours)} | {peer} | {ratio} |", flush=True)

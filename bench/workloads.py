@@ -1,0 +1,92 @@
+"""The programs that the benchmark profiles: the distribution's own stripped builds."""
+
+import contextlib
+import dataclasses
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from measure import cpu_seconds, running
+
+PYTHON = "/usr/bin/python3"
+
+QUERY = """CREATE TABLE t AS WITH RECURSIVE c(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM c
+    WHERE x < 100000) SELECT x, printf('%x', x * 7919 % 100003) AS s FROM c;
+CREATE INDEX by_text ON t(s);
+WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < {size})
+    SELECT sum(length(a.s) + b.x) FROM r CROSS JOIN t AS a CROSS JOIN t AS b WHERE b.s = a.s;"""
+
+SCRIPT = """import json, re
+def nest(depth): return {{str(i): nest(depth - 1) for i in range(3)}} if depth else 'leaf 12'
+for _ in range({size} * 20):
+    text = json.dumps(nest(6))
+    sorted(re.findall(r'[a-z]+', text), key=lambda word: word[::-1]); json.loads(text)"""
+
+TEMPLATES = """#include <map>
+#include <string>
+#include <utility>
+template <int N> struct Key {{ int n; bool operator<(Key o) const {{ return n < o.n; }} }};
+template <int N> int use(int n) {{
+    std::map<Key<N>, std::string> map; map[{{n}}] = "x"; map.erase({{N}}); return map.size();
+}}
+template <int... N> int all(int n, std::integer_sequence<int, N...>) {{
+    return (use<N>(n) + ...);
+}}
+int run(int n) {{ return all(n, std::make_integer_sequence<int, {size}>()); }}"""
+
+# Sizes are in units of roughly a twentieth of a second.
+ENDLESS = 1000
+
+
+def sqlite3(size=ENDLESS):
+    return ["sqlite3", ":memory:", QUERY.format(size=size)]
+
+
+def python3(size=ENDLESS):
+    return [PYTHON, "-c", SCRIPT.format(size=size)]
+
+
+def compiler(size=ENDLESS):
+    Path("templates.cc").write_text(TEMPLATES.format(size=size), encoding="ascii")
+    preprocess = ["g++", "-std=c++17", "-E", "templates.cc", "-o", f"templates-{size}.ii"]
+    subprocess.run(preprocess, check=True)
+    cc1plus = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
+    return [cc1plus, "-quiet", "-O2", "-fpreprocessed", preprocess[-1], "-o", os.devnull]
+
+
+@contextlib.contextmanager
+def busy(command):
+    """Yields the pid of a command that is past its start-up."""
+    with running(command) as process:
+        while cpu_seconds(process.pid) < 0.3:
+            time.sleep(0.02)
+        yield process.pid
+
+
+@contextlib.contextmanager
+def loaded_redis():
+    socket = Path("redis.socket")
+    socket.unlink(missing_ok=True)
+    with running(["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]) as server:
+        while not socket.exists():
+            time.sleep(0.02)
+        with running(["redis-benchmark", "-s", socket, "-l", "-P", "64", "-t", "set,get,lpush,lpop",
+                      "-n", "1000000", "-r", "100000", "-q"]):
+            yield server.pid
+
+
+@dataclasses.dataclass
+class Workload:
+    name: str
+    attach: callable  # a context manager that yields a pid
+    job: callable  # the command for a size, or None for a server
+    hot_function: str  # an exported function near the top of the table, or None
+
+
+WORKLOADS = [
+    Workload("sqlite3", lambda: busy(sqlite3()), sqlite3, "sqlite3VdbeExec"),
+    Workload("redis-server", loaded_redis, None, "processInputBuffer"),
+    Workload("python3", lambda: busy(python3()), python3, "_PyEval_EvalFrameDefault"),
+    Workload("cc1plus", lambda: busy(compiler()), compiler, None),
+]
