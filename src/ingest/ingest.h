@@ -46,6 +46,22 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
 /* Releases everything and closes the files. Accepts NULL. */
 void ingest_free(struct ingest *ingest);
 
+/* Where records that are not live were taken. */
+struct ingest_origin {
+    const char *machine; /* as uname -m; NULL or empty if unknown */
+    bool is_this_host;
+    bool is_this_kernel; /* the same host and release */
+};
+
+/* Says which architecture to unwind, and whether files without a build id can be trusted. */
+void ingest_describe_origin(struct ingest *ingest, const struct ingest_origin *origin);
+
+/* Gives the build id of a path, for mappings that do not carry one. */
+void ingest_set_build_id(struct ingest *ingest, const char *path, struct build_id id);
+
+/* False once a callchain has ended in a file that is not at hand, and so may be cut unmarked. */
+bool ingest_judged_every_stack(const struct ingest *ingest);
+
 /*
  * Asks in `attr` for the user registers that unwinding needs on this machine, and for
  * `dump_bytes` of stack. With 0 bytes, the kernel's callchain is the whole stack.
@@ -73,7 +89,7 @@ uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes);
 bool ingest_record(struct ingest *ingest, struct cursor bytes);
 
 /*
- * Reads a live process's threads and mappings from /proc, replacing what was known. Call it once
+ * Reads a live process's threads and mappings from /proc, over what was known. Call it once
  * its events are open. A process that a record names without a FORK is read unasked.
  */
 void ingest_read_process(struct ingest *ingest, uint32_t pid);

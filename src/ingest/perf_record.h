@@ -7,6 +7,11 @@
 
 #include <linux/perf_event.h>
 
+/* PERF_RECORD_KSYMBOL, which the headers of older kernels lack. */
+enum {
+    KSYMBOL_RECORD = 17
+};
+
 /* The parts of an event's attributes that decide how its records are laid out. */
 struct perf_layout {
     uint64_t sample_type;
@@ -25,6 +30,7 @@ struct perf_sample {
     struct cursor callchain; /* 64-bit addresses and PERF_CONTEXT_ marks, leaf first */
     struct cursor raw;       /* a tracepoint's fields */
     struct cursor branches;  /* struct perf_branch_entry, newest first */
+    bool branches_are_calls; /* they are an LBR call stack */
     uint64_t user_abi;       /* PERF_SAMPLE_REGS_ABI_NONE if there is no user context */
     uint64_t user_mask;
     struct cursor user_registers; /* one word for each bit of `user_mask` */

@@ -1,0 +1,125 @@
+#include "ingest/address_space.h"
+
+/* The index of the first mapping that ends above an address. */
+static size_t first_above(const struct address_space *space, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = space->mappings.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (space->mappings.items[middle].region.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void resolve(struct address_space *space, struct mapping *mapping)
+{
+    struct code_region *region = &mapping->region;
+    mapping->is_resolved = true;
+    if (!mapping->module || mapping->module->record.kind == MODULE_KERNEL)
+        return;
+    uint64_t offset = mapping->module->record.kind == MODULE_VDSO ? 0 : mapping->offset;
+    uint64_t address = offset;
+    region->file = modules_file(space->modules, mapping->module);
+    if (region->file)
+        elf_file_mapping_address(region->file->elf, offset, region->end - region->start, &address);
+    region->bias = region->start - address;
+}
+
+static const struct code_region *find(struct code_map *code, uint64_t address)
+{
+    struct address_space *space = CONTAINER_OF(code, struct address_space, code);
+    struct mapping *items = space->mappings.items;
+    size_t at = space->recent;
+    if (at >= space->mappings.count || address < items[at].region.start ||
+        address >= items[at].region.end) {
+        at = first_above(space, address);
+        if (at == space->mappings.count || address < items[at].region.start)
+            return NULL;
+        space->recent = at;
+    }
+    if (!items[at].is_resolved)
+        resolve(space, &items[at]);
+    return &items[at].region;
+}
+
+struct address_space address_space_new(struct modules *modules, uint64_t *versions)
+{
+    return (struct address_space){{find, ++*versions}, modules, versions};
+}
+
+static void hold(const struct mapping *mapping)
+{
+    if (mapping->module)
+        mapping->module->users++;
+}
+
+/* What remains of a mapping between two addresses, with a reference of its own. */
+static struct mapping piece_of(struct mapping mapping, uint64_t start, uint64_t end)
+{
+    mapping.offset += start - mapping.region.start;
+    mapping.region.start = start;
+    mapping.region.end = end;
+    hold(&mapping);
+    return mapping;
+}
+
+/* Puts `count` mappings in the place of those from `first` up to `last`. */
+static void splice(struct address_space *space, size_t first, size_t last,
+                   const struct mapping *added, size_t count)
+{
+    size_t after = space->mappings.count - last;
+    VEC_RESERVE(&space->mappings, first + count + after);
+    struct mapping *items = space->mappings.items;
+    for (size_t i = first; i < last; i++)
+        modules_release(space->modules, items[i].module);
+    memmove(items + first + count, items + last, after * sizeof *items);
+    memcpy(items + first, added, count * sizeof *items);
+    space->mappings.count = first + count + after;
+    space->code.version = ++*space->versions;
+}
+
+void address_space_map(struct address_space *space, const struct perf_mapping *mapping,
+                       struct module *module)
+{
+    uint64_t start = mapping->start;
+    uint64_t end = start + MIN(mapping->size, UINT64_MAX - start);
+    const struct mapping *items = space->mappings.items;
+    size_t first = first_above(space, start);
+    size_t last = first;
+    while (last < space->mappings.count && items[last].region.start < end)
+        last++;
+    /* A JIT that flips the protection of its code reports the same memory again and again. */
+    bool is_known = !module && last == first + 1 && !items[first].module &&
+                    items[first].region.start <= start && end <= items[first].region.end;
+    if (start == end || is_known) {
+        modules_release(space->modules, module);
+        return;
+    }
+    struct mapping added[3];
+    size_t count = 0;
+    if (first < last && items[first].region.start < start)
+        added[count++] = piece_of(items[first], items[first].region.start, start);
+    added[count++] = (struct mapping){{start, end}, module, mapping->offset};
+    if (first < last && items[last - 1].region.end > end)
+        added[count++] = piece_of(items[last - 1], end, items[last - 1].region.end);
+    splice(space, first, last, added, count);
+}
+
+void address_space_copy(struct address_space *space, const struct address_space *from)
+{
+    VEC_EACH (mapping, &from->mappings)
+        hold(mapping);
+    if (from->mappings.count > 0)
+        splice(space, 0, space->mappings.count, from->mappings.items, from->mappings.count);
+}
+
+void address_space_clear(struct address_space *space)
+{
+    VEC_EACH (mapping, &space->mappings)
+        modules_release(space->modules, mapping->module);
+    VEC_FREE(&space->mappings);
+    space->code.version = ++*space->versions;
+}

@@ -1,0 +1,216 @@
+#include "ingest/modules.h"
+
+#include "base/text.h"
+#include "binary/module_file.h"
+#include "ingest/live_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+enum {
+    MOST_IDLE_FILES = 96
+};
+
+void modules_set_build_id(struct modules *modules, const char *path, struct build_id id)
+{
+    uint32_t index = intern_add(&modules->id_paths, path, strlen(path));
+    VEC_EXTEND(&modules->ids, index);
+    modules->ids.items[index - 1] = id;
+}
+
+struct build_id modules_build_id(const struct modules *modules, const char *path)
+{
+    uint32_t index = intern_find(&modules->id_paths, path, strlen(path));
+    return index ? modules->ids.items[index - 1] : (struct build_id){0};
+}
+
+static uint64_t key_of(const struct perf_mapping *mapping, bool is_vdso)
+{
+    uint64_t key = hash_bytes(mapping->path, strlen(mapping->path));
+    key = hash_pair(key, hash_bytes(mapping->build_id.bytes, mapping->build_id.size));
+    return hash_pair(hash_pair(key, mapping->device),
+                     is_vdso ? vdso_is_32_bit(mapping) : mapping->inode);
+}
+
+static uint64_t stamp_of(const struct loaded_file *file)
+{
+    struct stat status;
+    if (!file || file->elf->descriptor < 0 || fstat(file->elf->descriptor, &status) != 0)
+        return 0;
+    return hash_pair(hash_pair((uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec),
+                     (uint64_t)status.st_size);
+}
+
+struct module *module_new(struct module_record record, struct root *root)
+{
+    struct module *module = xmalloc(sizeof *module);
+    *module = (struct module){.record = record, .root = root_hold(root), .users = 1};
+    return module;
+}
+
+static void destroy(struct modules *modules, struct module *module)
+{
+    registry_remove(&modules->by_key, module->key, module);
+    loaded_file_free(module->file);
+    root_release(module->root);
+    free((char *)module->record.path);
+    free(module);
+}
+
+static void remove_idle(struct modules *modules, const struct module *module)
+{
+    size_t kept = 0;
+    VEC_EACH (idle, &modules->idle)
+        if (*idle != module)
+            modules->idle.items[kept++] = *idle;
+    modules->idle.count = kept;
+}
+
+void modules_release(struct modules *modules, struct module *module)
+{
+    if (!module || --module->users > 0)
+        return;
+    if (registry_get(&modules->by_key, module->key) != module) {
+        destroy(modules, module);
+        return;
+    }
+    VEC_PUSH(&modules->idle, module);
+    if (modules->idle.count > MOST_IDLE_FILES) {
+        struct module *oldest = modules->idle.items[0];
+        remove_idle(modules, oldest);
+        destroy(modules, oldest);
+    }
+}
+
+static void adopt_file(struct module *module, struct elf_file *elf)
+{
+    module->was_sought = true;
+    if (!elf) {
+        module->record.flags |= MODULE_USES_OFFSETS;
+        return;
+    }
+    module->file = loaded_file_new(elf);
+    module->stamp = stamp_of(module->file);
+    module->record.build_id = elf->build_id;
+    if (module->record.kind == MODULE_FILE) {
+        char *path = module_file_path(&module->record);
+        free((char *)module->record.path);
+        module->record.path = path;
+    }
+}
+
+static void open_live(struct module *module, const struct perf_mapping *mapping, uint32_t tid)
+{
+    adopt_file(module, module->record.kind == MODULE_VDSO
+                           ? live_file_open_vdso(mapping, tid)
+                           : live_file_open(mapping, tid, root_descriptor(module->root)));
+    module->record.flags |= MODULE_IS_LIVE;
+    module->is_nameless = !module->file && mapping->build_id.size == 0;
+}
+
+/* Without a build id, only the inode or the host's name says that our file is theirs. */
+static bool is_credible(const struct modules *modules, const struct module *module,
+                        const struct elf_file *elf)
+{
+    if (module->record.build_id.size > 0 || modules->symfs)
+        return true;
+    enum file_likeness likeness = file_likeness_to(elf, &module->origin);
+    return likeness == FILE_IS_SAME || (likeness == FILE_MAY_BE_SAME && modules->is_this_host);
+}
+
+struct loaded_file *modules_file(struct modules *modules, struct module *module)
+{
+    if (module->was_sought)
+        return module->file;
+    struct module_search search = {.symfs = modules->symfs};
+    struct elf_file *elf = module_file_open(&module->record, &search);
+    if (elf && !is_credible(modules, module, elf)) {
+        module->is_nameless = true;
+        elf_file_close(elf);
+        elf = NULL;
+    }
+    if (module->record.kind == MODULE_VDSO && module->record.build_id.size == 0 &&
+        modules->is_this_kernel && !vdso_is_32_bit(&module->origin))
+        elf = elf_file_own_vdso();
+    adopt_file(module, elf);
+    return module->file;
+}
+
+/* A known module, unless its file was out of reach then or has been overwritten since. */
+static struct module *reuse(struct modules *modules, uint64_t key)
+{
+    struct module *module = registry_get(&modules->by_key, key);
+    if (!module)
+        return NULL;
+    if (module->users++ == 0)
+        remove_idle(modules, module);
+    if (!modules->live || (module->file && stamp_of(module->file) == module->stamp))
+        return module;
+    registry_remove(&modules->by_key, key, module);
+    modules_release(modules, module);
+    return NULL;
+}
+
+struct module *modules_acquire(struct modules *modules, const struct perf_mapping *mapping,
+                               uint32_t tid, struct root *root)
+{
+    bool is_vdso = text_equal(mapping->path, "[vdso]");
+    uint64_t key = key_of(mapping, is_vdso);
+    struct module *module = reuse(modules, key);
+    if (module)
+        return module;
+    struct module_record record = {.kind = is_vdso ? MODULE_VDSO : MODULE_FILE,
+                                   .path = xstrdup(mapping->path),
+                                   .build_id = mapping->build_id};
+    if (record.build_id.size == 0)
+        record.build_id = modules_build_id(
+            modules, is_vdso && vdso_is_32_bit(mapping) ? "[vdso32]" : mapping->path);
+    module = module_new(record, root);
+    module->origin = *mapping;
+    module->origin.path = NULL;
+    module->key = key;
+    if (modules->live)
+        open_live(module, mapping, tid);
+    registry_put(&modules->by_key, key, module);
+    return module;
+}
+
+void modules_emit(struct modules *modules, struct module *module)
+{
+    struct module_record record = module->record;
+    if (module->file && module->file->elf->descriptor >= 0) {
+        int copy = fcntl(module->file->elf->descriptor, F_DUPFD_CLOEXEC, 1);
+        record.file = MAX(copy, 0);
+    }
+    record.root = root_duplicate(module->root);
+    module->record.id = emit_module(modules->emitter, record);
+    if (module->is_nameless)
+        map_put(&modules->nameless, module->record.id, 0,
+                intern_add(&modules->nameless_paths, record.path, strlen(record.path)));
+}
+
+location_id modules_location(struct modules *modules, module_id module, uint64_t address)
+{
+    uint32_t path = map_get(&modules->nameless, module, 0);
+    if (module && !path)
+        return emit_address(modules->emitter, module, address);
+    char name[320] = "[unknown]";
+    if (path)
+        snprintf(name, sizeof name, "%.255s+0x%" PRIx64,
+                 text_base_name(intern_text(&modules->nameless_paths, path)), address);
+    struct frame frame = {.name = name, .flags = FRAME_UNNAMED};
+    return emit_named(modules->emitter, module, address, (struct frame_list){&frame, 1});
+}
+
+void modules_free(struct modules *modules)
+{
+    VEC_EACH (idle, &modules->idle)
+        destroy(modules, *idle);
+    VEC_FREE(&modules->idle);
+    registry_free(&modules->by_key);
+    intern_free(&modules->id_paths);
+    VEC_FREE(&modules->ids);
+    intern_free(&modules->nameless_paths);
+    map_free(&modules->nameless);
+}

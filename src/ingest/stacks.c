@@ -1,0 +1,282 @@
+/* From a sample to its stack: picks the way to unwind, and turns addresses into places. */
+#include "base/clock.h"
+#include "ingest/generated.h"
+#include "ingest/proc_scan.h"
+#include "ingest/state.h"
+
+static const uint64_t REREAD_INTERVAL = SECOND;
+
+struct callchain_parts {
+    struct cursor kernel;
+    struct cursor user;
+    bool has_unusable_part; /* a guest's, or one that comes in a later record */
+};
+
+static unsigned mode_of(const struct perf_record *record)
+{
+    return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+/* Steps over the addresses up to the next PERF_CONTEXT_ mark, and returns them. */
+static struct cursor take_addresses(struct cursor *chain)
+{
+    size_t size = 0;
+    for (struct cursor ahead = *chain; ahead.left > 0 && cursor_u64(&ahead) < PERF_CONTEXT_MAX;)
+        size += sizeof(uint64_t);
+    return cursor_slice(chain, size);
+}
+
+static struct callchain_parts split_callchain(const struct perf_record *record)
+{
+    struct callchain_parts parts = {0};
+    struct cursor chain = record->sample.callchain;
+    *(mode_of(record) == PERF_RECORD_MISC_KERNEL ? &parts.kernel : &parts.user) =
+        take_addresses(&chain);
+    while (chain.left > 0) {
+        uint64_t context = cursor_u64(&chain);
+        struct cursor addresses = take_addresses(&chain);
+        if (context == PERF_CONTEXT_KERNEL)
+            parts.kernel = addresses;
+        else if (context == PERF_CONTEXT_USER)
+            parts.user = addresses;
+        else
+            parts.has_unusable_part = true;
+    }
+    return parts;
+}
+
+/* With precise events, the sample's own address is more exact than the callchain's first. */
+static void add_kernel_frames(struct ingest *ingest, uint64_t ip, struct cursor addresses,
+                              struct call_chain *chain)
+{
+    uint64_t leaf = cursor_u64(&addresses);
+    if (ip || leaf)
+        VEC_PUSH(&chain->places, kernel_code_place(&ingest->kernel, ip ? ip : leaf));
+    while (addresses.left > 0)
+        VEC_PUSH(&chain->places, kernel_code_place(&ingest->kernel, cursor_u64(&addresses) - 1));
+}
+
+static void add_user_frames(struct ingest *ingest, const struct thread *thread, uint64_t time,
+                            struct call_chain *chain)
+{
+    VEC_RESERVE(&chain->places, chain->places.count + ingest->unwinder.frames.count);
+    VEC_EACH (frame, &ingest->unwinder.frames) {
+        struct code_place place = {0};
+        struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
+        if (module)
+            place = (struct code_place){frame->address - frame->region->bias,
+                                        modules_id(&ingest->modules, module)};
+        else if (frame->region)
+            place = generated_place(&ingest->tasks, thread, frame->address, time);
+        chain->places.items[chain->places.count++] = place;
+    }
+}
+
+static void load_registers(const struct ingest *ingest, const struct perf_sample *sample,
+                           struct walk_input *input)
+{
+    const struct arch *arch = ingest->arch;
+    if (arch && sample->user_abi == PERF_SAMPLE_REGS_ABI_32 && arch->word_size != 4)
+        arch = arch->compatible;
+    input->arch = arch;
+    if (!arch || sample->user_abi == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    uint64_t by_perf_number[64];
+    struct cursor words = sample->user_registers;
+    for (uint64_t mask = sample->user_mask; mask; mask &= mask - 1)
+        by_perf_number[__builtin_ctzll(mask)] =
+            arch->word_size == 4 ? (uint32_t)cursor_u64(&words) : cursor_u64(&words);
+    for (unsigned number = 0; number < arch->registers.count; number++)
+        if (sample->user_mask >> arch->perf_numbers[number] & 1)
+            registers_set(&input->registers, number, by_perf_number[arch->perf_numbers[number]]);
+    if (sample->user_mask >> arch->perf_pc & 1)
+        input->registers.pc = by_perf_number[arch->perf_pc];
+    input->stack = (struct stack_copy){input->registers.values[arch->registers.stack_pointer],
+                                       sample->user_stack, arch->word_size};
+}
+
+static bool can_walk_stack(const struct perf_sample *sample, const struct walk_input *input)
+{
+    return sample->user_stack_asked > 0 && input->arch && input->registers.pc != 0 &&
+           registers_have(&input->registers, input->arch->registers.stack_pointer);
+}
+
+/* Where the thread was in user code, or 0. */
+static uint64_t user_leaf(const struct perf_record *record, const struct walk_input *input)
+{
+    struct cursor chain = input->chain;
+    struct cursor branches = record->sample.branches;
+    if (mode_of(record) == PERF_RECORD_MISC_USER && record->sample.ip != 0)
+        return record->sample.ip;
+    if (input->registers.pc != 0)
+        return input->registers.pc;
+    if (chain.left > 0 || !record->sample.branches_are_calls)
+        return cursor_u64(&chain);
+    cursor_u64(&branches);
+    return cursor_u64(&branches); /* where the newest call went */
+}
+
+/* In exec and exit, the registers outlast the memory that they speak of. */
+static bool has_left_its_program(const struct perf_record *record, struct process *process,
+                                 const struct walk_input *input, bool is_mapped)
+{
+    if (mode_of(record) != PERF_RECORD_MISC_KERNEL) {
+        process->is_in_exec = false;
+        return false;
+    }
+    if (process->is_in_exec && !is_mapped)
+        return true;
+    return can_walk_stack(&record->sample, input) && input->stack.bytes.left == 0 &&
+           input->arch->may_be_leaving && input->arch->may_be_leaving(&input->registers);
+}
+
+static enum walk_end walk_stack(struct ingest *ingest, const struct perf_record *record,
+                                struct walk_input *input)
+{
+    enum walk_end end = unwind_stack(&ingest->unwinder, input);
+    uint64_t depth = input->stack.missed - input->stack.base;
+    if (end == WALK_OUT_OF_STACK && depth < record->sample.user_stack_asked &&
+        input->stack.bytes.left < record->sample.user_stack_asked && ingest->hooks &&
+        ingest->hooks->stack_gap)
+        ingest->hooks->stack_gap(ingest->hooks, record->pid, record->tid,
+                                 input->stack.base + input->stack.bytes.left);
+    return end;
+}
+
+/* Fills the unwinder's frames, and returns whether the stack is known to be cut. */
+static bool walk_user_frames(struct ingest *ingest, const struct perf_record *record,
+                             struct walk_input *input, uint64_t leaf)
+{
+    const struct perf_sample *sample = &record->sample;
+    struct unwinder *unwinder = &ingest->unwinder;
+    if (can_walk_stack(sample, input))
+        return walk_stack(ingest, record, input) != WALK_COMPLETE;
+    enum walk_end end;
+    if (sample->branches_are_calls)
+        end = unwind_branches(unwinder, input->code, leaf, sample->branches);
+    else if (input->chain.left > 0)
+        end = unwind_chain(unwinder, input);
+    else
+        end = unwind_branches(unwinder, input->code, leaf, (struct cursor){0});
+    if (end == WALK_COMPLETE)
+        return false;
+    /* Without the file of the last frame, we cannot tell an entry from a cut. */
+    const struct code_region *last = VEC_LAST(&unwinder->frames).region;
+    if (ingest->modules.live || (last && (last->file || !mapping_of(last)->module)))
+        return true;
+    ingest->met_unjudged_stack = true;
+    return false;
+}
+
+/* A mapping may have been made where we were not listening, as on another CPU. */
+static struct thread *thread_at(struct ingest *ingest, const struct perf_record *record)
+{
+    struct thread *thread = ingest_find_thread(ingest, record->pid, record->tid);
+    struct process *process = thread->process;
+    if (!ingest->modules.live || mode_of(record) != PERF_RECORD_MISC_USER ||
+        record->time < process->read_at + REREAD_INTERVAL || record->sample.ip == 0 ||
+        process->space.code.find(&process->space.code, record->sample.ip))
+        return thread;
+    process->is_stale = true;
+    return ingest_find_thread(ingest, record->pid, record->tid);
+}
+
+static void add_user_part(struct ingest *ingest, const struct perf_record *record,
+                          struct cursor addresses, struct call_chain *chain)
+{
+    const struct perf_sample *sample = &record->sample;
+    struct thread *thread = thread_at(ingest, record);
+    struct walk_input input = {.code = &thread->process->space.code, .chain = addresses};
+    load_registers(ingest, sample, &input);
+    uint64_t pc = user_leaf(record, &input);
+    struct walked_frame leaf = {pc, input.code->find(input.code, pc)};
+    if (pc == 0 || has_left_its_program(record, thread->process, &input, leaf.region != NULL))
+        return;
+    if (sample->callchain.at || sample->user_stack_asked > 0 || sample->branches_are_calls) {
+        chain->truncated = walk_user_frames(ingest, record, &input, pc);
+        ingest->unwinder.frames.items[0] = leaf;
+    } else {
+        ingest->unwinder.frames.count = 0;
+        VEC_PUSH(&ingest->unwinder.frames, leaf);
+    }
+    add_user_frames(ingest, thread, record->time, chain);
+}
+
+void ingest_unwind(struct ingest *ingest, const struct perf_record *record,
+                   struct call_chain *chain)
+{
+    struct callchain_parts parts = split_callchain(record);
+    unsigned mode = mode_of(record);
+    chain->places.count = 0;
+    chain->truncated = parts.has_unusable_part;
+    if (mode == PERF_RECORD_MISC_KERNEL)
+        add_kernel_frames(ingest, record->sample.ip, parts.kernel, chain);
+    if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER)
+        add_user_part(ingest, record, parts.user, chain);
+    else
+        VEC_PUSH(&chain->places, (struct code_place){0}); /* in a guest or the hypervisor */
+}
+
+void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *sleeper,
+                           struct call_chain *chain)
+{
+    const struct process *known = registry_get(&ingest->tasks.processes, sleeper->pid);
+    if (!known || known->is_stale)
+        proc_scan_process(&ingest->tasks, sleeper->pid);
+    struct thread thread = {sleeper->pid, registry_get(&ingest->tasks.processes, sleeper->pid)};
+    struct walk_input input = {.code = &thread.process->space.code, .registers.pc = sleeper->pc};
+    const struct code_region *region = input.code->find(input.code, sleeper->pc);
+    input.arch = region && region->file ? region->file->arch : ingest->arch;
+    chain->places.count = 0;
+    chain->truncated = true;
+    if (!input.arch)
+        return;
+    registers_set(&input.registers, input.arch->registers.stack_pointer, sleeper->sp);
+    input.stack = (struct stack_copy){sleeper->sp, sleeper->stack, input.arch->word_size};
+    chain->truncated = unwind_stack(&ingest->unwinder, &input) != WALK_COMPLETE;
+    add_user_frames(ingest, &thread, clock_now(), chain);
+}
+
+/* How many frames from the root the chain has in common with the last one. */
+static size_t shared_depth(const struct ingest *ingest, const struct call_chain *chain)
+{
+    if (ingest->last_epoch != ingest->emitter->epoch ||
+        ingest->last_was_truncated != chain->truncated)
+        return 0;
+    size_t depth = 0;
+    for (size_t most = MIN(chain->places.count, ingest->last_places.count); depth < most; depth++) {
+        const struct code_place *place = &chain->places.items[chain->places.count - 1 - depth];
+        const struct code_place *last = &ingest->last_places.items[depth];
+        if (place->address != last->address || place->module != last->module)
+            break;
+    }
+    return depth;
+}
+
+stack_id ingest_chain_stack(struct ingest *ingest, const struct call_chain *chain)
+{
+    struct emitter *emitter = ingest->emitter;
+    if (chain->places.count == 0)
+        return emit_stack(emitter, 0, emit_marker(emitter, MARKER_NO_STACK));
+    size_t depth = shared_depth(ingest, chain);
+    stack_id stack = depth > 0 ? ingest->last_stacks.items[depth - 1] : 0;
+    if (depth == 0 && chain->truncated)
+        stack = emit_stack(emitter, 0, emit_marker(emitter, MARKER_TRUNCATED));
+    ingest->last_places.count = ingest->last_stacks.count = depth;
+    ingest->last_was_truncated = chain->truncated;
+    ingest->last_epoch = emitter->epoch;
+    for (size_t i = chain->places.count - depth; i-- > 0;) {
+        struct code_place place = chain->places.items[i];
+        stack = emit_stack(emitter, stack,
+                           modules_location(&ingest->modules, place.module, place.address));
+        VEC_PUSH(&ingest->last_places, place);
+        VEC_PUSH(&ingest->last_stacks, stack);
+    }
+    return stack;
+}
+
+stack_id ingest_stack(struct ingest *ingest, const struct perf_record *record)
+{
+    ingest_unwind(ingest, record, &ingest->chain);
+    return ingest_chain_stack(ingest, &ingest->chain);
+}

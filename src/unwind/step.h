@@ -1,0 +1,49 @@
+/* Inside a walk: the ways to get from one frame to its caller. Each returns WALK_GOES_ON or why
+ * not. */
+#ifndef STACKTOP_UNWIND_STEP_H
+#define STACKTOP_UNWIND_STEP_H
+
+#include "unwind/walk.h"
+
+struct walk {
+    struct unwinder *unwinder;
+    struct walk_input *input;
+    const struct arch *arch;
+    struct stack_copy *stack;
+    struct registers registers;
+    struct walked_frame frame;
+    bool was_interrupted; /* pc is the next instruction to run, and not a return address */
+    uint64_t floor;       /* the stack pointer or, where that is unknown, a bound below it */
+};
+
+/* The frame of a code address, with any signature taken off. */
+struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact);
+
+/* Steps by a CFI_FROM_SP or CFI_FROM_FP rule. Only the stack and frame pointers stay known. */
+enum walk_end step_by_rule(struct walk *walk, struct cfi_rule rule);
+
+/* Steps by the whole row, which restores every register. */
+enum walk_end step_by_row(struct walk *walk);
+
+/* Steps along the frame pointer, if it leads up the stack to an address that follows a call. */
+enum walk_end step_by_frame_pointer(struct walk *walk);
+
+/* Steps out of a PLT stub, or the first or last instruction of a function. False if not in one. */
+bool step_from_outside_frame(struct walk *walk);
+
+/* Whether the frame is a signal's return code, for which there is no rule. */
+bool step_is_signal_return(const struct walk *walk);
+
+/* Steps from a signal's return code to the interrupted frame. */
+enum walk_end step_over_signal(struct walk *walk);
+
+/* Works out an unknown frame pointer from the function's prologue. False if that is not safe. */
+bool step_recover_frame_pointer(struct walk *walk);
+
+/* Adds the remaining callers from the kernel's callchain. WALK_OUT_OF_STACK if it has none. */
+enum walk_end step_along_chain(struct walk *walk);
+
+/* Whether a frame that is not described by a rule of its own is known to have no caller. */
+bool step_is_bare_start(struct walked_frame frame);
+
+#endif

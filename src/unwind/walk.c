@@ -1,0 +1,171 @@
+#include "unwind/walk.h"
+
+#include "unwind/libunwind_step.h"
+#include "unwind/step.h"
+
+enum {
+    MOST_FRAMES = 16384, /* more than the largest copy of a stack can hold */
+    MOST_SIGNAL_FRAMES = 64,
+};
+
+/* How a walk has gone so far. */
+struct progress {
+    bool by_rows;      /* restore every register, which is slower */
+    bool wants_rows;   /* a row has asked for a register that compact rules do not keep */
+    bool in_libunwind; /* libunwind's cursor is at this frame */
+    bool crossed_signal;
+    size_t frame_pointer_steps; /* in a row */
+    size_t signal_frames;
+};
+
+static enum walk_end step_by_libunwind(struct walk *walk, struct progress *progress, bool resume)
+{
+    enum walk_end status = libunwind_step(walk, resume);
+    progress->in_libunwind = status == WALK_GOES_ON;
+    return status;
+}
+
+static enum walk_end step_by_whole_row(struct walk *walk, struct progress *progress)
+{
+    enum walk_end status = step_by_row(walk);
+    progress->wants_rows = status == WALK_UNKNOWN_REGISTER;
+    return status == WALK_BAD_RULE ? step_by_libunwind(walk, progress, false) : status;
+}
+
+/* Whether the frame pointer points into this frame, and so leads to its caller. */
+static bool owns_frame_pointer(const struct walk *walk, struct cfi_rule rule)
+{
+    uint64_t slot = walk->floor + (uint64_t)rule.cfa_offset + (uint64_t)rule.frame_offset;
+    return rule.kind == CFI_FROM_FP ||
+           (rule.kind == CFI_FROM_SP && (rule.flags & CFI_SAVES_FRAME) &&
+            walk->registers.values[walk->arch->registers.frame_pointer] == slot);
+}
+
+static enum walk_end step_with_rule(struct walk *walk, struct progress *progress,
+                                    struct cfi_rule rule, bool was_in_libunwind)
+{
+    bool is_dwarf = !(rule.flags & CFI_FRAME_IS_LATE);
+    if (rule.kind == CFI_FROM_FP && !was_in_libunwind &&
+        !registers_have(&walk->registers, walk->arch->registers.frame_pointer))
+        step_recover_frame_pointer(walk);
+    enum walk_end status = WALK_BAD_RULE;
+    if (rule.kind == CFI_UNREADABLE || (walk->unwinder->libunwind_only && is_dwarf))
+        status = step_by_libunwind(walk, progress, was_in_libunwind);
+    /* libunwind knows neither other architectures nor files without .eh_frame_hdr. */
+    if (status != WALK_BAD_RULE || rule.kind == CFI_UNREADABLE)
+        return status;
+    if (rule.kind == CFI_NEEDS_ROW)
+        return step_by_whole_row(walk, progress);
+    if (progress->by_rows && is_dwarf && step_by_row(walk) == WALK_GOES_ON)
+        return WALK_GOES_ON;
+    status = step_by_rule(walk, rule);
+    return status == WALK_OUT_OF_STACK && owns_frame_pointer(walk, rule) ? step_along_chain(walk)
+                                                                         : status;
+}
+
+static enum walk_end step_without_rule(struct walk *walk, struct progress *progress,
+                                       size_t frame_pointer_steps)
+{
+    if (step_is_bare_start(walk->frame))
+        return WALK_COMPLETE;
+    if (walk->was_interrupted && step_from_outside_frame(walk))
+        return WALK_GOES_ON;
+    /* Entry code clears the frame pointer; but code that keeps none can hold a zero there too. */
+    if (frame_pointer_steps > 0 && walk->registers.values[walk->arch->registers.frame_pointer] == 0)
+        return WALK_COMPLETE;
+    enum walk_end status = step_by_frame_pointer(walk);
+    progress->frame_pointer_steps = frame_pointer_steps + 1;
+    return status == WALK_OUT_OF_STACK ? step_along_chain(walk) : status;
+}
+
+/* Where the other stack cannot be followed, the runtime's switch is the entry of this one. */
+static enum walk_end step_to_other_stack(struct walk *walk)
+{
+    size_t count = walk->unwinder->frames.count;
+    enum walk_end status = step_along_chain(walk);
+    return walk->unwinder->frames.count == count ? WALK_COMPLETE : status;
+}
+
+static enum walk_end step(struct walk *walk, struct progress *progress)
+{
+    struct cfi_rule rule = code_rule_at(walk->frame.region, walk->frame.address);
+    bool was_in_libunwind = progress->in_libunwind;
+    size_t frame_pointer_steps = progress->frame_pointer_steps;
+    progress->in_libunwind = false;
+    progress->frame_pointer_steps = 0;
+    progress->crossed_signal =
+        rule.kind == CFI_NONE ? step_is_signal_return(walk) : (rule.flags & CFI_SIGNAL_FRAME) != 0;
+    /* No call precedes a signal's return code, so it goes by its own first byte. */
+    if (progress->crossed_signal && !walk->was_interrupted)
+        VEC_LAST(&walk->unwinder->frames).address++;
+    switch (rule.kind) {
+    case CFI_OUTERMOST:
+        return WALK_COMPLETE;
+    case CFI_SWITCHES_STACK:
+        return step_to_other_stack(walk);
+    case CFI_NONE:
+        return progress->crossed_signal ? step_over_signal(walk)
+                                        : step_without_rule(walk, progress, frame_pointer_steps);
+    default:
+        return step_with_rule(walk, progress, rule, was_in_libunwind);
+    }
+}
+
+/* Checks the step just made, and makes its result the present frame. */
+static enum walk_end arrive(struct walk *walk, struct progress *progress)
+{
+    uint64_t floor = walk->registers.values[walk->arch->registers.stack_pointer];
+    /* A handler may run on another stack, and a leaf need not move the stack pointer. */
+    bool went_up = progress->crossed_signal
+                       ? ++progress->signal_frames < MOST_SIGNAL_FRAMES
+                       : floor > walk->floor || (floor == walk->floor && walk->was_interrupted);
+    if (!went_up || walk->unwinder->frames.count >= MOST_FRAMES)
+        return WALK_NO_PROGRESS;
+    walk->floor = floor;
+    walk->was_interrupted = progress->crossed_signal;
+    walk->frame = step_locate(walk->input, walk->registers.pc, walk->was_interrupted);
+    if (!walk->frame.region)
+        return WALK_UNMAPPED;
+    VEC_PUSH(&walk->unwinder->frames, walk->frame);
+    return WALK_GOES_ON;
+}
+
+static enum walk_end walk_once(struct unwinder *unwinder, struct walk_input *input,
+                               struct progress *progress)
+{
+    struct walk walk = {
+        .unwinder = unwinder,
+        .input = input,
+        .arch = input->arch,
+        .stack = &input->stack,
+        .registers = input->registers,
+        .frame = step_locate(input, input->registers.pc, true),
+        .was_interrupted = true,
+        .floor = input->registers.values[input->arch->registers.stack_pointer],
+    };
+    unwinder->frames.count = 0;
+    VEC_PUSH(&unwinder->frames, walk.frame);
+    enum walk_end status = walk.frame.region ? WALK_GOES_ON : WALK_UNMAPPED;
+    while (status == WALK_GOES_ON) {
+        status = step(&walk, progress);
+        if (status == WALK_GOES_ON)
+            status = arrive(&walk, progress);
+    }
+    return status;
+}
+
+enum walk_end unwind_stack(struct unwinder *unwinder, struct walk_input *input)
+{
+    struct progress progress = {0};
+    enum walk_end end = walk_once(unwinder, input, &progress);
+    if (progress.wants_rows)
+        end = walk_once(unwinder, input, &(struct progress){.by_rows = true});
+    return end;
+}
+
+void unwinder_free(struct unwinder *unwinder)
+{
+    VEC_FREE(&unwinder->frames);
+    libunwind_free(unwinder->libunwind);
+    unwinder->libunwind = NULL;
+}
