@@ -14,11 +14,13 @@ struct call_edge {
     uint64_t calls; /* known for call graphs only, else 0 */
 };
 
+typedef VEC(struct call_edge) call_edge_vec;
+
 /* Starts zeroed, and can be filled again and again. */
 struct neighbours {
-    struct cost cost;              /* of the chosen function */
-    VEC(struct call_edge) callers; /* heaviest first */
-    VEC(struct call_edge) callees;
+    struct cost cost;      /* of the chosen function */
+    call_edge_vec callers; /* heaviest first */
+    call_edge_vec callees;
     bool inferred; /* from estimated stacks; a call graph's edges are exact unless it is filtered */
 };
 

@@ -1,0 +1,33 @@
+/* What the text, JSON and CSV reports have in common. */
+#ifndef STACKTOP_FORMAT_REPORT_H
+#define STACKTOP_FORMAT_REPORT_H
+
+#include "format/format.h"
+#include "format/json_writer.h"
+#include "profile/analysis.h"
+
+/* The rows that a report shows, in its order. */
+typedef VEC(const struct table_row *) report_rows;
+
+typedef VEC(event_id) event_list;
+
+/* The event that the request shows and, unless it chose that one, all the others after it. */
+bool report_events(const struct export_request *request, event_list *events, struct error *error);
+
+/* The request's query, on one event. */
+struct query report_query(const struct export_request *request, event_id event);
+
+/* Fills `rows` with those at or above the percent limit, by falling self or total weight. */
+void report_choose_rows(const struct export_request *request, struct analysis *analysis,
+                        bool by_self, report_rows *rows);
+
+/* What tells the rows of a request apart: enum group_key, never 0. */
+uint32_t report_group(const struct export_request *request);
+
+/* A row's function or, under a grouping without one, its line, module or thread. Free it. */
+char *report_row_name(const struct table_row *row);
+
+/* Writes the JSON fields that say which row this is. */
+void report_put_identity(struct json_writer *json, const struct table_row *row, uint32_t group);
+
+#endif

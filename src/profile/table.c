@@ -1,0 +1,224 @@
+#include "profile/answer.h"
+
+/* The row of a label, valid for one group of threads. */
+struct label_row {
+    uint32_t round;
+    uint32_t row;
+};
+
+struct subtree {
+    struct amount total;
+    uint32_t size; /* in nodes that have weight at or below them */
+    uint32_t next; /* the next free place under this node in a depth-first order */
+};
+
+struct placed_node {
+    uint32_t node;
+    uint32_t row;
+};
+
+struct builder {
+    const struct analysis *analysis;
+    uint32_t group;
+    row_vec *rows;
+    struct table_row thread_fields; /* of the threads being added */
+    uint32_t round;
+    VEC(struct label_row) label_rows;
+    struct map row_of_key;    /* plus 1 */
+    VEC(uint32_t) counted_to; /* by row: the end of the outermost subtree that was last counted */
+};
+
+static uint64_t mix_text(uint64_t hash, const char *text)
+{
+    return hash_pair(hash, hash_bytes(text, strlen(text)));
+}
+
+static struct table_row thread_fields(const struct thread_record *thread, uint32_t group)
+{
+    struct table_row row = {.name = "", .module = "", .thread_name = "", .file = ""};
+    if (group & (GROUP_THREAD | GROUP_THREAD_NAME))
+        row.thread_name = thread->name;
+    else if (group & GROUP_PROCESS)
+        row.thread_name = *thread->process ? thread->process : thread->name;
+    row.pid = group & (GROUP_PROCESS | GROUP_THREAD) ? thread->pid : 0;
+    row.tid = group & GROUP_THREAD ? thread->tid : 0;
+    bool by_name = (group & GROUP_THREAD_NAME) || (row.pid == 0 && row.tid == 0);
+    row.key = mix_text(hash_pair(row.pid, row.tid), by_name ? row.thread_name : "");
+    return row;
+}
+
+/* Markers have no module or line, and code may have no line: those rows keep their names. */
+static struct table_row describe(const struct builder *builder, struct site site)
+{
+    const struct profile *profile = builder->analysis->profile;
+    const struct function *function = profile_function(profile, label_function(site.label));
+    uint32_t group = builder->group;
+    struct table_row row = builder->thread_fields;
+    if (group & GROUP_LINE) {
+        row.file = site.file;
+        row.line = site.line;
+    }
+    if (group & GROUP_MODULE)
+        row.module = function->module;
+    if (group & ~(uint32_t)GROUP_BY_THREADS)
+        row.flags = function->flags & FRAME_KERNEL;
+    if ((group & GROUP_FUNCTION) || ((group & GROUP_LINE) && site.line == 0) ||
+        ((group & GROUP_MODULE) && (function->flags & FRAME_MARKER))) {
+        row.function = label_function(site.label);
+        row.name = function->name;
+        row.flags = label_flags(profile, site.label);
+    }
+    row.key = mix_text(mix_text(mix_text(row.key, row.name), row.module), row.file);
+    row.key = hash_pair(row.key, (uint64_t)row.line << 1 | (row.flags & FRAME_KERNEL));
+    return row;
+}
+
+static uint32_t row_of_site(struct builder *builder, struct site site)
+{
+    struct table_row row = describe(builder, site);
+    uint32_t number = map_get(&builder->row_of_key, row.key, 0);
+    if (number == 0) {
+        VEC_PUSH(builder->rows, row);
+        VEC_PUSH(&builder->counted_to, 0);
+        number = (uint32_t)builder->rows->count;
+        map_put(&builder->row_of_key, row.key, 0, number);
+    }
+    if (!(row.flags & FRAME_INLINED))
+        builder->rows->items[number - 1].flags &= ~(uint32_t)FRAME_INLINED;
+    builder->counted_to.items[number - 1] = 0;
+    return number - 1;
+}
+
+static uint32_t row_of_label(struct builder *builder, uint32_t label)
+{
+    VEC_EXTEND(&builder->label_rows, (size_t)label + 1);
+    struct label_row *known = &builder->label_rows.items[label];
+    if (known->round != builder->round) {
+        struct site site = shaper_site(&builder->analysis->lens.shaper, label);
+        *known = (struct label_row){builder->round, row_of_site(builder, site)};
+    }
+    return known->row;
+}
+
+static struct subtree *measure(const struct trie *trie, const struct amount *self)
+{
+    struct subtree *subtrees = xcalloc(trie->nodes.count, sizeof *subtrees);
+    for (size_t node = trie->nodes.count - 1; node > 0; node--) {
+        struct subtree *subtree = &subtrees[node];
+        amount_add(&subtree->total, self[node]);
+        if (amount_is_zero(subtree->total))
+            continue;
+        struct subtree *parent = &subtrees[trie->nodes.items[node].parent];
+        amount_add(&parent->total, subtree->total);
+        parent->size += ++subtree->size;
+    }
+    return subtrees;
+}
+
+/*
+ * In depth-first order a subtree is one run of places. So a node is a recursive occurrence of its
+ * row exactly when it lies within the run that was last counted for that row.
+ */
+static void add_paths(struct builder *builder, const struct trie *trie, const struct amount *self)
+{
+    builder->round++;
+    struct subtree *subtrees = measure(trie, self);
+    struct placed_node *order = xcalloc(subtrees[0].size, sizeof *order);
+    for (uint32_t node = 1; node < trie->nodes.count; node++) {
+        if (subtrees[node].size == 0)
+            continue;
+        struct subtree *parent = &subtrees[trie->nodes.items[node].parent];
+        uint32_t row = row_of_label(builder, trie->nodes.items[node].label);
+        order[parent->next] = (struct placed_node){node, row};
+        subtrees[node].next = parent->next + 1;
+        parent->next += subtrees[node].size;
+        builder->rows->items[row].cost.self += self[node].weight;
+        builder->rows->items[row].cost.self_samples += self[node].count;
+    }
+    for (uint32_t place = 0; place < subtrees[0].size; place++) {
+        uint32_t row = order[place].row;
+        if (place < builder->counted_to.items[row])
+            continue;
+        const struct subtree *subtree = &subtrees[order[place].node];
+        builder->counted_to.items[row] = place + subtree->size;
+        builder->rows->items[row].cost.total += subtree->total.weight;
+        builder->rows->items[row].cost.total_samples += subtree->total.count;
+    }
+    free(order);
+    free(subtrees);
+}
+
+/* No stack is in two threads, so the threads of one row can be added one after the other. */
+static void add_each_thread(struct builder *builder)
+{
+    const struct analysis *analysis = builder->analysis;
+    struct weighted_paths paths = {0};
+    struct grafter grafter = {
+        .shaper = &analysis->lens.shaper, .into = &paths, .keeps_sites = true};
+    const struct thread_path *path = analysis->thread_paths.items;
+    for (size_t at = 0; at < analysis->thread_paths.count;) {
+        uint32_t share = path[at].share;
+        trie_reset(&paths.trie);
+        grafter_start(&grafter, 0);
+        for (; at < analysis->thread_paths.count && path[at].share == share; at++)
+            grafter_add(&grafter, path[at].node, path[at].amount);
+        builder->thread_fields =
+            thread_fields(&analysis->shares.items[share].thread, builder->group);
+        add_paths(builder, &paths.trie, paths.self.items);
+        paths_free(&paths);
+    }
+    grafter_free(&grafter);
+}
+
+/* The file gives these totals; the ones from inferred stacks are only close to them. */
+static void use_exact_totals(struct builder *builder)
+{
+    const struct analysis *analysis = builder->analysis;
+    const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
+    VEC(uint64_t) exact = {0};
+    for (function_id function = 1; function < graph->totals.count; function++) {
+        if (graph->totals.items[function] == 0)
+            continue;
+        struct site site = {.label = label_of(function, false), .file = ""};
+        uint32_t row = row_of_site(builder, site);
+        VEC_EXTEND(&exact, (size_t)row + 1);
+        exact.items[row] +=
+            MIN(graph->totals.items[function], analysis->totals.weight - exact.items[row]);
+    }
+    for (size_t row = 0; row < exact.count; row++) {
+        struct cost *cost = &builder->rows->items[row].cost;
+        if (exact.items[row] > 0)
+            cost->total = MAX(exact.items[row], cost->self);
+    }
+    VEC_FREE(&exact);
+}
+
+static int compare_rows(const void *first, const void *second)
+{
+    const struct table_row *a = first;
+    const struct table_row *b = second;
+    if (a->cost.self != b->cost.self)
+        return COMPARE(b->cost.self, a->cost.self);
+    if (a->cost.total != b->cost.total)
+        return COMPARE(b->cost.total, a->cost.total);
+    int order = strcmp(a->name, b->name);
+    return order != 0 ? order : COMPARE(a->key, b->key);
+}
+
+void table_build(const struct analysis *analysis, uint32_t group, row_vec *rows)
+{
+    struct builder builder = {.analysis = analysis, .group = group, .rows = rows};
+    rows->count = 0;
+    if (group & GROUP_BY_THREADS) {
+        add_each_thread(&builder);
+    } else {
+        builder.thread_fields = thread_fields(profile_thread(analysis->profile, 0), group);
+        add_paths(&builder, &analysis->lens.shaper.paths, analysis->self.items);
+        if (analysis->has_exact_graph && (group & GROUP_FUNCTION) && !(group & GROUP_LINE))
+            use_exact_totals(&builder);
+    }
+    VEC_SORT(rows, compare_rows);
+    VEC_FREE(&builder.label_rows);
+    VEC_FREE(&builder.counted_to);
+    map_free(&builder.row_of_key);
+}

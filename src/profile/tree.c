@@ -1,0 +1,248 @@
+#include "profile/answer.h"
+
+/* Turning stacks over may take this many steps for each node that the limit allows. */
+enum {
+    STEPS_PER_INVERTED_NODE = 16
+};
+
+struct ranked_node {
+    uint64_t weight;
+    const char *name;
+    node_id node;
+};
+
+typedef VEC(struct ranked_node) ranking;
+
+static int compare_ranked(const void *first, const void *second)
+{
+    const struct ranked_node *a = first;
+    const struct ranked_node *b = second;
+    if (a->weight != b->weight)
+        return COMPARE(b->weight, a->weight);
+    int order = a->name == b->name ? 0 : strcmp(a->name, b->name);
+    return order != 0 ? order : COMPARE(a->node, b->node);
+}
+
+/* Most nodes have a handful of children, for which qsort() costs more than it saves. */
+static void sort_ranking(ranking *nodes)
+{
+    if (nodes->count > 12) {
+        VEC_SORT(nodes, compare_ranked);
+        return;
+    }
+    for (size_t i = 1; i < nodes->count; i++) {
+        struct ranked_node moving = nodes->items[i];
+        size_t at = i;
+        for (; at > 0 && compare_ranked(&moving, &nodes->items[at - 1]) < 0; at--)
+            nodes->items[at] = nodes->items[at - 1];
+        nodes->items[at] = moving;
+    }
+}
+
+void tree_link(struct tree_node *nodes, size_t count, const struct profile *profile)
+{
+    for (node_id node = (node_id)count - 1; node > 0; node--) {
+        nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
+        nodes[nodes[node].parent].first_child = node;
+    }
+    ranking children = {0};
+    for (node_id node = 0; node < count; node++) {
+        node_id *link = &nodes[node].first_child;
+        if (*link == 0 || nodes[*link].next_sibling == 0)
+            continue;
+        children.count = 0;
+        for (node_id child = *link; child != 0; child = nodes[child].next_sibling) {
+            const char *name = profile->catalogue.functions.items[nodes[child].function].name;
+            VEC_PUSH(&children, (struct ranked_node){nodes[child].cost.total, name, child});
+        }
+        sort_ranking(&children);
+        VEC_EACH (child, &children) {
+            *link = child->node;
+            link = &nodes[child->node].next_sibling;
+        }
+        *link = 0;
+    }
+    VEC_FREE(&children);
+}
+
+uint64_t tree_child_key(uint64_t parent_key, function_label label)
+{
+    return hash_pair(parent_key, label);
+}
+
+static void sum_totals(struct tree_node *nodes, size_t count)
+{
+    for (size_t node = count - 1; node > 0; node--) {
+        struct cost *above = &nodes[nodes[node].parent].cost;
+        above->total += nodes[node].cost.total;
+        above->total_samples += nodes[node].cost.total_samples;
+    }
+}
+
+void tree_build(struct built_tree *tree, const struct profile *profile, const struct trie *trie,
+                const struct amount *self)
+{
+    const struct trie_node *paths = trie->nodes.items;
+    node_id *ids = xcalloc(trie->nodes.count, sizeof *ids); /* at first, only whether it is used */
+    size_t count = 1;
+    for (size_t at = trie->nodes.count - 1; at > 0; at--) {
+        if (ids[at] != 0 || !amount_is_zero(self[at])) {
+            ids[at] = ids[paths[at].parent] = 1;
+            count++;
+        }
+    }
+    VEC_RESERVE(&tree->nodes, count);
+    struct tree_node *nodes = tree->nodes.items;
+    nodes[0] = (struct tree_node){0};
+    ids[0] = 0;
+    node_id next = 1;
+    for (size_t at = 1; at < trie->nodes.count; at++) {
+        if (ids[at] == 0)
+            continue;
+        node_id parent = ids[paths[at].parent];
+        ids[at] = next;
+        nodes[next++] = (struct tree_node){
+            .key = tree_child_key(nodes[parent].key, paths[at].label),
+            .parent = parent,
+            .function = label_function(paths[at].label),
+            .depth = nodes[parent].depth + 1,
+            .flags = label_flags(profile, paths[at].label),
+            .cost = {self[at].weight, self[at].weight, self[at].count, self[at].count},
+        };
+    }
+    free(ids);
+    tree->nodes.count = count;
+    sum_totals(nodes, count);
+    tree_link(nodes, count, profile);
+}
+
+static function_label marker_label(struct profile *profile, const char *name, uint32_t flags)
+{
+    struct function marker = {name, "", "", FRAME_MARKER | flags};
+    return label_of(catalogue_function(&profile->catalogue, marker), false);
+}
+
+static void graft_under_threads(struct analysis *analysis, struct grafter *grafter)
+{
+    const struct thread_share *current = NULL;
+    VEC_EACH (path, &analysis->thread_paths) {
+        if (current != &analysis->shares.items[path->share]) {
+            current = &analysis->shares.items[path->share];
+            uint32_t root = 0;
+            if (*current->thread.name)
+                root =
+                    trie_child(&grafter->into->trie, 0,
+                               marker_label(analysis->profile, current->thread.name, FRAME_THREAD));
+            grafter_start(grafter, root);
+        }
+        grafter_add(grafter, path->node, path->amount);
+    }
+}
+
+static void graft_without_lines(struct analysis *analysis, struct grafter *grafter)
+{
+    grafter_start(grafter, 0);
+    for (uint32_t node = 1; node < analysis->self.count; node++) {
+        if (!amount_is_zero(analysis->self.items[node]))
+            grafter_add(grafter, node, analysis->self.items[node]);
+    }
+}
+
+static void build_top_down(struct analysis *analysis)
+{
+    const struct shaper *shaper = &analysis->lens.shaper;
+    if (!analysis->thread_roots && shaper->precision == BY_FUNCTION) {
+        tree_build(&analysis->tree, analysis->profile, &shaper->paths, analysis->self.items);
+        return;
+    }
+    struct weighted_paths paths = {0};
+    struct grafter grafter = {.shaper = shaper, .into = &paths};
+    trie_reset(&paths.trie);
+    if (analysis->thread_roots)
+        graft_under_threads(analysis, &grafter);
+    else
+        graft_without_lines(analysis, &grafter);
+    grafter_free(&grafter);
+    paths_add(&paths, 0, (struct amount){0});
+    tree_build(&analysis->tree, analysis->profile, &paths.trie, paths.self.items);
+    paths_free(&paths);
+}
+
+struct tree analysis_tree(struct analysis *analysis)
+{
+    if (analysis->tree.nodes.count == 0)
+        build_top_down(analysis);
+    return (struct tree){analysis->tree.nodes.items, analysis->tree.nodes.count};
+}
+
+struct inverter {
+    struct tree source;
+    struct weighted_paths paths;
+    size_t most_nodes;
+    uint64_t steps_left;
+    function_label other;
+    bool pruned;
+};
+
+/* Once the budget is spent, a stack follows the branches that exist and then ends in [other]. */
+static void invert_stack(struct inverter *inverter, node_id leaf)
+{
+    const struct tree_node *nodes = inverter->source.nodes;
+    struct trie *trie = &inverter->paths.trie;
+    uint32_t copy = 0;
+    for (node_id at = leaf; at != 0; at = nodes[at].parent) {
+        function_label label = label_of(nodes[at].function, nodes[at].flags & FRAME_INLINED);
+        uint32_t next = 0;
+        if (at == leaf || (inverter->steps_left > 0 && trie->nodes.count < inverter->most_nodes))
+            next = trie_child(trie, copy, label);
+        else if (inverter->steps_left > 0)
+            next = trie_find(trie, copy, label);
+        inverter->steps_left -= inverter->steps_left > 0;
+        copy = next != 0 ? next : trie_child(trie, copy, inverter->other);
+        if (next == 0) {
+            inverter->pruned = true;
+            break;
+        }
+    }
+    paths_add(&inverter->paths, copy,
+              (struct amount){nodes[leaf].cost.self, nodes[leaf].cost.self_samples});
+}
+
+static void build_inverted(struct analysis *analysis)
+{
+    struct inverter inverter = {
+        .source = analysis_tree(analysis),
+        .most_nodes = analysis->inverted_limit,
+        .steps_left = (uint64_t)analysis->inverted_limit * STEPS_PER_INVERTED_NODE,
+    };
+    ranking leaves = {0};
+    uint64_t frames = 0;
+    for (node_id node = 1; node < inverter.source.count; node++) {
+        const struct tree_node *leaf = &inverter.source.nodes[node];
+        if (leaf->cost.self == 0 && leaf->cost.self_samples == 0)
+            continue;
+        VEC_PUSH(&leaves, (struct ranked_node){leaf->cost.self, "", node});
+        frames += leaf->depth;
+    }
+    if (frames >= inverter.most_nodes) {
+        VEC_SORT(&leaves, compare_ranked);
+        inverter.other = marker_label(analysis->profile, MARKER_OTHER, 0);
+    }
+    trie_reset(&inverter.paths.trie);
+    VEC_EACH (leaf, &leaves)
+        invert_stack(&inverter, leaf->node);
+    VEC_FREE(&leaves);
+    paths_add(&inverter.paths, 0, (struct amount){0});
+    tree_build(&analysis->inverted, analysis->profile, &inverter.paths.trie,
+               inverter.paths.self.items);
+    analysis->inverted.pruned = inverter.pruned;
+    paths_free(&inverter.paths);
+}
+
+struct tree analysis_inverted_tree(struct analysis *analysis)
+{
+    struct built_tree *tree = &analysis->inverted;
+    if (tree->nodes.count == 0)
+        build_inverted(analysis);
+    return (struct tree){tree->nodes.items, tree->nodes.count, tree->pruned};
+}

@@ -1,0 +1,40 @@
+/*
+ * Paths of integer labels with shared prefixes. Node 0 is the empty path, and a parent's id is
+ * always lower than its child's, so whole-tree passes are plain loops. Most nodes have very few
+ * children, which a short list finds without the cache miss of a hash table.
+ */
+#ifndef STACKTOP_PROFILE_TRIE_H
+#define STACKTOP_PROFILE_TRIE_H
+
+#include "base/map.h"
+#include "base/vec.h"
+
+struct trie_node {
+    uint32_t parent;
+    uint32_t label;
+    uint32_t listed_child; /* the first few children are listed; the rest are in the map */
+    uint32_t listed_sibling;
+};
+
+/* Starts zeroed, and needs trie_reset() before its first use. */
+struct trie {
+    VEC(struct trie_node) nodes;
+    struct map unlisted;
+};
+
+/* Leaves only node 0, and keeps the memory. */
+void trie_reset(struct trie *trie);
+
+/* The child of `parent` with this label, or 0. */
+uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t label);
+
+/* The child of `parent` with this label, added if it is new. */
+uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t label);
+
+/* The memory that the trie holds. */
+size_t trie_bytes(const struct trie *trie);
+
+/* Releases the memory. */
+void trie_free(struct trie *trie);
+
+#endif
