@@ -3,6 +3,7 @@
 #include "format/lines.h"
 #include "format/reading.h"
 #include "format/weight.h"
+#include "format/writers.h"
 
 enum {
     MOST_COLUMNS = 2
@@ -47,6 +48,18 @@ static bool parse_row(struct span line, size_t columns, struct row *row)
     return line.size > 0; /* a blank before the weight is an empty stack; a bare number is not */
 }
 
+/* We write a leaf that ends in a number as "worker 7  10", with two spaces before its weight. */
+static bool has_two_weights(struct span line)
+{
+    struct row row;
+    if (!parse_row(line, 2, &row))
+        return false;
+    size_t weights_size = (size_t)(span_end(line) - span_end(row.stack));
+    size_t last_size = span_take_last_word(&line).size;
+    bool is_set_apart = span_drop_suffix(&line, "  ") && !is_blank(line.at[line.size - 1]);
+    return !is_set_apart || weights_size != span_take_last_word(&line).size + last_size + 3;
+}
+
 struct survey {
     size_t rows;
     size_t nested_rows; /* with several frames */
@@ -67,7 +80,7 @@ static struct survey survey_head(struct cursor head)
         } else if (parse_row(lines.line, 1, &row)) {
             survey.rows++;
             survey.nested_rows += span_find(row.stack, ';') != NULL;
-            survey.double_rows += parse_row(lines.line, 2, &row);
+            survey.double_rows += has_two_weights(lines.line);
         } else {
             survey.others++;
         }
@@ -234,4 +247,5 @@ const struct format folded_format = {
     .extension = ".folded",
     .detect = folded_detect,
     .read = folded_read,
+    .write = folded_write,
 };

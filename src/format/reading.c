@@ -2,6 +2,9 @@
 
 #include "base/units.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 bool reading_check_name(size_t size, struct error *error)
 {
     return size <= LIMIT_NAME_BYTES ||
@@ -73,6 +76,26 @@ uint32_t reading_module_flags(enum module_kind kind)
     if (kind == MODULE_KERNEL)
         return FRAME_KERNEL;
     return kind == MODULE_ANONYMOUS || kind == MODULE_JITDUMP ? FRAME_JIT : 0;
+}
+
+enum event_kind reading_time_kind(struct span name)
+{
+    if (span_is(name, "cpu")) /* pprof's name. Before a slash, it is perf's for the hardware. */
+        return EVENT_CPU;
+    name = span_take_until(&name, ':');
+    name = span_take_until(&name, '/');
+    if (span_is(name, "cpu-clock") || span_is(name, "task-clock"))
+        return EVENT_CPU;
+    bool is_wait = span_is(name, EVENT_NAME_WAIT) || span_is(name, "offcpu-time");
+    return is_wait ? EVENT_WAIT : EVENT_OTHER;
+}
+
+location_id reading_stray_address(struct emitter *emitter, uint64_t address)
+{
+    struct short_text name;
+    snprintf(name.text, sizeof name.text, "0x%" PRIx64, address);
+    struct frame frame = {.name = name.text, .flags = FRAME_UNNAMED};
+    return emit_named(emitter, 0, address, (struct frame_list){&frame, 1});
 }
 
 bool reading_is_text(const void *bytes, size_t size)

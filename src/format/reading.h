@@ -30,6 +30,12 @@ enum module_kind reading_module_kind(struct span path);
 /* The flags of every frame in a module of that kind. */
 uint32_t reading_module_flags(enum module_kind kind);
 
+/* What an event that is measured in nanoseconds stands for, judging by its name. */
+enum event_kind reading_time_kind(struct span name);
+
+/* The location of an address that no module holds, named by that address. */
+location_id reading_stray_address(struct emitter *emitter, uint64_t address);
+
 /* Whether the head of a file holds text rather than binary data. */
 bool reading_is_text(const void *bytes, size_t size);
 

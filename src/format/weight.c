@@ -128,3 +128,14 @@ bool unit_is_time(struct span unit, int *shift)
     }
     return false;
 }
+
+unsigned unit_take_step(struct span *unit)
+{
+    struct span rest = *unit;
+    struct decimal step;
+    if (!decimal_parse(span_take_word(&rest), 0, &step) || step.whole != 0 ||
+        decimal_scaled(step, decimal_places(step)) != 1)
+        return 0;
+    *unit = span_trim_start(rest);
+    return decimal_places(step);
+}

@@ -36,6 +36,9 @@ uint64_t decimal_scaled(struct decimal value, unsigned places);
 /* Whether `unit` measures time; if so, one of it is 10^`*shift` nanoseconds. */
 bool unit_is_time(struct span unit, int *shift);
 
+/* Removes a step such as "0.001" from the front of a unit, and returns its places; else 0. */
+unsigned unit_take_step(struct span *unit);
+
 /* 10^`exponent`, for exponents up to 19. */
 uint64_t power_of_ten(unsigned exponent);
 
