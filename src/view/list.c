@@ -72,6 +72,17 @@ bool list_click(struct list *list, int line)
     return true;
 }
 
+bool list_point(struct list *list, struct keystroke mouse)
+{
+    return mouse.key == PRESS_CLICK && list_click(list, mouse.y - list->heading);
+}
+
+struct pen list_heading(struct list *list, struct pane *pane)
+{
+    list->heading = pane->height > 2 ? 1 : 0;
+    return pane_pen(pane_take_top(pane, list->heading), 0);
+}
+
 size_t list_fit(struct list *list, int height)
 {
     list->height = MAX(height, 0);

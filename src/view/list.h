@@ -10,6 +10,7 @@ struct list {
     size_t cursor; /* below `count`, or 0 */
     size_t top;    /* the first row on the screen */
     int height;    /* the lines that it had when last drawn */
+    int heading;   /* and the lines of titles above those */
 };
 
 /*
@@ -26,6 +27,12 @@ bool list_act(struct list *list, enum action action);
 
 /* Moves the cursor to the row on a line of the screen. False if there is none. */
 bool list_click(struct list *list, int line);
+
+/* As list_click(), for a click within a pane that may start with the titles. */
+bool list_point(struct list *list, struct keystroke mouse);
+
+/* Cuts a line for titles off the top of a pane, if it can spare one, and returns a pen for it. */
+struct pen list_heading(struct list *list, struct pane *pane);
 
 /* Scrolls so that the cursor shows in `height` lines. Returns the end of the rows to draw. */
 size_t list_fit(struct list *list, int height);

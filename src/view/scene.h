@@ -2,9 +2,13 @@
 #ifndef STACKTOP_VIEW_SCENE_H
 #define STACKTOP_VIEW_SCENE_H
 
+#include "binary/short_name.h"
+#include "profile/compare.h"
+#include "profile/usage.h"
 #include "view/action.h"
 #include "view/grid.h"
 #include "view/host.h"
+#include "view/list.h"
 #include "view/search.h"
 #include "view/steps.h"
 
@@ -24,6 +28,11 @@ struct selection {
     const char *module;
     uint32_t pid;
     uint32_t tid;
+    const char *thread_name; /* on the root of a thread in a tree */
+};
+
+enum {
+    TREND_POINTS = 10
 };
 
 struct scene {
@@ -35,6 +44,7 @@ struct scene {
     struct query wanted; /* before the steps and freezing are applied */
     struct steps steps;
     struct search search;
+    bool mode_chosen; /* by the user; otherwise it follows what the target does */
     bool frozen;
     uint64_t frozen_at;
     bool inverted;
@@ -46,15 +56,29 @@ struct scene {
     struct query query; /* exactly what is shown */
     struct analysis *analysis;
     struct totals totals;
-    uint64_t revision; /* of the profile, when it was answered */
+    struct usage usage;
+    struct usage trend[TREND_POINTS]; /* through the range */
+    struct buffer verdict;
+    double instructions_per_cycle; /* negative if unknown, as is the next */
+    double faults_per_second;
+    uint64_t revision;             /* of the profile, when it was answered */
+    uint64_t answered_until;       /* and its duration then, or `frozen_at` */
+    struct comparison *comparison; /* NULL without a baseline */
+    struct query baseline_query;
+    struct analysis *baseline;
+    struct error comparison_error; /* why a baseline gave no comparison */
+
+    uint32_t asked_frequency; /* until the sampler has answered; otherwise 0 */
+    bool counts_system_calls;
 
     struct selection selection; /* the view in front keeps it up to date */
     bool cursor_used;           /* until then, the cursor stays on the first row */
     struct buffer message;
     enum role message_role;
+    uint64_t warnings_read; /* notices_digest() when the user last looked at them */
 
-    VEC(const char *) short_names; /* by function id, once needed */
-    struct arena name_storage;
+    struct short_names short_names;
+    uint32_t shortened; /* the functions that are in that set */
 };
 
 /* Starts a scene, with no answer yet. */
@@ -65,6 +89,30 @@ void scene_free(struct scene *scene);
 
 /* Answers the question on the profile as it is now. Only trees can start at their threads. */
 void scene_answer(struct scene *scene, bool for_tree);
+
+/* What the scene shows, as a request to export it. */
+struct export_request scene_request(const struct scene *scene);
+
+/* The table. Its `changes` are NULL without a comparison. */
+struct compared_table scene_table(struct scene *scene);
+
+/* The tree, inverted if the user chose so. Its `changes` are NULL without a comparison. */
+struct compared_tree scene_tree(struct scene *scene);
+
+/* The node of that tree that the user has zoomed in on, or its root. */
+node_id scene_zoom(const struct scene *scene, struct tree tree);
+
+/* Zooms the tree and the icicle in on a node. */
+void scene_zoom_in(struct scene *scene, struct tree tree, node_id node);
+
+/* Narrows every view to a range of time, in place of any that was selected before. */
+void scene_select_range(struct scene *scene, struct time_range range);
+
+/* The first event of a kind, or NULL. Valid until the next record. */
+const struct event_record *scene_event_of_kind(const struct scene *scene, enum event_kind kind);
+
+/* Whether files are still being read. */
+bool scene_is_loading(const struct scene *scene);
 
 /* Whether more samples may come. */
 bool scene_is_live(const struct scene *scene);
@@ -86,6 +134,11 @@ const char *scene_name(struct scene *scene, function_id function);
 
 /* Whether the search in force matches a function. */
 bool scene_matches(struct scene *scene, function_id function);
+
+/* Moves a list's cursor to the next or previous match. False for any other action. */
+bool scene_find_match(struct scene *scene, struct list *list, enum action action,
+                      function_id (*function_of_row)(const void *view, size_t row),
+                      const void *view);
 
 /* A weight in the unit of the event that is shown: "12.8 ms", "1.50 MiB", "26.1k". */
 struct short_text scene_amount(const struct scene *scene, uint64_t weight);

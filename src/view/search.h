@@ -23,8 +23,12 @@ bool search_matches_text(const struct search *search, const char *text);
 /* Whether it matches a function's full name. */
 bool search_matches(struct search *search, const struct profile *profile, function_id function);
 
-/* Sets `weight`, counting each sample of a top-down tree once. */
+/* Sets `weight` from a tree. */
 void search_measure(struct search *search, const struct profile *profile, struct tree tree);
+
+/* The next or previous matching node below `top`, going round from `node`; 0 if there is none. */
+node_id search_tree(struct search *search, const struct profile *profile, struct tree tree,
+                    node_id top, node_id node, bool forward);
 
 /* Releases the pattern, leaving a search that matches nothing. */
 void search_clear(struct search *search);

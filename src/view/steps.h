@@ -15,10 +15,11 @@ enum step_kind {
 
 struct step {
     enum step_kind kind;
-    const char *label;       /* what the screen says while it is in force */
-    struct filter filter;    /* STEP_FILTER */
-    struct time_range range; /* STEP_RANGE; STEP_BASELINE: the baseline's */
-    struct tree_path path;   /* STEP_ZOOM */
+    const char *label;          /* what the screen says while it is in force */
+    struct filter filter;       /* STEP_FILTER */
+    struct time_range range;    /* STEP_RANGE and STEP_BASELINE: what to show; `to` 0 is open */
+    struct time_range baseline; /* STEP_BASELINE: what to compare it with */
+    struct tree_path path;      /* STEP_ZOOM */
 };
 
 /* Starts zeroed. */

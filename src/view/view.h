@@ -25,6 +25,8 @@ struct view_type {
     const char *title;
     size_t size;
     bool needs_samples;            /* with none, the screen says why instead of drawing the view */
+    bool whole_screen;             /* drawn in place of the header too */
+    bool shows_tree;               /* so zooming, inverting and thread roots apply */
     struct hint hints[MOST_HINTS]; /* the most useful first */
 
     /* Rebuilds the rows, keeping the cursor on what it was on. */
@@ -46,7 +48,7 @@ struct view_type {
 extern const struct view_type table_view;
 extern const struct view_type tree_view;
 extern const struct view_type icicle_view;
-extern const struct view_type callers_view VIEW_PENDING;
+extern const struct view_type callers_view;
 extern const struct view_type timeline_view VIEW_PENDING;
 extern const struct view_type summary_view VIEW_PENDING;
 extern const struct view_type calls_view VIEW_PENDING;

@@ -1,0 +1,162 @@
+/* The commands that steer the sampler. */
+#include "base/clock.h"
+#include "base/text.h"
+#include "view/controls.h"
+
+#define RECENT (2 * SECOND)
+
+/* Percent of recent time spent waiting. They lie apart so that the mode does not flicker. */
+#define SHOW_WAITS_ABOVE 70.0
+#define SHOW_CPU_BELOW 40.0
+
+bool collection_is_ours(struct scene *scene)
+{
+    if (scene->status.sampling && scene->status.collecting)
+        return true;
+    if (scene->status.sampling)
+        scene_warn(scene, "sampling has ended, so it cannot be changed");
+    else
+        scene_warn(scene, "this profile was collected elsewhere; that key needs a live target");
+    return false;
+}
+
+static bool ask(struct scene *scene, enum sampler_request_kind kind, uint32_t number,
+                const char *text)
+{
+    struct sampler_request request = {kind, number};
+    if (!collection_is_ours(scene))
+        return false;
+    if ((size_t)snprintf(request.text, sizeof request.text, "%s", text) >= sizeof request.text) {
+        scene_warn(scene, "that name is too long; use stacktop trace --function with a pattern");
+        return false;
+    }
+    if (scene->config.host->ask(scene->config.host, &request))
+        return true;
+    scene_warn(scene, "the sampler is busy; try again");
+    return false;
+}
+
+uint32_t collection_frequency(const struct scene *scene)
+{
+    event_id shown = scene->totals.event.id;
+    const struct event_record *event = shown ? profile_event(scene->profile, shown) : NULL;
+    if (!event || event->kind == EVENT_WAIT || event->kind == EVENT_WALL)
+        event = scene_event_of_kind(scene, EVENT_CPU);
+    return event ? event->frequency : 0;
+}
+
+static void ask_for_frequency(struct scene *scene, uint32_t hertz)
+{
+    if (ask(scene, REQUEST_FREQUENCY, hertz, ""))
+        scene->asked_frequency = hertz;
+}
+
+/* Just off round numbers, so that sampling does not beat in step with the target's timers. */
+static void step_frequency(struct scene *scene, bool up)
+{
+    static const uint32_t steps[] = {9, 19, 49, 99, 199, 499, 999, 1999, 3999, 7999, 15999, 31999};
+    if (!collection_is_ours(scene))
+        return;
+    uint32_t now = scene->asked_frequency ? scene->asked_frequency : collection_frequency(scene);
+    now = now ? now : DEFAULT_FREQUENCY;
+    for (size_t i = 0; i < COUNT_OF(steps); i++) {
+        uint32_t step = steps[up ? i : COUNT_OF(steps) - 1 - i];
+        if (up ? step > now + 1 : step + 1 < now) {
+            ask_for_frequency(scene, step);
+            return;
+        }
+    }
+    scene_warn(scene, "that is the last step; %s takes any frequency",
+               scene_key(scene, ACTION_FREQUENCY).text);
+}
+
+void collection_set_frequency(struct scene *scene, const char *typed)
+{
+    uint64_t hertz = 0;
+    if (text_to_u64(typed, &hertz) && hertz > 0 && hertz <= UINT32_MAX)
+        ask_for_frequency(scene, (uint32_t)hertz);
+    else if (*typed)
+        scene_warn(scene, "'%s' is not a frequency; type samples per second, such as 4000", typed);
+}
+
+static enum query_mode mode_shown(const struct scene *scene)
+{
+    if (scene->wanted.mode != MODE_DEFAULT)
+        return scene->wanted.mode;
+    enum event_kind kind = scene->totals.event.kind;
+    return kind == EVENT_WAIT ? MODE_OFFCPU : kind == EVENT_WALL ? MODE_WALL : MODE_CPU;
+}
+
+static void next_mode(struct scene *scene)
+{
+    enum query_mode now = mode_shown(scene);
+    enum query_mode next = now == MODE_CPU      ? MODE_OFFCPU
+                           : now == MODE_OFFCPU ? MODE_WALL
+                                                : MODE_CPU;
+    bool ours = scene->status.sampling && scene->status.collecting;
+    if (!ours && !scene_event_of_kind(scene, EVENT_WAIT)) {
+        scene_warn(scene, "no waits were collected; record with --mode wall to see them");
+        return;
+    }
+    if (ours && next != MODE_CPU && !ask(scene, REQUEST_WAITS, 1, ""))
+        return;
+    scene->wanted.mode = next;
+    scene->wanted.event = NULL;
+    scene->mode_chosen = true;
+    scene->cursor_used = false;
+    scene->stale = true;
+    scene_say(scene, next == MODE_CPU      ? "showing CPU time"
+                     : next == MODE_OFFCPU ? "showing off-CPU time: where threads wait"
+                                           : "showing wall time: running and waiting");
+}
+
+void collection_follow_target(struct scene *scene)
+{
+    const struct step *range = steps_latest(&scene->steps, STEP_RANGE);
+    if (scene->mode_chosen || scene->frozen || !scene_is_live(scene) || scene->baseline ||
+        (range && range->range.to > 0) || !scene_event_of_kind(scene, EVENT_WALL))
+        return;
+    uint64_t now = profile_duration(scene->profile);
+    struct usage usage =
+        profile_usage(scene->profile, (struct time_range){now > RECENT ? now - RECENT : 0, 0});
+    double waiting = usage.span > 0 ? usage_shares(&usage).waiting : 100;
+    bool shows_waits = scene->wanted.mode == MODE_WALL;
+    if (shows_waits ? waiting >= SHOW_CPU_BELOW : waiting <= SHOW_WAITS_ABOVE)
+        return;
+    scene->wanted.mode = shows_waits ? MODE_CPU : MODE_WALL;
+    scene->stale = true;
+    scene_say(scene, "the target is %s, so this is %s time; %s changes that",
+              shows_waits ? "busy again" : "mostly waiting", shows_waits ? "CPU" : "wall",
+              scene_key(scene, ACTION_MODE).text);
+}
+
+static void toggle_probe(struct scene *scene)
+{
+    function_id id = scene->selection.function;
+    const struct function *function = id ? profile_function(scene->profile, id) : NULL;
+    if (!function || (function->flags & FRAME_MARKER)) {
+        scene_warn(scene, "this is not a function; select one first");
+        return;
+    }
+    char *name =
+        xasprintf("%s%s%s", function->module, *function->module ? ":" : "", function->name);
+    ask(scene, REQUEST_PROBE, 0, name);
+    free(name);
+}
+
+bool collection_act(struct scene *scene, enum action action)
+{
+    if (action == ACTION_FASTER || action == ACTION_SLOWER) {
+        step_frequency(scene, action == ACTION_FASTER);
+    } else if (action == ACTION_MODE) {
+        next_mode(scene);
+    } else if (action == ACTION_PROBE) {
+        toggle_probe(scene);
+    } else if (action == ACTION_SYSTEM_CALLS) {
+        if (ask(scene, REQUEST_SYSTEM_CALLS, !scene->counts_system_calls, ""))
+            scene->counts_system_calls = !scene->counts_system_calls;
+    } else {
+        return false;
+    }
+    return true;
+}

@@ -1,0 +1,54 @@
+/* Numbers and names, drawn the same way in every view. */
+#ifndef STACKTOP_VIEW_FIGURES_H
+#define STACKTOP_VIEW_FIGURES_H
+
+#include "view/scene.h"
+
+enum {
+    PERCENT_WIDTH = 7,
+    AMOUNT_WIDTH = 9,
+    NARROW_SCREEN = 60, /* below this many columns, amounts are left out */
+    WIDE_SCREEN = 110,  /* from this many, there is room for bars */
+};
+
+/* "49.1%". Only all of the whole reads 100.0%. */
+struct short_text figure_percent(uint64_t part, uint64_t whole);
+
+/* A moment of the run: "12.35 s". */
+struct short_text figure_moment(uint64_t time);
+
+/* "1.20 s to 1.75 s", or "from 1.20 s" if it is open. */
+struct short_text figure_range(struct time_range range);
+
+/* A change in proportion to what was before: "+28%", "new", "gone". */
+struct short_text figure_change(const struct change *change);
+
+/* The role of a change: dim within noise, and plain if its significance is unknown. */
+enum role figure_change_role(const struct change *change);
+
+/* Writes a name. If it is too long, its outer scopes go first. */
+void draw_name(struct pen *pen, enum role role, const char *name);
+
+/* Writes the mark of a frame's kind, such as "[k] " for the kernel. */
+void draw_kind(struct pen *pen, uint32_t flags);
+
+/* Writes a function's name, coloured by its kind or as a match of the search. */
+void draw_function(struct pen *pen, struct scene *scene, function_id function, uint32_t flags);
+
+/* Writes the columns of one weight: its share and, unless the screen is narrow, its amount. */
+void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool emphasis);
+
+/* Writes the title above those columns. */
+void draw_cost_title(struct pen *pen, const char *title, bool sorted);
+
+/* Writes the columns of one change: before, after, the difference, and * if it is significant. */
+void draw_change(struct pen *pen, const struct scene *scene, const struct change *change);
+
+/* Writes the titles above those columns. */
+void draw_change_titles(struct pen *pen);
+
+/* Fills the detail line for a function. `change` may be NULL. */
+void draw_details(struct pen *pen, struct scene *scene, function_id function,
+                  const struct cost *cost, const struct cost_change *change);
+
+#endif

@@ -1,0 +1,267 @@
+#include "view/header.h"
+
+#include "base/clock.h"
+#include "profile/weight.h"
+#include "view/controls.h"
+#include "view/figures.h"
+#include "view/notices.h"
+#include "view/phrases.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Shares, in percent, past which a figure of the health line is a warning. */
+#define FEW_CUT 5.0
+#define FEW_UNSAMPLED 5.0
+
+static struct phrase ending(const struct scene *scene)
+{
+    const struct end_record *end = profile_end(scene->profile);
+    struct phrase state = {"target exited", ROLE_WARNING};
+    if (end && end->cause == END_COMMAND_EXITED)
+        snprintf(state.text, sizeof state.text, "exited, status %u", end->status);
+    else if (!end || end->cause != END_TARGET_GONE)
+        snprintf(state.text, sizeof state.text,
+                 scene->status.sampling ? "stopped" : "stream ended");
+    return state;
+}
+
+static struct phrase run_state(const struct scene *scene)
+{
+    if (scene->frozen && scene_is_live(scene))
+        return (struct phrase){"FROZEN", ROLE_FILTER};
+    if (scene->status.collecting)
+        return scene_is_live(scene) ? (struct phrase){"LIVE", ROLE_GOOD}
+                                    : (struct phrase){"reading", ROLE_WARNING};
+    if (scene->status.sampling || scene->status.streaming)
+        return ending(scene);
+    if (!scene->status.finished)
+        return (struct phrase){"finding names", ROLE_WARNING};
+    struct phrase state = {.role = ROLE_DIM};
+    snprintf(state.text, sizeof state.text, "%.20s", profile_meta(scene->profile, META_FORMAT));
+    return state;
+}
+
+static void add_event(const struct scene *scene, struct phrases *line)
+{
+    const struct event_record *event = &scene->totals.event;
+    const char *name = event->id ? event->name : "";
+    uint32_t hertz = collection_frequency(scene);
+    if (hertz > 0)
+        phrases_add(line, 1, ROLE_TEXT, "%s%s%u Hz", name, *name ? " " : "", hertz);
+    else if (event->period > 0)
+        phrases_add(line, 1, ROLE_TEXT, "%s every %s", name,
+                    weight_text(event, event->period).text);
+    else
+        phrases_add(line, 1, ROLE_TEXT, "%s", name);
+}
+
+static void add_time(const struct scene *scene, struct phrases *line)
+{
+    struct time_range range = scene->totals.range;
+    uint64_t span = range.to > range.from ? range.to - range.from : 0;
+    if (scene->query.window > 0)
+        phrases_add(line, 2, ROLE_TEXT, "last %s s", units_decimal(scene->query.window, 9).text);
+    else if (span > 0)
+        phrases_add(line, 2, ROLE_TEXT, "%s%s", span >= scene->answered_until ? "all " : "",
+                    units_time(span).text);
+}
+
+void header_draw_title(struct scene *scene, struct pen pen)
+{
+    struct phrase state = run_state(scene);
+    struct pen corner = pen_take_right(&pen, grid_measure(pen.grid, state.text));
+    pen_text(&corner, state.role, state.text);
+    pen_take_right(&pen, 2);
+
+    struct phrases line = {0};
+    const char *target = profile_meta(scene->profile, META_TARGET);
+    const char *pids = profile_meta(scene->profile, META_PIDS);
+    phrases_add(&line, 4, ROLE_KEY, "stacktop");
+    phrases_add(&line, 0, ROLE_STRONG, "%.40s%s%.24s%s", target, *target && *pids ? " " : "", pids,
+                strlen(pids) > 24 ? "..." : "");
+    uint32_t threads = scene->usage.threads;
+    if (threads > 0)
+        phrases_add(&line, 3, ROLE_TEXT, "%u thread%s", threads, threads == 1 ? "" : "s");
+    add_event(scene, &line);
+    add_time(scene, &line);
+    phrases_draw(&line, &pen);
+}
+
+static void draw_trend(const struct scene *scene, struct pen *pen)
+{
+    double highest = 100;
+    for (size_t i = 0; i < TREND_POINTS; i++)
+        highest = fmax(highest, usage_shares(&scene->trend[i]).cpu);
+    for (const struct usage *point = scene->trend; point < scene->trend + TREND_POINTS; point++)
+        pen_level(pen, point->kernel > point->user ? ROLE_KERNEL : ROLE_USER,
+                  point->span > 0 ? fmax(usage_shares(point).cpu / highest, 0.01) : 0);
+    pen_blank(pen, 1);
+}
+
+void header_draw_usage(struct scene *scene, struct pen pen)
+{
+    enum {
+        FIGURES_WIDTH = 46 /* what the verdict leaves at least, where it must be cut */
+    };
+    struct usage_shares shares = usage_shares(&scene->usage);
+    const char *verdict = buffer_text(&scene->verdict);
+    int most = MAX(pen_room(&pen) - FIGURES_WIDTH, pen_room(&pen) * 2 / 5);
+    struct pen corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
+    pen_text(&corner, ROLE_STRONG, verdict);
+    pen_take_right(&pen, 2);
+
+    pen_printf(&pen, ROLE_STRONG, "CPU %.0f%% ", shares.cpu);
+    if (pen.grid->unicode && pen_room(&pen) >= (pen.grid->width < WIDE_SCREEN ? 46 : 60))
+        draw_trend(scene, &pen);
+    pen_blank(&pen, 1);
+    struct phrases line = {0};
+    phrases_add(&line, shares.user < 0.5 ? 2 : 1, ROLE_USER, "user %.0f%%", shares.user);
+    phrases_add(&line, shares.kernel < 0.5 ? 2 : 1, ROLE_KERNEL, "kernel %.0f%%", shares.kernel);
+    phrases_add(&line, shares.runnable <= shares.waiting ? 3 : 1, ROLE_WARNING, "runnable %.0f%%",
+                shares.runnable);
+    phrases_add(&line, shares.runnable <= shares.waiting ? 1 : 3, ROLE_WAIT, "waiting %.0f%%",
+                shares.waiting);
+    phrases_draw(&line, &pen);
+}
+
+static void add_rates(const struct scene *scene, struct phrases *line)
+{
+    if (scene->instructions_per_cycle > 0)
+        phrases_add(line, 5, ROLE_TEXT, "IPC %.2f", scene->instructions_per_cycle);
+    if (scene->faults_per_second >= 0)
+        phrases_add(line, 6, ROLE_TEXT, "faults %s/s",
+                    units_scaled((uint64_t)llround(scene->faults_per_second)).text);
+}
+
+static void add_unsampled(const struct scene *scene, struct phrases *line)
+{
+    const struct totals *totals = &scene->totals;
+    double share = units_percent(totals->unsampled, scene->usage.user + scene->usage.kernel);
+    bool misses_kernel = totals->event.flags & EVENT_MISSES_KERNEL;
+    share = fmin(share, 100);
+    if (misses_kernel && scene->usage.span > 0)
+        phrases_add(line, 1, share >= FEW_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT,
+                    "kernel not sampled %.0f%%", share);
+    else if (misses_kernel)
+        phrases_add(line, 1, ROLE_WARNING, "kernel not sampled");
+    else if (totals->unsampled > 0 && share >= 0.5)
+        phrases_add(line, share >= FEW_UNSAMPLED ? 1 : 4,
+                    share >= FEW_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%", share);
+}
+
+static void add_quality(const struct scene *scene, struct phrases *line, bool brief)
+{
+    const struct totals *totals = &scene->totals;
+    uint64_t with_stack = totals->samples - totals->kernel_only;
+    if (totals->inferred)
+        phrases_add(line, 1, ROLE_WARNING, "stacks inferred from a call graph");
+    else if (with_stack > 0 && ((totals->event.flags & EVENT_MARKS_CUTS) || totals->truncated > 0))
+        phrases_add(line, 2,
+                    units_percent(totals->truncated, with_stack) > FEW_CUT ? ROLE_WARNING
+                                                                           : ROLE_TEXT,
+                    "%s%s complete", brief ? "" : "stacks ",
+                    figure_percent(with_stack - totals->truncated, with_stack).text);
+    if (totals->samples > 0)
+        phrases_add(line, 3, ROLE_TEXT, "names %.0f%%",
+                    floor(units_percent(totals->samples - totals->unnamed, totals->samples)));
+}
+
+void header_draw_health(struct scene *scene, struct pen pen)
+{
+    const struct totals *totals = &scene->totals;
+    struct phrases line = {0};
+    if (totals->event.id == 0 || (totals->event.flags & EVENT_HAS_COUNTS))
+        phrases_add(&line, 0, ROLE_TEXT, "%s sample%s", units_count(totals->samples).text,
+                    totals->samples == 1 ? "" : "s");
+    else
+        phrases_add(&line, 0, ROLE_TEXT, "total %s", scene_amount(scene, totals->weight).text);
+    add_quality(scene, &line,
+                (totals->event.flags & EVENT_MISSES_KERNEL) && pen.grid->width < WIDE_SCREEN);
+    phrases_add(&line, totals->lost ? 1 : 3, totals->lost ? ROLE_WARNING : ROLE_TEXT, "lost %s",
+                units_count(totals->lost).text);
+    add_unsampled(scene, &line);
+    if (totals->event.flags & EVENT_IS_APPROXIMATE)
+        phrases_add(&line, 1, ROLE_WARNING, "approximate");
+    size_t warnings = notices_warning_count(scene->profile);
+    if (warnings > 0)
+        phrases_add(&line, 4, ROLE_WARNING, "%zu warning%s (%s)", warnings,
+                    warnings == 1 ? "" : "s", scene_key(scene, ACTION_HEALTH).text);
+    add_rates(scene, &line);
+    phrases_draw(&line, &pen);
+}
+
+/* Draws wrapped text in at most `*lines` lines off the top of the pane, and counts them down. */
+static void take_lines(struct pane *pane, int *lines, enum role role, const char *text)
+{
+    struct pane room = *pane;
+    room.height = MIN(*lines, pane->height);
+    int used = MIN(pane_wrap(room, 0, role, text), room.height);
+    pane_take_top(pane, used);
+    *lines -= used;
+}
+
+void header_draw_notices(struct scene *scene, struct pane *pane, int lines)
+{
+    if (scene->status.failure)
+        take_lines(pane, &lines, ROLE_HOT, scene->status.failure->text);
+    if (scene->comparison_error.text[0])
+        take_lines(pane, &lines, ROLE_HOT, scene->comparison_error.text);
+    if (scene->comparison && comparison_totals(scene->comparison)->caveat)
+        take_lines(pane, &lines, ROLE_WARNING, comparison_totals(scene->comparison)->caveat);
+    size_t count = 0;
+    const struct notice_record *notices = profile_notices(scene->profile, &count);
+    bool unread = notices_digest(scene->profile) != scene->warnings_read;
+    for (size_t i = count; i-- > 0 && lines > 0;) {
+        bool is_progress = notices[i].level == NOTICE_PROGRESS;
+        if (!is_progress && !(unread && notice_is_warning(&notices[i])))
+            continue;
+        char *text = xasprintf("%s %s", is_progress ? "..." : "!", notices[i].text);
+        take_lines(pane, &lines, is_progress ? ROLE_DIM : ROLE_WARNING, text);
+        free(text);
+    }
+}
+
+static void add_comparison(const struct scene *scene, struct buffer *line)
+{
+    const struct compared_totals *totals = comparison_totals(scene->comparison);
+    buffer_printf(line, "[change%s: %s to %s, %s%s] ", totals->per_second ? " per second" : "",
+                  weight_text(&totals->event, totals->weight.before).text,
+                  weight_text(&totals->event, totals->weight.after).text,
+                  figure_change(&totals->weight).text,
+                  totals->weight.significance == CHANGE_UNKNOWN ? "" : "; * significant");
+}
+
+/* Of several zooms, only the innermost is worth its room. */
+static void add_steps(const struct scene *scene, struct buffer *line, bool in_tree)
+{
+    const struct step *zoom = in_tree ? steps_latest(&scene->steps, STEP_ZOOM) : NULL;
+    VEC_EACH (step, &scene->steps.list) {
+        if (step->kind == STEP_SEARCH)
+            buffer_printf(line, "[search /%.40s: matched %s] ", step->label,
+                          scene_percent(scene, scene->search.weight).text);
+        else if (step->kind != STEP_ZOOM || step == zoom)
+            buffer_printf(line, "[%.60s] ", step->label);
+    }
+}
+
+void header_draw_filters(struct scene *scene, struct pane *pane, int lines, bool in_tree)
+{
+    const struct query *query = &scene->query;
+    struct buffer line = {0};
+    buffer_add_text(&line, query->hide_kernel ? "[kernel hidden] " : "");
+    buffer_add_text(&line, query->hide_user ? "[user hidden] " : "");
+    buffer_add_text(&line, query->hide_inlined ? "[inlined hidden] " : "");
+    buffer_add_text(&line, query->thread_roots ? "[by thread] " : "");
+    buffer_add_text(&line, in_tree && scene->inverted ? "[inverted] " : "");
+    add_steps(scene, &line, in_tree);
+    if (scene->comparison && scene->totals.weight > 0)
+        add_comparison(scene, &line);
+    if (scene->totals.weight < scene->totals.unfiltered)
+        buffer_printf(&line, "%s of all",
+                      figure_percent(scene->totals.weight, scene->totals.unfiltered).text);
+    while (line.size > 0 && line.bytes[line.size - 1] == ' ')
+        line.size--;
+    take_lines(pane, &lines, ROLE_FILTER, buffer_text(&line));
+    buffer_free(&line);
+}

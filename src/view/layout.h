@@ -1,0 +1,28 @@
+/* Arranges the header, the tabs, the front view and the footer, and finds them under the mouse. */
+#ifndef STACKTOP_VIEW_LAYOUT_H
+#define STACKTOP_VIEW_LAYOUT_H
+
+#include "view/deck.h"
+
+/* A stretch of one line that a click turns into an action. */
+struct button {
+    int from;
+    int to;
+    int y;
+    enum action action;
+};
+
+/* Where things were last drawn. Starts zeroed. */
+struct layout {
+    VEC(struct button) buttons;
+    struct pane body;
+};
+
+/* Draws everything. Returns a pen for the last line, which is left blank if `prompting`. */
+struct pen layout_draw(struct layout *layout, struct deck *deck, struct scene *scene,
+                       struct pane pane, bool prompting);
+
+/* The action of the button at a position, or ACTION_NONE. */
+enum action layout_button_at(const struct layout *layout, int x, int y);
+
+#endif

@@ -1,0 +1,194 @@
+#include "view/narrow.h"
+
+enum {
+    MOST_FILTERS = QUERY_MOST_FILTERS - 2 /* the rest are for our own questions */
+};
+
+static const char *filter_words(enum filter_kind kind)
+{
+    static const char *const words[] = {
+        [FILTER_TIDS] = "only thread",
+        [FILTER_PIDS] = "only process",
+        [FILTER_THREAD_NAMES] = "only thread",
+        [FILTER_MODULES] = "only module",
+        [FILTER_FOCUS] = "focus",
+        [FILTER_LEAVE_OUT] = "leave out",
+        [FILTER_DROP] = "drop",
+        [FILTER_FOLD_RECURSION] = "recursion folded",
+        [FILTER_FOLD_MODULE] = "fold module",
+        [FILTER_HIDE_IDLE] = "idle threads left out",
+    };
+    return kind < COUNT_OF(words) && words[kind] ? words[kind] : "filter";
+}
+
+void narrow_by_filter(struct scene *scene, struct filter filter, const char *subject)
+{
+    size_t count = 0;
+    VEC_EACH (step, &scene->steps.list)
+        count += step->kind == STEP_FILTER;
+    if (count >= MOST_FILTERS) {
+        scene_warn(scene, "no room for more filters; %s undoes one",
+                   scene_key(scene, ACTION_BACK).text);
+        return;
+    }
+    const char *words = filter_words(filter.kind);
+    char *label = subject ? xasprintf("%s: %s", words, subject) : xstrdup(words);
+    steps_push(&scene->steps, (struct step){STEP_FILTER, label, filter});
+    free(label);
+    scene->stale = true;
+}
+
+static function_id heaviest_match(struct scene *scene)
+{
+    struct tree tree = analysis_tree(scene->analysis);
+    function_id best = 0;
+    uint64_t most = 0;
+    for (const struct tree_node *node = tree.nodes; node < tree.nodes + tree.count; node++) {
+        if ((best == 0 || node->cost.total > most) && scene_matches(scene, node->function)) {
+            best = node->function;
+            most = node->cost.total;
+        }
+    }
+    return best;
+}
+
+bool narrow_by_search(struct scene *scene, const char *pattern)
+{
+    struct error error = {0};
+    if (*pattern && !search_set(&scene->search, pattern, &error)) {
+        scene_warn(scene, "%s", error.text);
+        return false;
+    }
+    steps_remove_all(&scene->steps, STEP_SEARCH);
+    if (!*pattern) {
+        search_clear(&scene->search);
+        return false;
+    }
+    steps_push(&scene->steps, (struct step){STEP_SEARCH, pattern});
+    search_measure(&scene->search, scene->profile, analysis_tree(scene->analysis));
+    function_id match = heaviest_match(scene);
+    if (match)
+        scene_select(scene, match);
+    else
+        scene_warn(scene, "no function matches %s", pattern);
+    return match != 0;
+}
+
+/* Takes a filter off if it is on, and says whether it was. */
+static bool lift(struct scene *scene, enum filter_kind kind, const char *text)
+{
+    const struct step *step = steps_filter(&scene->steps, kind, text);
+    if (step) {
+        steps_remove(&scene->steps, step);
+        scene->stale = true;
+    }
+    return step != NULL;
+}
+
+static struct filter function_filter(const struct scene *scene, enum filter_kind kind)
+{
+    const struct function *function = profile_function(scene->profile, scene->selection.function);
+    bool any_module = !*function->module || scene->config.start.baseline;
+    return (struct filter){kind, function->name, any_module ? NULL : function->module};
+}
+
+static void narrow_to_thread(struct scene *scene, const struct thread_record *thread)
+{
+    struct short_text number = units_decimal(thread->tid, 0);
+    if (thread->tid) {
+        char *subject = xasprintf("%s%s%s", thread->name, *thread->name ? " " : "", number.text);
+        narrow_by_filter(scene, (struct filter){FILTER_TIDS, number.text}, subject);
+        free(subject);
+    } else if (*thread->name) {
+        narrow_by_filter(scene, (struct filter){FILTER_THREAD_NAMES, thread->name}, thread->name);
+    } else {
+        scene_warn(scene, "this profile does not tell threads apart");
+    }
+}
+
+/* The thread that the cursor is on, or else the one in which the selection costs most. */
+static void only_thread(struct scene *scene)
+{
+    struct selection selection = scene->selection;
+    struct short_text number = units_decimal(selection.tid ? selection.tid : selection.pid, 0);
+    if (selection.pid && !selection.tid) {
+        narrow_by_filter(scene, (struct filter){FILTER_PIDS, number.text}, number.text);
+        return;
+    }
+    struct query query = scene->query;
+    query.thread_roots = false;
+    if (selection.tid)
+        query_add_filter(&query, (struct filter){FILTER_TIDS, number.text});
+    else if (selection.thread_name)
+        query_add_filter(&query, (struct filter){FILTER_THREAD_NAMES, selection.thread_name});
+    else if (selection.function)
+        query_add_filter(&query, function_filter(scene, FILTER_FOCUS));
+    else if (selection.module)
+        query_add_filter(&query, (struct filter){FILTER_MODULES, selection.module});
+    struct analysis *analysis = analysis_new(scene->profile);
+    analysis_update(analysis, &query);
+    size_t count = 0;
+    const struct thread_share *threads = analysis_threads(analysis, &count);
+    struct thread_record bare = {.tid = selection.tid, .name = ""};
+    narrow_to_thread(scene, count > 0 ? &threads[0].thread : &bare);
+    analysis_free(analysis);
+}
+
+static void narrow_by_module(struct scene *scene, enum filter_kind kind)
+{
+    const char *module = scene->selection.module;
+    if (lift(scene, kind, kind == FILTER_MODULES ? NULL : module))
+        return;
+    if (module)
+        narrow_by_filter(scene, (struct filter){kind, module}, module);
+    else
+        scene_warn(scene, "no module is known for this row; select a function that has one");
+}
+
+static void narrow_by_function(struct scene *scene, enum filter_kind kind)
+{
+    if (scene->selection.function == 0 || scene->selection.thread_name) {
+        scene_warn(scene, "this is not a function; select one first");
+        return;
+    }
+    struct filter filter = function_filter(scene, kind);
+    if (!steps_filter(&scene->steps, kind, filter.text))
+        narrow_by_filter(scene, filter, scene_name(scene, scene->selection.function));
+}
+
+bool narrow_act(struct scene *scene, enum action action)
+{
+    if (action == ACTION_THREAD) {
+        if (!lift(scene, FILTER_TIDS, NULL) && !lift(scene, FILTER_THREAD_NAMES, NULL) &&
+            !(scene->selection.pid && !scene->selection.tid && lift(scene, FILTER_PIDS, NULL)))
+            only_thread(scene);
+    } else if (action == ACTION_MODULE || action == ACTION_FOLD_MODULE) {
+        narrow_by_module(scene, action == ACTION_MODULE ? FILTER_MODULES : FILTER_FOLD_MODULE);
+    } else if (action == ACTION_FOCUS) {
+        narrow_by_function(scene, FILTER_FOCUS);
+    } else if (action == ACTION_LEAVE_OUT || action == ACTION_DROP) {
+        narrow_by_function(scene, action == ACTION_DROP ? FILTER_DROP : FILTER_LEAVE_OUT);
+    } else if (action == ACTION_FOLD_RECURSION || action == ACTION_HIDE_IDLE) {
+        enum filter_kind kind =
+            action == ACTION_HIDE_IDLE ? FILTER_HIDE_IDLE : FILTER_FOLD_RECURSION;
+        if (!lift(scene, kind, NULL))
+            narrow_by_filter(scene, (struct filter){kind}, NULL);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+void narrow_undo(struct scene *scene, bool in_tree)
+{
+    for (size_t i = scene->steps.list.count; i-- > 0;) {
+        const struct step *step = &scene->steps.list.items[i];
+        if (step->kind == STEP_ZOOM && !in_tree)
+            continue;
+        if (step->kind == STEP_SEARCH)
+            search_clear(&scene->search);
+        steps_remove(&scene->steps, step);
+        scene->stale = true;
+        return;
+    }
+}

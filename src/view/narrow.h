@@ -1,0 +1,20 @@
+/* The commands that narrow what is shown, and the one that undoes them. */
+#ifndef STACKTOP_VIEW_NARROW_H
+#define STACKTOP_VIEW_NARROW_H
+
+#include "view/scene.h"
+
+/* Adds a filter, which the screen will describe as applying to `subject` (or NULL). */
+void narrow_by_filter(struct scene *scene, struct filter filter, const char *subject);
+
+/* Starts a search, or ends it for "". Selects the heaviest match and returns whether there is one.
+ */
+bool narrow_by_search(struct scene *scene, const char *pattern);
+
+/* Applies a filtering action to the selection. False for any other action. */
+bool narrow_act(struct scene *scene, enum action action);
+
+/* Undoes the latest step. Zooms count only `in_tree`, where they can be seen. */
+void narrow_undo(struct scene *scene, bool in_tree);
+
+#endif

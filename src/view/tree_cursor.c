@@ -1,0 +1,67 @@
+#include "view/tree_cursor.h"
+
+#include "view/figures.h"
+
+void tree_cursor_update(struct tree_cursor *cursor, struct scene *scene)
+{
+    struct compared_tree compared = scene_tree(scene);
+    cursor->tree = compared.tree;
+    cursor->changes = compared.changes;
+    cursor->top = scene_zoom(scene, cursor->tree);
+    cursor->node = tree_path_find(&cursor->path, cursor->tree);
+    if (!tree_is_within(cursor->tree, cursor->node, cursor->top))
+        cursor->node = cursor->top;
+    if (cursor->tree.count > 1)
+        scene_select(scene, cursor->tree.nodes[cursor->node].function);
+}
+
+void tree_cursor_move(struct tree_cursor *cursor, struct scene *scene, node_id node)
+{
+    cursor->node = node;
+    tree_path_set(&cursor->path, cursor->tree, node);
+    scene_select(scene, cursor->tree.nodes[node].function);
+}
+
+void tree_cursor_arrive(struct tree_cursor *cursor, struct scene *scene)
+{
+    struct tree tree = cursor->tree;
+    function_id function = scene->selection.function;
+    node_id node = cursor->node;
+    if (function != 0 && tree.nodes[node].function != function)
+        node = tree_heaviest(tree, cursor->top, function);
+    if (function != 0 && tree.nodes[node].function != function && cursor->top != 0) {
+        steps_remove_all(&scene->steps, STEP_ZOOM);
+        cursor->top = 0;
+        node = tree_heaviest(tree, 0, function);
+    }
+    tree_cursor_move(cursor, scene, node);
+}
+
+bool tree_cursor_act(struct tree_cursor *cursor, struct scene *scene, enum action action)
+{
+    struct tree tree = cursor->tree;
+    node_id node = cursor->node;
+    if (action == ACTION_ENTER) {
+        scene_zoom_in(scene, tree, node);
+        cursor->top = node;
+    } else if (action == ACTION_HOTTEST) {
+        node = tree_hottest(tree, node);
+        if (node == cursor->node)
+            node = tree_hottest(tree, cursor->top);
+    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
+        node_id match = search_tree(&scene->search, scene->profile, tree, cursor->top, node,
+                                    action == ACTION_NEXT_MATCH);
+        node = match ? match : node;
+    } else {
+        return false;
+    }
+    tree_cursor_move(cursor, scene, node);
+    return true;
+}
+
+void tree_cursor_describe(const struct tree_cursor *cursor, struct scene *scene, struct pen *pen)
+{
+    const struct tree_node *node = &cursor->tree.nodes[cursor->node];
+    draw_details(pen, scene, node->function, &node->cost,
+                 cursor->changes ? &cursor->changes[cursor->node] : NULL);
+}

@@ -1,0 +1,98 @@
+#include "view/tree_path.h"
+
+void tree_path_set(struct tree_path *path, struct tree tree, node_id node)
+{
+    size_t depth = 0;
+    for (node_id at = node; at != 0; at = tree.nodes[at].parent)
+        depth++;
+    VEC_RESERVE(&path->frames, depth);
+    path->frames.count = depth;
+    for (node_id at = node; at != 0; at = tree.nodes[at].parent)
+        path->frames.items[--depth] =
+            (struct path_frame){tree.nodes[at].key, tree.nodes[at].function};
+}
+
+static node_id find_child(struct tree tree, node_id parent, struct path_frame frame)
+{
+    node_id alike = 0;
+    for (node_id at = tree.nodes[parent].first_child; at != 0; at = tree.nodes[at].next_sibling) {
+        if (tree.nodes[at].key == frame.key)
+            return at;
+        if (alike == 0 && tree.nodes[at].function == frame.function)
+            alike = at;
+    }
+    return alike;
+}
+
+/* Looks through frames that have appeared since, as inlined ones do once debug info has loaded. */
+static node_id find_behind_inlined(struct tree tree, node_id parent, struct path_frame frame)
+{
+    for (node_id at = tree_next(tree, parent, parent, true); at != parent;) {
+        if (tree.nodes[at].function == frame.function)
+            return at;
+        at = tree_next(tree, at, parent, tree.nodes[at].flags & (FRAME_INLINED | FRAME_THREAD));
+    }
+    return 0;
+}
+
+node_id tree_path_find(const struct tree_path *path, struct tree tree)
+{
+    node_id node = 0;
+    VEC_EACH (frame, &path->frames) {
+        node_id child = find_child(tree, node, *frame);
+        if (child == 0)
+            child = find_behind_inlined(tree, node, *frame);
+        if (child != 0)
+            node = child;
+    }
+    return node;
+}
+
+void tree_path_free(struct tree_path *path)
+{
+    VEC_FREE(&path->frames);
+}
+
+bool tree_is_within(struct tree tree, node_id node, node_id top)
+{
+    while (node > top)
+        node = tree.nodes[node].parent;
+    return node == top;
+}
+
+node_id tree_next(struct tree tree, node_id node, node_id top, bool descend)
+{
+    if (descend && tree.nodes[node].first_child != 0)
+        return tree.nodes[node].first_child;
+    while (node != top && tree.nodes[node].next_sibling == 0)
+        node = tree.nodes[node].parent;
+    return node == top ? top : tree.nodes[node].next_sibling;
+}
+
+node_id tree_heaviest(struct tree tree, node_id top, function_id function)
+{
+    node_id best = top;
+    uint64_t most = 0;
+    if (tree.nodes[top].function == function)
+        return top;
+    for (node_id at = tree_next(tree, top, top, true); at != top;) {
+        const struct tree_node *node = &tree.nodes[at];
+        if (node->function == function && (best == top || node->cost.total > most)) {
+            best = at;
+            most = node->cost.total;
+        }
+        at = tree_next(tree, at, top, best == top || node->cost.total > most);
+    }
+    return best;
+}
+
+node_id tree_hottest(struct tree tree, node_id node)
+{
+    enum {
+        NEGLIGIBLE = 10 /* times less than the parent's own cost */
+    };
+    for (node_id child; (child = tree.nodes[node].first_child) != 0; node = child)
+        if (tree.nodes[child].cost.total < tree.nodes[node].cost.self / NEGLIGIBLE)
+            break;
+    return node;
+}
