@@ -57,17 +57,24 @@ LDADD = libtestsupport.a libstacktop.a $(LIBRARY_LIBS) $(CMOCKA_LIBS) -lm
 endif
 
 # All tests, unless TEST_NAMES says which.
-RUNNER = $(PYTHON) $(srcdir)/tests/runner.py --build .
+RUNNER = $(PYTHON) $(srcdir)/tests/runner.py --build . $(RUNNER_FLAGS)
 test-programs: $(check_PROGRAMS)
 run-tests:
 	if test -n "$(TEST_NAMES)"; then $(RUNNER) $(TEST_NAMES); \
 	else $(RUNNER) --all $(check_PROGRAMS); fi
 
+run-unit-tests:
+	$(RUNNER) $(check_PROGRAMS)
+
+# Slow: it downloads an aarch64 system, and boots it under emulation.
+check-aarch64: stacktop$(EXEEXT)
+	$(srcdir)/tests/aarch64/run .
+
 check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
 	$(MAKE) $(AM_MAKEFLAGS) run-tests
 
-dist_man_MANS = man/stacktop.1 man/stacktop.5
+dist_man_MANS = man/stacktop.1
 EXTRA_DIST += build-aux/update-manual docs
 
 # Refreshes the lists of commands, options and keys in the man page. A test fails if they are stale.
@@ -104,4 +111,5 @@ demos/shares: $(srcdir)/demos/shares.c
 print-flags:
 	@echo -I. $(AM_CPPFLAGS) $(AM_CFLAGS)
 
-.PHONY: bench update-manual test-programs run-tests demos print-flags
+.PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 \
+	demos print-flags

@@ -28,14 +28,15 @@ TEMPLATES = """#include <map>
 #include <utility>
 template <int N> struct Key {{ int n; bool operator<(Key o) const {{ return n < o.n; }} }};
 template <int N> int use(int n) {{
-    std::map<Key<N>, std::string> map; map[{{n}}] = "x"; map.erase({{N}}); return map.size();
+    std::map<Key<N>, std::string> map; map[{{n}}] = "x"; map.erase(Key<N>{{N}});
+    return map.size();
 }}
 template <int... N> int all(int n, std::integer_sequence<int, N...>) {{
     return (use<N>(n) + ...);
 }}
 int run(int n) {{ return all(n, std::make_integer_sequence<int, {size}>()); }}"""
 
-# Sizes are in units of roughly a twentieth of a second.
+# A size of 20 takes a second or two.
 ENDLESS = 1000
 
 

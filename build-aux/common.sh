@@ -30,7 +30,7 @@ install_packages() {
     echo "Installing with apt-get: $*" >&2
     as_root apt-get update -qq >&2
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y -o Dpkg::Use-Pty=0 \
-        --no-install-recommends "$@" >/dev/null
+        -o DPkg::Lock::Timeout=300 --no-install-recommends "$@" >/dev/null
 }
 
 # configure_build FOLDER [CONFIGURE ARGUMENTS]: prepares a build folder, and sets $build to it.

@@ -30,10 +30,11 @@ class Tally(collections.Counter):
         return f"{self['passed']} passed, {self['failed']} failed{skipped}"
 
 
-def run_unit_program(program, tally):
+def run_unit_program(program, emulator, tally):
     """Counts the cmocka tests of one program from its TAP output."""
     try:
-        done = subprocess.run([program], env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"},
+        done = subprocess.run([*emulator.split(), program],
+                              env={**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"},
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
                               errors="replace", timeout=UNIT_TIMEOUT, check=False)
     except (OSError, subprocess.TimeoutExpired) as problem:
@@ -81,6 +82,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, required=True, help="the build directory")
     parser.add_argument("--all", action="store_true", help="run every end-to-end test")
+    parser.add_argument("--emulator", default="", help="a command that runs the unit tests")
     parser.add_argument("names", nargs="*", metavar="NAME")
     options = parser.parse_args()
 
@@ -97,7 +99,7 @@ def main():
     for name in names:
         tally, started = Tally(), time.monotonic()
         if "/" in name:
-            run_unit_program(build / name, tally)
+            run_unit_program(build / name, options.emulator, tally)
         else:
             unittest.defaultTestLoader.loadTestsFromName(name).run(CountingResult(tally))
         print(f"{time.monotonic() - started:6.1f} s  {name} ({tally})", flush=True)

@@ -1,0 +1,36 @@
+"""What tests/aarch64/run recorded in an aarch64 guest, opened by the native build."""
+
+import json
+import os
+from pathlib import Path
+
+from harness import Case
+
+RUN = Path(os.environ["AARCH64_RUN"])
+
+
+class RecordedOnAarch64(Case):
+    def check_known_tree(self, folded, margin):
+        print(f"complete: {100 - folded.share('[truncated]'):.2f}%")
+        self.assertLess(folded.share("[truncated]"), 1, folded)
+        truth = dict(line.split() for line in (RUN / "truth.txt").read_text().splitlines())
+        for path in (["parse_input", *["descend"] * 200, "checksum"], ["sort_records"],
+                     ["render", "checksum"]):
+            expected = 100 * int(truth[path[0]]) / int(truth["total"])
+            self.assertAlmostEqual(folded.share("main", *path), expected, delta=margin, msg=folded)
+
+    def test_the_recording_holds_the_known_call_tree(self):
+        self.check_known_tree(self.folded(RUN / "shares.prof"), margin=5)
+
+    def test_perf_data_unwinds_with_symfs(self):
+        # About 200 samples, so a share's standard error is 3.5 points.
+        self.check_known_tree(self.folded("--symfs", RUN / "guest", RUN / "shares.data"), margin=12)
+
+    def test_annotate_disassembles_aarch64(self):
+        done = self.stacktop("annotate", "--stdio", "--symfs", RUN / "guest", RUN / "shares.prof",
+                             "checksum")
+        self.assertRegex(done.stdout, r"eor\s+w\d+")
+
+    def test_system_calls_have_their_names(self):
+        calls = json.loads((RUN / "syscalls.json").read_text())["calls"]
+        self.assertLessEqual({"openat", "clock_gettime", "write"}, {call["name"] for call in calls})
