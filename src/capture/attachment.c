@@ -170,6 +170,7 @@ void attachment_start(struct attachment *attachment)
     attachment->is_started = true;
     VEC_EACH (set, &attachment->sets)
         event_set_resume(*set);
+    attachment->started = clock_now();
     const struct target *target = attachment->target;
     if (target->kind == TARGET_COMMAND || target->roots.ids.count > EAGER_PROCESSES)
         return;
@@ -218,6 +219,11 @@ size_t attachment_drain(struct attachment *attachment)
     VEC_EACH (set, &attachment->sets)
         event_set_settle(*set);
     return count;
+}
+
+bool attachment_is_on_threads(const struct attachment *attachment)
+{
+    return target_is_per_thread(attachment->target) && !attachment->filters_cpus;
 }
 
 bool attachment_is_settling(const struct attachment *attachment)

@@ -24,6 +24,7 @@ struct attachment {
     uint32_t dump_bytes; /* of stack in each sample; 0 if the kernel walks it */
     bool awaits_exec;    /* the target is a held command, so its mappings are still ours */
     bool is_started;     /* the exec or the delay is behind us */
+    uint64_t started;    /* when that came about */
     uint64_t horizon;    /* every record up to this time has been handled */
 
     /* For the attachment and its event sets. */
@@ -52,6 +53,9 @@ void attachment_start(struct attachment *attachment);
 
 /* Hands the records up to now to the watchers and handlers, and returns how many there were. */
 size_t attachment_drain(struct attachment *attachment);
+
+/* Whether events are opened on the target's threads, rather than on whole CPUs. */
+bool attachment_is_on_threads(const struct attachment *attachment);
 
 /* Whether a new set may still lack some threads, and the next drain should come soon. */
 bool attachment_is_settling(const struct attachment *attachment);

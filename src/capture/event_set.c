@@ -14,11 +14,6 @@ enum {
 /* A fork copies its parent's events early, and shows in /proc only when it is done. */
 #define LONGEST_FORK (20 * MILLISECOND)
 
-static bool is_on_threads(const struct attachment *attachment)
-{
-    return target_is_per_thread(attachment->target) && !attachment->filters_cpus;
-}
-
 static bool starts_at_exec(const struct event_set *set)
 {
     const struct attachment *attachment = set->attachment;
@@ -49,7 +44,7 @@ static void add_member(struct event_set *set, struct set_member wish)
     attr->sample_id_all = 1;
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
-    attr->inherit = is_on_threads(attachment) && target_inherits(attachment->target);
+    attr->inherit = attachment_is_on_threads(attachment) && target_inherits(attachment->target);
     attr->disabled = !wish.joins_group;
     attr->enable_on_exec = !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
     if (wish.wants_stack)
@@ -164,7 +159,7 @@ static bool cover_target(struct event_set *set, struct error *error)
     bool is_cgroup = target->kind == TARGET_CGROUP;
     struct refusal refusal = {.place.cpu = PERF_ANY};
     bool opened =
-        is_on_threads(set->attachment)
+        attachment_is_on_threads(set->attachment)
             ? cover_threads(set, &refusal)
             : open_on_task(set, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup, &refusal);
     if (opened && set->events.count > 0)
@@ -288,6 +283,14 @@ void event_set_settle(struct event_set *set)
         tell_leaders(set, PERF_EVENT_IOC_ENABLE);
     if (is_settled && set->is_running)
         set->unsure_until = 0;
+}
+
+bool event_set_covers(const struct event_set *set, pid_t tid)
+{
+    const struct attachment *attachment = set->attachment;
+    bool may_leave_out = attachment->thread_limit != SIZE_MAX || attachment->target->skips_refusals;
+    return !attachment_is_on_threads(attachment) || !may_leave_out ||
+           map_get(&set->covered, (uint64_t)tid, 0);
 }
 
 const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member)

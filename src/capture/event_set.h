@@ -35,6 +35,9 @@ void event_set_enable(struct event_set *set);
 /* Stops them. What they have written still arrives. A handler may call this. */
 void event_set_disable(struct event_set *set);
 
+/* False for a thread of the target that was left out, for want of descriptors or permission. */
+bool event_set_covers(const struct event_set *set, pid_t tid);
+
 /* A member's attributes as they were opened. */
 const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member);
 

@@ -86,24 +86,26 @@ static bool attach(struct sampler *sampler, struct error *error)
 {
     const struct capture_config *config = &sampler->config;
     struct attachment *attachment = &sampler->attachment;
-    size_t planned = sampler->sampling.specs.count + (config->mode != CAPTURE_CPU ? 1 : 0) +
+    size_t planned = sampler->sampling.specs.count + (config->mode != CAPTURE_CPU ? 2 : 0) +
                      (config->system_calls ? 3 : 0) + 3 * config->functions.count;
     if (!attachment_open(attachment, &sampler->target, &sampler->emitter, config, planned, error))
         return false;
     emit_run_facts(attachment, &config->target);
     if (attachment->awaits_exec)
         sampler->usage = usage_open(&sampler->target);
-    if (!tracer_open) /* PENDING */
-        return sampling_open(&sampler->sampling, attachment, config, error) &&
-               (sampler->usage || (sampler->usage = usage_open(&sampler->target)));
     sampler->tracer = tracer_open(attachment, config, error);
     if (!sampler->tracer || !load_if_needed(sampler, error) ||
         !sampling_open(&sampler->sampling, attachment, config, error) ||
         !tracer_probe_configured(sampler->tracer, error))
         return false;
-    /* Otherwise last, since it can do without descriptors. */
+    sampler->waits =
+        wait_watch_new(attachment, config->mode, sampling_clock_event(&sampler->sampling));
+    if (config->mode != CAPTURE_CPU && !wait_watch_start(sampler->waits, true, error))
+        return false;
+    /* These come last where they can, since they do without descriptors. */
     if (!sampler->usage)
         sampler->usage = usage_open(&sampler->target);
+    sampler->counters = live_counters_open(&sampler->target);
     return true;
 }
 
@@ -129,8 +131,11 @@ bool sampler_ask(struct sampler *sampler, const struct sampler_request *request)
 
 void sampler_detach(struct sampler *sampler)
 {
-    if (sampler->tracer) /* PENDING */
-        tracer_close(sampler->tracer);
+    wait_watch_free(sampler->waits);
+    sampler->waits = NULL;
+    live_counters_close(sampler->counters);
+    sampler->counters = NULL;
+    tracer_close(sampler->tracer);
     sampler->tracer = NULL;
     sampling_close(&sampler->sampling);
     usage_close(sampler->usage);

@@ -4,14 +4,13 @@
 
 #include "base/ring.h"
 #include "capture/launch.h"
+#include "capture/live_counters.h"
 #include "capture/sampler.h"
 #include "capture/sampling.h"
 #include "capture/tracer.h"
 #include "capture/usage.h"
+#include "capture/wait_watch.h"
 #include "stream/codec.h"
-
-#pragma weak tracer_open       /* PENDING */
-#pragma weak event_list_locate /* PENDING */
 
 /* Keeps the records of the set-up until there is a sink for them. */
 struct early_records {
@@ -32,7 +31,9 @@ struct sampler {
     struct attachment attachment;
     struct sampling sampling;
     struct tracer *tracer;
+    struct wait_watch *waits;
     struct usage *usage;
+    struct live_counters *counters;
 };
 
 /* Sends the early records to `sink`, and all later ones straight there. */

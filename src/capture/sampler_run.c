@@ -12,7 +12,14 @@
 #define USUAL_TICK (250 * MILLISECOND)
 #define IDLE_TICK (500 * MILLISECOND)
 #define IDLE_AFTER (2 * SECOND)
+#define QUIET_ENOUGH (300 * MILLISECOND)
 #define NEVER UINT64_MAX
+
+/* A target that uses or wants less than this part of one CPU is mostly waiting, or asleep. */
+enum {
+    QUIET_FRACTION = 5,
+    ASLEEP_FRACTION = 50
+};
 
 enum {
     WAKER_REQUESTS,
@@ -29,6 +36,8 @@ struct run {
     uint64_t next_drain;
     uint64_t drain_pause;
     uint64_t next_tick;
+    uint64_t next_look;   /* at sleeping threads */
+    uint64_t quiet_for;   /* how long the target has mostly waited */
     uint64_t last_record; /* when the rings last held anything */
     bool shows_refusal;
     bool is_over;
@@ -47,10 +56,21 @@ static void emit_tick(struct sampler *sampler, uint64_t time)
     emit_record(&sampler->emitter, &(struct record){RECORD_TICK, .tick = {time}});
 }
 
+/* Something new is being collected, and should show at once. */
+static void expect_news(struct run *run, uint64_t until_tick)
+{
+    uint64_t now = clock_now();
+    run->drain_pause = FIRST_DRAIN;
+    run->next_drain = now + FIRST_DRAIN;
+    run->next_tick = now + until_tick;
+    run->last_record = now;
+}
+
 static void start_collecting(struct run *run)
 {
     struct sampler *sampler = run->sampler;
     usage_read(sampler->usage);
+    live_counters_report(sampler->counters, NULL);
     uint64_t now = clock_now();
     emit_tick(sampler, now);
     attachment_start(&sampler->attachment);
@@ -58,10 +78,7 @@ static void start_collecting(struct run *run)
     run->starts_at = NEVER;
     if (sampler->config.duration)
         run->ends_at = now + MIN(sampler->config.duration, NEVER - now);
-    run->drain_pause = FIRST_DRAIN;
-    run->next_drain = now + FIRST_DRAIN;
-    run->next_tick = now + FIRST_TICK;
-    run->last_record = now;
+    expect_news(run, FIRST_TICK);
 }
 
 static bool release_command(struct sampler *sampler, struct error *error)
@@ -74,6 +91,17 @@ static bool release_command(struct sampler *sampler, struct error *error)
     return true;
 }
 
+static bool set_waits(struct run *run, bool on, struct error *error)
+{
+    if (!on) {
+        wait_watch_stop(run->sampler->waits);
+        return true;
+    }
+    bool started = wait_watch_start(run->sampler->waits, true, error);
+    expect_news(run, FIRST_TICK / 2);
+    return started;
+}
+
 static bool obey(struct run *run, const struct sampler_request *request, struct error *error)
 {
     struct sampler *sampler = run->sampler;
@@ -84,7 +112,7 @@ static bool obey(struct run *run, const struct sampler_request *request, struct 
     case REQUEST_FREQUENCY:
         return sampling_set_frequency(&sampler->sampling, request->number, error);
     case REQUEST_WAITS:
-        return true;
+        return set_waits(run, request->number != 0, error);
     case REQUEST_PROBE:
         return tracer_toggle_probe(sampler->tracer, request->text, error);
     case REQUEST_SYSTEM_CALLS:
@@ -122,24 +150,47 @@ static void check_for_end(struct run *run)
 }
 
 /* Says how the target has spent the time up to now. */
-static void report(struct run *run)
+static struct usage_record report(struct run *run)
 {
     struct sampler *sampler = run->sampler;
     struct usage_record usage = usage_read(sampler->usage);
-    if (sampler->tracer) /* PENDING */
-        tracer_tick(sampler->tracer, sampler->attachment.horizon);
+    tracer_tick(sampler->tracer, sampler->attachment.horizon);
     emit_record(&sampler->emitter, &(struct record){RECORD_USAGE, .usage = usage});
+    live_counters_report(sampler->counters, &sampler->emitter);
+    wait_watch_tick(sampler->waits);
     emit_tick(sampler, usage.time);
+    return usage;
+}
+
+/* A screen on a target that hardly runs would stay empty, so its waits are collected unasked. */
+static void watch_for_quiet(struct run *run, struct usage_record usage)
+{
+    struct sampler *sampler = run->sampler;
+    if (!sampler->config.waits_when_idle || wait_watch_was_started(sampler->waits) ||
+        sampler->target.kind == TARGET_CPUS || sampler->target.has_cpu_filter)
+        return;
+    uint64_t wanted = usage.user + usage.kernel + usage.runnable;
+    run->quiet_for = wanted < usage.span / QUIET_FRACTION ? run->quiet_for + usage.span : 0;
+    bool was_asleep_at_once = usage.time - sampler->attachment.started < USUAL_TICK &&
+                              wanted < usage.span / ASLEEP_FRACTION;
+    if (run->quiet_for < QUIET_ENOUGH && !was_asleep_at_once)
+        return;
+    struct error error;
+    if (wait_watch_start(sampler->waits, false, &error))
+        expect_news(run, FIRST_TICK / 2);
+    else
+        emit_notice(&sampler->emitter, NOTICE_WARNING, "waits", "waits cannot be shown: %s",
+                    error.text);
 }
 
 static void tick(struct run *run, uint64_t now)
 {
     struct sampler *sampler = run->sampler;
-    if (sampler->attachment.is_started)
-        report(run);
-    attachment_maintain(&sampler->attachment);
-    check_for_end(run);
     run->next_tick = now + (now - run->last_record > IDLE_AFTER ? IDLE_TICK : USUAL_TICK);
+    check_for_end(run);
+    if (sampler->attachment.is_started && !run->is_over)
+        watch_for_quiet(run, report(run));
+    attachment_maintain(&sampler->attachment);
 }
 
 static void collect(struct run *run)
@@ -149,11 +200,13 @@ static void collect(struct run *run)
     uint64_t now = sampler->attachment.horizon;
     if (records > 0)
         run->last_record = now;
-    /* A ring that is filling wakes us far more often than the consumer should be woken. */
-    if (now < MIN(run->next_drain, run->next_tick))
-        return;
+    bool is_due = now >= MIN(run->next_drain, run->next_tick);
     if (now >= run->next_tick)
         tick(run, now);
+    run->next_look = wait_watch_poll(sampler->waits);
+    /* A ring that is filling wakes us far more often than the consumer should be woken. */
+    if (!is_due)
+        return;
     emitter_flush(&sampler->emitter);
     run->drain_pause = MIN(2 * run->drain_pause, USUAL_DRAIN);
     run->next_drain = now - run->last_record > USUAL_TICK ? NEVER : now + run->drain_pause;
@@ -164,10 +217,13 @@ static void sleep_until_needed(struct run *run)
     struct sampler *sampler = run->sampler;
     uint64_t deadline =
         MIN(MIN(run->starts_at, run->ends_at), MIN(run->next_drain, run->next_tick));
+    deadline = MIN(deadline, run->next_look);
     if (attachment_is_settling(&sampler->attachment))
         deadline = MIN(deadline, clock_now() + FIRST_DRAIN);
     run->wakers.items[WAKER_TARGET].fd = sampler->target.exit_descriptor;
-    poll(run->wakers.items, run->wakers.count, clock_timeout_until(deadline));
+    uint64_t pause = deadline - MIN(deadline, clock_now());
+    struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
+    ppoll(run->wakers.items, run->wakers.count, &timeout, NULL);
 }
 
 static void add_waker(struct run *run, int descriptor)
@@ -204,6 +260,7 @@ static void finish(struct run *run)
 {
     struct sampler *sampler = run->sampler;
     sampling_stop(&sampler->sampling);
+    wait_watch_stop(sampler->waits);
     attachment_drain(&sampler->attachment);
     struct end_record end = {.time = clock_now(), .cause = run->cause};
     if (sampler->attachment.is_started)

@@ -9,8 +9,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#pragma weak event_list_locate /* PENDING */
-
 /* The kernel's timers never fire faster, but the samples would claim the shorter period. */
 #define SHORTEST_CLOCK_PERIOD (10 * MICROSECOND)
 
@@ -203,8 +201,7 @@ bool sampling_open(struct sampling *sampling, struct attachment *attachment,
 {
     sampling->attachment = attachment;
     sampling->events = xcalloc(sampling->specs.count, sizeof *sampling->events);
-    if (event_list_locate /* PENDING */ &&
-        !event_list_locate(&sampling->specs, attachment->target, error))
+    if (!event_list_locate(&sampling->specs, attachment->target, error))
         return false;
     for (size_t i = 0; i < sampling->specs.count; i++)
         prepare_event(sampling, i, config->frequency || config->period);

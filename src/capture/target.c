@@ -158,6 +158,18 @@ bool target_may_skip(const struct target *target, int number)
     return number == ESRCH || (target->skips_refusals && (number == EACCES || number == EPERM));
 }
 
+size_t target_count_places(struct target *target)
+{
+    size_t cpus = target->cpus.numbers.count;
+    if (!target_is_per_thread(target))
+        return cpus;
+    struct thread_list list = {0};
+    target_list_threads(target, &list);
+    size_t threads = list.threads.count;
+    VEC_FREE(&list.threads);
+    return target->has_cpu_filter ? threads * cpus : threads;
+}
+
 /* One call of target_open_counters(). */
 struct counter_job {
     struct target *target;

@@ -74,6 +74,9 @@ void target_find_children(struct target *target);
 /* Whether all that was asked for has ended, whatever its children do. Never true of CPUs. */
 bool target_is_gone(struct target *target);
 
+/* At how many places target_open_counters() would open events now. */
+size_t target_count_places(struct target *target);
+
 /* Opens events at one place and appends their descriptors. False with errno set on failure. */
 typedef bool target_opener(void *context, struct perf_place place, struct descriptor_list *out);
 

@@ -214,9 +214,7 @@ struct usage *usage_open(struct target *target)
     usage->ticks = ticks_of_target(target);
     remember_split(usage, usage->ticks);
     survey_threads(usage, 0);
-    uint64_t places = target_is_per_thread(target) ? usage->threads : 1;
-    if (target->has_cpu_filter || target->kind == TARGET_CGROUP)
-        places *= target->cpus.numbers.count;
+    uint64_t places = target_count_places(target);
     struct perf_place refused;
     if (target->kind != TARGET_CPUS && machine_free_descriptors() > places + SPARE_DESCRIPTORS)
         target_open_counters(target, open_counter, target, &usage->counters, &refused);
