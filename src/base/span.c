@@ -2,11 +2,12 @@
 
 struct span span_take_last_word(struct span *span)
 {
-    *span = span_trim_end(*span);
-    const char *end = span_end(*span);
-    while (span->size > 0 && !is_blank(span->at[span->size - 1]))
-        span->size--;
-    return span_between(span_end(*span), end);
+    const char *end = span_end(span_trim_end(*span));
+    const char *start = end;
+    while (start > span->at && !is_blank(start[-1]))
+        start--;
+    *span = span_between(span->at, start);
+    return span_between(start, end);
 }
 
 struct span span_take_until(struct span *span, char separator)
@@ -21,9 +22,10 @@ bool span_to_decimal(struct span span, uint64_t *value)
 {
     uint64_t sum = 0;
     for (size_t i = 0; i < span.size; i++) {
-        if (!is_digit(span.at[i]) || __builtin_mul_overflow(sum, 10, &sum) ||
-            __builtin_add_overflow(sum, span.at[i] - '0', &sum))
+        uint64_t digit = (uint64_t)(span.at[i] - '0');
+        if (digit > 9 || (sum >= UINT64_MAX / 10 && sum > (UINT64_MAX - digit) / 10))
             return false;
+        sum = sum * 10 + digit;
     }
     *value = sum;
     return span.size > 0;

@@ -3,6 +3,7 @@
 #define STACKTOP_BASE_SPAN_H
 
 #include "base/buffer.h"
+#include "base/intern.h"
 
 #include <stdbool.h>
 #include <string.h>
@@ -36,10 +37,17 @@ static inline struct span span_after(struct span span, size_t count)
     return (struct span){span.at + count, span.size - count};
 }
 
+/* Whether two spans hold the same text. */
+static inline bool span_equal(struct span first, struct span second)
+{
+    return first.size == second.size &&
+           (first.size == 0 || memcmp(first.at, second.at, first.size) == 0);
+}
+
 /* Whether the span holds exactly `text`. */
 static inline bool span_is(struct span span, const char *text)
 {
-    return span.size == strlen(text) && (span.size == 0 || memcmp(span.at, text, span.size) == 0);
+    return span_equal(span, span_of(text));
 }
 
 /* Whether the span begins with `prefix`. */
@@ -141,6 +149,18 @@ bool span_to_decimal(struct span span, uint64_t *value);
 
 /* Parses all of the span as a hexadecimal number that fits, with or without 0x. */
 bool span_to_hex(struct span span, uint64_t *value);
+
+/* The text of an id in a table. */
+static inline struct span span_of_interned(const struct intern *table, uint32_t id)
+{
+    return (struct span){intern_text(table, id), table->strings.items[id - 1].size};
+}
+
+/* Whether the text is that of `id`, which may be 0. A right guess is cheaper than a search. */
+static inline bool span_is_interned_as(struct span text, const struct intern *table, uint32_t id)
+{
+    return id != 0 && span_equal(text, span_of_interned(table, id));
+}
 
 /* Replaces the contents of `out` with the span, and returns them as a C string. */
 NEVER_NULL char *span_copy(struct span span, struct buffer *out);

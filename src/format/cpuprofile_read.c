@@ -86,8 +86,8 @@ static location_id locate(struct cpuprofile_reader *reader, uint32_t position)
     struct buffer name = {0};
     buffer_add_text(&name, *node->name ? node->name : "(anonymous)");
     if (!*node->name || reader->heaviest.items[function->namesakes] != position + 1)
-        buffer_printf(&name, " %s:%" PRIu32 ":%" PRIu32, text_base_name(node->url), node->line,
-                      node->column);
+        buffer_printf(&name, " %s%s%" PRIu32 ":%" PRIu32, text_base_name(node->url),
+                      *node->url ? ":" : "", node->line, node->column);
     name.size = MIN(name.size, (size_t)LIMIT_NAME_BYTES);
     const char *file = node->url + (text_starts_with(node->url, "file://") ? strlen("file://") : 0);
     struct frame frame = {.name = buffer_text(&name), .file = file, .line = node->line};

@@ -5,9 +5,10 @@
 /* perf aligns numbers to the right. These widths count the space before the field. */
 enum {
     TID_WIDTH = 6,
+    MISC_WIDTH = 6, /* this one is aligned to the left */
     PERIOD_WIDTH = 11,
     ADDRESS_WIDTH = 17,
-    MOST_HEADER_WORDS = 24, /* before the time or the event */
+    MOST_COLONS = 24, /* up to the time or the event */
 };
 
 static bool is_made_of(struct span word, const char *allowed)
@@ -71,16 +72,26 @@ static bool is_id_or_cpu(struct span word)
     return parse_ids(word, &ignored) || parse_cpu(word, &ignored);
 }
 
+/* "SECONDS.FRACTION:". Every sample has one, so this takes a single pass. */
 static bool parse_time(struct span word, uint64_t *time)
 {
-    uint64_t seconds;
-    uint64_t fraction;
-    if (!span_drop_suffix(&word, ":") || !span_to_decimal(span_take_until(&word, '.'), &seconds) ||
-        word.size > DECIMAL_PLACES || !span_to_decimal(word, &fraction) ||
-        seconds >= UINT64_MAX / power_of_ten(DECIMAL_PLACES))
+    enum {
+        MOST_SECONDS_DIGITS = 10
+    };
+    size_t point = 0;
+    uint64_t digits = 0;
+    for (size_t i = 0; i + 1 < word.size; i++) {
+        if (is_digit(word.at[i]))
+            digits = digits * 10 + (uint64_t)(word.at[i] - '0');
+        else if (word.at[i] == '.' && point == 0 && i > 0)
+            point = i;
+        else
+            return false;
+    }
+    size_t places = word.size - point - strlen(".:");
+    if (point == 0 || point > MOST_SECONDS_DIGITS || places == 0 || places > DECIMAL_PLACES)
         return false;
-    *time = seconds * power_of_ten(DECIMAL_PLACES) +
-            fraction * power_of_ten(DECIMAL_PLACES - (unsigned)word.size);
+    *time = digits * power_of_ten(DECIMAL_PLACES - (unsigned)places);
     *time += *time == 0; /* 0 would mean unknown */
     return true;
 }
@@ -97,7 +108,8 @@ static struct span without_annotations(struct span origin)
         word = span_take_last_word(&rest);
     }
     struct span before = rest;
-    if (is_made_of(word, "KUHGgMESp") && is_id_or_cpu(span_take_last_word(&before)))
+    bool is_padded = word.size == 1 && span_end(origin) - span_end(word) >= MISC_WIDTH;
+    if (is_made_of(word, "KUHGgMESp") && (is_padded || is_id_or_cpu(span_take_last_word(&before))))
         return rest;
     return origin;
 }
@@ -161,11 +173,11 @@ static void take_period(struct script_header *header)
     uint64_t period;
     if (!span_to_decimal(word, &period))
         return;
-    rest = span_trim_end(rest);
-    size_t width = (size_t)(span_end(word) - span_end(rest)) + (rest.size == 0);
+    struct span before = span_trim_end(rest);
+    size_t width = (size_t)(span_end(word) - span_end(before)) + (before.size == 0);
     struct span plain = without_annotations(rest);
     struct span previous = span_take_last_word(&plain);
-    bool follows_id = is_id_or_cpu(previous) && plain.size > 0;
+    bool follows_id = is_id_or_cpu(previous) && (plain.size > 0 || !is_number(previous));
     if (width >= PERIOD_WIDTH || (follows_id && (!is_number(previous) || width < TID_WIDTH))) {
         header->has_period = true;
         header->period = period;
@@ -180,12 +192,17 @@ static struct script_header parse_bare(struct span line)
     for (struct span rest = line, word; rest.size > 0;) {
         const char *start = rest.at;
         if (take_address(&rest, &word)) {
-            header.origin = span_between(line.at, start);
+            header.origin = span_between(line.at, word.at);
             header.tail = span_between(start, span_end(line));
             break;
         }
     }
     return header;
+}
+
+static bool is_later_label(struct span word)
+{
+    return span_is(word, "insn:") || span_is(word, "ilen:") || span_is(word, "IPC:");
 }
 
 /* How well a word that ends in a colon would serve as the anchor. */
@@ -194,18 +211,24 @@ static enum script_anchor judge(struct span before, struct span word, uint64_t *
     if (parse_time(word, time))
         return ANCHOR_TIME;
     before = without_annotations(before);
-    bool after_number = is_id_or_cpu(span_take_last_word(&before));
-    return after_number && span_trim_end(before).size > 0 ? ANCHOR_EVENT : ANCHOR_WORD;
+    struct span previous = span_take_last_word(&before);
+    /* A number that starts the line may as well be the address of a frame. */
+    bool is_sure = span_trim_end(before).size > 0 || !is_number(previous);
+    return is_id_or_cpu(previous) && is_sure ? ANCHOR_EVENT : ANCHOR_WORD;
 }
 
 struct script_header script_parse_header(struct span line)
 {
     struct script_header header = {0};
     struct span rest = line;
-    for (int count = 0; count < MOST_HEADER_WORDS && rest.size > 0; count++) {
+    const char *colon;
+    for (int count = 0; count < MOST_COLONS && (colon = span_find(rest, ':')); count++) {
+        rest = span_between(colon + 1, span_end(line));
+        if (rest.size > 0 && !is_blank(rest.at[0]))
+            continue;
         struct span before = span_between(line.at, rest.at);
-        struct span word = span_take_word(&rest);
-        if (word.size < 2 || !span_ends_with(word, ":"))
+        struct span word = span_take_last_word(&before);
+        if (word.size < 2 || is_later_label(word))
             continue;
         enum script_anchor anchor = judge(before, word, &header.time);
         if (anchor == ANCHOR_TIME) {
@@ -346,6 +369,7 @@ bool script_parse_frame(struct span line, struct script_frame *frame)
 
 bool script_parse_source(struct span line, struct script_source *source)
 {
+    line = without_later_fields(line);
     *source = (struct script_source){.inlined = span_drop_suffix(&line, " (inlined)")};
     line = span_trim(line);
     const char *discriminator = span_find_text(line, " (discriminator ");

@@ -44,6 +44,8 @@ struct script_reader {
     bool in_sample;
     bool has_own_frame; /* the stack holds the header's frame, which a call chain replaces */
     bool has_samples;
+    bool has_period;
+    uint32_t origin; /* the id of its text */
     struct sample_record sample;
     struct buffer arguments;
 };
@@ -156,6 +158,10 @@ static bool choose_event(struct script_reader *reader, const struct script_heade
 {
     const char *unnamed = header->has_period ? "events" : "samples";
     struct span name = header->event.size > 0 ? header->event : span_of(unnamed);
+    if (reader->sample.event != 0 && header->has_period == reader->has_period &&
+        span_is(name, intern_text(&reader->event_keys, reader->sample.event)))
+        return true;
+    reader->has_period = header->has_period;
     span_copy(name, &reader->text);
     buffer_add(&reader->text, "\0", header->has_period);
     event_id id = intern_add(&reader->event_keys, reader->text.bytes, reader->text.size);
@@ -171,7 +177,9 @@ static bool choose_event(struct script_reader *reader, const struct script_heade
 
 static bool choose_thread(struct script_reader *reader, struct span text)
 {
-    uint32_t id = intern_add(&reader->origin_texts, text.at, text.size);
+    if (span_is_interned_as(text, &reader->origin_texts, reader->origin))
+        return true;
+    uint32_t id = reader->origin = intern_add(&reader->origin_texts, text.at, text.size);
     if (id > reader->origins.count) {
         struct script_origin origin = script_parse_origin(text);
         if (!reading_check_name(origin.name.size, reader->error))
@@ -264,7 +272,8 @@ static bool is_frame(const struct script_reader *reader, struct script_header he
     if (header.anchor >= ANCHOR_EVENT || (header.anchor == ANCHOR_WORD && header.tail.size == 0))
         return false;
     if (reader->anchor == ANCHOR_NONE || (reader->anchor == ANCHOR_WORD && has_frame(header)))
-        return header.anchor == ANCHOR_NONE && is_blank(line.at[0]);
+        return header.anchor == ANCHOR_NONE && is_blank(line.at[0]) &&
+               frame.symbol.size + frame.module.size > 0;
     return is_blank(line.at[0]) || frame.module.size > 0 || continues_chain(reader);
 }
 

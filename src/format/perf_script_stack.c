@@ -10,10 +10,14 @@
 
 bool script_stack_add_known(struct script_stack *stack, struct span line)
 {
-    uint32_t id = intern_find(&stack->frame_lines, line.at, line.size);
-    if (id == 0 || stack->places.count >= LIMIT_STACK_DEPTH)
+    uint32_t *guess = stack->places.count > 0
+                          ? &stack->frames.items[VEC_LAST(&stack->places).frame - 1].last_caller
+                          : &stack->last_leaf;
+    if (!span_is_interned_as(line, &stack->frame_lines, *guess))
+        *guess = intern_find(&stack->frame_lines, line.at, line.size);
+    if (*guess == 0 || stack->places.count >= LIMIT_STACK_DEPTH)
         return false;
-    VEC_PUSH(&stack->places, (struct script_place){.frame = id});
+    VEC_PUSH(&stack->places, (struct script_place){.frame = *guess});
     return true;
 }
 
@@ -28,7 +32,8 @@ bool script_stack_add(struct script_stack *stack, struct span line, struct error
         if (!reading_check_name(MAX(frame.symbol.size, frame.module.size + strlen("[]")), error))
             return false;
         id = intern_add(&stack->frame_lines, line.at, line.size);
-        VEC_PUSH(&stack->frames, (struct script_known_frame){frame.address, 0, frame.inlined});
+        VEC_PUSH(&stack->frames,
+                 (struct script_known_frame){frame.address, .inlined = frame.inlined});
     }
     VEC_PUSH(&stack->places, (struct script_place){.frame = id});
     return true;
@@ -40,12 +45,6 @@ bool script_stack_add_source(struct script_stack *stack, struct span line, struc
         return false;
     VEC_LAST(&stack->places).source = intern_add(&stack->source_lines, line.at, line.size);
     return true;
-}
-
-static struct span text_of(const struct intern *table, uint32_t id)
-{
-    const struct interned *text = &table->strings.items[id - 1];
-    return (struct span){text->bytes, text->size};
 }
 
 /* A location while its frames are gathered, outermost first. */
@@ -116,7 +115,7 @@ static struct script_source source_of(const struct script_stack *stack, struct s
 {
     struct script_source source = {0};
     if (place.source != 0)
-        script_parse_source(text_of(&stack->source_lines, place.source), &source);
+        script_parse_source(span_of_interned(&stack->source_lines, place.source), &source);
     return source;
 }
 
@@ -130,7 +129,7 @@ static location_id define_location(struct script_stack *stack, const struct scri
     struct draft draft = {0};
     struct script_frame frame = {0};
     for (size_t i = count; i-- > 0;) {
-        script_parse_frame(text_of(&stack->frame_lines, places[i].frame), &frame);
+        script_parse_frame(span_of_interned(&stack->frame_lines, places[i].frame), &frame);
         if (draft.count == 0)
             choose_module(&draft, stack->emitter, frame);
         add_symbol(&draft, frame);
@@ -168,7 +167,8 @@ static bool is_inlined_into(const struct script_stack *stack, struct script_plac
 {
     const struct script_known_frame *frame = &stack->frames.items[inner.frame - 1];
     if (!frame->inlined &&
-        !(inner.source && span_ends_with(text_of(&stack->source_lines, inner.source), "(inlined)")))
+        !(inner.source &&
+          span_ends_with(span_of_interned(&stack->source_lines, inner.source), "(inlined)")))
         return false;
     return frame->address == stack->frames.items[outer.frame - 1].address;
 }
@@ -182,7 +182,11 @@ stack_id script_stack_finish(struct script_stack *stack)
         while (start > 0 && end - start < LIMIT_INLINE_DEPTH &&
                is_inlined_into(stack, places[start - 1], places[start]))
             start--;
-        id = emit_stack(stack->emitter, id, location_of(stack, places + start, end - start));
+        location_id location = location_of(stack, places + start, end - start);
+        struct stack_record *last = &stack->frames.items[places[start].frame - 1].last_stack;
+        if (last->parent != id || last->location != location)
+            *last = (struct stack_record){emit_stack(stack->emitter, id, location), id, location};
+        id = last->id;
         end = start;
     }
     stack->places.count = 0;

@@ -19,6 +19,9 @@ struct script_known_frame {
     uint64_t address;
     location_id location; /* of this frame alone; 0 until it is needed */
     bool inlined;
+    /* What went with it last time, which mostly does again and saves a search. */
+    uint32_t last_caller;
+    struct stack_record last_stack;
 };
 
 /* Starts as `{.emitter = emitter}`. */
@@ -28,6 +31,7 @@ struct script_stack {
 
     struct intern frame_lines;
     VEC(struct script_known_frame) frames; /* by id, less one */
+    uint32_t last_leaf;
     struct intern source_lines;
     struct intern groups; /* runs of places that make one location */
     VEC(location_id) group_locations;

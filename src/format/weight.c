@@ -9,8 +9,8 @@ enum {
 uint64_t power_of_ten(unsigned exponent)
 {
     uint64_t power = 1;
-    while (exponent-- > 0)
-        power *= 10;
+    for (uint64_t square = 10; exponent > 0; exponent >>= 1, square *= square)
+        power *= exponent & 1 ? square : 1;
     return power;
 }
 
