@@ -1,7 +1,9 @@
 """A program in a terminal, driven through a private tmux server."""
 
+import os
 import re
 import shlex
+import signal
 import subprocess
 import tempfile
 import time
@@ -57,7 +59,12 @@ class Screen:
 
     def wait_exit(self):
         """Waits for the program to end, and returns its status as a shell would."""
-        self.wait(lambda _: self.property("pane_dead_status") or self.property("pane_dead_signal"))
+        def has_ended(_):
+            # tmux 3.3 now and then misses the signal, and never collects the status.
+            os.kill(int(self.property("pid")), signal.SIGCHLD)
+            return self.property("pane_dead_status") or self.property("pane_dead_signal")
+
+        self.wait(has_ended)
         status = self.property("pane_dead_status")
         return int(status) if status else 128 + int(self.property("pane_dead_signal"))
 
