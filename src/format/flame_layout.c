@@ -100,6 +100,7 @@ static void measure_reach(struct flame_layout *layout, const struct flame *flame
     for (uint32_t id = nodes[0].first_child; id != 0;) {
         struct label_reach *reach = &layout->reach[nodes[id].label];
         reach->placed |= fates[id] != FATE_LEFT_OUT;
+        reach->left_out_self += fates[id] == FATE_LEFT_OUT ? nodes[id].cost[FLAME_NOW].self : 0;
         if (open[nodes[id].label]++ == 0) {
             reach->total += total_of(flame, id);
             reach->left_out += fates[id] == FATE_LEFT_OUT ? total_of(flame, id) : 0;

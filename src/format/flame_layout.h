@@ -20,8 +20,9 @@ struct placed_frame {
 
 /* Lets a search account for the frames that were left out. */
 struct label_reach {
-    uint64_t total;    /* of the stacks that have the label */
-    uint64_t left_out; /* of those in which no placed frame has it */
+    uint64_t total;         /* of the stacks that have the label */
+    uint64_t left_out;      /* of those in which no placed frame has it */
+    uint64_t left_out_self; /* of those that end in it, in a frame that is not placed */
     bool placed;
     bool whole; /* its name is within the budget */
 };

@@ -28,6 +28,7 @@ static const char style[] =
     "#frames rect { rx: 2px; stroke: #fff; stroke-opacity: 0.5; stroke-width: 0.3 }\n"
     "#frames g:hover rect { stroke: #16181d; stroke-opacity: 1; stroke-width: 1 }\n"
     "#frames .match rect { fill: #f062dc }\n"
+    "#footer { pointer-events: none }\n"
     ".caller { opacity: 0.55 }\n"
     ".hidden { display: none }\n";
 

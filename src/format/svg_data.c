@@ -27,7 +27,7 @@ static void write_settings(FILE *out, const struct svg_graph *graph)
     svg_write_json_string(out, svg_unit_word(flame));
 }
 
-/* [name, brief name or "", module and kind, total, total in frames that were left out] */
+/* [name, brief name or "", module and kind, total, total and self in left-out frames] */
 static void write_label(FILE *out, const struct svg_graph *graph, uint32_t id)
 {
     const struct flame_label *label = &graph->flame.labels.items[id];
@@ -42,7 +42,8 @@ static void write_label(FILE *out, const struct svg_graph *graph, uint32_t id)
     svg_write_json_string(out, has_brief ? graph->briefs[id] : "");
     fputc(',', out);
     svg_write_json_string(out, reach->placed ? place : "");
-    fprintf(out, ",%" PRIu64 ",%" PRIu64 "]", reach->total, reach->left_out);
+    fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", reach->total, reach->left_out,
+            reach->left_out_self);
     free(place);
 }
 

@@ -6,8 +6,8 @@
   const byId = (id) => document.getElementById(id);
   const svg = document.documentElement;
   const data = JSON.parse(byId("data").textContent);
-  const labels = data.labels.map(([name, brief, place, total, leftOut]) => (
-    { name, brief: brief || name, place, total, leftOut, matches: false }));
+  const labels = data.labels.map(([name, brief, place, total, leftOut, leftOutSelf]) => (
+    { name, brief: brief || name, place, total, leftOut, leftOutSelf, matches: false }));
   const frames = linkFrames(data.frames);
   const root = frames[0];
   const firstHeight = Number(svg.getAttribute("height"));
@@ -103,7 +103,8 @@
   // Keeps the bar of details in sight on a graph taller than the window.
   function placeFooter() {
     const height = firstHeight + extraRows * Math.abs(data.rowStep);
-    const visibleEnd = Math.min(height, window.scrollY + window.innerHeight);
+    const view = window.visualViewport;
+    const visibleEnd = view ? Math.min(height, view.pageTop + view.height) : height;
     byId("footer").setAttribute("transform", `translate(0 ${visibleEnd - data.footer})`);
   }
 
@@ -153,17 +154,21 @@
   function matchedWeight() {
     const covered = new Set();
     let certain = 0;
-    let open = 0;
+    let leftOutCovered = 0;
+    let leftOutOpen = 0;
     for (const frame of frames) {
       const above = covered.has(frame.parent);
-      if (above || frame.label.matches) covered.add(frame);
-      else open += frame.leftOut;
       if (!above && frame.label.matches) certain += frame.total;
+      if (above || frame.label.matches) covered.add(frame);
+      if (covered.has(frame)) leftOutCovered += frame.leftOut;
+      else leftOutOpen += frame.leftOut;
     }
     const matching = labels.filter((label) => label.matches);
-    const least = matching.reduce((most, label) => Math.max(most, label.total), certain);
-    const leftOut = matching.reduce((sum, label) => sum + label.leftOut, 0);
-    const most = certain + Math.min(open, leftOut) + data.unsearchable;
+    const sum = (key) => matching.reduce((total, label) => total + label[key], 0);
+    // A stack has one leaf, so self weights cannot overlap each other.
+    const byLeaves = certain + Math.max(0, sum("leftOutSelf") - leftOutCovered);
+    const least = matching.reduce((most, label) => Math.max(most, label.total), byLeaves);
+    const most = certain + Math.min(leftOutOpen, sum("leftOut")) + data.unsearchable;
     return [least, Math.min(most, root.total)];
   }
 

@@ -1,0 +1,273 @@
+"""Exports as their real consumers read them, the places they go to, and hostile names."""
+
+import collections
+import csv
+import errno
+import gzip
+import io
+import json
+import os
+import re
+import resource
+import subprocess
+import unicodedata
+from pathlib import Path
+from unittest import SkipTest
+from xml.etree import ElementTree
+
+from harness import BUILD, SOURCE, Case, Folded, need_tool
+
+RECORDING = SOURCE / "tests/data/version-1.prof"
+NODE_MODULES = Path(os.environ.get("STACKTOP_NODE_MODULES", BUILD / "node_modules"))
+TWO_EVENTS = """\
+job 5/6 [001] 1.000000: 900 cycles:
+\tffffffff81000010 sys_read ([kernel.kallsyms])
+\t20 Slot<int (char)>::fire(long) (/app)
+\t10 main (/app)
+
+job 5/6 [001] 1.100000: 9 cache-misses:
+\t30 walk (/app)
+\t34 walk (/app)
+\t10 main (/app)
+
+"""
+
+
+def self_weights(event):
+    weights = collections.Counter()
+    for row in event["functions"]:
+        weights[row["name"]] += row["self"]
+    return +weights
+
+
+class Consumers(Case):
+    def export(self, source, name):
+        self.stacktop("export", source, "-o", name)
+        return self.dir / name
+
+    def pprof(self, *arguments):
+        # A current Go builds its tools on first use; its usual cache makes that happen once.
+        cache = os.environ.get("GOCACHE", str(BUILD / "go-cache"))
+        return self.command(need_tool("go"), "tool", "pprof", *arguments,
+                            env={"GOCACHE": cache}).stdout
+
+    def pprof_top(self, path, *flags):
+        text = self.pprof("-top", "-nodefraction=0", "-unit=ns", *flags, path)
+        text = re.sub(r" \((partial-)?inline\)", "", text)
+        rows = re.findall(r"^ *(\d+)\w* +\S+% +\S+% +(\d+)\w* +\S+% +(.*)$", text, re.MULTILINE)
+        return {name: (int(flat), int(total)) for flat, total, name in rows}
+
+    def test_go_tool_pprof_finds_the_same_costs(self):
+        event = self.report(RECORDING)[0]
+        path = self.export(RECORDING, "out.pb.gz")
+        rows = self.pprof_top(path)
+        self.assertEqual({name: flat for name, (flat, _) in rows.items() if flat},
+                         self_weights(event))
+        self.assertEqual(rows["main"][1], event.weight("main"))
+        counts = self.pprof_top(path, "-sample_index=samples")
+        self.assertEqual(sum(flat for flat, _ in counts.values()), event["samples"])
+
+    def test_pprof_has_lines_inlines_build_ids_and_threads(self):
+        raw = self.pprof("-raw", self.export(RECORDING, "out.pb.gz"))
+        self.assertIn("samples/count cpu/nanoseconds[dflt]", raw)
+        self.assertRegex(raw, r"M=\d+ shuffle \S*shares\.c:\d+.*\n +checksum \S*shares\.c:\d+")
+        self.assertRegex(raw, r"shares [0-9a-f]{40} \[FN\]\[FL\]\[LN\]\[IN\]")
+        self.assertIn("thread:[shares]", raw)
+
+    def test_pprof_keeps_events_apart_and_names_whole(self):
+        path = self.export(self.write("in.txt", TWO_EVENTS), "out.pb.gz")
+        self.assertEqual(self.pprof_top(path), {"sys_read": (900, 900), "main": (0, 900),
+                                                "Slot<int (char)>::fire(long)": (0, 900)})
+        self.assertEqual(self.pprof_top(path, "-sample_index=cache-misses"),
+                         {"walk": (9, 9), "main": (0, 9)})
+
+    def callgrind_costs(self, path, inclusive):
+        done = self.command(need_tool("callgrind_annotate"), "--threshold=100", "--auto=no",
+                            "--show-percs=no", f"--inclusive={inclusive}", path)
+        self.assertEqual(done.stderr, "")
+        costs = collections.Counter()
+        for cost, name in re.findall(r"^ *([\d,]+) +(?:[^:\n]*:)?(.*?)(?: \[\S*\])?$", done.stdout,
+                                     re.MULTILINE):
+            costs[name] += int(cost.replace(",", ""))
+        return +costs
+
+    def test_callgrind_annotate_finds_the_same_costs(self):
+        event = self.report(RECORDING)[0]
+        path = self.export(RECORDING, "out.callgrind")
+        self.assertEqual(self.callgrind_costs(path, "no"),
+                         {"PROGRAM TOTALS": event["weight"], **self_weights(event)})
+        inclusive = self.callgrind_costs(path, "yes")
+        for name in ("main", "descend", "render"):
+            self.assertEqual(inclusive[name], event.weight(name), name)
+
+    def test_speedscope_has_the_same_costs(self):
+        document = json.loads(self.export(RECORDING, "out.speedscope.json").read_text())
+        weights = collections.Counter()
+        for profile in document["profiles"]:
+            self.assertEqual(profile["unit"], "nanoseconds")
+            self.assertEqual(profile["endValue"] - profile["startValue"], sum(profile["weights"]))
+            self.assertEqual(len(profile["samples"]), len(profile["weights"]))
+            for stack, weight in zip(profile["samples"], profile["weights"]):
+                weights[document["shared"]["frames"][stack[-1]]["name"]] += weight
+        self.assertEqual(weights, self_weights(self.report(RECORDING)[0]))
+
+    def test_speedscope_follows_the_schema_of_its_package(self):
+        schema = NODE_MODULES / "speedscope/dist/release/file-format-schema.json"
+        if not schema.exists() or not (NODE_MODULES / "ajv").exists():
+            raise SkipTest(f"speedscope and ajv are not installed in {NODE_MODULES}")
+        check = """const [schema, file] = process.argv.slice(1).map(path => require(path));
+                   const ajv = new (require("ajv"))({strict: false});
+                   console.log(ajv.validate(schema, file) || ajv.errorsText());"""
+        for source in (RECORDING, self.write("in.folded", "a;b 0.25\na 3\n")):
+            done = self.command(need_tool("node"), "-e", check, schema,
+                                self.export(source, "out.speedscope.json"),
+                                env={"NODE_PATH": str(NODE_MODULES)})
+            self.assertEqual(done.stdout, "true\n")
+
+    def test_script_keeps_to_what_its_parsers_accept(self):
+        """They want a pid and a time, a one-word event, and a module without blanks."""
+        weights = collections.Counter()
+        text = self.stacktop("script", RECORDING).stdout
+        self.assertTrue(text.endswith("\n\n"))
+        for sample in text.split("\n\n")[:-1]:
+            header, *lines = sample.split("\n")
+            found = re.fullmatch(r"shares +\d+/\d+ +\[\d{3}\] +\d+\.\d{6}: +(\d+) cpu-clock: ",
+                                 header)
+            frames = [re.fullmatch(r"\t *[0-9a-f]+ (.+?)(\+0x[0-9a-f]+)? \(\S+\)", line)
+                      for line in lines]
+            self.assertTrue(found and all(frames), sample)
+            weights[frames[0][1]] += int(found[1])
+        self.assertEqual(weights, self_weights(self.report(RECORDING)[0]))
+
+    def test_script_prints_every_event_unless_one_is_chosen(self):
+        source = self.write("in.txt", TWO_EVENTS)
+        for flags, events in [((), ["cycles", "cache-misses"]),
+                              (("--event", "cache-misses"), ["cache-misses"])]:
+            text = self.stacktop("script", source, *flags).stdout
+            self.assertEqual(re.findall(r"\d (\S+): $", text, re.MULTILINE), events)
+
+
+class Destinations(Case):
+    STACKS = "main;a 1\nmain;b 2.5\n"
+
+    def setUp(self):
+        super().setUp()
+        self.write("in.folded", self.STACKS)
+
+    def export(self, *arguments, **options):
+        return self.stacktop("export", "in.folded", *arguments, **options)
+
+    def test_names_for_standard_output_append_to_it(self):
+        (self.dir / "link.folded").symlink_to("/dev/stdout")
+        log = self.write("log", "first\n")
+        for name in ("-", "/dev/fd/1", "link.folded"):
+            with log.open("a") as output:
+                self.export("-o", name, stdout=output)
+        self.assertEqual(log.read_text(), "first\n" + 3 * self.STACKS)
+
+    def test_a_fifo_is_written_into(self):
+        fifo = self.dir / "pipe.folded"
+        os.mkfifo(fifo)
+        reader = self.start("cat", fifo, stdout=subprocess.PIPE, text=True)
+        self.export("-o", fifo)
+        self.assertEqual(reader.stdout.read(), self.STACKS)
+        self.assertTrue(fifo.is_fifo())
+
+    def test_devices_are_written_into_and_a_full_one_is_reported(self):
+        for device in ("null", "full"):
+            (self.dir / f"{device}.svg").symlink_to(f"/dev/{device}")
+        self.export("-o", "null.svg")
+        self.assertTrue((self.dir / "null.svg").is_symlink())
+        self.assertRegex(self.export("-o", "full.svg", status=1).stderr,
+                         "^stacktop: cannot write full.svg: no space left.*; free")
+
+    def test_a_failed_write_keeps_the_earlier_file(self):
+        for extension in ("folded", "svg", "pb.gz", "speedscope.json", "callgrind", "prof"):
+            earlier = self.write(f"out.{extension}", "earlier")
+            before = set(self.dir.iterdir())
+            done = self.export("-o", earlier, status=1,
+                               preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9)))
+            self.assertIn("size limit", done.stderr)
+            self.assertEqual(earlier.read_text(), "earlier")
+            self.assertEqual(set(self.dir.iterdir()), before)
+
+    def test_a_reader_that_has_had_enough_is_no_failure(self):
+        reading_end, writing_end = os.pipe()
+        os.close(reading_end)
+        self.addCleanup(os.close, writing_end)
+        for arguments in (["script"], ["export"], ["export", "--format", "prof"]):
+            done = self.stacktop(*arguments, "in.folded", stdout=writing_end)
+            self.assertEqual(done.stderr, "")
+
+    def test_binary_formats_keep_off_a_terminal(self):
+        try:
+            controller, terminal = os.openpty()
+        except OSError as error:
+            raise SkipTest(f"no pseudo-terminal: {errno.errorcode[error.errno]}") from None
+        self.addCleanup(os.close, controller)
+        self.addCleanup(os.close, terminal)
+        for name in ("prof", "pprof"):
+            done = self.export("--format", name, "-o", "/dev/fd/1", stdout=terminal, status=2)
+            self.assertIn("terminal", done.stderr)
+
+
+class HostileNames(Case):
+    NAMES = ["\x1b]0;title\x07\x1b[2J", "two\nlines\r 99", "a;b", "<script>&]]>", "\"quoted\\",
+             "=cmd()", "\u202eright-to-left\u009b", "worker 7", "# comment", "(1)", "\u6f22\u5b57",
+             "not-utf8-@@"]
+
+    def setUp(self):
+        super().setUp()
+        profiles = [{"type": "sampled", "name": name, "unit": "none", "startValue": 0,
+                     "endValue": 3, "samples": [[index, index]], "weights": [3]}
+                    for index, name in enumerate(self.NAMES)]
+        frames = [{"name": name, "file": name} for name in self.NAMES]
+        document = json.dumps({"$schema": "https://www.speedscope.app/file-format-schema.json",
+                               "shared": {"frames": frames}, "profiles": profiles})
+        self.write("in.json", document.encode().replace(b"@@", b"\xff\xc0"))
+        self.stacktop("export", "in.json", "-o", "in.prof")
+
+    def output(self, *arguments):
+        """What stacktop prints, checked to be valid UTF-8 that does nothing to a terminal."""
+        done = self.stacktop(*arguments, "in.prof", text=False)
+        text = (done.stdout + done.stderr).decode()
+        acting = {char for char in text if unicodedata.category(char) in ("Cc", "Cf")}
+        self.assertLessEqual(acting, set("\n\t"), arguments)
+        return done.stdout.decode()
+
+    def test_folded(self):
+        text = self.output("export")
+        stacks = Folded(text).stacks
+        self.assertEqual([len(stack) for stack in stacks], [3] * len(self.NAMES))
+        self.assertEqual(set(stacks.values()), {3})
+        self.assertNotRegex(text, r"(?m)^#|\s[\d.]+\s\d+$")
+        self.assertEqual(self.stacktop("export", self.write("again", text)).stdout, text)
+
+    def test_svg(self):
+        root = ElementTree.fromstring(self.output("export", "--format", "svg"))
+        elements = collections.Counter(element.tag.split("}")[1] for element in root.iter())
+        self.assertEqual((elements["script"], elements["title"]), (1, 1 + 3 * len(self.NAMES)))
+        labels = json.loads(root.findtext("{*}metadata"))["labels"]
+        self.assertLessEqual({"<script>&]]>", "\"quoted\\"}, {label[0] for label in labels})
+
+    def test_json_and_csv(self):
+        document = json.loads(self.output("export", "--format", "speedscope"))
+        self.assertEqual(len(document["shared"]["frames"]), len(self.NAMES))
+        report = json.loads(self.output("report", "--format", "json"))
+        self.assertEqual(len(report["events"][0]["functions"]), len(self.NAMES))
+        rows = list(csv.reader(io.StringIO(self.output("report", "--format", "csv"))))
+        self.assertEqual(len(rows), 1 + len(self.NAMES))
+        self.assertEqual([cell for row in rows for cell in row if cell.startswith("=")], [])
+
+    def test_text_formats_read_back_whole(self):
+        self.output("report", "--stdio", "-g")
+        for arguments in (["script"], ["export", "--format", "callgrind"]):
+            event = self.report(self.write("again", self.output(*arguments)))[0]
+            self.assertEqual(list(self_weights(event).values()), [3] * len(self.NAMES), arguments)
+
+    def test_pprof(self):
+        self.stacktop("export", "in.prof", "-o", "out.pb.gz")
+        content = gzip.decompress((self.dir / "out.pb.gz").read_bytes())
+        for acting in (b"\x1b[", b"\xff\xc0", "\u202e".encode()):
+            self.assertNotIn(acting, content)
+        self.assertIn("\u6f22\u5b57".encode(), content)
