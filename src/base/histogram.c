@@ -1,5 +1,7 @@
 #include "base/histogram.h"
 
+#include "base/sums.h"
+
 #include <math.h>
 
 enum {
@@ -9,11 +11,6 @@ enum {
 static uint32_t bit_length(uint64_t value)
 {
     return value ? 64 - (uint32_t)__builtin_clzll(value) : 0;
-}
-
-static uint64_t saturating_sum(uint64_t first, uint64_t second)
-{
-    return first > UINT64_MAX - second ? UINT64_MAX : first + second;
 }
 
 /* A bucket holds 2^shift values. */

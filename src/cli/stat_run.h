@@ -1,0 +1,25 @@
+/* One run of `stacktop stat`: attaches or launches, and counts to the end. */
+#ifndef STACKTOP_CLI_STAT_RUN_H
+#define STACKTOP_CLI_STAT_RUN_H
+
+#include "cli/printout.h"
+#include "cli/settings.h"
+#include "cli/stat_print.h"
+
+/* What the runs of one command line share. */
+struct stat_job {
+    const struct settings *settings;
+    struct stat_style style;
+    struct printout printout;
+    int interrupts;
+    struct event_list events;
+    struct stat_figures total;
+    struct buffer title;
+    bool was_interrupted;
+    int status; /* the first that a launched command failed with */
+};
+
+/* Adds a run to `job->total`, and prints its intervals if the settings ask for them. */
+bool stat_run(struct stat_job *job, struct error *error);
+
+#endif
