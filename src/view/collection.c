@@ -4,6 +4,7 @@
 #include "view/controls.h"
 
 #define RECENT (2 * SECOND)
+#define REPLY_TIME (750 * MILLISECOND)
 
 /* Percent of recent time spent waiting. They lie apart so that the mode does not flicker. */
 #define SHOW_WAITS_ABOVE 70.0
@@ -30,6 +31,7 @@ static bool ask(struct scene *scene, enum sampler_request_kind kind, uint32_t nu
         scene_warn(scene, "that name is too long; use stacktop trace --function with a pattern");
         return false;
     }
+    scene->reply_due = profile_duration(scene->profile) + REPLY_TIME;
     if (scene->config.host->ask(scene->config.host, &request))
         return true;
     scene_warn(scene, "the sampler is busy; try again");

@@ -45,7 +45,7 @@ enum action deck_action(enum view_id view)
 
 bool deck_has_tab(const struct deck *deck, const struct scene *scene, enum view_id view)
 {
-    return (view < VIEW_CALLS && views[view].type) || view == deck->front ||
+    return view < VIEW_CALLS || view == deck->front ||
            (view == VIEW_CALLS && profile_traced_count(scene->profile) > 0);
 }
 

@@ -46,7 +46,8 @@ void scene_init(struct scene *scene, const struct screen_config *config)
 
 void scene_free(struct scene *scene)
 {
-    comparison_free(scene->comparison);
+    if (scene->comparison)
+        comparison_free(scene->comparison);
     analysis_free(scene->baseline);
     analysis_free(scene->analysis);
     steps_free(&scene->steps);
@@ -116,7 +117,8 @@ static void measure_usage(struct scene *scene)
 
 void scene_answer(struct scene *scene, bool for_tree)
 {
-    comparison_free(scene->comparison);
+    if (scene->comparison)
+        comparison_free(scene->comparison);
     scene->comparison = NULL;
     scene->query = effective_query(scene, for_tree);
     analysis_update(scene->analysis, &scene->query);

@@ -68,6 +68,7 @@ struct scene {
     struct analysis *baseline;
     struct error comparison_error; /* why a baseline gave no comparison */
 
+    uint64_t reply_due; /* the time of the run by which the sampler will have answered, or 0 */
     uint32_t asked_frequency; /* until the sampler has answered; otherwise 0 */
     bool counts_system_calls;
 

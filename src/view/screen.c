@@ -98,21 +98,20 @@ bool screen_is_impatient(struct screen *screen)
            (awaits_rows && profile_revision(scene->profile) != scene->revision);
 }
 
+/* A refusal that is repeated changes nothing in the profile, so it is known by the time passed. */
 static void relay_reply(struct screen *screen)
 {
     struct scene *scene = &screen->scene;
     const struct notice_record *reply = notices_reply(scene->profile);
     uint64_t digest = reply_digest(scene->profile);
-    if (reply && digest != screen->reply_seen) {
-        if (reply->level == NOTICE_WARNING)
+    bool due = scene->reply_due > 0 && profile_duration(scene->profile) >= scene->reply_due;
+    if (due || (reply && digest != screen->reply_seen)) {
+        if (reply)
             scene_warn(scene, "%s", reply->text);
-        else
-            scene_say(scene, "%s", reply->text);
         scene->asked_frequency = 0;
+        scene->reply_due = 0;
     }
     screen->reply_seen = digest;
-    if (scene->asked_frequency == collection_frequency(scene))
-        scene->asked_frequency = 0;
 }
 
 static void age_message(struct screen *screen)

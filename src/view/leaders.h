@@ -1,0 +1,20 @@
+/* The hottest function in each stretch of a timeline, which shows where the phases of a run change.
+ */
+#ifndef STACKTOP_VIEW_LEADERS_H
+#define STACKTOP_VIEW_LEADERS_H
+
+#include "profile/timeline.h"
+
+/* Starts zeroed, and can be filled again and again. */
+struct leaders {
+    VEC(function_id) functions; /* by bucket, 0 without samples; empty if there were too many */
+};
+
+/* Finds them among the samples that the timeline's own query selects. */
+void leaders_find(struct leaders *leaders, struct profile *profile, const struct query *query,
+                  const struct timeline *timeline);
+
+/* The bucket that a time of the run falls in, or the nearest. The timeline must have buckets. */
+size_t leaders_bucket_at(const struct timeline *timeline, uint64_t time);
+
+#endif
