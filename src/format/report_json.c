@@ -1,3 +1,4 @@
+#include "format/diff.h"
 #include "format/json_writer.h"
 #include "format/report.h"
 #include "profile/verdict.h"
@@ -64,7 +65,10 @@ static void put_event(struct json_writer *json, const struct export_request *req
     json_put_u64(json, "samples", totals->samples);
     json_put_decimal(json, "weight", totals->weight, totals->event.decimals);
     json_put_u64(json, "lost", totals->lost);
-    json_put_u64(json, "truncated", totals->truncated);
+    if (totals->samples > 0)
+        json_put_u64(json, "truncated", totals->truncated);
+    else
+        json_put_decimal(json, "truncated", totals->cut_weight, totals->event.decimals);
     json_put_u64(json, "kernel_only", totals->kernel_only);
     json_put_u64(json, "unnamed", totals->unnamed);
     json_put_u64(json, "unsampled", totals->unsampled);
@@ -123,6 +127,8 @@ static void put_remarks(struct json_writer *json, const struct profile *profile)
 
 static bool write_json(const struct export_request *request, FILE *out, struct error *error)
 {
+    if (request->baseline)
+        return diff_write_json(request, out, error);
     event_list events = {0};
     if (!report_events(request, &events, error))
         return false;

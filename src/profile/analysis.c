@@ -36,6 +36,7 @@ static void add_to_totals(struct totals *totals, struct amount amount, uint8_t t
 {
     totals->weight += amount.weight;
     totals->samples += amount.count;
+    totals->cut_weight += traits & TRAIT_TRUNCATED ? amount.weight : 0;
     if (traits & TRAIT_TRUNCATED)
         totals->truncated += amount.count;
     else if (!(traits & TRAIT_HAS_USER_FRAMES))

@@ -25,6 +25,7 @@ struct totals {
     uint64_t samples;
     uint64_t unfiltered;    /* the weight in the range before filters */
     uint64_t truncated;     /* samples whose stack is cut */
+    uint64_t cut_weight;    /* their weight, for events without counts */
     uint64_t kernel_only;   /* samples with no user context, which are neither whole nor cut */
     uint64_t unnamed;       /* samples whose leaf has only a stand-in name */
     uint64_t lost;          /* samples */

@@ -68,6 +68,12 @@ struct compared_table comparison_table(struct comparison *comparison);
 /* Both call trees, or both inverted ones, merged. */
 struct compared_tree comparison_tree(struct comparison *comparison, bool inverted);
 
+/*
+ * The largest rise that is not noise, in the whole or in one row's self weight, as a percentage of
+ * the whole before. Sets `*row` to that row, or to NULL for the whole. 0 if nothing rose.
+ */
+double comparison_worst_rise(struct comparison *comparison, const struct table_row **row);
+
 /* After minus before, for weight_change_text(). */
 double change_amount(const struct change *change);
 

@@ -44,6 +44,7 @@ struct summary {
 
     struct analysis *running_analysis; /* kept so that the next update is cheap */
     struct analysis *waiting_analysis;
+    VEC(uint8_t) spins; /* by function */
 };
 
 /* Summarises what the query selects. Use one summary with one profile only. */

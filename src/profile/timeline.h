@@ -39,6 +39,10 @@ struct timeline {
 void timeline_build(struct timeline *timeline, struct profile *profile, const struct query *query,
                     size_t bucket_count);
 
+/* As timeline_build(), but fills in only `all`, which takes less memory with many buckets. */
+void timeline_build_sum(struct timeline *timeline, struct profile *profile,
+                        const struct query *query, size_t bucket_count);
+
 /* The time at which a bucket starts; for `bucket_count`, the end of the range. */
 uint64_t timeline_bucket_start(const struct timeline *timeline, size_t bucket);
 

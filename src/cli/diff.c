@@ -1,0 +1,106 @@
+#include "format/diff.h"
+
+#include "cli/command.h"
+#include "cli/outputs.h"
+#include "cli/run.h"
+#include "format/report.h"
+
+static bool shows_changes(const struct format *format)
+{
+    return format == &text_report_format || format == &json_report_format ||
+           format == &csv_report_format || format == &svg_format || format == &folded_format;
+}
+
+static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,
+                    struct error *error)
+{
+    if (settings->arguments.count != 2)
+        return FAIL_USAGE(error, "diff takes two files; run `stacktop diff BEFORE AFTER`");
+    if (on_screen)
+        return tui_check(error);
+    if (!outputs_plan_offline(settings, "text", plan, error))
+        return false;
+    for (size_t i = 0; i < plan->export_count; i++) {
+        if (!shows_changes(plan->exports[i].format))
+            return FAIL_USAGE(error,
+                              "the %s format cannot hold a comparison; use text, json, csv, svg "
+                              "or folded",
+                              plan->exports[i].format->name);
+    }
+    return true;
+}
+
+/* The name of the default event of `profile`, if it is another event of `other`. */
+static const char *default_found_in(const struct profile *profile, const struct profile *other)
+{
+    struct error ignored;
+    struct query query = {.event = profile_event(profile, profile_default_event(profile))->name};
+    event_id found = query_event(&query, other, &ignored);
+    return found != 0 && found != profile_default_event(other) ? query.event : NULL;
+}
+
+static void choose_common_event(struct query *query, const struct profile *before,
+                                const struct profile *after)
+{
+    if (!query->event && query->mode == MODE_DEFAULT)
+        query->event = default_found_in(after, before);
+    if (!query->event && query->mode == MODE_DEFAULT)
+        query->event = default_found_in(before, after);
+}
+
+static bool is_regression(const struct settings *settings, struct comparison *comparison)
+{
+    const struct table_row *row;
+    double rise = settings->fail_above < 0 ? -1 : comparison_worst_rise(comparison, &row);
+    if (rise < 0 || rise <= settings->fail_above)
+        return false;
+    char *name = row ? report_row_name(row) : xstrdup("the profile");
+    command_say("the cost of %s rose by %.1f%% of the whole, which is above --fail-above %g", name,
+                rise, settings->fail_above);
+    free(name);
+    return true;
+}
+
+/* Also refuses sides that cannot be compared, before anything is written or shown. */
+static bool judge(const struct settings *settings, bool *regressed, struct error *error)
+{
+    struct diff diff;
+    if (!diff_open(&diff, &settings->request, error))
+        return false;
+    const char *caveat = comparison_totals(diff.comparison)->caveat;
+    if (caveat && !settings->quiet)
+        command_say("%s", caveat);
+    *regressed = is_regression(settings, diff.comparison);
+    diff_close(&diff);
+    return true;
+}
+
+static struct session *load(const struct settings *settings, size_t index, struct error *error)
+{
+    return run_load(settings, (struct word_list){&settings->arguments.items[index], 1}, error);
+}
+
+int command_diff(struct settings *settings)
+{
+    struct error error = {0};
+    struct output_plan plan = {0};
+    bool on_screen = run_wants_screen(settings) && settings->fail_above < 0;
+    struct session *before =
+        prepare(settings, on_screen, &plan, &error) ? load(settings, 0, &error) : NULL;
+    struct session *after = before ? load(settings, 1, &error) : NULL;
+    bool regressed = false;
+    bool done = after != NULL;
+    if (done) {
+        struct export_request *request = &settings->request;
+        request->baseline = session_profile(before);
+        request->profile = session_profile(after);
+        choose_common_event(&request->query, request->baseline, request->profile);
+        request->baseline_query = request->query;
+        done = judge(settings, &regressed, &error) &&
+               (on_screen ? run_screen(settings, after, request->baseline, &error)
+                          : outputs_write(settings, &plan, request->profile, &error));
+    }
+    int status = run_close(after, done ? NULL : &error);
+    run_close(before, NULL);
+    return status == STATUS_SUCCESS && regressed ? STATUS_REGRESSION : status;
+}

@@ -1,0 +1,130 @@
+#include "base/text.h"
+#include "format/diff.h"
+#include "format/report.h"
+#include "profile/weight.h"
+
+#include <string.h>
+
+/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+static void put_text(FILE *out, const char *text)
+{
+    struct buffer buffer = {0};
+    text_add_safe(&buffer, text);
+    const char *safe = buffer_text(&buffer);
+    char first = safe[strspn(safe, " ")];
+    bool is_formula = first != '\0' && strchr("=+-@", first);
+    bool quoted = is_formula || strpbrk(safe, "\",; ");
+    fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
+    for (; *safe; safe++) {
+        if (*safe == '"')
+            fputc('"', out);
+        fputc(*safe, out);
+    }
+    fputs(quoted ? "\"," : ",", out);
+    buffer_free(&buffer);
+}
+
+static void put_titles(FILE *out, uint32_t group, const char *last)
+{
+    fprintf(out, "event,unit,name,module,%s%s%s\n",
+            group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD) ? "thread,pid,tid," : "",
+            group & GROUP_LINE ? "file,line," : "", last);
+}
+
+static void put_identity(FILE *out, const struct event_record *event, const struct table_row *row,
+                         uint32_t group)
+{
+    char *name = report_row_name(row);
+    put_text(out, event->name);
+    put_text(out, event->unit);
+    put_text(out, name);
+    put_text(out, row->module);
+    free(name);
+    if (group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD)) {
+        put_text(out, row->thread_name);
+        fprintf(out, "%u,%u,", row->pid, row->tid);
+    }
+    if (group & GROUP_LINE) {
+        put_text(out, row->file);
+        fprintf(out, "%u,", row->line);
+    }
+}
+
+/* With a decimal point in every locale. */
+static struct short_text percent_text(uint64_t part, uint64_t whole)
+{
+    return units_decimal((weight_share(part, 20000, whole) + 1) / 2, 2);
+}
+
+static void put_event(FILE *out, const struct export_request *request, struct analysis *analysis)
+{
+    const struct totals *totals = analysis_totals(analysis);
+    report_rows rows = {0};
+    report_choose_rows(request, analysis, true, &rows);
+    VEC_EACH (row, &rows) {
+        const struct cost *cost = &(*row)->cost;
+        put_identity(out, &totals->event, *row, report_group(request));
+        fprintf(out, "%s,%s,%s,%s,%s\n", weight_exact(&totals->event, cost->self).text,
+                weight_exact(&totals->event, cost->total).text,
+                percent_text(cost->self, totals->weight).text,
+                percent_text(cost->total, totals->weight).text,
+                units_decimal(cost->self_samples, 0).text);
+    }
+    VEC_FREE(&rows);
+}
+
+static void put_change(FILE *out, const struct event_record *event, const struct change *change)
+{
+    static const char *const answers[] = {
+        [CHANGE_UNKNOWN] = "", [CHANGE_NOISE] = "false", [CHANGE_SIGNIFICANT] = "true"};
+    fprintf(out, "%s,%s,%s", weight_exact(event, change->before).text,
+            weight_exact(event, change->after).text, answers[change->significance]);
+}
+
+static bool write_diff(const struct export_request *request, FILE *out, struct error *error)
+{
+    struct diff diff;
+    if (!diff_open(&diff, request, error))
+        return false;
+    const struct event_record *event = &comparison_totals(diff.comparison)->event;
+    struct compared_table compared = comparison_table(diff.comparison);
+    put_titles(out, report_group(request),
+               "before,after,significant,total_before,total_after,total_significant");
+    for (size_t i = 0; i < compared.table.count; i++) {
+        if (!diff_shows(request, &diff, &compared.changes[i]))
+            continue;
+        put_identity(out, event, &compared.table.rows[i], report_group(request));
+        put_change(out, event, &compared.changes[i].self);
+        fputc(',', out);
+        put_change(out, event, &compared.changes[i].total);
+        fputc('\n', out);
+    }
+    diff_close(&diff);
+    return true;
+}
+
+static bool write_csv(const struct export_request *request, FILE *out, struct error *error)
+{
+    if (request->baseline)
+        return write_diff(request, out, error);
+    event_list events = {0};
+    if (!report_events(request, &events, error))
+        return false;
+    put_titles(out, report_group(request), "self,total,self_percent,total_percent,self_samples");
+    struct analysis *analysis = analysis_new(request->profile);
+    VEC_EACH (event, &events) {
+        struct query query = report_query(request, *event);
+        analysis_update(analysis, &query);
+        put_event(out, request, analysis);
+    }
+    analysis_free(analysis);
+    VEC_FREE(&events);
+    return true;
+}
+
+const struct format csv_report_format = {
+    .name = "csv",
+    .description = "CSV report",
+    .extension = ".csv",
+    .write = write_csv,
+};
