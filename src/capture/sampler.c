@@ -102,10 +102,9 @@ static bool attach(struct sampler *sampler, struct error *error)
         wait_watch_new(attachment, config->mode, sampling_clock_event(&sampler->sampling));
     if (config->mode != CAPTURE_CPU && !wait_watch_start(sampler->waits, true, error))
         return false;
-    /* These come last where they can, since they do without descriptors. */
+    /* This comes last where it can, since it does without descriptors. */
     if (!sampler->usage)
         sampler->usage = usage_open(&sampler->target);
-    sampler->counters = live_counters_open(&sampler->target);
     return true;
 }
 

@@ -3,8 +3,8 @@
 #define STACKTOP_CAPTURE_SAMPLER_PARTS_H
 
 #include "base/ring.h"
+#include "capture/counter_live.h"
 #include "capture/launch.h"
-#include "capture/live_counters.h"
 #include "capture/sampler.h"
 #include "capture/sampling.h"
 #include "capture/tracer.h"
@@ -32,7 +32,7 @@ struct sampler {
     struct sampling sampling;
     struct tracer *tracer;
     struct wait_watch *waits;
-    struct usage *usage;
+    struct usage_meter *usage;
     struct live_counters *counters;
 };
 

@@ -69,8 +69,9 @@ static void expect_news(struct run *run, uint64_t until_tick)
 static void start_collecting(struct run *run)
 {
     struct sampler *sampler = run->sampler;
+    if (!sampler->config.trace_only)
+        sampler->counters = live_counters_open(&sampler->target, sampler->attachment.awaits_exec);
     usage_read(sampler->usage);
-    live_counters_report(sampler->counters, NULL);
     uint64_t now = clock_now();
     emit_tick(sampler, now);
     attachment_start(&sampler->attachment);

@@ -21,7 +21,7 @@ struct ledger {
     VEC(uint64_t) totals;
 };
 
-struct usage {
+struct usage_meter {
     struct target *target;
     struct descriptor_list counters; /* empty if there are none, and /proc must do */
     uint64_t counted;
@@ -55,7 +55,7 @@ static bool open_counter(void *context, struct perf_place place, struct descript
     return descriptor >= 0;
 }
 
-static uint64_t read_counters(const struct usage *usage)
+static uint64_t read_counters(const struct usage_meter *usage)
 {
     uint64_t sum = 0;
     VEC_EACH (descriptor, &usage->counters.descriptors) {
@@ -132,7 +132,7 @@ static uint64_t rise(uint64_t before, uint64_t after)
 }
 
 /* The ticks since the last survey. A jump past `limit` is older time, brought in by a process. */
-static struct cpu_times survey_ticks(struct usage *usage, uint64_t limit)
+static struct cpu_times survey_ticks(struct usage_meter *usage, uint64_t limit)
 {
     struct cpu_times now = ticks_of_target(usage->target);
     struct cpu_times added = {rise(usage->ticks.user, now.user),
@@ -148,7 +148,7 @@ static void ledger_free(struct ledger *ledger)
 }
 
 /* The time spent on run queues in the `span` since the last survey. Also counts the threads. */
-static uint64_t survey_threads(struct usage *usage, uint64_t span)
+static uint64_t survey_threads(struct usage_meter *usage, uint64_t span)
 {
     struct thread_list list = {0};
     target_list_threads(usage->target, &list);
@@ -178,7 +178,7 @@ static uint64_t scale(uint64_t value, uint64_t part, uint64_t whole)
     return whole > 0 ? MIN(value, (uint64_t)((double)value * (double)part / (double)whole)) : 0;
 }
 
-static void remember_split(struct usage *usage, struct cpu_times added)
+static void remember_split(struct usage_meter *usage, struct cpu_times added)
 {
     if (added.user + added.kernel == 0)
         return;
@@ -188,7 +188,7 @@ static void remember_split(struct usage *usage, struct cpu_times added)
     add_times(&usage->recent, added);
 }
 
-static void survey(struct usage *usage, struct usage_record *record)
+static void survey(struct usage_meter *usage, struct usage_record *record)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint64_t span = record->time - usage->surveyed;
@@ -207,9 +207,9 @@ static void survey(struct usage *usage, struct usage_record *record)
     usage->rest_until = may_rest ? record->time + cost * SURVEY_REST : 0;
 }
 
-struct usage *usage_open(struct target *target)
+struct usage_meter *usage_open(struct target *target)
 {
-    struct usage *usage = xcalloc(1, sizeof *usage);
+    struct usage_meter *usage = xcalloc(1, sizeof *usage);
     usage->target = target;
     usage->ticks = ticks_of_target(target);
     remember_split(usage, usage->ticks);
@@ -223,7 +223,7 @@ struct usage *usage_open(struct target *target)
     return usage;
 }
 
-struct usage_record usage_read(struct usage *usage)
+struct usage_record usage_read(struct usage_meter *usage)
 {
     uint64_t before = usage->counted;
     usage->counted = read_counters(usage);
@@ -245,7 +245,7 @@ struct usage_record usage_read(struct usage *usage)
     return record;
 }
 
-void usage_close(struct usage *usage)
+void usage_close(struct usage_meter *usage)
 {
     if (!usage)
         return;

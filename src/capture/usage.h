@@ -8,18 +8,18 @@
 #include "capture/target.h"
 #include "stream/record.h"
 
-struct usage;
+struct usage_meter;
 
 /* Starts accounting, for a command at its exec. The target is borrowed. Never fails. */
-struct usage *usage_open(struct target *target);
+struct usage_meter *usage_open(struct target *target);
 
 /*
  * The use since the previous call. Runnable time dies with its thread, so call this a few times a
  * second, and before reaping a command. Without FORK records, call target_find_children() first.
  */
-struct usage_record usage_read(struct usage *usage);
+struct usage_record usage_read(struct usage_meter *usage);
 
 /* Releases everything. Accepts NULL. */
-void usage_close(struct usage *usage);
+void usage_close(struct usage_meter *usage);
 
 #endif

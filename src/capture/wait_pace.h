@@ -4,6 +4,11 @@
 
 #include "ingest/waits.h"
 
+struct wait_method {
+    uint64_t switch_period; /* one switch in this many is sampled; 0 if none is */
+    uint64_t look_interval; /* the mean time between looks; 0 if they are not regular */
+};
+
 /* Starts zeroed, apart from `method` and `shortest_interval`. */
 struct wait_pace {
     struct wait_method method;

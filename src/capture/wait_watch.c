@@ -144,8 +144,8 @@ static void explain_method(struct wait_watch *watch)
     struct emitter *emitter = watch->attachment->emitter;
     if (!watch->stacks)
         emit_notice(emitter, NOTICE_WARNING, TOPIC_WAITS,
-                    "the stacks of waits are approximate: their lengths are exact, but short ones "
-                    "are only sampled and the shortest have none; use sudo for exact stacks");
+                    "the stacks of waits are approximate, though their lengths are exact: short "
+                    "waits are sampled, and preemptions take the last running stack; use sudo");
     else if (watch->kinds.ranges.count == 0)
         emit_notice(emitter, NOTICE_WARNING, TOPIC_WAITS,
                     "the kinds of waits are unknown, as kernel addresses are hidden; use sudo, and "
@@ -193,7 +193,7 @@ bool wait_watch_start(struct wait_watch *watch, bool was_asked_for, struct error
     watch->pace.method = (struct wait_method){watch->stacks_period, watch->stacks ? 0 : interval};
     watch->waits =
         waits_new(attachment->ingest, attachment->emitter, watch->wait_event, &watch->looker);
-    waits_set_method(watch->waits, watch->pace.method);
+    waits_set_switch_period(watch->waits, watch->stacks_period);
     attachment_watch(attachment, &watch->watcher);
     if (watch->stacks)
         event_set_enable(watch->stacks);
@@ -252,6 +252,7 @@ static void change_period(struct wait_watch *watch)
         event_set_close(watch->stacks);
         watch->stacks = next;
         watch->stacks_period = period;
+        waits_set_switch_period(watch->waits, period);
     } else {
         watch->pace.method.switch_period = watch->stacks_period;
     }
@@ -278,7 +279,8 @@ static void follow_losses(struct wait_watch *watch)
 static void look_at_sleepers(struct wait_watch *watch)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    bool has_more = waits_look(watch->waits, LOOKS_AT_ONCE) == LOOKS_AT_ONCE;
+    bool has_more =
+        waits_look(watch->waits, watch->attachment->horizon, LOOKS_AT_ONCE) == LOOKS_AT_ONCE;
     uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * LOOK_REST;
     uint64_t pause = wait_pace_pause(&watch->pace);
     /* The first look at a program is slow, as it opens the files; that calls for no long rest. */
@@ -296,7 +298,6 @@ uint64_t wait_watch_poll(struct wait_watch *watch)
     if (watch->needs_census)
         take_census(watch);
     wait_pace_hurry(&watch->pace, waits_tally(watch->waits));
-    waits_set_method(watch->waits, watch->pace.method);
     uint64_t now = watch->attachment->horizon;
     uint64_t interval = watch->pace.method.look_interval;
     if (now >= watch->next_look || (interval && watch->next_look == NEVER))

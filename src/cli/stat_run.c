@@ -27,7 +27,7 @@ struct run {
     struct target target;
     struct event_list located; /* the events with this run's addresses, if any needs one */
     struct counter_set counters;
-    struct usage *meter;
+    struct usage_meter *meter;
     bool is_loaded;
     bool must_stop;
     struct stretch whole;

@@ -38,7 +38,7 @@ struct waiter {
     uint64_t looked;
     stack_id stack; /* the chain and kind in this epoch, or 0 */
 
-    struct call_chain running;
+    struct call_chain running; /* its last CPU sample, if it has not blocked since */
     struct wait_pool pools[POOL_COUNT];
 };
 
@@ -47,7 +47,8 @@ struct waits {
     struct emitter *emitter;
     struct wait_looker *looker;
     event_id event;
-    struct wait_method method;
+    uint64_t switch_period;
+    struct look_history looks;
     struct wait_tally tally;
 
     VEC(struct waiter) waiters;
@@ -84,9 +85,9 @@ void waits_free(struct waits *waits)
     free(waits);
 }
 
-void waits_set_method(struct waits *waits, struct wait_method method)
+void waits_set_switch_period(struct waits *waits, uint64_t period)
 {
-    waits->method = method;
+    waits->switch_period = period;
 }
 
 static struct waiter *find(const struct waits *waits, uint32_t tid)
@@ -140,6 +141,20 @@ static stack_id marked_stack(struct waits *waits, const struct call_chain *chain
                       waits->markers[kind]);
 }
 
+static bool has_stand_in(const struct waits *waits, const struct waiter *waiter)
+{
+    return waiter->is_preempted && waits->switch_period == 0 && waiter->running.places.count > 0;
+}
+
+static stack_id known_stack(struct waits *waits, struct waiter *waiter)
+{
+    if (!waiter->stack)
+        waiter->stack =
+            marked_stack(waits, has_stand_in(waits, waiter) ? &waiter->running : &waiter->chain,
+                         waiter->is_preempted ? WAIT_PREEMPTED : waiter->kind);
+    return waiter->stack;
+}
+
 static struct sample_record blank_sample(struct waits *waits, const struct waiter *waiter,
                                          uint64_t time)
 {
@@ -153,13 +168,8 @@ static void emit_part(struct waits *waits, struct waiter *waiter, uint64_t time)
 {
     if (time <= waiter->from)
         return;
-    if (!waiter->stack) {
-        bool stands_in = waiter->is_preempted && waits->method.switch_period == 0;
-        waiter->stack = marked_stack(waits, stands_in ? &waiter->running : &waiter->chain,
-                                     waiter->is_preempted ? WAIT_PREEMPTED : waiter->kind);
-    }
     struct sample_record sample = blank_sample(waits, waiter, time);
-    sample.stack = waiter->stack;
+    sample.stack = known_stack(waits, waiter);
     sample.weight = time - waiter->from;
     sample.count = !waiter->was_reported;
     emit_sample(waits->emitter, sample);
@@ -196,10 +206,8 @@ static void check_proof(struct waiter *waiter, uint64_t slept_until)
 /* The chance that a wait like this one gets a stack. */
 static double chance_of_stack(const struct waits *waits, enum pool_class sort, uint64_t duration)
 {
-    struct wait_method method = waits->method;
-    double at_switch = method.switch_period ? 1 / (double)method.switch_period : 0;
-    double by_look =
-        sort == POOL_PREEMPTED ? 0 : wait_chance_of_look(duration, method.look_interval);
+    double at_switch = waits->switch_period ? 1 / (double)waits->switch_period : 0;
+    double by_look = sort == POOL_PREEMPTED ? 0 : look_history_chance(&waits->looks, duration);
     return 1 - (1 - at_switch) * (1 - by_look);
 }
 
@@ -239,10 +247,11 @@ static void switch_out(struct waits *waits, struct waiter *waiter, const struct 
     waiter->is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     waiter->from = record->time;
     waiter->stack = 0;
-    bool has_stand_in = waiter->is_preempted && waits->method.switch_period == 0 &&
-                        waiter->running.places.count > 0;
-    waiter->stack_state =
-        waiter->stack_state == STACK_AWAITS_SWITCH || has_stand_in ? STACK_KNOWN : STACK_NONE;
+    /* Once a thread has blocked, it has moved on from where it was last seen running. */
+    if (!waiter->is_preempted)
+        waiter->running.places.count = 0;
+    bool is_known = waiter->stack_state == STACK_AWAITS_SWITCH || has_stand_in(waits, waiter);
+    waiter->stack_state = is_known ? STACK_KNOWN : STACK_NONE;
 }
 
 static void see_switch(struct waits *waits, const struct perf_record *record)
@@ -335,8 +344,9 @@ static void look_at(struct waits *waits, struct waiter *waiter)
     }
 }
 
-size_t waits_look(struct waits *waits, size_t most)
+size_t waits_look(struct waits *waits, uint64_t horizon, size_t most)
 {
+    look_history_add(&waits->looks, horizon);
     size_t looks = 0;
     for (size_t left = waits->waiters.count; left > 0 && looks < most; left--) {
         struct waiter *waiter = &waits->waiters.items[waits->next_look++ % waits->waiters.count];

@@ -11,12 +11,6 @@
 
 struct waits;
 
-/* How stacks are being taken, which says how many waits each one stands for. */
-struct wait_method {
-    uint64_t switch_period; /* one switch in this many is sampled; 0 if none is */
-    uint64_t look_interval; /* the mean time between looks; 0 if they are not regular */
-};
-
 enum look_result {
     LOOK_ASLEEP,
     LOOK_AWAKE, /* running, or ready to */
@@ -54,8 +48,8 @@ struct waits *waits_new(struct ingest *ingest, struct emitter *emitter, event_id
 /* Releases everything, without emitting. Accepts NULL. */
 void waits_free(struct waits *waits);
 
-/* Says how stacks are taken from now on. */
-void waits_set_method(struct waits *waits, struct wait_method method);
+/* Says that from now on one switch in `period` is sampled, or with 0 none. */
+void waits_set_switch_period(struct waits *waits, uint64_t period);
 
 /* Names a thread that may have been asleep since `since`. One that is known is left alone. */
 void waits_assume_asleep(struct waits *waits, uint32_t pid, uint32_t tid, uint64_t since);
@@ -70,8 +64,8 @@ void waits_see_switch_sample(struct waits *waits, const struct perf_record *reco
 /* Takes a CPU sample, which stands in for the stack of a preemption where switches give none. */
 void waits_see_running_sample(struct waits *waits, const struct perf_record *record);
 
-/* Right after a drain: looks at up to `most` waiting threads without a stack. Returns how many. */
-size_t waits_look(struct waits *waits, size_t most);
+/* After a drain up to `horizon`: looks at up to `most` waiters with no stack. Returns how many. */
+size_t waits_look(struct waits *waits, uint64_t horizon, size_t most);
 
 /* After records were lost up to `time`: no thread is known to wait any more. */
 void waits_distrust(struct waits *waits, uint64_t time);

@@ -6,14 +6,23 @@ enum {
     FAINTEST_CLAIM = 1000 /* claims below this part of all are dropped */
 };
 
-double wait_chance_of_look(uint64_t duration, uint64_t interval)
+void look_history_add(struct look_history *history, uint64_t time)
 {
-    if (interval == 0)
-        return 0;
-    double length = (double)duration / (double)interval;
-    if (length <= 0.5)
-        return length;
-    return length >= 1.5 ? 1 : 1 - (1.5 - length) * (1.5 - length) / 2;
+    if (history->last != 0 && time > history->last)
+        history->gaps[history->count++ % COUNT_OF(history->gaps)] = time - history->last;
+    history->last = time;
+}
+
+/* Of the moments in a gap at which the wait may begin, those in its last `duration` are caught. */
+double look_history_chance(const struct look_history *history, uint64_t duration)
+{
+    uint64_t caught = 0;
+    uint64_t all = 0;
+    for (size_t i = 0; i < COUNT_OF(history->gaps); i++) {
+        caught += MIN(duration, history->gaps[i]);
+        all += history->gaps[i];
+    }
+    return all > 0 ? (double)caught / (double)all : 0;
 }
 
 void wait_pool_claim(struct wait_pool *pool, stack_id stack, uint64_t duration, double chance)

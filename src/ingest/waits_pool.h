@@ -20,8 +20,18 @@ struct wait_pool {
     uint32_t rounds_held;
 };
 
-/* The chance that looks at random moments, `interval` apart give or take half, fall in a wait. */
-double wait_chance_of_look(uint64_t duration, uint64_t interval);
+/* When we last looked at sleeping threads: later than planned, on a busy machine. Starts zeroed. */
+struct look_history {
+    uint64_t gaps[64];
+    size_t count;
+    uint64_t last;
+};
+
+/* Notes a round of looks. */
+void look_history_add(struct look_history *history, uint64_t time);
+
+/* The chance that a look falls in a wait of this length, going by the recent gaps. */
+double look_history_chance(const struct look_history *history, uint64_t duration);
 
 /* Notes a wait whose stack was taken, which had this chance of happening. */
 void wait_pool_claim(struct wait_pool *pool, stack_id stack, uint64_t duration, double chance);
