@@ -19,19 +19,32 @@ static uint32_t last_number_of(const char *status, const char *label, uint32_t o
     return (uint32_t)strtoul(last, NULL, 10);
 }
 
+static struct module_record describe_as_ours(uint32_t pid)
+{
+    return (struct module_record){.pid = pid, .inner_pid = pid, .owner = geteuid()};
+}
+
+struct module_record generated_describe_live(uint32_t pid, uint32_t tid)
+{
+    struct module_record record = describe_as_ours(pid);
+    struct buffer status = {0};
+    if (file_read(&status, "/proc/%u/status", tid)) {
+        record.inner_pid = last_number_of(buffer_text(&status), "\nNStgid:", pid);
+        record.owner = last_number_of(buffer_text(&status), "\nUid:", record.owner);
+    }
+    record.flags = MODULE_IS_LIVE;
+    buffer_free(&status);
+    return record;
+}
+
 static struct module_record describe(const struct tasks *tasks, const struct thread *thread,
                                      enum module_kind kind, const char *path)
 {
     uint32_t pid = thread->process->pid;
-    struct module_record record = {
-        .kind = kind, .path = path, .pid = pid, .inner_pid = pid, .owner = geteuid()};
-    struct buffer status = {0};
-    if (tasks->modules->live && file_read(&status, "/proc/%u/status", thread->tid)) {
-        record.inner_pid = last_number_of(buffer_text(&status), "\nNStgid:", pid);
-        record.owner = last_number_of(buffer_text(&status), "\nUid:", record.owner);
-    }
-    record.flags = tasks->modules->live ? MODULE_IS_LIVE : 0;
-    buffer_free(&status);
+    struct module_record record =
+        tasks->modules->live ? generated_describe_live(pid, thread->tid) : describe_as_ours(pid);
+    record.kind = kind;
+    record.path = path;
     return record;
 }
 

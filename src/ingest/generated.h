@@ -5,6 +5,9 @@
 #include "ingest/ingest.h"
 #include "ingest/tasks.h"
 
+/* A live module with the pids and owner that decide which perf map is the process's. No path. */
+struct module_record generated_describe_live(uint32_t pid, uint32_t tid);
+
 /* Notes, while the process is still there, what is needed to find its perf map later. */
 void generated_expect(struct tasks *tasks, const struct thread *thread);
 

@@ -53,6 +53,11 @@ void ingest_set_build_id(struct ingest *ingest, const char *path, struct build_i
     modules_set_build_id(&ingest->modules, path, id);
 }
 
+void ingest_set_return_restorer(struct ingest *ingest, struct return_restorer *restorer)
+{
+    ingest->unwinder.restorer = restorer;
+}
+
 bool ingest_judged_every_stack(const struct ingest *ingest)
 {
     return !ingest->met_unjudged_stack;

@@ -8,6 +8,7 @@
 
 #include "ingest/perf_record.h"
 #include "stream/emitter.h"
+#include "unwind/return_restorer.h"
 
 struct ingest;
 struct ingest_event;
@@ -82,6 +83,9 @@ void ingest_add_id(struct ingest *ingest, struct ingest_event *event, uint64_t i
 /* Forgets an event and its ids. Samples of it that still arrive are dropped. */
 void ingest_remove_event(struct ingest *ingest, struct ingest_event *event);
 
+/* Lets walks pass through functions that have a return probe. NULL withdraws it. */
+void ingest_set_return_restorer(struct ingest *ingest, struct return_restorer *restorer);
+
 /* The time of a whole record, header included, for merging rings in place. 0 if it has none. */
 uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes);
 
@@ -136,6 +140,7 @@ struct sleeping_thread {
     uint64_t pc;
     uint64_t sp;
     struct cursor stack; /* from sp upwards */
+    uint32_t tid;
 };
 
 /* Unwinds from pc and sp alone. A frame pointer is recovered from prologues where needed. */

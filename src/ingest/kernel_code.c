@@ -16,7 +16,7 @@ static struct module *labelled(const char *name, size_t length)
 void kernel_code_map(struct kernel_code *kernel, const struct perf_mapping *mapping)
 {
     if (text_starts_with(mapping->path, PERF_KERNEL_LABEL)) {
-        if (text_equal(mapping->path + strlen(PERF_KERNEL_LABEL), "_text"))
+        if (text_list_has("_text,_stext", mapping->path + strlen(PERF_KERNEL_LABEL)))
             kernel->text_address = mapping->offset;
         if (mapping->build_id.size > 0)
             kernel->build_id = mapping->build_id;
@@ -34,10 +34,9 @@ void kernel_code_add_symbol(struct kernel_code *kernel, const struct perf_mappin
 {
     if (!symbol->executable || !text_starts_with(symbol->path, "bpf_"))
         return;
-    if (!kernel->bpf)
-        kernel->bpf = labelled("bpf", strlen("bpf"));
-    kernel->bpf->users++;
-    address_space_map(&kernel->space, symbol, kernel->bpf);
+    struct module *program = labelled("bpf", strlen("bpf"));
+    program->function = xstrdup(symbol->path);
+    address_space_map(&kernel->space, symbol, program);
 }
 
 /* Lines are "name size users dependents state address"; a hidden address reads 0. */
@@ -91,5 +90,4 @@ void kernel_code_free(struct kernel_code *kernel)
 {
     address_space_clear(&kernel->space);
     modules_release(kernel->space.modules, kernel->core);
-    modules_release(kernel->space.modules, kernel->bpf);
 }

@@ -10,7 +10,6 @@
 struct kernel_code {
     struct address_space space; /* what is not in it is the core */
     struct module *core;
-    struct module *bpf;
     struct build_id build_id;
     uint64_t text_address;
 };

@@ -12,6 +12,11 @@ enum {
     MOST_IDLE_FILES = 96
 };
 
+enum label_kind {
+    LABEL_FILE,
+    LABEL_FUNCTION,
+};
+
 void modules_set_build_id(struct modules *modules, const char *path, struct build_id id)
 {
     uint32_t index = intern_add(&modules->id_paths, path, strlen(path));
@@ -55,6 +60,7 @@ static void destroy(struct modules *modules, struct module *module)
     loaded_file_free(module->file);
     root_release(module->root);
     free((char *)module->record.path);
+    free(module->function);
     free(module);
 }
 
@@ -185,21 +191,27 @@ void modules_emit(struct modules *modules, struct module *module)
     }
     record.root = root_duplicate(module->root);
     module->record.id = emit_module(modules->emitter, record);
-    if (module->is_nameless)
-        map_put(&modules->nameless, module->record.id, 0,
-                intern_add(&modules->nameless_paths, record.path, strlen(record.path)));
+    const char *label = module->is_nameless ? text_base_name(record.path) : module->function;
+    if (label)
+        map_put(&modules->label_of, module->record.id,
+                module->function ? LABEL_FUNCTION : LABEL_FILE,
+                intern_add(&modules->labels, label, strlen(label)));
 }
 
 location_id modules_location(struct modules *modules, module_id module, uint64_t address)
 {
-    uint32_t path = map_get(&modules->nameless, module, 0);
-    if (module && !path)
+    uint32_t file = map_get(&modules->label_of, module, LABEL_FILE);
+    uint32_t function = map_get(&modules->label_of, module, LABEL_FUNCTION);
+    if (module && !file && !function)
         return emit_address(modules->emitter, module, address);
     char name[320] = "[unknown]";
-    if (path)
-        snprintf(name, sizeof name, "%.255s+0x%" PRIx64,
-                 text_base_name(intern_text(&modules->nameless_paths, path)), address);
     struct frame frame = {.name = name, .flags = FRAME_UNNAMED};
+    if (file)
+        snprintf(name, sizeof name, "%.255s+0x%" PRIx64, intern_text(&modules->labels, file),
+                 address);
+    if (function)
+        frame =
+            (struct frame){.name = intern_text(&modules->labels, function), .flags = FRAME_KERNEL};
     return emit_named(modules->emitter, module, address, (struct frame_list){&frame, 1});
 }
 
@@ -211,6 +223,6 @@ void modules_free(struct modules *modules)
     registry_free(&modules->by_key);
     intern_free(&modules->id_paths);
     VEC_FREE(&modules->ids);
-    intern_free(&modules->nameless_paths);
-    map_free(&modules->nameless);
+    intern_free(&modules->labels);
+    map_free(&modules->label_of);
 }

@@ -17,6 +17,7 @@ struct module {
     struct loaded_file *file; /* NULL if it is not at hand */
     bool was_sought;
     bool is_nameless; /* the file at its path is another, so nobody may name it from there */
+    char *function;   /* the name of all its code, if it is a BPF program */
     uint64_t key;
     uint64_t stamp; /* of the file's size and time, to notice that it is overwritten */
     size_t users;
@@ -33,8 +34,8 @@ struct modules {
     VEC(struct module *) idle; /* open but unmapped, the oldest first */
     struct intern id_paths;
     VEC(struct build_id) ids; /* by id_paths */
-    struct intern nameless_paths;
-    struct map nameless; /* module id to nameless_paths */
+    struct intern labels;
+    struct map label_of; /* for the modules whose code we name ourselves */
 };
 
 /*

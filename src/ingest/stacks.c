@@ -186,7 +186,8 @@ static void add_user_part(struct ingest *ingest, const struct perf_record *recor
 {
     const struct perf_sample *sample = &record->sample;
     struct thread *thread = thread_at(ingest, record);
-    struct walk_input input = {.code = &thread->process->space.code, .chain = addresses};
+    struct walk_input input = {
+        .code = &thread->process->space.code, .tid = record->tid, .chain = addresses};
     load_registers(ingest, sample, &input);
     uint64_t pc = user_leaf(record, &input);
     struct walked_frame leaf = {pc, input.code->find(input.code, pc)};
@@ -224,7 +225,8 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
     if (!known || known->is_stale)
         proc_scan_process(&ingest->tasks, sleeper->pid);
     struct thread thread = {sleeper->pid, registry_get(&ingest->tasks.processes, sleeper->pid)};
-    struct walk_input input = {.code = &thread.process->space.code, .registers.pc = sleeper->pc};
+    struct walk_input input = {
+        .code = &thread.process->space.code, .tid = sleeper->tid, .registers.pc = sleeper->pc};
     const struct code_region *region = input.code->find(input.code, sleeper->pc);
     input.arch = region && region->file ? region->file->arch : ingest->arch;
     chain->places.count = 0;

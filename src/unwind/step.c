@@ -19,6 +19,15 @@ struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, boo
     return (struct walked_frame){address, NULL};
 }
 
+uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa)
+{
+    /* The trampoline is the first byte of its page. */
+    struct return_restorer *restorer = walk->unwinder->restorer;
+    uint64_t pc =
+        restorer && word % (4 * KIB) == 0 ? restorer->find(restorer, walk->input->tid, cfa) : 0;
+    return pc ? pc : word;
+}
+
 static bool find_cfa(const struct walk *walk, struct cfi_rule rule, uint64_t *cfa)
 {
     const struct registers *registers = &walk->registers;
@@ -162,6 +171,7 @@ enum walk_end step_by_frame_pointer(struct walk *walk)
     if (!stack_read(walk->stack, frame, &caller_frame) ||
         !stack_read(walk->stack, frame + word, &pc))
         return WALK_OUT_OF_STACK;
+    pc = step_true_return(walk, pc, frame + 2 * word);
     if (!is_return_address(walk, pc))
         return WALK_BAD_FRAME_POINTER;
     registers->known = 0;

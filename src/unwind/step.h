@@ -19,6 +19,10 @@ struct walk {
 /* The frame of a code address, with any signature taken off. */
 struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact);
 
+/* The return address that a word on the stack stands for, which a return probe may have replaced.
+ */
+uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa);
+
 /* Steps by a CFI_FROM_SP or CFI_FROM_FP rule. Only the stack and frame pointers stay known. */
 enum walk_end step_by_rule(struct walk *walk, struct cfi_rule rule);
 

@@ -3,6 +3,7 @@
 #define STACKTOP_UNWIND_WALK_H
 
 #include "unwind/code.h"
+#include "unwind/return_restorer.h"
 
 struct walked_frame {
     uint64_t address;                 /* at run time; a caller's lies inside its call instruction */
@@ -11,14 +12,16 @@ struct walked_frame {
 
 /* Starts zeroed, and serves walk after walk. */
 struct unwinder {
-    bool libunwind_only;             /* leave every step that has DWARF rules to libunwind */
-    VEC(struct walked_frame) frames; /* of the last walk, leaf first */
+    bool libunwind_only;              /* leave every step that has DWARF rules to libunwind */
+    VEC(struct walked_frame) frames;  /* of the last walk, leaf first */
+    struct return_restorer *restorer; /* or NULL */
     struct libunwind *libunwind;
 };
 
 struct walk_input {
     const struct arch *arch;
     struct code_map *code;
+    uint32_t tid;
     struct registers registers; /* at least pc and sp */
     struct stack_copy stack;
     /*

@@ -1,0 +1,21 @@
+/* The records of a perf.data file or pipe: the kernel's, and those that perf adds. */
+#ifndef STACKTOP_FORMAT_PERF_DATA_RECORDS_H
+#define STACKTOP_FORMAT_PERF_DATA_RECORDS_H
+
+#include "format/input.h"
+#include "format/perf_data_features.h"
+
+/* For `size`: up to the end of the input. */
+#define PERF_RECORDS_TO_END UINT64_MAX
+
+/*
+ * Reads `size` bytes of records from the input's present place. Damage ends the reading with a
+ * warning that says where; it is a failure only if no sample came before it.
+ */
+bool perf_records_read(struct input *input, uint64_t size, bool swapped,
+                       struct perf_features *features, struct error *error);
+
+/* Consumes `size` bytes of the input. False if it ends first. */
+bool perf_records_skip(struct input *input, uint64_t size);
+
+#endif
