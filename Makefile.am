@@ -17,6 +17,9 @@ CLEANFILES =
 include src/sources.am
 include tests/sources.am
 
+# Otherwise the object of a removed file would stay in the archive.
+EXTRA_libstacktop_a_DEPENDENCIES = $(srcdir)/src/sources.am
+
 bin_PROGRAMS = stacktop
 stacktop_SOURCES = src/cli/main.c
 stacktop_LDFLAGS = $(AM_LDFLAGS) $(STATIC_FLAGS)
@@ -76,7 +79,7 @@ check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
 	$(MAKE) $(AM_MAKEFLAGS) run-tests
 
-dist_man_MANS = man/stacktop.1
+dist_man_MANS = man/stacktop.1 man/stacktop.5
 EXTRA_DIST += build-aux/update-manual docs
 
 # Refreshes the lists of commands, options and keys in the man page. A test fails if they are stale.

@@ -79,7 +79,8 @@ static const struct option_spec options[] = {
     {"field-separator", 'x', "SEP", COMMAND_STAT, OPTIONS_COUNTING, set_text, AT(separator), 0,
      "print fields with SEP between them, for scripts"},
 
-    {"input", 'i', "FILE", READING, OPTIONS_SELECTING, set_word, AT(arguments), 0,
+    {"input", 'i', "FILE", READING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_word, AT(arguments), 0,
      "read this file (default stacktop.prof, then perf.data)"},
     {"event", 'e', "NAME", READING, OPTIONS_SELECTING, set_text, AT(request.query.event), 0,
      "show this event"},
