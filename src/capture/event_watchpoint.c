@@ -1,6 +1,6 @@
 #include "capture/event_watchpoint.h"
 
-#include "capture/target_image.h"
+#include "capture/target_symbol.h"
 
 #include <linux/hw_breakpoint.h>
 

@@ -6,7 +6,7 @@
 #define STACKTOP_CAPTURE_PROBE_H
 
 #include "capture/event_set.h"
-#include "capture/target_image.h"
+#include "capture/target_symbol.h"
 #include "capture/tracefs.h"
 #include "ingest/calls.h"
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "binary/call_reach.h"
-#include "binary/demangle.h"
 #include "binary/elf_symbols.h"
 #include "binary/go_symbols.h"
+#include "unwind/arch.h"
 
 #include <fnmatch.h>
 
@@ -63,7 +63,7 @@ static void note_image(struct stack_habits *habits, const struct target_image *i
         elf_symbols_free(&symbols);
     }
     /* Nothing is known of the process that will load it. */
-    habits->throws |= !image->is_loaded;
+    habits->throws |= image->task == 0;
 }
 
 struct stack_habits stack_habits_of(struct target_images *images)
@@ -75,14 +75,29 @@ struct stack_habits stack_habits_of(struct target_images *images)
     return habits;
 }
 
-static bool is_irregular(const struct image_symbol *function)
+/* Whether the return address is where a call leaves it, unlike at the start of a mere piece. */
+static bool is_entered_by_call(const struct image_symbol *function)
 {
     const struct symbol *symbol = &function->symbol;
+    const struct arch *arch = arch_of_machine(function->image->file->machine);
+    struct cfi *cfi = arch ? cfi_new(function->image->file, arch->registers) : NULL;
+    struct cfi_rule rule = cfi ? cfi_rule_at(cfi, symbol->address) : (struct cfi_rule){0};
+    cfi_free(cfi);
+    if (!arch || rule.kind == CFI_NONE)
+        return symbol->address != function->image->file->entry && !strstr(symbol->name, ".cold") &&
+               !(symbol->flags & SYMBOL_SIZE_IS_GUESSED);
+    return rule.kind == CFI_FROM_SP &&
+           rule.cfa_offset == (arch->has_link_register ? 0 : arch->word_size);
+}
+
+static bool is_irregular(const struct image_symbol *function)
+{
+    char *name = xstrndup(function->symbol.name, strcspn(function->symbol.name, "@"));
+    bool is_known = false;
     for (size_t i = 0; i < COUNT_OF(irregular_functions); i++)
-        if (fnmatch(irregular_functions[i], symbol->name, 0) == 0)
-            return true;
-    return symbol->address == function->image->file->entry || strstr(symbol->name, ".cold") ||
-           strstr(symbol->name, "+0x") || (symbol->flags & SYMBOL_SIZE_IS_GUESSED);
+        is_known |= fnmatch(irregular_functions[i], name, 0) == 0;
+    free(name);
+    return is_known || !is_entered_by_call(function);
 }
 
 static bool stays_in_plain_code(const struct stack_habits *habits,
@@ -90,8 +105,8 @@ static bool stays_in_plain_code(const struct stack_habits *habits,
 {
     /* Cancelling a thread unwinds it from inside the C library. */
     bool trusts_library = !(habits->throws && habits->cancels_threads);
-    if (trusts_library && is_c_runtime(function->image) &&
-        call_reach_is_plain(function->symbol.name))
+    bool is_library = is_c_runtime(function->image) || function->symbol.kind == SYMBOL_PLT;
+    if (trusts_library && is_library && call_reach_is_plain(function->symbol.name))
         return true;
     return call_reach_is_closed(function->image->file, target_image_symbols(function->image),
                                 &function->symbol, trusts_library);

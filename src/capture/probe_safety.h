@@ -5,7 +5,7 @@
 #ifndef STACKTOP_CAPTURE_PROBE_SAFETY_H
 #define STACKTOP_CAPTURE_PROBE_SAFETY_H
 
-#include "capture/target_image.h"
+#include "capture/target_symbol.h"
 
 /* What the code of a target does with its stacks. */
 struct stack_habits {

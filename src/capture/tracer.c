@@ -10,17 +10,16 @@
 
 enum {
     MOST_PROBES = 128,
-    /* A probed call costs some microseconds, so this rate takes a good part of a CPU. */
-    DEFAULT_CALLS_PER_SECOND = 25000,
-    /* How many seconds' worth may come at once. Under the screen, a slip must cost less. */
-    BURST_SECONDS = 6,
-    TRACE_BURST_SECONDS = 40,
+    /* A probed call costs about 10 microseconds, so this rate takes a tenth of a CPU. */
+    DEFAULT_CALLS_PER_SECOND = 10000,
+    BURST_SECONDS = 20, /* how many seconds' worth may come at once */
 };
 
 struct tracer {
     struct attachment *attachment;
     const struct capture_config *config;
     struct record_watcher watcher;
+    struct return_restorer restorer;
     struct tracefs tracefs;
     struct call_log log;
     VEC(struct probe *) probes;
@@ -68,6 +67,12 @@ static void see_record(struct record_watcher *watcher, const struct perf_record 
     }
 }
 
+static uint64_t find_return_address(struct return_restorer *restorer, uint32_t tid, uint64_t frame)
+{
+    const struct tracer *tracer = CONTAINER_OF(restorer, struct tracer, restorer);
+    return open_calls_return_address(&tracer->log.open, tid, frame);
+}
+
 struct tracer *tracer_open(struct attachment *attachment, const struct capture_config *config,
                            struct error *error)
 {
@@ -75,9 +80,11 @@ struct tracer *tracer_open(struct attachment *attachment, const struct capture_c
     *tracer = (struct tracer){.attachment = attachment,
                               .config = config,
                               .watcher.see = see_record,
+                              .restorer.find = find_return_address,
                               .log = call_log_make(attachment->ingest, attachment->emitter)};
     tracer->log.lists_calls = config->lists_calls;
     attachment_watch(attachment, &tracer->watcher);
+    ingest_set_return_restorer(attachment->ingest, &tracer->restorer);
     if (config->system_calls && !tracer_set_system_calls(tracer, true, error)) {
         tracer_close(tracer);
         return NULL;
@@ -91,9 +98,9 @@ static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, st
     if (!probe)
         return false;
     double rate = (double)calls_per_second(tracer);
-    double seconds = tracer->config->trace_only ? TRACE_BURST_SECONDS : BURST_SECONDS;
-    probe->counter.pace = (struct allowance){.per_second = rate, .burst = rate * seconds};
-    function_counter_send(&probe->counter, clock_now());
+    probe->counter.pace = (struct allowance){.per_second = rate, .burst = rate * BURST_SECONDS};
+    /* This first record says since when it counts; no time means from the start. */
+    function_counter_send(&probe->counter, tracer->attachment->is_started ? clock_now() : 0);
     VEC_PUSH(&tracer->probes, probe);
     tracer->log.lists_calls |= tracer->probes.count > 1;
     return true;
@@ -157,6 +164,20 @@ static bool probe_function(struct tracer *tracer, struct probe_plan plan,
     return started;
 }
 
+/* The symbol of an indirect function is its resolver, which runs only once. */
+static bool follow_choice(struct tracer *tracer, struct image_symbol *function)
+{
+    const char *name = function->symbol.name;
+    bool is_known = image_symbol_follow_choice(function);
+    emit_notice(tracer->log.emitter, NOTICE_WARNING, name,
+                "%s is an indirect function, and %s; %s@plt counts the program's own calls of it",
+                name,
+                is_known ? "other names may share the code that is probed for it"
+                         : "is not probed since its code could not be found",
+                name);
+    return is_known;
+}
+
 static bool probe_functions(struct tracer *tracer, struct probe_batch *batch, struct error *error)
 {
     struct probe_plan plan = {.attachment = tracer->attachment,
@@ -170,7 +191,10 @@ static bool probe_functions(struct tracer *tracer, struct probe_batch *batch, st
     if (plan.tracefs)
         habits = stack_habits_of(&batch->images);
     for (size_t i = 0; i < batch->functions.count; i++) {
-        plan.function = &batch->functions.items[i];
+        struct image_symbol *function = &batch->functions.items[i];
+        if (function->symbol.kind == SYMBOL_INDIRECT && !follow_choice(tracer, function))
+            continue;
+        plan.function = function;
         plan.request = batch->requests.items[i];
         if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, &habits, error))
             return false;
@@ -184,7 +208,8 @@ static bool find_functions(struct tracer *tracer, struct probe_batch *batch, con
     struct image_query query = image_query_parse(text);
     if (batch->images.each.count == 0)
         target_images_add_all(&batch->images, tracer->attachment->target);
-    if (!target_images_find(&batch->images, &query, SYMBOL_FUNCTION, &batch->functions, error))
+    unsigned kinds = text_ends_with(text, "@plt") ? SYMBOL_PLT : SYMBOL_FUNCTION | SYMBOL_INDIRECT;
+    if (!target_images_find(&batch->images, &query, kinds, &batch->functions, error))
         return false;
     while (batch->requests.count < batch->functions.count)
         VEC_PUSH(&batch->requests, text);
@@ -239,7 +264,7 @@ bool tracer_toggle_probe(struct tracer *tracer, const char *text, struct error *
         return true;
     if (probe_all(tracer, (struct word_list){&text, 1}, error))
         return tracer->probes.count > before ||
-               FAIL(error, "%s is probed already; its calls are being counted", text);
+               FAIL(error, "%s got no new probe; it may have one already", text);
     remove_requested(tracer, text);
     return false;
 }
@@ -310,6 +335,7 @@ void tracer_close(struct tracer *tracer)
     while (tracer->probes.count > 0)
         remove_probe(tracer, tracer->probes.count - 1);
     syscall_probe_close(tracer->system_calls);
+    ingest_set_return_restorer(tracer->attachment->ingest, NULL);
     attachment_unwatch(tracer->attachment, &tracer->watcher);
     VEC_FREE(&tracer->probes);
     call_log_free(&tracer->log);

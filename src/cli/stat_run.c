@@ -221,7 +221,8 @@ static bool conclude(struct run *run, struct error *error)
     if (settings->interval && !print_interval(run, now, error))
         return false;
     struct counter_value *values = end_stretch(run, &run->whole, now);
-    if (counts_command(run) && launch_is_over(&run->launch) && !settings->capture.delay)
+    bool saw_its_start = counts_command(run) && !settings->capture.delay && !run->is_loaded;
+    if (saw_its_start && launch_is_over(&run->launch))
         use_final_account(run, values);
     add_figures(run, &run->job->total, values, &run->whole.usage);
     return true;

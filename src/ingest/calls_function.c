@@ -66,13 +66,15 @@ static void take_return(struct ingest_handler *handler, const struct perf_record
     struct open_call call;
     if (!open_calls_leave(thread, counter->number, sp, &call) || record->time < call.time)
         return;
-    call_tally_time(&counter->tally, record->time - call.time);
+    uint64_t duration = record->time - call.time;
+    call_tally_time(&counter->tally, duration, call.recursive);
+    open_calls_note_recursion(thread, counter->number, duration);
     if (call.is_listed)
         call_log_list(counter->log, record,
                       (struct call_record){.name = counter->tally.name,
                                            .depth = (uint32_t)thread->calls.count,
                                            .time = call.time,
-                                           .duration = record->time - call.time});
+                                           .duration = duration});
 }
 
 void function_counter_init(struct function_counter *counter, struct call_log *log, const char *name,

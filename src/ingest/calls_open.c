@@ -52,6 +52,16 @@ bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t
     return true;
 }
 
+void open_calls_note_recursion(struct calling_thread *thread, uint32_t function, uint64_t duration)
+{
+    for (size_t i = thread->calls.count; i-- > 0;) {
+        if (thread->calls.items[i].function == function) {
+            thread->calls.items[i].recursive += duration;
+            return;
+        }
+    }
+}
+
 uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame)
 {
     uint32_t position = map_get(&open->index, tid, 0);

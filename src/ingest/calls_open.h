@@ -13,6 +13,7 @@ struct open_call {
     uint64_t time;
     uint64_t frame; /* the stack pointer after its return; 0 in the kernel */
     uint64_t return_address;
+    uint64_t recursive; /* the time of the finished calls of the same function inside it */
 };
 
 struct calling_thread {
@@ -44,6 +45,9 @@ void open_calls_enter(struct calling_thread *thread, struct open_call call);
 /* Finds and ends the call that returns with the stack pointer `sp`. False if none was seen. */
 bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
                       struct open_call *call);
+
+/* Tells the nearest open call of `function`, if any, of one inside it that took this long. */
+void open_calls_note_recursion(struct calling_thread *thread, uint32_t function, uint64_t duration);
 
 /* The return address that a return probe has replaced in this frame, or 0. */
 uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame);

@@ -70,7 +70,7 @@ static void time_call(struct syscall_counter *counter, struct call_tally *tally,
                                .depth = (uint32_t)thread->calls.count,
                                .time = thread->system_call_time,
                                .duration = record->time - thread->system_call_time};
-    call_tally_time(tally, call.duration);
+    call_tally_time(tally, call.duration, 0);
     if (call_log_admits(counter->log, record->time))
         call_log_list(counter->log, record, call);
 }

@@ -1,9 +1,9 @@
 #include "ingest/calls_tally.h"
 
-void call_tally_time(struct call_tally *tally, uint64_t duration)
+void call_tally_time(struct call_tally *tally, uint64_t duration, uint64_t recursive)
 {
     histogram_add(&tally->latencies, histogram_bucket(duration), 1);
-    tally->total += duration;
+    tally->total += duration - MIN(recursive, duration);
     tally->longest = MAX(tally->longest, duration);
 }
 

@@ -20,8 +20,8 @@ struct call_tally {
     uint32_t sent_flags;
 };
 
-/* Notes how long a call took. */
-void call_tally_time(struct call_tally *tally, uint64_t duration);
+/* Notes how long a call took. The part spent in calls of itself is in the total already. */
+void call_tally_time(struct call_tally *tally, uint64_t duration, uint64_t recursive);
 
 /* Notes that a call failed with an errno. */
 void call_tally_fail(struct call_tally *tally, uint32_t number);
