@@ -39,11 +39,12 @@ struct arch {
     uint8_t perf_numbers[MOST_REGISTERS]; /* by DWARF number */
     const struct arch *compatible;        /* of its 32-bit processes, or NULL */
     struct signal_return signal_return;
+    struct cfi_rule init_rule; /* in the body of .init and .fini, if they keep no frame pointer */
 
     /* Judges the CALL_WINDOW_BYTES that end at a return address. */
     struct call_site (*call_before)(const uint8_t *code);
     /* The rule at an instruction that only occurs outside a frame, as in a stub; else CFI_NONE. */
-    struct cfi_rule (*rule_outside_frame)(struct cursor code);
+    struct cfi_rule (*rule_outside_frame)(struct cursor code, const struct registers *registers);
     /* How far below the frame pointer a prologue leaves sp; negative if unclear. May be NULL. */
     int64_t (*frame_size)(struct cursor prologue);
     /* Whether a thread in the kernel may be in exec or exit. May be NULL. */

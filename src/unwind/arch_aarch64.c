@@ -30,8 +30,9 @@ static struct call_site call_before(const uint8_t *code)
     return (struct call_site){.is_call = (instruction & 0xfefff000) == 0xd63f0000};
 }
 
-static struct cfi_rule rule_outside_frame(struct cursor code)
+static struct cfi_rule rule_outside_frame(struct cursor code, const struct registers *registers)
 {
+    (void)registers;
     static const struct {
         uint32_t mask;
         uint32_t value;

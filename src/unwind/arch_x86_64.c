@@ -1,14 +1,22 @@
 #include "unwind/x86_code.h"
 
 enum {
+    RAX = 0,
     RCX = 2,
     RBP = 6,
     RSP = 7,
     RIP = 16,
 };
 
-static struct cfi_rule rule_outside_frame(struct cursor code)
+static struct cfi_rule rule_outside_frame(struct cursor code, const struct registers *registers)
 {
+    /* glibc's clone() has no rules from its system call on. The new thread gets 0 from it. */
+    struct cursor rest = code;
+    if (X86_SKIP(&rest, "\x48\x85\xc0\x7c") && cursor_take(&rest, 1) &&
+        X86_SKIP(&rest, "\x74\x01\xc3"))
+        return registers_have(registers, RAX) && registers->values[RAX] == 0
+                   ? (struct cfi_rule){.kind = CFI_OUTERMOST}
+                   : (struct cfi_rule){8, -8, 0, CFI_FROM_SP, CFI_SAVES_RETURN};
     return x86_rule_outside_frame(code, 8);
 }
 
@@ -76,6 +84,7 @@ const struct arch arch_x86_64 = {
                       9,
                       168,
                       {144, 136, 152, 128, 112, 104, 120, 160, 40, 48, 56, 64, 72, 80, 88, 96}},
+    .init_rule = {16, -8, 0, CFI_FROM_SP, CFI_SAVES_RETURN},
     .call_before = x86_call_before,
     .rule_outside_frame = rule_outside_frame,
     .frame_size = frame_size,

@@ -9,10 +9,26 @@ enum {
     START_BYTES = 96, /* the loader's _start with _dl_start_user */
 };
 
+static struct cfi_function range_of(const struct elf_section *section)
+{
+    return section ? (struct cfi_function){section->address, section->address + section->size}
+                   : (struct cfi_function){0};
+}
+
+static bool any_holds(const struct cfi_function *ranges, size_t count, uint64_t address)
+{
+    for (size_t i = 0; i < count; i++)
+        if (address >= ranges[i].start && address < ranges[i].end)
+            return true;
+    return false;
+}
+
 struct loaded_file *loaded_file_new(struct elf_file *elf)
 {
     struct loaded_file *file = xcalloc(1, sizeof *file);
     file->elf = elf;
+    file->init_code[0] = range_of(elf_file_section(elf, ".init"));
+    file->init_code[1] = range_of(elf_file_section(elf, ".fini"));
     file->arch = arch_of_machine(elf->machine);
     if (file->arch)
         file->cfi = cfi_new(elf, file->arch->registers);
@@ -71,6 +87,11 @@ struct call_site loaded_file_call_before(struct loaded_file *file, uint64_t addr
     return file->arch->call_before(code);
 }
 
+bool loaded_file_is_init_code(const struct loaded_file *file, uint64_t address)
+{
+    return any_holds(file->init_code, COUNT_OF(file->init_code), address);
+}
+
 bool loaded_file_is_bare_start(struct loaded_file *file, uint64_t address)
 {
     uint64_t entry = file->elf->entry;
@@ -114,8 +135,5 @@ bool loaded_file_is_thread_entry(struct loaded_file *file, uint64_t address)
     if (!file->has_entries && file->cfi && may_hold_c_library(file->elf))
         find_entries(file);
     file->has_entries = true;
-    VEC_EACH (entry, &file->entries)
-        if (address >= entry->start && address < entry->end)
-            return true;
-    return false;
+    return any_holds(file->entries.items, file->entries.count, address);
 }

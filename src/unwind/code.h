@@ -12,6 +12,7 @@ struct loaded_file {
     struct cfi *cfi;
     struct map block_at; /* block number to index + 1 */
     VEC(uint8_t) blocks;
+    struct cfi_function init_code[2]; /* .init and .fini */
     bool has_entries;
     cfi_function_list entries;
 };
@@ -27,6 +28,9 @@ size_t loaded_file_read(struct loaded_file *file, uint64_t address, void *out, s
 
 /* The instruction that ends at a return address. */
 struct call_site loaded_file_call_before(struct loaded_file *file, uint64_t address);
+
+/* Whether an address is in .init or .fini, which are pieced together and have no rules. */
+bool loaded_file_is_init_code(const struct loaded_file *file, uint64_t address);
 
 /* Whether an address is in the first instructions of a program that describes none of them. */
 bool loaded_file_is_bare_start(struct loaded_file *file, uint64_t address);

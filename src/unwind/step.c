@@ -183,17 +183,31 @@ enum walk_end step_by_frame_pointer(struct walk *walk)
     return WALK_GOES_ON;
 }
 
-bool step_from_outside_frame(struct walk *walk)
+static struct cfi_rule rule_by_shape(const struct walk *walk)
 {
+    const struct code_region *region = walk->frame.region;
+    struct cfi_rule rule = {.kind = CFI_NONE};
     uint8_t code[16];
-    size_t size = read_code(walk->frame, walk->frame.address, code, sizeof code);
-    struct cfi_rule rule = walk->arch->rule_outside_frame(cursor_over(code, size));
+    if (!region->file)
+        return rule;
+    if (walk->was_interrupted) {
+        size_t size = read_code(walk->frame, walk->frame.address, code, sizeof code);
+        rule = walk->arch->rule_outside_frame(cursor_over(code, size), &walk->registers);
+    }
+    bool is_init = loaded_file_is_init_code(region->file, walk->frame.address - region->bias);
+    return rule.kind == CFI_NONE && is_init ? walk->arch->init_rule : rule;
+}
+
+enum walk_end step_by_known_code(struct walk *walk)
+{
+    struct cfi_rule rule = rule_by_shape(walk);
+    if (rule.kind != CFI_FROM_SP)
+        return rule.kind == CFI_OUTERMOST ? WALK_COMPLETE : WALK_BAD_RULE;
     struct walk trial = *walk;
-    if (rule.kind == CFI_NONE || step_by_rule(&trial, rule) != WALK_GOES_ON ||
-        !is_return_address(walk, trial.registers.pc))
-        return false;
+    if (step_by_rule(&trial, rule) != WALK_GOES_ON || !is_return_address(walk, trial.registers.pc))
+        return WALK_BAD_RULE;
     *walk = trial;
-    return true;
+    return WALK_GOES_ON;
 }
 
 bool step_is_signal_return(const struct walk *walk)

@@ -32,8 +32,11 @@ enum walk_end step_by_row(struct walk *walk);
 /* Steps along the frame pointer, if it leads up the stack to an address that follows a call. */
 enum walk_end step_by_frame_pointer(struct walk *walk);
 
-/* Steps out of a PLT stub, or the first or last instruction of a function. False if not in one. */
-bool step_from_outside_frame(struct walk *walk);
+/*
+ * Steps out of code whose shape says where the return address is: a PLT stub, the first or last
+ * instruction of a function, .init and .fini. WALK_BAD_RULE for any other.
+ */
+enum walk_end step_by_known_code(struct walk *walk);
 
 /* Whether the frame is a signal's return code, for which there is no rule. */
 bool step_is_signal_return(const struct walk *walk);

@@ -68,12 +68,13 @@ static enum walk_end step_without_rule(struct walk *walk, struct progress *progr
 {
     if (step_is_bare_start(walk->frame))
         return WALK_COMPLETE;
-    if (walk->was_interrupted && step_from_outside_frame(walk))
-        return WALK_GOES_ON;
+    enum walk_end status = step_by_known_code(walk);
+    if (status != WALK_BAD_RULE)
+        return status;
     /* Entry code clears the frame pointer; but code that keeps none can hold a zero there too. */
     if (frame_pointer_steps > 0 && walk->registers.values[walk->arch->registers.frame_pointer] == 0)
         return WALK_COMPLETE;
-    enum walk_end status = step_by_frame_pointer(walk);
+    status = step_by_frame_pointer(walk);
     progress->frame_pointer_steps = frame_pointer_steps + 1;
     return status == WALK_OUT_OF_STACK ? step_along_chain(walk) : status;
 }
@@ -86,6 +87,17 @@ static enum walk_end step_to_other_stack(struct walk *walk)
     return walk->unwinder->frames.count == count ? WALK_COMPLETE : status;
 }
 
+/* For a frame without a rule. That of a signal's return code may begin only at its first byte. */
+static bool is_signal_return(const struct walk *walk, struct cfi_rule *rule)
+{
+    uint64_t pc = walk->frame.address + !walk->was_interrupted;
+    struct cfi_rule at_pc = code_rule_at(walk->frame.region, pc);
+    if (!(at_pc.flags & CFI_SIGNAL_FRAME))
+        return step_is_signal_return(walk);
+    *rule = at_pc;
+    return true;
+}
+
 static enum walk_end step(struct walk *walk, struct progress *progress)
 {
     struct cfi_rule rule = code_rule_at(walk->frame.region, walk->frame.address);
@@ -93,11 +105,11 @@ static enum walk_end step(struct walk *walk, struct progress *progress)
     size_t frame_pointer_steps = progress->frame_pointer_steps;
     progress->in_libunwind = false;
     progress->frame_pointer_steps = 0;
-    progress->crossed_signal =
-        rule.kind == CFI_NONE ? step_is_signal_return(walk) : (rule.flags & CFI_SIGNAL_FRAME) != 0;
+    progress->crossed_signal = rule.kind == CFI_NONE ? is_signal_return(walk, &rule)
+                                                     : (rule.flags & CFI_SIGNAL_FRAME) != 0;
     /* No call precedes a signal's return code, so it goes by its own first byte. */
     if (progress->crossed_signal && !walk->was_interrupted)
-        VEC_LAST(&walk->unwinder->frames).address++;
+        VEC_LAST(&walk->unwinder->frames).address = ++walk->frame.address;
     switch (rule.kind) {
     case CFI_OUTERMOST:
         return WALK_COMPLETE;
