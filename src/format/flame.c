@@ -101,12 +101,31 @@ static void derive_self_costs(struct flame *flame)
     }
 }
 
-static struct analysis *analyse(struct profile *profile, struct query query)
+static void analyse(struct analysis *analysis, struct query query, bool thread_roots)
 {
-    struct analysis *analysis = analysis_new(profile);
-    query.thread_roots = true;
+    query.thread_roots = thread_roots;
     analysis_update(analysis, &query);
-    return analysis;
+}
+
+static void add_thread_names(struct intern *names, struct analysis *analysis)
+{
+    size_t count;
+    const struct thread_share *threads = analysis_threads(analysis, &count);
+    for (size_t i = 0; i < count; i++)
+        if (*threads[i].thread.name)
+            intern_string(names, threads[i].thread.name);
+}
+
+/* Threads are named after their binary, or numbered, and then no stack would match under them. */
+static bool threads_were_renamed(struct analysis *before, struct analysis *now)
+{
+    struct intern names = {0};
+    add_thread_names(&names, before);
+    uint32_t known = intern_count(&names);
+    add_thread_names(&names, now);
+    bool renamed = known > 0 && intern_count(&names) > known;
+    intern_free(&names);
+    return renamed;
 }
 
 static bool add_comparison(struct builder *builder, struct analysis *now, struct error *error)
@@ -119,7 +138,12 @@ static bool add_comparison(struct builder *builder, struct analysis *now, struct
         return false;
     if (measure.counts_samples != flame->counts_samples)
         return FAIL(error, "only one profile has sample counts; leave out --weight samples");
-    struct analysis *before = analyse(request->baseline, request->baseline_query);
+    struct analysis *before = analysis_new(request->baseline);
+    analyse(before, request->baseline_query, true);
+    if (threads_were_renamed(before, now)) {
+        analyse(before, request->baseline_query, false);
+        analyse(now, request->query, false);
+    }
     struct comparison *comparison = comparison_new(before, now, request->per_second, error);
     bool done = comparison != NULL;
     if (done) {
@@ -149,7 +173,8 @@ bool flame_build(struct flame *flame, const struct export_request *request, flam
     VEC_PUSH(&flame->labels, (struct flame_label){"", "all", "", FRAME_MARKER});
 
     struct builder builder = {.flame = flame, .request = request, .label = label};
-    struct analysis *now = analyse(request->profile, request->query);
+    struct analysis *now = analysis_new(request->profile);
+    analyse(now, request->query, true);
     flame->totals = *analysis_totals(now);
     bool done = true;
     if (flame->compares)

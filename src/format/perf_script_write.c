@@ -12,6 +12,10 @@ struct script {
     FILE *out;
     struct buffer event; /* as the header of a sample names it */
     struct buffer text;
+    /* The same few frames recur in every sample, so each is formatted once. */
+    struct intern frame_keys;
+    VEC(struct interned) frame_lines; /* by the id of a key, less one */
+    struct arena storage;
 };
 
 /* Appends a field that must stay one word. */
@@ -66,9 +70,30 @@ static const char *module_name(const struct profile *profile, const struct visib
     const char *path = profile_module(profile, frame->module)->path;
     if (frame->flags & FRAME_INLINED)
         return "inlined";
-    if (frame->flags & FRAME_KERNEL)
+    if (*path && (frame->flags & FRAME_KERNEL))
         return text_ends_with(path, ".ko") ? path : "[kernel.kallsyms]";
     return *path ? path : "[unknown]";
+}
+
+static void add_frame(struct script *script, const struct visible_frame *frame)
+{
+    struct buffer *out = &script->text;
+    const uint64_t key[] = {frame->address, frame->module, frame->function, frame->flags};
+    uint32_t index = intern_add(&script->frame_keys, key, sizeof key) - 1;
+    if (index < script->frame_lines.count) {
+        buffer_add(out, script->frame_lines.items[index].bytes,
+                   script->frame_lines.items[index].size);
+        return;
+    }
+    size_t start = out->size;
+    buffer_printf(out, "\t%16" PRIx64 " ", frame->address);
+    add_symbol(out, profile_function(script->profile, frame->function)->name, frame->address);
+    buffer_add_text(out, " (");
+    add_word(out, module_name(script->profile, frame));
+    buffer_add_text(out, ")\n");
+    size_t size = out->size - start;
+    struct interned line = {arena_copy(&script->storage, out->bytes + start, size), size};
+    VEC_PUSH(&script->frame_lines, line);
 }
 
 static bool write_sample(void *context, const struct visible_sample *sample)
@@ -77,14 +102,8 @@ static bool write_sample(void *context, const struct visible_sample *sample)
     struct buffer *out = &script->text;
     out->size = 0;
     add_header(script, &sample->sample);
-    for (size_t i = sample->depth; i-- > 0;) {
-        const struct visible_frame *frame = &sample->frames[i];
-        buffer_printf(out, "\t%16" PRIx64 " ", frame->address);
-        add_symbol(out, profile_function(script->profile, frame->function)->name, frame->address);
-        buffer_add_text(out, " (");
-        add_word(out, module_name(script->profile, frame));
-        buffer_add_text(out, ")\n");
-    }
+    for (size_t i = sample->depth; i-- > 0;)
+        add_frame(script, &sample->frames[i]);
     buffer_add_char(out, '\n');
     return fwrite(out->bytes, 1, out->size, script->out) == out->size;
 }
@@ -115,6 +134,9 @@ bool perf_script_write(const struct export_request *request, FILE *out, struct e
     }
     buffer_free(&script.event);
     buffer_free(&script.text);
+    intern_free(&script.frame_keys);
+    VEC_FREE(&script.frame_lines);
+    arena_free(&script.storage);
     free(events);
     return true;
 }

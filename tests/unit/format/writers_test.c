@@ -63,6 +63,14 @@ TEST(a_baseline_gives_two_weights_to_every_stack)
     profile_free(baseline);
 }
 
+TEST(a_comparison_leaves_out_thread_names_that_differ)
+{
+    struct export_request request = {.baseline = test_profile("main 4 thread=app tid=1")};
+    assert_folded("main 6 thread=app tid=2", request, "app;main 4 6\n");
+    assert_folded("main 6 thread=app-fixed tid=2", request, "main 4 6\n");
+    profile_free(request.baseline);
+}
+
 TEST(an_unknown_event_is_an_error_in_every_format)
 {
     writer *const writers[] = {folded_write, perf_script_write, speedscope_write, callgrind_write};
@@ -106,6 +114,7 @@ int main(void)
         cmocka_unit_test(functions_of_one_name_make_one_folded_line),
         cmocka_unit_test(folded_lines_can_count_samples_and_be_inverted),
         cmocka_unit_test(a_baseline_gives_two_weights_to_every_stack),
+        cmocka_unit_test(a_comparison_leaves_out_thread_names_that_differ),
         cmocka_unit_test(an_unknown_event_is_an_error_in_every_format),
         cmocka_unit_test(script_prints_a_header_and_frames_from_the_leaf_up),
         cmocka_unit_test(callgrind_has_costs_by_line_and_counts_recursion_once),
