@@ -142,7 +142,7 @@ static bool is_prompt(struct span line)
         word = span_take_word(&line);
     if (span_is(word, "PS") || (word.size > 2 && memcmp(word.at + 1, ":\\", 2) == 0))
         return span_find(word, '>') || span_find_text(line, "> ");
-    bool names_host = span_find(word, '@');
+    bool names_host = span_find(word, '@') && !span_find(word, ';');
     if (names_host && !span_ends_with(word, "$") && !span_ends_with(word, "#")) {
         word = span_take_word(&line);
         if (span_starts_with(span_trim_start(line), "% "))

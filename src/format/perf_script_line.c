@@ -236,8 +236,9 @@ struct script_header script_parse_header(struct span line)
             parse_after_time(rest, &header);
             return header;
         }
-        /* A thread may be called "tmux: server", but then its event ends the line. */
-        bool is_better = anchor > header.anchor || (header.anchor == ANCHOR_WORD && rest.size == 0);
+        /* A thread may be called "tmux: server", but then its event ends the fields. */
+        bool is_last = rest.size == 0 || script_starts_with_address(rest);
+        bool is_better = anchor > header.anchor || (header.anchor == ANCHOR_WORD && is_last);
         if (is_better && !script_is_tracepoint(header.event)) {
             word.size--;
             header = (struct script_header){anchor, before, .event = word, .tail = rest};

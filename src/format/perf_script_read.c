@@ -20,6 +20,7 @@ struct survey {
     size_t frames;
     size_t chained; /* frames that can only be part of a call chain */
     size_t others;
+    bool could_be_folded;
 };
 
 struct known_origin {
@@ -52,12 +53,24 @@ struct script_reader {
 
 static bool is_comment(struct span line)
 {
+    line = span_trim_start(line);
     return span_starts_with(line, "#") && (line.size == 1 || is_blank(line.at[1]));
 }
 
 static bool has_frame(struct script_header header)
 {
     return script_take_frame(&header.tail, script_is_tracepoint(header.event)).size > 0;
+}
+
+/* Names in folded stacks can hold all that marks a header, but every line ends in a weight. */
+static bool is_like_folded(struct span line, struct script_header header)
+{
+    struct span stack = line;
+    struct decimal weight;
+    return decimal_parse(span_take_last_word(&stack), 0, &weight) &&
+           !script_starts_with_address(line) &&
+           (span_find(stack, ';') || (header.event.size == 0 && !has_frame(header)) ||
+            (header.anchor < ANCHOR_EVENT && !script_is_tracepoint(header.event)));
 }
 
 static void survey_line(struct survey *survey, const struct lines *lines,
@@ -69,6 +82,7 @@ static void survey_line(struct survey *survey, const struct lines *lines,
     bool is_frame = script_starts_with_address(lines->line) ||
                     (*previous != ANCHOR_NONE && span_ends_with(lines->line, ")") &&
                      script_parse_frame(lines->line, &frame));
+    survey->could_be_folded &= is_like_folded(lines->line, header);
     if (header.anchor == ANCHOR_TIME) {
         survey->timed++;
     } else if (header.anchor == ANCHOR_EVENT || (header.anchor == ANCHOR_WORD && !is_frame)) {
@@ -93,7 +107,7 @@ static void survey_line(struct survey *survey, const struct lines *lines,
 
 static struct survey survey_head(struct cursor head)
 {
-    struct survey survey = {0};
+    struct survey survey = {.could_be_folded = true};
     enum script_anchor previous = ANCHOR_NONE;
     struct lines lines = lines_of_head(head);
     for (size_t count = 0; count < SURVEYED_LINES && lines_next(&lines);) {
@@ -111,6 +125,8 @@ static enum likelihood perf_script_detect(struct cursor head)
         return LIKELY_NOT;
     struct survey survey = survey_head(head);
     size_t known = survey.timed + survey.evented + survey.flat + survey.frames;
+    if (known > 0 && survey.could_be_folded)
+        return survey.timed == known && survey.others == 0 ? LIKELY_MAYBE : LIKELY_NOT;
     if (known > 0 && known >= survey.others)
         return LIKELY_YES;
     bool has_banner = span_starts_with((struct span){(const char *)head.at, head.left}, "# ====");
@@ -127,7 +143,7 @@ static void read_comment(struct script_reader *reader, struct span line)
         {"hostname", META_HOST},     {"os release", META_KERNEL},       {"arch", META_ARCH},
         {"cpudesc", META_CPU_MODEL}, {"nrcpus online", META_CPU_COUNT}, {"cmdline", META_COMMAND},
     };
-    line = span_after(line, 1);
+    line = span_after(span_trim_start(line), 1);
     struct span label = span_trim(span_take_until(&line, ':'));
     line = span_trim(line);
     int size = (int)MIN(line.size, (size_t)LIMIT_NAME_BYTES / 2);

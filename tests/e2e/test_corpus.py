@@ -48,10 +48,11 @@ class ExpectedValues(Case):
             with self.subTest(path.name):
                 events = self.report(path)
                 for row in rows:
-                    name, _, unit = row["event"].partition("/") if has_units else (row["event"],) * 3
+                    name, unit = (row["event"] + "/").split("/")[:2] if has_units else \
+                        (row["event"], "")
                     matches = [event for event in events if event["name"] == name]
                     self.assertEqual(len(matches), 1, [event["name"] for event in events])
-                    self.check(matches[0], row, NANOSECONDS.get(unit, 1) if has_units else 1)
+                    self.check(matches[0], row, NANOSECONDS.get(unit, 1))
                     if "default type" in row["oracle"]:
                         self.assertIs(matches[0], events[0])
 
@@ -92,7 +93,8 @@ class ExpectedValues(Case):
 
 def tidy(frame):
     """What is left of a name when the peers' habits of shortening and marking are undone."""
-    frame = re.sub(r"_\[[kij]\]$|\(anonymous namespace\)|\$[A-Za-z0-9]+\$|::h[0-9a-f]{16}", "", frame)
+    frame = re.sub(r"_\[[kij]\]$|\(anonymous namespace\)", "", frame)
+    frame = re.sub(r"\$[A-Za-z0-9]+\$|::h[0-9a-f]{16}", "", frame)  # Rust's escapes and hashes
     return re.sub(r"^L|[\W_]", "", frame.split("(")[0])
 
 

@@ -1,0 +1,173 @@
+"""Files as people save and send them, and input that is past a limit."""
+
+import bz2
+import gzip
+import json
+import lzma
+import os
+import resource
+import subprocess
+
+import samples
+from harness import STACKTOP, need_tool
+from harness.reading import ReadingCase
+
+SAME_TEXT = {
+    "CRLF": lambda text: text.replace("\n", "\r\n"),
+    "CR": lambda text: text.replace("\n", "\r"),
+    "mark": lambda text: text.encode("utf-8-sig"),
+    "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
+    "big-endian UTF-16": lambda text: text.encode("utf-16-be"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "tab stops": lambda text: text.expandtabs(8),
+    "tabs as one space": lambda text: text.replace("\t", " "),
+    "indented": lambda text: "".join("    " + line for line in text.splitlines(True)),
+    "unindented": lambda text: "".join(line.lstrip() + "\n" for line in text.splitlines()),
+    "double spaced": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "no blank lines": lambda text: text.replace("\n\n", "\n"),
+    "trailing blanks": lambda text: text.replace("\n", " \t\n"),
+    "no final newline": lambda text: text.rstrip(),
+}
+
+ABOVE = ["me@box:~/src$ cat profile | head -n 500\n", "PS C:\\Users\\me> type profile\n",
+         "[root@box tmp]# record --pid 4121\n",
+         "Warning:\nProcessed 310 events and lost 2 chunks!\n\nCheck IO/CPU overload!\n\n"]
+
+
+def zstd(data):
+    return subprocess.run([need_tool("zstd")], input=data, capture_output=True, check=True).stdout
+
+
+class AsPeopleSaveThem(ReadingCase):
+    def test_the_same_text_in_other_forms(self):
+        for name, text in samples.TEXTS.items():
+            clean = self.events(text)
+            for form, change in SAME_TEXT.items():
+                with self.subTest(name, form=form):
+                    self.assertEqual(self.events(change(text)), clean)
+
+    def test_prompts_and_warnings_above_the_data(self):
+        for name, text in samples.TEXTS.items():
+            clean = self.document(text)["events"]
+            for above in ABOVE:
+                with self.subTest(name, above=above):
+                    document = self.document(above + text)
+                    self.assertEqual(document["events"], clean)
+                    self.assertIn(f'line 1: "{above.splitlines()[0]}"', document["warnings"][0])
+
+    def test_characters_beyond_ascii_in_utf16(self):
+        self.assertEqual(self.stacks("größe;計算;𝛑 3\n".encode("utf-16")), {"größe;計算;𝛑": 3})
+
+    def test_empty_and_unknown_files(self):
+        for contents in (b"", gzip.compress(b""), "\n\n", "# only a remark\n"):
+            path = self.write("empty", contents)
+            done = self.stacktop("report", path, status=None)
+            self.assertIn("no samples", done.stdout + done.stderr)
+        for contents in ("Dear reader,\nthis is a letter.\n", bytes(range(256)), '{"a": [1]}'):
+            path = self.write("unknown", contents)
+            self.assertRegex(self.stacktop("report", path, status=1).stderr,
+                             "unknown format; .*callgrind.*perf script.*folded.*pprof")
+
+
+class Packed(ReadingCase):
+    def check(self, pack):
+        for name, data in samples.FILES.items():
+            with self.subTest(name):
+                members = pack(data[:50]) + pack(data[50:])
+                piped = self.stacktop("report", "--format", "json", "-", input=members, text=False)
+                self.assertEqual(json.loads(piped.stdout), self.document(data))
+
+    def test_gzip(self):
+        self.check(gzip.compress)
+
+    def test_xz(self):
+        self.check(lzma.compress)
+
+    def test_zstd(self):
+        self.check(zstd)
+
+    def test_bzip2(self):
+        if "-bzip2" in self.stacktop("--version").stdout:
+            self.skipTest("built without bzip2")
+        self.check(bz2.compress)
+
+    def test_layers_inside_each_other(self):
+        data = lzma.compress(gzip.compress(samples.FOLDED.encode("utf-16"))) + bytes(512)
+        self.assertEqual(self.events(data), self.events(samples.FOLDED))
+
+    def test_a_named_pipe(self):
+        os.mkfifo(self.dir / "pipe")
+        reader = self.start(STACKTOP, "export", "pipe", stdout=subprocess.PIPE)
+        self.write("pipe", "a;b 1\n")
+        self.assertEqual(reader.communicate()[0], b"a;b 1\n")
+
+    def test_a_cut_file_gives_its_whole_lines_and_a_warning(self):
+        packed = gzip.compress(b"".join(b"main;f%d 1000\n" % i for i in range(3000)))
+        document = self.document(packed[:len(packed) // 2])
+        self.assertEqual({row["self"] for row in document["events"][0]["functions"]}, {0, 1000})
+        self.assertIn("cut short", document["warnings"][0])
+
+    def test_a_wrong_checksum_is_an_error(self):
+        for data in samples.FILES.values():
+            packed = bytearray(gzip.compress(data))
+            packed[-6] ^= 1
+            self.assert_refused(bytes(packed), "gzip data is damaged")
+
+
+class Limits(ReadingCase):
+    DEEP = 100001
+    LONG = "x" * (64 * 1024 + 1)
+
+    def stacktop(self, *arguments, **options):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        is_sanitized = b"san_init" in STACKTOP.read_bytes()  # these reserve terabytes
+        return super().stacktop(*arguments, preexec_fn=None if is_sanitized else cap, **options)
+
+    def test_depth(self):
+        nodes = [samples.script_node(i, "f", [i + 1], url="") for i in range(1, self.DEEP + 1)]
+        for contents in [
+            "f;" * self.DEEP + "g 1\n",
+            "t 1 1.0: 1 cycles:\n" + "\t10 f (/a)\n" * self.DEEP,
+            samples.pprof(["n/count"], [("f;" * self.DEEP + "g", [1])]),
+            samples.gperftools([(1, [16] * self.DEEP)], "0-20: /a\n"),
+            json.dumps({"profiles": [{"samples": [[0] * self.DEEP]}]}),
+            json.dumps({"nodes": nodes, "samples": [self.DEEP]}),
+        ]:
+            with self.subTest(contents[:20]):
+                self.assert_refused(contents, "deeper than the limit of 100,000")
+
+    def test_a_stack_at_the_limit_opens(self):
+        self.assert_self(self.event("f;" * (self.DEEP - 2) + "g 1\n"), {"g": 1})
+
+    def test_names(self):
+        for name, text in samples.TEXTS.items():
+            with self.subTest(name):
+                text = text.replace("serve", self.LONG).replace("parse", self.LONG)
+                self.assert_refused(text, "name is over the limit")
+        self.assert_refused(samples.pprof(["n/count"], [(self.LONG, [1])]), "name is over")
+
+    def test_lines_values_and_nesting(self):
+        self.assert_refused("a;b 1\n" + "x" * (17 << 20), "line 2 is over the limit")
+        self.assert_refused('{"profiles": "' + "x" * (40 << 20), "value is over the limit")
+        self.assert_refused('{"profiles": ' + "[" * 300000, "nests deeper")
+
+    def test_events(self):
+        self.assert_refused("".join(f"t 1 1.0: 1 e{i}:\n" for i in range(4097)), "more events")
+
+    def test_sums(self):
+        most = 2**64 - 1
+        for contents in [f"a;b {most}\na;c 1\n", 2 * f"t 1 1.0: {most} cycles:\n",
+                         f"events: Ir\nfn=f\n1 {most}\n2 1\n",
+                         samples.pprof(["t/seconds"], [("f", [2**62])])]:
+            with self.subTest(contents[:20]):
+                self.assert_refused(contents, "overflow|64 bits|too large")
+
+    def test_bombs(self):
+        packed = b"a;b 1\n"
+        for _ in range(5):
+            packed = gzip.compress(packed)
+        self.assert_refused(packed, "packed more than 4 times")
+        remarks = zstd((b"#" * 65535 + b"\n") * 256)
+        self.assert_refused(zstd(b"a;b 1\n") + remarks * 4096, "unpacks past the limit")
