@@ -131,6 +131,13 @@ void analysis_neighbours(struct analysis *analysis, function_id function, struct
     finish(&walk.callees);
 }
 
+const struct graph_link *analysis_exact_calls(const struct analysis *analysis, size_t *count)
+{
+    const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
+    *count = analysis->has_exact_graph ? graph->links.count : 0;
+    return analysis->has_exact_graph ? graph->links.items : NULL;
+}
+
 void neighbours_free(struct neighbours *neighbours)
 {
     VEC_FREE(&neighbours->callers);

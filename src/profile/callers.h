@@ -14,6 +14,17 @@ struct call_edge {
     uint64_t calls; /* known for call graphs only, else 0 */
 };
 
+/* All the calls from one function to another, in a call graph. */
+struct graph_link {
+    function_id caller;
+    function_id callee;
+    location_id site; /* of the costliest of the calls */
+    uint64_t site_weight;
+    uint64_t weight;
+    uint64_t calls;
+    bool closes_cycle; /* inferred stacks do not use it */
+};
+
 typedef VEC(struct call_edge) call_edge_vec;
 
 /* Starts zeroed, and can be filled again and again. */
@@ -26,6 +37,9 @@ struct neighbours {
 
 /* Finds the callers and callees of `function`. */
 void analysis_neighbours(struct analysis *analysis, function_id function, struct neighbours *out);
+
+/* Every call of a call graph, by caller. NULL unless the analysis is of one, and not filtered. */
+const struct graph_link *analysis_exact_calls(const struct analysis *analysis, size_t *count);
 
 /* Releases the lists and leaves them empty. */
 void neighbours_free(struct neighbours *neighbours);

@@ -78,22 +78,25 @@ bool event_account(struct event *event, struct amount amount)
     return true;
 }
 
+struct rescaling {
+    const struct cell *cells;
+    event_id event;
+    uint64_t factor;
+};
+
+static void rescale_sample(void *context, struct logged_sample *sample)
+{
+    const struct rescaling *rescaling = context;
+    if (rescaling->cells[sample->cell].event == rescaling->event) {
+        sample->amount.weight *= rescaling->factor;
+        sample->is_interval = false;
+    }
+}
+
 static void rescale_samples(struct detail *detail, event_id event, uint64_t factor)
 {
-    struct sample_log old = detail->log;
-    detail->log = (struct sample_log){0};
-    VEC_EACH (chunk, &old.chunks) {
-        for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
-            struct logged_sample sample = reader.sample;
-            if (detail->cells.cells.items[sample.cell].event == event) {
-                sample.amount.weight *= factor;
-                sample.is_interval = false;
-            }
-            sample_log_add(&detail->log, &sample);
-        }
-        buffer_free(&chunk->bytes);
-    }
-    sample_log_free(&old);
+    sample_log_edit(&detail->log, rescale_sample,
+                    &(struct rescaling){detail->cells.cells.items, event, factor});
     VEC_EACH (cell, &detail->cells.cells) {
         if (cell->event == event)
             cell->sum.weight *= factor;

@@ -9,23 +9,12 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "profile/amount.h"
-#include "profile/profile.h"
+#include "profile/callers.h"
 
 struct graph_cost {
     location_id location; /* 0 if unknown */
     thread_id thread;
     struct amount amount;
-};
-
-/* All the calls from one function to another. */
-struct graph_link {
-    function_id caller;
-    function_id callee;
-    location_id site; /* of the costliest of the calls */
-    uint64_t site_weight;
-    uint64_t weight;
-    uint64_t calls;
-    bool closes_cycle; /* inferred stacks do not use it */
 };
 
 /* A zeroed graph is empty. */

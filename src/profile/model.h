@@ -58,11 +58,13 @@ struct detail {
 };
 
 struct cap {
-    size_t bytes;         /* 0 for none */
-    size_t after_last;    /* what the detail held after the last reduction */
-    uint64_t recent_from; /* the samples from this index on came since then */
-    uint64_t time_step;   /* old samples are merged within steps of this length */
-    bool has_folded;      /* some stacks or threads have lost detail */
+    size_t bytes;          /* 0 for none */
+    size_t after_last;     /* what the detail held after the last reduction */
+    uint64_t recent_from;  /* the samples from this index on came since then */
+    uint64_t time_step;    /* old samples are merged within steps of this length */
+    uint64_t merged_until; /* the time of the last of those */
+    bool has_folded;       /* some stacks or threads have lost detail */
+    bool has_lost_names;   /* as last reported */
 };
 
 struct profile {
@@ -161,5 +163,11 @@ void feed_move(struct profile_feed *feed, struct location_table *fresh);
 
 /* Thins out the detail if the profile has outgrown its cap. */
 void cap_enforce(struct profile *profile);
+
+/* cap_stacks.c: rebuilds the stacks, threads and cells in about `budget` bytes. */
+void cap_fold_stacks(struct profile *profile, size_t budget);
+
+/* cap_times.c: merges old samples until the log takes about `budget` bytes. */
+void cap_merge_old_samples(struct profile *profile, size_t budget);
 
 #endif

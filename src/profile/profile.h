@@ -33,6 +33,9 @@ struct function {
     uint32_t flags;     /* enum frame_flag, never FRAME_INLINED */
 };
 
+/* The topic of the notice that says what the memory cap has taken away. */
+#define NOTICE_TOPIC_MEMORY_CAP "memory cap"
+
 /* A half-open range of nanoseconds since the start of the run. */
 struct time_range {
     uint64_t from;

@@ -111,3 +111,15 @@ struct time_range query_range(const struct query *query, const struct profile *p
     range.from = MIN(range.from, range.to);
     return range;
 }
+
+bool filter_is_about_threads(const struct filter *filter)
+{
+    return filter->kind == FILTER_TIDS || filter->kind == FILTER_PIDS ||
+           filter->kind == FILTER_THREAD_NAMES || filter->kind == FILTER_HIDE_IDLE;
+}
+
+bool filter_lists(const struct filter *filter, const char *item)
+{
+    const char *list = filter->text ? filter->text : "";
+    return text_equal(list, item) || (*item && text_list_has(list, item));
+}

@@ -36,6 +36,12 @@ enum filter_kind {
     FILTER_FOLD_RECURSION, /* merge a function's calls to itself; has no text */
     FILTER_FOLD_MODULE,    /* turn each run of frames in this module into one frame */
     FILTER_HIDE_IDLE,      /* drop threads that only waited in the range; has no text */
+    /*
+     * Keep the samples whose visible stack starts, or ends, with these functions: names from the
+     * root, or from the leaf, with newlines between them. Only the last of each kind counts.
+     */
+    FILTER_BRANCH,
+    FILTER_LEAF_BRANCH,
 };
 
 struct filter {
@@ -64,6 +70,12 @@ struct query {
 
 /* Appends a filter. False if the query is full. */
 bool query_add_filter(struct query *query, struct filter filter);
+
+/* Whether a filter's text is `item`, or a comma-separated list that has it. */
+bool filter_lists(const struct filter *filter, const char *item);
+
+/* Whether a filter chooses threads, rather than acting on frames. */
+bool filter_is_about_threads(const struct filter *filter);
 
 /* Whether the query has no filters and hides no frames. */
 bool query_is_plain(const struct query *query);

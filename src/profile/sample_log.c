@@ -75,6 +75,21 @@ void sample_log_add(struct sample_log *log, const struct logged_sample *sample)
     chunk->count++;
 }
 
+void sample_log_edit(struct sample_log *log, sample_editor *edit, void *context)
+{
+    struct sample_log old = *log;
+    *log = (struct sample_log){0};
+    VEC_EACH (chunk, &old.chunks) {
+        for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
+            struct logged_sample sample = reader.sample;
+            edit(context, &sample);
+            sample_log_add(log, &sample);
+        }
+        buffer_free(&chunk->bytes);
+    }
+    sample_log_free(&old);
+}
+
 void sample_log_free(struct sample_log *log)
 {
     VEC_EACH (chunk, &log->chunks)

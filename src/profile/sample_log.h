@@ -53,6 +53,12 @@ struct log_reader {
 /* Appends a sample. */
 void sample_log_add(struct sample_log *log, const struct logged_sample *sample);
 
+/* Changes a sample. */
+typedef void sample_editor(void *context, struct logged_sample *sample);
+
+/* Edits every sample, taking little more memory than the log already holds. */
+void sample_log_edit(struct sample_log *log, sample_editor *edit, void *context);
+
 /* Releases the memory and leaves the log empty. */
 void sample_log_free(struct sample_log *log);
 

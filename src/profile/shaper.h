@@ -75,8 +75,11 @@ struct shaper {
     uint8_t focus_count;
     bool folds_recursion;
     bool filters_modules;
-    VEC(struct shape) shapes; /* by stack */
-    VEC(struct step) steps;   /* by stored frame */
+    const char *branch; /* the texts of these filters, or NULL */
+    const char *leaf_branch;
+    VEC(size_t) branch_matched; /* by node of `paths`: bytes of `branch`, or SIZE_MAX */
+    VEC(struct shape) shapes;   /* by stack */
+    VEC(struct step) steps;     /* by stored frame */
     VEC(struct step) placeholders;
     VEC(struct site) sites;
     struct map site_of_line;
@@ -99,11 +102,5 @@ static inline struct site shaper_site(const struct shaper *shaper, uint32_t labe
 
 /* Releases the memory. */
 void shaper_free(struct shaper *shaper);
-
-/* Whether a filter's text is `item`, or a comma-separated list that has it. */
-bool filter_lists(const struct filter *filter, const char *item);
-
-/* Whether a filter chooses threads, rather than acting on frames. */
-bool filter_is_about_threads(const struct filter *filter);
 
 #endif

@@ -1,0 +1,261 @@
+/*
+ * Rebuilds the stacks within a budget, the most important first. As the budget runs out, a stack
+ * is kept whole, then without addresses and lines, then as its known callers, [other] and its leaf,
+ * and at last without the leaf.
+ */
+#include "profile/model.h"
+
+/* Percentages of the budget, up to which each form is used. */
+enum {
+    WHOLE_UNTIL = 35,
+    FUNCTIONS_UNTIL = 65,
+    LEAVES_UNTIL = 85,
+    CALLERS_UNTIL = 100,
+    THREADS_SHARE = 10,
+};
+
+/* What one entry costs, with the slack of its table. */
+enum {
+    NODE_BYTES = 28,
+    CELL_BYTES = 52,
+    LOCATION_BYTES = 80,
+    THREAD_BYTES = 200,
+};
+
+struct ranked {
+    float importance;
+    uint32_t id;
+};
+
+struct copy {
+    stack_id node;
+    bool is_known;
+    bool is_partial; /* the node is only the part of the stack that there was room for */
+};
+
+enum form {
+    FORM_WHOLE,
+    FORM_FUNCTIONS,
+};
+
+struct rebuild {
+    struct profile *profile;
+    const struct detail *old;
+    struct detail fresh;
+    size_t budget;
+    size_t kept_locations; /* whatever the stacks need */
+    location_id other;
+    location_id *locations[2]; /* by form, then by old id, as are the stacks */
+    struct copy *stacks[2];
+    thread_id *threads;
+    cell_id *cells;
+    VEC(stack_id) pending;
+};
+
+static bool has_room(const struct rebuild *rebuild, unsigned until_percent)
+{
+    const struct detail *fresh = &rebuild->fresh;
+    size_t used = fresh->stacks.nodes.count * NODE_BYTES + fresh->cells.cells.count * CELL_BYTES +
+                  (fresh->locations.locations.count - rebuild->kept_locations) * LOCATION_BYTES;
+    return used < rebuild->budget / 100 * until_percent;
+}
+
+static int compare_ranked(const void *first, const void *second)
+{
+    const struct ranked *a = first;
+    const struct ranked *b = second;
+    return a->importance != b->importance ? COMPARE(b->importance, a->importance)
+                                          : COMPARE(b->id, a->id);
+}
+
+/* A cell's share of the whole run plus its share of the recent past, which the screen shows. */
+static struct ranked *rank_cells(const struct profile *profile)
+{
+    const struct detail *detail = &profile->detail;
+    const struct cell *cells = detail->cells.cells.items;
+    struct ranked *ranked = xcalloc(detail->cells.cells.count, sizeof *ranked);
+    double *recent = xcalloc(profile->events.count, sizeof *recent);
+    VEC_EACH (chunk, &detail->log.chunks) {
+        if (chunk->first + chunk->count <= profile->cap.recent_from)
+            continue;
+        for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
+            ranked[reader.sample.cell].importance += (float)reader.sample.amount.weight;
+            recent[cells[reader.sample.cell].event] += (double)reader.sample.amount.weight;
+        }
+    }
+    for (cell_id id = 0; id < detail->cells.cells.count; id++) {
+        double whole = (double)profile->events.items[cells[id].event].sum.weight;
+        double importance = ranked[id].importance / MAX(recent[cells[id].event], 1) +
+                            (double)cells[id].sum.weight / MAX(whole, 1);
+        ranked[id] = (struct ranked){(float)importance, id};
+    }
+    free(recent);
+    vec_sort(ranked, detail->cells.cells.count, sizeof *ranked, compare_ranked);
+    return ranked;
+}
+
+/* Lesser threads keep only their name, and the least not even that. */
+static void copy_threads(struct rebuild *rebuild, const struct ranked *cells)
+{
+    const struct detail *old = rebuild->old;
+    size_t count = old->threads.threads.count + 1;
+    struct ranked *ranked = xcalloc(count, sizeof *ranked);
+    for (size_t i = 0; i < old->cells.cells.count; i++) {
+        thread_id id = old->cells.cells.items[cells[i].id].thread;
+        ranked[id] = (struct ranked){ranked[id].importance + cells[i].importance, id};
+    }
+    vec_sort(ranked, count, sizeof *ranked, compare_ranked);
+    size_t most = MAX(rebuild->budget / 100 * THREADS_SHARE / THREAD_BYTES, 1);
+    for (size_t i = 0; i < count; i++) {
+        if (ranked[i].id == 0)
+            continue;
+        struct thread_record thread = *threads_get(&old->threads, ranked[i].id);
+        if (i >= most) {
+            thread.pid = thread.tid = 0;
+            rebuild->profile->cap.has_folded = true;
+        }
+        if (rebuild->fresh.threads.threads.count >= 2 * most)
+            thread.name = thread.process = MARKER_OTHER;
+        rebuild->threads[ranked[i].id] = threads_add(&rebuild->fresh.threads, &thread);
+    }
+    free(ranked);
+}
+
+/* 0 if the location is new and `may_add` is false. */
+static location_id copy_location(struct rebuild *rebuild, enum form form, location_id id,
+                                 bool may_add)
+{
+    location_id *copy = &rebuild->locations[form][id];
+    if (*copy == 0 && may_add)
+        *copy = (form == FORM_WHOLE ? locations_copy : locations_copy_coarse)(
+            &rebuild->fresh.locations, &rebuild->old->locations, id);
+    return *copy;
+}
+
+static struct copy copy_stack(struct rebuild *rebuild, enum form form, stack_id stack, bool may_add)
+{
+    const struct trie_node *nodes = rebuild->old->stacks.nodes.items;
+    struct copy *copies = rebuild->stacks[form];
+    for (; stack != 0 && !copies[stack].is_known; stack = nodes[stack].parent)
+        VEC_PUSH(&rebuild->pending, stack);
+    struct copy copy = copies[stack];
+    while (rebuild->pending.count > 0) {
+        stack = rebuild->pending.items[--rebuild->pending.count];
+        if (!copy.is_partial) {
+            location_id location = copy_location(rebuild, form, nodes[stack].label,
+                                                 may_add || has_room(rebuild, LEAVES_UNTIL));
+            stack_id child = may_add ? trie_child(&rebuild->fresh.stacks, copy.node, location)
+                                     : trie_find(&rebuild->fresh.stacks, copy.node, location);
+            copy = (struct copy){child != 0 ? child : copy.node, true, child == 0};
+        }
+        copies[stack] = copy;
+    }
+    return copy;
+}
+
+static bool is_wait(const struct rebuild *rebuild, location_id id)
+{
+    const struct location_table *table = &rebuild->old->locations;
+    const struct location *location = &table->locations.items[id];
+    return location->frame_count == 1 &&
+           function_is_wait(profile_function(rebuild->profile,
+                                             table->frames.items[location->first_frame].function));
+}
+
+/* The stack of `callers`, [other] and, if there is room or it marks a wait, the leaf of `old`. */
+static stack_id fold(struct rebuild *rebuild, stack_id callers, stack_id old)
+{
+    struct trie *stacks = &rebuild->fresh.stacks;
+    stack_id other = stacks->nodes.items[callers].label == rebuild->other
+                         ? callers
+                         : trie_child(stacks, callers, rebuild->other);
+    location_id leaf = rebuild->old->stacks.nodes.items[old].label;
+    if (old == 0 || (!has_room(rebuild, LEAVES_UNTIL) && !is_wait(rebuild, leaf)))
+        return other;
+    leaf = copy_location(rebuild, FORM_FUNCTIONS, leaf, true);
+    return leaf == rebuild->other ? other : trie_child(stacks, other, leaf);
+}
+
+/* Past the budget, a cell joins the nearest [other] above it that its thread already has. */
+static stack_id nearest_other(struct rebuild *rebuild, struct cell cell, stack_id callers)
+{
+    const struct trie *stacks = &rebuild->fresh.stacks;
+    for (unsigned tries = 0; callers != 0 && tries < 256; tries++) {
+        cell.stack = trie_find(stacks, callers, rebuild->other);
+        if (cell.stack != 0 && cells_has(&rebuild->fresh.cells, &cell))
+            return cell.stack;
+        callers = stacks->nodes.items[callers].parent;
+    }
+    return 0;
+}
+
+static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
+{
+    stack_id old = cell.stack;
+    cell.thread = rebuild->threads[cell.thread];
+    enum form form = has_room(rebuild, WHOLE_UNTIL) ? FORM_WHOLE : FORM_FUNCTIONS;
+    struct copy copy = copy_stack(rebuild, form, old, has_room(rebuild, FUNCTIONS_UNTIL));
+    rebuild->profile->cap.has_folded |= form != FORM_WHOLE;
+    cell.stack = copy.node;
+    if (has_room(rebuild, CALLERS_UNTIL)) {
+        if (copy.is_partial)
+            cell.stack = fold(rebuild, copy.node, old);
+    } else if (copy.is_partial || !cells_has(&rebuild->fresh.cells, &cell)) {
+        cell.stack = fold(rebuild, nearest_other(rebuild, cell, copy.node), old);
+    }
+    return cells_add(&rebuild->fresh.cells, &cell);
+}
+
+/* Streams may use their locations again. Other names are kept while they are few. */
+static void keep_locations(struct rebuild *rebuild)
+{
+    const struct location_table *old = &rebuild->old->locations;
+    VEC_EACH (feed, &rebuild->profile->feeds)
+        feed_move(*feed, &rebuild->fresh.locations);
+    bool are_few = locations_bytes(old) < rebuild->budget / 2;
+    for (location_id id = 1; id < old->locations.count && are_few; id++) {
+        if (old->locations.items[id].by_address)
+            locations_copy(&rebuild->fresh.locations, old, id);
+    }
+    rebuild->other =
+        locations_marker(&rebuild->fresh.locations, &rebuild->profile->catalogue, MARKER_OTHER);
+    rebuild->kept_locations = rebuild->fresh.locations.locations.count;
+}
+
+static void renumber(void *context, struct logged_sample *sample)
+{
+    const struct rebuild *rebuild = context;
+    sample->cell = rebuild->cells[sample->cell];
+}
+
+void cap_fold_stacks(struct profile *profile, size_t budget)
+{
+    struct detail *old = &profile->detail;
+    struct ranked *ranked = rank_cells(profile);
+    struct rebuild rebuild = {profile, old, .budget = budget};
+    for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++) {
+        rebuild.locations[form] = xcalloc(old->locations.locations.count, sizeof(location_id));
+        rebuild.stacks[form] = xcalloc(old->stacks.nodes.count, sizeof(struct copy));
+    }
+    rebuild.threads = xcalloc(old->threads.threads.count + 1, sizeof *rebuild.threads);
+    rebuild.cells = xcalloc(old->cells.cells.count, sizeof *rebuild.cells);
+    detail_init(&rebuild.fresh);
+    keep_locations(&rebuild);
+    copy_threads(&rebuild, ranked);
+    for (size_t i = 0; i < old->cells.cells.count; i++)
+        rebuild.cells[ranked[i].id] = copy_cell(&rebuild, old->cells.cells.items[ranked[i].id]);
+
+    rebuild.fresh.log = old->log;
+    old->log = (struct sample_log){0};
+    detail_free(old);
+    *old = rebuild.fresh;
+    sample_log_edit(&old->log, renumber, &rebuild);
+    for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++) {
+        free(rebuild.locations[form]);
+        free(rebuild.stacks[form]);
+    }
+    free(rebuild.threads);
+    free(rebuild.cells);
+    VEC_FREE(&rebuild.pending);
+    free(ranked);
+}
