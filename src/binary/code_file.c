@@ -38,29 +38,37 @@ static struct debug_search search_of(const struct code_file *file)
     return (struct debug_search){file->path, root, file->symfs, file->cancel};
 }
 
-static void load_from(struct code_file *file, struct elf_file *debug)
+static void load_from(struct code_file *file, const struct elf_file *debug, uint64_t most_bytes)
 {
-    struct debug_search search = search_of(file);
-    if (debug && !code_file_has_all_symbols(file))
+    if (!debug)
+        return;
+    if (debug != file->elf && !code_file_has_all_symbols(file))
         symbol_table_load(&file->debug_symbols, debug, SYMBOL_FUNCTION | SYMBOL_INDIRECT);
-    if (debug && debug_file_has_dwarf(debug))
+    struct debug_search search = search_of(file);
+    uint64_t size = debug_file_dwarf_size(debug);
+    if (size > 0 && size <= most_bytes)
         file->dwarf = debug_info_open(debug, &search);
-    elf_file_close(debug);
 }
 
-void code_file_load_debug_info(struct code_file *file)
+struct elf_file *code_file_find_debug_file(const struct code_file *file)
 {
     struct debug_search search = search_of(file);
-    if (file->elf && debug_file_has_dwarf(file->elf)) {
-        file->dwarf = debug_info_open(file->elf, &search);
+    return file->elf ? debug_file_find(&search, file->elf)
+                     : debug_file_by_build_id(&search, &file->module->build_id);
+}
+
+void code_file_load_debug_info(struct code_file *file, uint64_t most_bytes)
+{
+    if (file->elf && debug_file_dwarf_size(file->elf) > 0) {
+        load_from(file, file->elf, most_bytes);
         return;
     }
-    struct elf_file *debug = file->elf ? debug_file_find(&search, file->elf)
-                                       : debug_file_by_build_id(&search, &file->module->build_id);
+    struct elf_file *debug = code_file_find_debug_file(file);
     file->has_debug_file = debug != NULL;
-    load_from(file, debug);
-    if (file->elf && !code_file_has_all_symbols(file))
-        load_from(file, debug_file_embedded(file->elf));
+    if (!debug && file->elf)
+        debug = debug_file_embedded(file->elf);
+    load_from(file, debug, most_bytes);
+    elf_file_close(debug);
 }
 
 bool code_file_address(const struct code_file *file, uint64_t recorded, uint64_t *address)

@@ -34,8 +34,14 @@ struct code_file *code_file_new(const struct module_record *module, struct elf_f
 /* Accepts NULL. */
 void code_file_free(struct code_file *file);
 
-/* Loads DWARF and further symbols, from the file itself or a separate one. This can take long. */
-void code_file_load_debug_info(struct code_file *file);
+/* The separate debug file, or NULL. The caller closes it. */
+struct elf_file *code_file_find_debug_file(const struct code_file *file);
+
+/*
+ * Loads further symbols and DWARF, from the file itself or a separate one. The latter can take
+ * long, and is left out if its entries take more than `most_bytes` in that file.
+ */
+void code_file_load_debug_info(struct code_file *file, uint64_t most_bytes);
 
 /* Turns an address of the module's records into an ELF address. False if that cannot be done. */
 bool code_file_address(const struct code_file *file, uint64_t recorded, uint64_t *address);

@@ -26,9 +26,12 @@ struct wanted {
     uint32_t checksum;
 };
 
-bool debug_file_has_dwarf(const struct elf_file *file)
+uint64_t debug_file_dwarf_size(const struct elf_file *file)
 {
-    return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
+    const struct elf_section *section = elf_file_section(file, ".debug_info");
+    if (!section)
+        section = elf_file_section(file, ".zdebug_info");
+    return section ? section->size : 0;
 }
 
 static bool has_checksum(const struct elf_file *file, const struct wanted *wanted)
@@ -52,7 +55,7 @@ static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
     if (wanted->id.size == 0 && !wanted->has_checksum)
         return true;
     /* A debug link may well name the stripped file itself. dwz's may hold only strings. */
-    if (!debug_file_has_dwarf(file) && !elf_file_section(file, ".symtab") &&
+    if (debug_file_dwarf_size(file) == 0 && !elf_file_section(file, ".symtab") &&
         !elf_file_section(file, ".debug_str"))
         return false;
     if (wanted->id.size > 0 && (file->build_id.size > 0 || !wanted->has_checksum))

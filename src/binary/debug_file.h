@@ -13,8 +13,8 @@ struct debug_search {
     const atomic_bool *cancel; /* or NULL */
 };
 
-/* Whether a file has DWARF for its code. */
-bool debug_file_has_dwarf(const struct elf_file *file);
+/* The bytes that DWARF entries take in a file; 0 if it has none. */
+uint64_t debug_file_dwarf_size(const struct elf_file *file);
 
 /* The debug file of a build id, from /usr/lib/debug or the caches of perf and debuginfod. */
 struct elf_file *debug_file_by_build_id(const struct debug_search *search,

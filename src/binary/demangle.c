@@ -101,11 +101,16 @@ static const char *find_tag(const char *name, const char *const *words, size_t c
     return NULL;
 }
 
-void demangle_function(struct buffer *out, const char *name)
+const char *demangle_copy_suffix(const char *name)
 {
     static const char *const tags[] = {"cold",       "part", "constprop", "isra",       "lto_priv",
                                        "localalias", "llvm", "__uniq",    "specialized"};
-    const char *tag = find_tag(name, tags, COUNT_OF(tags));
+    return find_tag(name, tags, COUNT_OF(tags));
+}
+
+void demangle_function(struct buffer *out, const char *name)
+{
+    const char *tag = demangle_copy_suffix(name);
     if (tag)
         add_stem(out, name, (size_t)(tag - name));
     else

@@ -18,6 +18,9 @@ void demangle(struct buffer *out, const char *name);
  */
 void demangle_function(struct buffer *out, const char *name);
 
+/* The suffix that marks a symbol as such a copy or piece, or NULL. */
+const char *demangle_copy_suffix(const char *name);
+
 /* Whether a symbol is a piece split off a function, so that reaching it is not a call of that. */
 bool demangle_is_fragment(const char *name);
 

@@ -47,13 +47,20 @@ bool jit_hint_is_known(const char *program)
     return find_runtime(program) != NULL;
 }
 
-void jit_hint_add(struct buffer *out, const char *program, uint32_t pid)
+void jit_hint_add(struct buffer *out, const char *program, const struct module_record *module,
+                  bool is_foreign)
 {
     const struct runtime *runtime = find_runtime(program);
-    if (!runtime)
-        buffer_printf(out, "have it write /tmp/perf-%u.map, or a jitdump file", pid);
+    uint32_t inner_pid = module->inner_pid ? module->inner_pid : module->pid;
+    if (is_foreign)
+        buffer_printf(out,
+                      "/tmp/perf-%u.map is ignored because neither that process's user nor root "
+                      "owns it: change its owner if you trust it",
+                      inner_pid);
+    else if (!runtime)
+        buffer_printf(out, "have it write /tmp/perf-%u.map, or a jitdump file", inner_pid);
     else if (runtime->after_pid)
-        buffer_printf(out, "%s%u%s", runtime->before_pid, pid, runtime->after_pid);
+        buffer_printf(out, "%s%u%s", runtime->before_pid, module->pid, runtime->after_pid);
     else
         buffer_add_text(out, runtime->before_pid);
 }

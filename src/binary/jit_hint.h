@@ -3,13 +3,16 @@
 #define STACKTOP_BINARY_JIT_HINT_H
 
 #include "base/buffer.h"
-
-#include <stdbool.h>
+#include "stream/record.h"
 
 /* Whether a program or library, given by its base name, is a runtime that we have advice for. */
 bool jit_hint_is_known(const char *program);
 
-/* Appends the cure for process `pid` of that runtime, or a general one for any other. */
-void jit_hint_add(struct buffer *out, const char *program, uint32_t pid);
+/*
+ * Appends how to get names for the code of `module`, which that runtime or any other generates.
+ * If its map `is_foreign`, that is what stands in the way.
+ */
+void jit_hint_add(struct buffer *out, const char *program, const struct module_record *module,
+                  bool is_foreign);
 
 #endif

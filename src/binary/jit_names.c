@@ -114,13 +114,7 @@ static void complain(struct jit_names *names, const char *runtime)
     const struct module_record *module = names->module;
     struct buffer text = {0};
     buffer_printf(&text, "the JIT code of process %u has no names; ", module->pid);
-    if (names->map.state == PERF_MAP_FOREIGN)
-        buffer_printf(&text,
-                      "/tmp/perf-%u.map is ignored because neither that process's user nor root "
-                      "owns it: change its owner if you trust it",
-                      module->inner_pid ? module->inner_pid : module->pid);
-    else
-        jit_hint_add(&text, runtime, module->pid);
+    jit_hint_add(&text, runtime, module, names->map.state == PERF_MAP_FOREIGN);
     answers_notice(names->answers, NOTICE_WARNING, TOPIC, "%s", buffer_text(&text));
     buffer_free(&text);
 }

@@ -74,6 +74,21 @@ enum kallsyms_result kallsyms_read(struct kallsyms *kernel, int descriptor)
     return kernel->table.symbols.count > 0 ? KALLSYMS_READ : KALLSYMS_MISSING;
 }
 
+enum kallsyms_result kallsyms_read_running(struct kallsyms *kernel)
+{
+    return kallsyms_read(kernel, file_open_regular(FILE_OWN_ROOT, "/proc/kallsyms"));
+}
+
+const char *kallsyms_explain(enum kallsyms_result result)
+{
+    if (result == KALLSYMS_HIDDEN)
+        return "kernel addresses are hidden, so kernel code shows as [kernel]; run as root with "
+               "kernel.kptr_restrict below 2, or: sysctl kernel.kptr_restrict=0 "
+               "kernel.perf_event_paranoid=1";
+    return "/proc/kallsyms cannot be read, so kernel code shows as [kernel]; it needs a kernel "
+           "with CONFIG_KALLSYMS and, in a container, an unmasked /proc";
+}
+
 bool kallsyms_from_image(struct kallsyms *kernel, const struct elf_file *image)
 {
     symbol_table_load(&kernel->table, image, SYMBOL_FUNCTION);

@@ -20,6 +20,12 @@ enum kallsyms_result {
 /* Reads a file in the format of /proc/kallsyms, and closes its descriptor, which may be -1. */
 enum kallsyms_result kallsyms_read(struct kallsyms *kernel, int descriptor);
 
+/* Reads the list of the running kernel. */
+enum kallsyms_result kallsyms_read_running(struct kallsyms *kernel);
+
+/* Why that failed, as "cause; cure". */
+const char *kallsyms_explain(enum kallsyms_result result);
+
 /* Takes the same from a vmlinux file instead. False if it has no symbols. */
 bool kallsyms_from_image(struct kallsyms *kernel, const struct elf_file *image);
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "binary/build_id.h"
 #include "binary/debug_file.h"
 #include "binary/demangle.h"
@@ -28,11 +29,6 @@ struct kernel_names {
     VEC(struct doubt) doubts;
     struct buffer name;
 };
-
-static enum kallsyms_result read_running(struct kallsyms *symbols)
-{
-    return kallsyms_read(symbols, file_open_regular(FILE_OWN_ROOT, "/proc/kallsyms"));
-}
 
 static bool read_saved(struct kallsyms *symbols, int descriptor)
 {
@@ -64,8 +60,9 @@ static enum kallsyms_result read_matching(struct kernel_names *names,
     if (module->text_address == 0)
         return KALLSYMS_MISSING;
     struct build_id running = build_id_of_running_kernel();
-    enum kallsyms_result result =
-        build_id_equal(&running, &module->build_id) ? read_running(symbols) : KALLSYMS_MISSING;
+    enum kallsyms_result result = build_id_equal(&running, &module->build_id)
+                                      ? kallsyms_read_running(symbols)
+                                      : KALLSYMS_MISSING;
     if (result != KALLSYMS_READ &&
         !read_saved(symbols, module_file_open_cached(symfs, &module->build_id, "kallsyms")) &&
         !(symfs && read_saved(symbols, module_file_open_in_symfs(symfs, "/proc/kallsyms"))) &&
@@ -80,12 +77,8 @@ static void explain(struct kernel_names *names, enum kallsyms_result result)
 {
     const char *text = "the profile is from another kernel, so its code shows as [kernel]; put "
                        "its vmlinux, or a copy of its kallsyms as proc/kallsyms, in --symfs DIR";
-    if (result == KALLSYMS_HIDDEN)
-        text = "kernel addresses are hidden, so kernel code shows as [kernel]; run as root with "
-               "kernel.kptr_restrict below 2, or: sysctl kernel.kptr_restrict=0";
-    else if (names->is_live)
-        text = "/proc/kallsyms cannot be read, so kernel code shows as [kernel]; it needs a kernel "
-               "with CONFIG_KALLSYMS and, in a container, an unmasked /proc";
+    if (result == KALLSYMS_HIDDEN || names->is_live)
+        text = kallsyms_explain(result);
     answers_notice(names->answers, NOTICE_WARNING, TOPIC, "%s", text);
 }
 
@@ -96,7 +89,7 @@ struct kernel_names *kernel_names_new(struct answers *answers, const struct modu
     names->is_live = names->covers_modules = module->flags & MODULE_IS_LIVE;
     sink_flush(answers->sink);
     enum kallsyms_result result =
-        names->is_live ? read_running(&names->symbols) : read_matching(names, module);
+        names->is_live ? kallsyms_read_running(&names->symbols) : read_matching(names, module);
     if (result != KALLSYMS_READ) {
         explain(names, result);
         kallsyms_free(&names->symbols);
@@ -130,15 +123,18 @@ static void send(struct kernel_names *names, module_id module, uint64_t address,
     answers_send_frame(names->answers, module, address, frame);
 }
 
-void kernel_names_ask(struct kernel_names *names, module_id module, uint64_t address)
+void kernel_names_ask(struct kernel_names *names, const struct module_record *module,
+                      uint64_t address)
 {
+    /* The BPF programs of an earlier run have gone, and others may be in their place. */
+    bool covered = names->covers_modules && (names->is_live || !text_equal(module->path, "[bpf]"));
     uint64_t listed = address - names->slide;
     bool in_core = listed >= names->symbols.text_start && listed < names->symbols.text_end;
     const struct symbol *symbol =
-        in_core || names->covers_modules ? symbol_table_at(&names->symbols.table, listed) : NULL;
-    send(names, module, address, symbol);
+        in_core || covered ? symbol_table_at(&names->symbols.table, listed) : NULL;
+    send(names, module->id, address, symbol);
     if (!in_core && names->is_live)
-        VEC_PUSH(&names->doubts, (struct doubt){module, address, symbol ? symbol->address : 0});
+        VEC_PUSH(&names->doubts, (struct doubt){module->id, address, symbol ? symbol->address : 0});
 }
 
 bool kernel_names_refresh(struct kernel_names *names, bool last)
@@ -148,7 +144,7 @@ bool kernel_names_refresh(struct kernel_names *names, bool last)
     if (!last && clock_now() - names->read_at < names->reread_after)
         return true;
     struct kallsyms fresh = {0};
-    if (read_running(&fresh) == KALLSYMS_READ) {
+    if (kallsyms_read_running(&fresh) == KALLSYMS_READ) {
         kallsyms_free(&names->symbols);
         names->symbols = fresh;
     } else {

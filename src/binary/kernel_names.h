@@ -17,7 +17,8 @@ struct kernel_names *kernel_names_new(struct answers *answers, const struct modu
 void kernel_names_free(struct kernel_names *names);
 
 /* Answers for one address. */
-void kernel_names_ask(struct kernel_names *names, module_id module, uint64_t address);
+void kernel_names_ask(struct kernel_names *names, const struct module_record *module,
+                      uint64_t address);
 
 /* Looks for modules and BPF programs loaded meanwhile. True if there is more to look for. */
 bool kernel_names_refresh(struct kernel_names *names, bool last);

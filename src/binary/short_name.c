@@ -3,6 +3,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 struct short_name_entry {
@@ -171,6 +172,32 @@ void short_name_add(struct buffer *out, const char *name, enum name_detail detai
     if (detail != NAME_DETAIL_PATH)
         add_pruned(out, name, parts.parameters, parts.suffix, 0);
     buffer_add_text(out, parts.suffix);
+}
+
+static bool fits(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static void remove_all(char *text, const char *part)
+{
+    for (char *at = text; (at = strstr(at, part));)
+        memmove(at, at + strlen(part), strlen(at + strlen(part)) + 1);
+}
+
+bool short_name_matches(const char *pattern, const char *name)
+{
+    if (fits(pattern, name))
+        return true;
+    struct buffer path = {0};
+    short_name_add(&path, name, NAME_DETAIL_PATH);
+    char *text = buffer_text(&path);
+    bool matches = fits(pattern, text);
+    remove_all(text, "<>");
+    remove_all(text, "(anon)::");
+    matches = matches || fits(pattern, text);
+    buffer_free(&path);
+    return matches;
 }
 
 static uint32_t add_text(struct short_names *names, const char *text, size_t size)

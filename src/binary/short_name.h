@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "base/intern.h"
 
+#include <stdbool.h>
+
 /* From the shortest to the longest. */
 enum name_detail {
     NAME_DETAIL_PATH,       /* std::vector<>::push_back */
@@ -15,6 +17,9 @@ enum name_detail {
 
 /* Appends `name` with that much detail. Names of other languages, and markers, stay whole. */
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail);
+
+/* Whether a name or shell wildcard fits `name`: whole, or without parameters and arguments. */
+bool short_name_matches(const char *pattern, const char *name);
 
 /* A set of names, each shown as briefly as keeps it apart from the others. Starts zeroed. */
 struct short_names {

@@ -1,7 +1,9 @@
 /* Fills a symbol table from an ELF file. */
 #include "binary/symbol_table.h"
 
+#include "base/intern.h"
 #include "base/text.h"
+#include "binary/demangle.h"
 #include "binary/elf_symbols.h"
 #include "binary/go_symbols.h"
 #include "binary/plt.h"
@@ -10,6 +12,7 @@ enum {
     VERSION_IS_HIDDEN = 0x8000,
     /* Entries may share their names, so a small file could ask for any number of copies. */
     MOST_NAME_COPIES = 4,
+    LONGEST_ALIAS = 256,
 };
 
 /* The kind of an entry, or 0 if it names neither code nor data. */
@@ -94,6 +97,50 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
     elf_symbols_free(&entries);
 }
 
+/* For each name that a copy was made of, its symbol; or NULL if it has none, or several. */
+static const struct symbol **find_originals(const struct symbol_table *table,
+                                            const struct intern *stems)
+{
+    const struct symbol **originals = xcalloc(intern_count(stems) + 1, sizeof *originals);
+    bool *seen = xcalloc(intern_count(stems) + 1, sizeof *seen);
+    VEC_EACH (symbol, &table->symbols) {
+        uint32_t stem = intern_find(stems, symbol->name, strlen(symbol->name));
+        originals[stem] = seen[stem] ? NULL : symbol;
+        seen[stem] = true;
+    }
+    free(seen);
+    return originals;
+}
+
+/* A copy is named after any alias, as "__GI_puts.cold" is, and would show apart from `puts`. */
+static void give_copies_public_names(struct symbol_table *table)
+{
+    struct intern stems = {0};
+    VEC(uint32_t) stem_of = {0};
+    VEC_EACH (symbol, &table->symbols) {
+        const char *suffix = symbol->name[0] == '_' && symbol->name[1] == 'Z'
+                                 ? NULL
+                                 : demangle_copy_suffix(symbol->name);
+        VEC_PUSH(&stem_of,
+                 suffix ? intern_add(&stems, symbol->name, (size_t)(suffix - symbol->name)) : 0);
+    }
+    const struct symbol **originals =
+        intern_count(&stems) > 0 ? find_originals(table, &stems) : NULL;
+    for (size_t i = 0; originals && i < stem_of.count; i++) {
+        const struct symbol *original = stem_of.items[i] ? originals[stem_of.items[i]] : NULL;
+        const struct symbol *public = original ? symbol_table_at(table, original->address) : NULL;
+        if (!public || public == original || strlen(public->name) > LONGEST_ALIAS)
+            continue;
+        struct symbol *copy = &table->symbols.items[i];
+        char *name = xasprintf("%s%s", public->name, demangle_copy_suffix(copy->name));
+        copy->name = arena_strdup(&table->names, name);
+        free(name);
+    }
+    free((void *)originals);
+    VEC_FREE(&stem_of);
+    intern_free(&stems);
+}
+
 void symbol_table_load(struct symbol_table *table, const struct elf_file *file, unsigned kinds)
 {
     table->is_go |= go_symbols_present(file);
@@ -105,6 +152,8 @@ void symbol_table_load(struct symbol_table *table, const struct elf_file *file, 
     table->is_complete |= has_own_symbols;
     add_section(table, file, SHT_DYNSYM, kinds);
     symbol_table_sort(table);
+    if (has_own_symbols && !table->is_go)
+        give_copies_public_names(table);
     if ((kinds & SYMBOL_PLT) && plt_add_symbols(table, file))
         symbol_table_sort(table);
 }

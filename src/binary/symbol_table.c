@@ -118,59 +118,31 @@ void symbol_table_add_name(const struct symbol_table *table, const struct symbol
         demangle_function(out, symbol->name);
 }
 
-static bool name_matches(const char *pattern, const char *name)
-{
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
-}
-
-/* Removes each "<>" that shortening has left. */
-static void drop_empty_arguments(struct buffer *name)
-{
-    size_t kept = 0;
-    for (const char *at = buffer_text(name); *at; at++) {
-        if (at[0] == '<' && at[1] == '>')
-            at++;
-        else
-            name->bytes[kept++] = *at;
-    }
-    name->size = kept;
-}
-
 static bool symbol_matches_pattern(const struct symbol_table *table, const struct symbol *symbol,
-                                   const char *pattern, struct buffer *whole, struct buffer *brief)
+                                   const char *pattern, struct buffer *whole)
 {
+    bool matches = fnmatch(pattern, symbol->name, 0) == 0;
     if (!table->is_go && demangle_is_fragment(symbol->name))
-        return demangle_is_fragment(pattern) && name_matches(pattern, symbol->name);
-    if (name_matches(pattern, symbol->name))
-        return true;
-    whole->size = brief->size = 0;
+        return matches && demangle_is_fragment(pattern);
+    whole->size = 0;
     symbol_table_add_name(table, symbol, whole);
-    if (strcmp(buffer_text(whole), symbol->name) == 0)
-        return false;
-    short_name_add(brief, buffer_text(whole), NAME_DETAIL_PATH);
-    if (name_matches(pattern, buffer_text(whole)) || name_matches(pattern, buffer_text(brief)))
-        return true;
-    drop_empty_arguments(brief);
-    const char *path = buffer_text(brief);
-    return name_matches(pattern,
-                        path + (text_starts_with(path, "(anon)::") ? strlen("(anon)::") : 0));
+    return matches || short_name_matches(pattern, buffer_text(whole));
 }
 
 void symbol_table_find(const struct symbol_table *table, const char *pattern, unsigned kinds,
                        symbol_matches *matches)
 {
-    struct buffer whole = {0}, brief = {0};
+    struct buffer whole = {0};
     const struct symbol *last = NULL;
     VEC_EACH (symbol, &table->symbols) {
         if (!(symbol->kind & kinds) || (last && last->address == symbol->address))
             continue;
-        if (symbol_matches_pattern(table, symbol, pattern, &whole, &brief)) {
+        if (symbol_matches_pattern(table, symbol, pattern, &whole)) {
             VEC_PUSH(matches, symbol);
             last = symbol;
         }
     }
     buffer_free(&whole);
-    buffer_free(&brief);
 }
 
 size_t symbol_table_bytes(const struct symbol_table *table)

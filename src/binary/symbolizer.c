@@ -125,7 +125,7 @@ static void name_quickly(struct symbolizer *symbolizer, struct known_module *mod
     } else if (module->record.kind == MODULE_KERNEL) {
         if (!symbolizer->kernel)
             symbolizer->kernel = kernel_names_new(&symbolizer->answers, &module->record);
-        kernel_names_ask(symbolizer->kernel, module->record.id, address);
+        kernel_names_ask(symbolizer->kernel, &module->record, address);
     } else {
         name_generated(symbolizer, module, address);
     }
@@ -150,7 +150,7 @@ static void open_deeply(struct symbolizer *symbolizer, struct known_module *modu
     struct code_file *code = module->code;
     sink_flush(symbolizer->answers.sink);
     if (code->elf || !(module->record.flags & MODULE_USES_OFFSETS))
-        code_file_load_debug_info(code);
+        code_file_load_debug_info(code, UINT64_MAX);
     if (fetch_missing(symbolizer, module) || code->dwarf || code->debug_symbols.is_complete)
         return;
     if (!code->elf)

@@ -1,0 +1,69 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/run.h"
+#include "format/annotation_text.h"
+#include "format/text_output.h"
+
+static bool check_usage(const struct settings *settings, struct error *error)
+{
+    if (settings->arguments.count == 0)
+        return FAIL_USAGE(error, "no function given; run `stacktop annotate FILE FUNCTION`");
+    if (settings->format && !text_equal(settings->format, "text"))
+        return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");
+    return true;
+}
+
+static bool print_annotation(const struct settings *settings, struct profile *profile,
+                             function_id function, struct error *error)
+{
+    const struct query *query = &settings->request.query;
+    struct word_list remaps = settings->screen.source_map;
+    struct annotation_options options = {
+        .sources = {remaps.items, remaps.count, settings->read.symfs}};
+    struct annotation annotation = {0};
+    annotation_update(&annotation, profile, query, function, &options);
+    struct buffer text = {0};
+    annotation_add_text(&text, &annotation, profile_function(profile, function),
+                        profile_event(profile, query_event(query, profile, error)));
+    bool done =
+        annotation.source.count > 0 || annotation.code.count > 0 ||
+        FAIL(error, "%s",
+             annotation.notes.count > 0 ? VEC_LAST(&annotation.notes) : "nothing to annotate");
+    for (size_t i = 0; done && i < MAX(settings->outputs.count, 1); i++)
+        done = output_text(buffer_text(&text),
+                           settings->outputs.count > 0 ? settings->outputs.items[i] : "-", error);
+    buffer_free(&text);
+    annotation_free(&annotation);
+    return done;
+}
+
+static bool annotate(struct settings *settings, struct session *session, const char *name,
+                     struct error *error)
+{
+    struct profile *profile = session_profile(session);
+    size_t rivals;
+    function_id function =
+        annotation_find_function(profile, &settings->request.query, name, &rivals, error);
+    if (function == 0)
+        return false;
+    const char *whole_name = profile_function(profile, function)->name;
+    if (rivals > 0 && !settings->quiet)
+        command_say("%zu functions go by that name, and this is the costliest: %s; give a whole "
+                    "name, or --dsos, for another",
+                    rivals + 1, whole_name);
+    if (!run_wants_screen(settings))
+        return print_annotation(settings, profile, function, error);
+    settings->screen.annotate = whole_name;
+    return run_screen(settings, session, NULL, error);
+}
+
+int command_annotate(struct settings *settings)
+{
+    struct error error = {0};
+    if (!check_usage(settings, &error))
+        return command_fail(&error);
+    struct word_list files = {settings->arguments.items, settings->arguments.count - 1};
+    struct session *session = run_load(settings, files, &error);
+    bool done = session && annotate(settings, session, files.items[files.count], &error);
+    return run_close(session, done ? NULL : &error);
+}

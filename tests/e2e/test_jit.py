@@ -1,0 +1,124 @@
+"""Names of generated code: perf maps, jitdump files, and the real runtimes."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+from unittest import SkipTest
+
+from harness import Case, build_program, need_root, need_sampling, need_tool, wait_for
+
+SCRIPT = """
+function crunch(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; }
+for (const end = Date.now() + Number(process.argv[2]); Date.now() < end;) crunch(1e6);
+"""
+
+JAVA = """
+public class Spin {
+    static volatile long result;
+    static long crunch(long x) { for (int i = 0; i < 100000; i++) x = x * 31 % 1000003; return x; }
+    public static void main(String[] arguments) {
+        for (int i = 0; ; i++) {
+            result = crunch(i);
+            if (i == 300) System.out.println("warm");
+        }
+    }
+}
+"""
+
+
+class JitCase(Case):
+    def setUp(self):
+        super().setUp()
+        need_sampling()
+
+    def map_of(self, pid):
+        path = Path(f"/tmp/perf-{pid}.map")
+        self.addCleanup(path.unlink, missing_ok=True)
+        return path
+
+    def assert_share(self, folded, pattern, least):
+        weight = sum(weight for stack, weight in folded.stacks.items()
+                     if any(re.search(pattern, frame) for frame in stack))
+        self.assertGreater(100 * weight / folded.total, least, folded)
+
+
+class PerfMaps(JitCase):
+    def start_toy(self):
+        target = self.start(build_program("toy_jit.c"), "wait", stdout=subprocess.PIPE, text=True)
+        return target.pid, int(target.stdout.readline(), 16)
+
+    def test_a_late_and_growing_map_relabels_earlier_samples(self):
+        pid, address = self.start_toy()
+        screen = self.screen("-p", pid)
+        screen.wait(r"\[jit:toy_jit\]\+0x")
+        with self.map_of(pid).open("w", buffering=1) as lines:
+            lines.write("1000 10 elsewhere\n")
+            lines.write(f"{address:#x} 0x40 toy ")
+            lines.flush()
+            lines.write("loop\n")
+        screen.wait("toy loop")
+        screen.wait_gone(r"\[jit:toy_jit\]\+0x")
+
+    def test_a_map_of_another_user_is_ignored(self):
+        need_root()
+        pid, address = self.start_toy()
+        self.map_of(pid).write_text(f"{address:x} 40 forged\n")
+        os.chown(self.map_of(pid), 12345, 12345)
+        folded = self.record("-p", pid, "--duration", "0.2")
+        self.assertEqual(folded.weight("forged"), 0)
+        self.assertRegex(folded.run.stderr, f"perf-{pid}.map is ignored")
+
+    def test_a_map_inside_a_container(self):
+        need_root()
+        isolate = [need_tool("unshare"), "--mount", "--pid", "--fork"]
+        if self.command(*isolate, "true", status=None).returncode != 0:
+            raise SkipTest("namespaces are not allowed here")
+        program = build_program("toy_jit.c")
+        script = f"cd {program.parent} && mount -t tmpfs none /tmp && exec ./toy_jit map"
+        folded = self.record("--", *isolate, "sh", "-c", script)
+        self.assertGreater(folded.share("toy loop"), 80, folded)
+
+    def test_jitdump_tells_apart_the_tenants_of_one_address(self):
+        folded = self.record("--", build_program("toy_jit.c"), "dump")
+        self.assertAlmostEqual(folded.share("main", "first_tenant"), 33, delta=12, msg=folded)
+        self.assertAlmostEqual(folded.share("main", "second_tenant"), 66, delta=12, msg=folded)
+
+
+class Runtimes(JitCase):
+    def start_node(self, *flags):
+        target = self.start(need_tool("node"), *flags, self.write("spin.js", SCRIPT), "60000")
+        self.map_of(target.pid)
+        return target
+
+    def test_node_with_a_map(self):
+        target = self.start_node("--perf-basic-prof")
+        path = self.map_of(target.pid)
+        wait_for(lambda: path.exists() and "*crunch" in path.read_text(), "node to warm up")
+        folded = self.record("-p", target.pid, "--duration", "0.5")
+        self.assert_share(folded, r"crunch .*_\[j\]$", 80)
+        self.assertLess(folded.share("[truncated]"), 2, folded)
+
+    def test_node_with_a_jitdump(self):
+        script = self.write("spin.js", SCRIPT)
+        folded = self.record("--", need_tool("node"), "--perf-prof", script, "800")
+        self.assert_share(folded, r"crunch .*_\[j\]$", 20)
+
+    def test_node_without_flags_gets_the_hint(self):
+        folded = self.record("--", need_tool("node"), self.write("spin.js", SCRIPT), "300")
+        self.assertIn("start node with --perf-basic-prof", folded.run.stderr)
+
+    def test_java_before_and_after_jcmd(self):
+        jcmd = need_tool("jcmd")
+        target = self.start(need_tool("java"), "-XX:+PreserveFramePointer", "-XX:-Inline",
+                            "-XX:TieredStopAtLevel=1", self.write("Spin.java", JAVA),
+                            stdout=subprocess.PIPE)
+        self.map_of(target.pid)
+        self.addCleanup(Path(f"/tmp/.java_pid{target.pid}").unlink, missing_ok=True)
+        target.stdout.readline()
+        unnamed = self.record("-p", target.pid, "--duration", "0.2")
+        self.assertIn(f"jcmd {target.pid} Compiler.perfmap", unnamed.run.stderr)
+        self.command(jcmd, target.pid, "Compiler.perfmap")
+        folded = self.record("-p", target.pid, "--duration", "0.5")
+        self.assert_share(folded, r"Spin.crunch\(long\)_\[j\]$", 70)
+        self.assertLess(folded.share("[truncated]"), 2, folded)
