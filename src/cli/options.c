@@ -162,7 +162,7 @@ static const struct option_spec options[] = {
     {"per-second", 0, NULL, COMMAND_DIFF, OPTIONS_OUTPUT, set_true, AT(request.per_second), 0,
      "compare cost per second, for runs whose lengths differ by choice"},
     {"fail-above", 0, "PCT", COMMAND_DIFF, OPTIONS_OUTPUT, set_percent, AT(fail_above), 0,
-     "exit with status 3 if the cost has risen by more than this"},
+     "exit with status 3 if the whole or a function has risen by this share of the baseline"},
 
     {"refresh", 'd', "SECS", COMMAND_TOP, OPTIONS_SCREEN, set_seconds, AT(screen.refresh), CONFIG,
      "the time between updates of the screen"},

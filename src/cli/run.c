@@ -74,13 +74,15 @@ struct session *run_open_files(const struct settings *settings, struct word_list
     return session;
 }
 
-void run_print_warnings(const struct settings *settings, const struct profile *profile)
+static void print_warnings(const struct settings *settings, const struct profile *profile,
+                           const char *except_topic)
 {
     size_t count;
     const struct notice_record *notices = profile_notices(profile, &count);
     for (size_t i = 0; i < count && !settings->quiet; i++) {
-        if (notices[i].level == NOTICE_WARNING ||
-            (notices[i].level == NOTICE_INFO && settings->verbose))
+        bool wanted = notices[i].level == NOTICE_WARNING ||
+                      (notices[i].level == NOTICE_INFO && settings->verbose);
+        if (wanted && !text_equal(notices[i].topic, except_topic))
             command_say("%s", notices[i].text);
     }
 }
@@ -92,7 +94,7 @@ struct session *run_load(const struct settings *settings, struct word_list files
     if (!session)
         return NULL;
     drive_to_end(settings, session);
-    run_print_warnings(settings, session_profile(session));
+    print_warnings(settings, session_profile(session), NULL);
     if (!session_status(session).failure)
         return session;
     int no_command;
@@ -115,7 +117,9 @@ struct session *run_capture(const struct settings *settings, struct word_list re
         run_needs_target(settings, error) ? session_open(&config, error) : NULL;
     if (session) {
         drive_to_end(settings, session);
-        run_print_warnings(settings, session_profile(session));
+        /* The cap thins the profile in memory, never a recording. */
+        print_warnings(settings, session_profile(session),
+                       only_recorded ? NOTICE_TOPIC_MEMORY_CAP : NULL);
     }
     return session;
 }

@@ -17,9 +17,6 @@ bool run_needs_target(const struct settings *settings, struct error *error);
 struct session *run_open_files(const struct settings *settings, struct word_list files,
                                struct error *error);
 
-/* Prints the warnings that the profile holds, unless told to be quiet. */
-void run_print_warnings(const struct settings *settings, const struct profile *profile);
-
 /* Reads and merges files to their end, and prints their warnings. NULL on failure. */
 struct session *run_load(const struct settings *settings, struct word_list files,
                          struct error *error);
