@@ -70,7 +70,9 @@ static const char *module_name(const struct profile *profile, const struct visib
     const char *path = profile_module(profile, frame->module)->path;
     if (frame->flags & FRAME_INLINED)
         return "inlined";
-    if (*path && (frame->flags & FRAME_KERNEL))
+    if (!*path && (frame->flags & FRAME_UNNAMED))
+        return "[unknown]";
+    if (frame->flags & FRAME_KERNEL)
         return text_ends_with(path, ".ko") ? path : "[kernel.kallsyms]";
     return *path ? path : "[unknown]";
 }

@@ -8,7 +8,7 @@ int main(void)
     const char *secret = getenv("SECRET");
     if (!secret || !*secret)
         return 1;
-    volatile char copies[4096];
+    volatile char copies[4096] = {0};
     size_t length = strlen(secret);
     while (clock() < CLOCKS_PER_SEC / 2)
         for (size_t i = 0; i < 100 * sizeof copies; i++)
