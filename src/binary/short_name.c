@@ -158,7 +158,8 @@ static bool is_native_name(const char *name)
         return false;
     if (text_starts_with(name, "py::"))
         return false;
-    return strstr(name, "::") || (strchr(name, '(') && !strchr(name, '.') && !strchr(name, ':'));
+    return strstr(name, "::") || strstr(name, "[abi:") ||
+           (strchr(name, '(') && !strchr(name, '.') && !strchr(name, ':'));
 }
 
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail)

@@ -55,7 +55,7 @@ static void drop_needless(struct symbol_table *table)
             symbol->address - sized->address < sized->size)
             continue;
         table->symbols.items[kept] = *symbol;
-        if (!guessed)
+        if (!guessed && (!sized || symbol->address + symbol->size > sized->address + sized->size))
             sized = &table->symbols.items[kept];
         kept++;
     }
