@@ -6,8 +6,6 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/src -I$(builddir)/src 
 	-I$(srcdir)/tests $(LIBRARY_CFLAGS)
 AM_CFLAGS = -std=c17 -pthread $(WARNINGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
-# While some parts exist only as headers.
-AM_LDFLAGS += -no-pie -Wl,--warn-unresolved-symbols -Wl,-u,recording_format -Wl,-u,perf_data_format -Wl,-u,gmon_format -Wl,-u,gperftools_format -Wl,-u,pprof_format -Wl,-u,speedscope_format -Wl,-u,cpuprofile_format -Wl,-u,callgrind_format -Wl,-u,perf_script_format -Wl,-u,folded_format -Wl,-u,svg_format -Wl,-u,text_report_format -Wl,-u,json_report_format -Wl,-u,csv_report_format -Wl,-u,command_annotate -Wl,-u,command_diff -Wl,-u,command_stat -Wl,-u,command_trace -Wl,-u,command_list -Wl,-u,command_doctor
 
 noinst_LIBRARIES = libstacktop.a
 EXTRA_DIST = README COPYING build-aux/check-layers build-aux/common.sh build-aux/lint \

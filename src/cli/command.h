@@ -44,18 +44,17 @@ const struct command *commands_all(size_t *count);
 const struct command *command_named(const char *name);
 
 /* Each runs with parsed settings, prints its own errors, and returns the exit status. */
-#define COMMAND_PENDING __attribute__((weak))
 int command_top(struct settings *settings);
 int command_record(struct settings *settings);
 int command_report(struct settings *settings);
 int command_export(struct settings *settings);
 int command_script(struct settings *settings);
-int command_annotate(struct settings *settings) COMMAND_PENDING;
-int command_diff(struct settings *settings) COMMAND_PENDING;
-int command_stat(struct settings *settings) COMMAND_PENDING;
-int command_trace(struct settings *settings) COMMAND_PENDING;
-int command_list(struct settings *settings) COMMAND_PENDING;
-int command_doctor(struct settings *settings) COMMAND_PENDING;
+int command_annotate(struct settings *settings);
+int command_diff(struct settings *settings);
+int command_stat(struct settings *settings);
+int command_trace(struct settings *settings);
+int command_list(struct settings *settings);
+int command_doctor(struct settings *settings);
 int command_help(struct settings *settings);
 int command_completions(struct settings *settings);
 

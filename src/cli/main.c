@@ -44,7 +44,7 @@ static int run_command(const struct command *command, char *const *words, struct
     }
     if (command->bit & COMMANDS_WITH_TARGET)
         interrupts_block();
-    return command->run ? command->run(settings) : STATUS_USAGE;
+    return command->run(settings);
 }
 
 int main(int argc, char **argv)

@@ -18,7 +18,7 @@ const struct format *format_detect(struct input *input, struct error *error)
     enum likelihood best_likelihood = LIKELY_NOT;
     struct buffer known = {0};
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
-        if (!formats[i] || !formats[i]->detect)
+        if (!formats[i]->detect)
             continue;
         buffer_printf(&known, "%s%s", known.size ? ", " : "", formats[i]->description);
         enum likelihood likelihood = formats[i]->detect(head);
@@ -58,7 +58,7 @@ const struct format *format_for_output(const char *name, const char *path, struc
     struct buffer choices = {0};
     const struct format *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(formats) && !chosen; i++) {
-        if (!formats[i] || !formats[i]->write)
+        if (!formats[i]->write)
             continue;
         const char *choice = name ? formats[i]->name : formats[i]->extension;
         if (is_chosen(formats[i], name, path))

@@ -54,21 +54,20 @@ struct format {
     bool (*write)(const struct export_request *request, FILE *out, struct error *error);
 };
 
-#define FORMAT_PENDING __attribute__((weak))
-extern const struct format recording_format FORMAT_PENDING;
-extern const struct format perf_data_format FORMAT_PENDING;
-extern const struct format gmon_format FORMAT_PENDING;
-extern const struct format gperftools_format FORMAT_PENDING;
-extern const struct format pprof_format FORMAT_PENDING;
-extern const struct format speedscope_format FORMAT_PENDING;
-extern const struct format cpuprofile_format FORMAT_PENDING;
-extern const struct format callgrind_format FORMAT_PENDING;
-extern const struct format perf_script_format FORMAT_PENDING;
-extern const struct format folded_format FORMAT_PENDING;
-extern const struct format svg_format FORMAT_PENDING;
-extern const struct format text_report_format FORMAT_PENDING;
-extern const struct format json_report_format FORMAT_PENDING;
-extern const struct format csv_report_format FORMAT_PENDING;
+extern const struct format recording_format;
+extern const struct format perf_data_format;
+extern const struct format gmon_format;
+extern const struct format gperftools_format;
+extern const struct format pprof_format;
+extern const struct format speedscope_format;
+extern const struct format cpuprofile_format;
+extern const struct format callgrind_format;
+extern const struct format perf_script_format;
+extern const struct format folded_format;
+extern const struct format svg_format;
+extern const struct format text_report_format;
+extern const struct format json_report_format;
+extern const struct format csv_report_format;
 
 /* The format of an input, or NULL with an error that says it is empty or lists those known. */
 const struct format *format_detect(struct input *input, struct error *error);
