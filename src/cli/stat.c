@@ -54,6 +54,19 @@ static bool parse_events(struct stat_job *job, struct error *error)
     return texts.count > 0 || event_list_parse(&job->events, USUAL_EVENTS, error);
 }
 
+/* Under the names of perf_event_attr, as perf stat -vv has them. */
+static void say_encoding(const struct event_spec *spec)
+{
+    const struct perf_event_attr *attr = &spec->attr;
+    command_say("%s is type=%u config=%#llx config1=%#llx config2=%#llx bp_type=%u exclude_user=%d "
+                "exclude_kernel=%d exclude_hv=%d exclude_idle=%d exclude_host=%d exclude_guest=%d "
+                "precise_ip=%d pinned=%d",
+                spec->name, attr->type, (unsigned long long)attr->config,
+                (unsigned long long)attr->config1, (unsigned long long)attr->config2, attr->bp_type,
+                attr->exclude_user, attr->exclude_kernel, attr->exclude_hv, attr->exclude_idle,
+                attr->exclude_host, attr->exclude_guest, attr->precise_ip, attr->pinned);
+}
+
 static void name_command(struct stat_job *job)
 {
     const struct target_spec *target = &job->settings->capture.target;
@@ -67,6 +80,8 @@ static bool run_all(struct stat_job *job, struct error *error)
     job->total = stat_figures_make(&job->events);
     job->interrupts = interrupts_open();
     name_command(job);
+    for (size_t i = 0; settings->verbose && i < job->events.count; i++)
+        say_encoding(&job->events.items[i]);
     for (uint32_t run = 0; run < MAX(settings->repeat, 1) && !job->was_interrupted; run++)
         if (!stat_run(job, error))
             return false;

@@ -12,7 +12,7 @@
 
 /* Calls come far faster than samples, and a full ring turns exact counts into lower bounds. */
 #define ALL_RINGS_BYTES (256 * MIB)
-#define LARGEST_RING_BYTES (64 * MIB)
+#define LARGEST_RING_BYTES (32 * MIB)
 #define SMALLEST_RING_BYTES (4 * MIB)
 
 struct trace_job {

@@ -190,14 +190,26 @@ static void touch_variable(long times)
     read_variable(2 * times);
 }
 
+REAL_CALL static void grind_once(void)
+{
+    for (long i = 0; i < 1000000; i++)
+        watched += i;
+}
+
+static void grind(long times)
+{
+    for (long i = 0; i < times; i++)
+        grind_once();
+}
+
 int main(int count, char **words)
 {
     static const struct {
         const char *name;
         void (*run)(long times);
-    } modes[] = {{"threads", in_threads},  {"loop", often},      {"nap", take_naps},
-                 {"descend", descend},     {"jump", jump_about}, {"kernel", call_the_kernel},
-                 {"touch", touch_variable}};
+    } modes[] = {{"threads", in_threads},   {"loop", often},      {"nap", take_naps},
+                 {"descend", descend},      {"jump", jump_about}, {"kernel", call_the_kernel},
+                 {"touch", touch_variable}, {"grind", grind}};
     for (size_t i = 0; count == 3 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             modes[i].run(atol(words[2]));

@@ -42,7 +42,8 @@ int use_chosen(int key)
 /* This call comes before the program's entry point. */
 __attribute__((constructor)) static void prepare(void)
 {
-    lookup(0);
+    if (lookup(0) != 1)
+        abort();
 }
 
 #endif

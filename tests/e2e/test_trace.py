@@ -1,0 +1,242 @@
+"""stacktop trace: function probes and system calls."""
+
+import json
+import os
+import signal
+import subprocess
+
+from harness import (SOURCE, STACKTOP, Case, build_program, cpu_time, need_sampling, need_tool,
+                     wait_for)
+from harness.tracing import need_tracefs, probes_of
+
+MILLISECOND = 1_000_000
+
+
+class Trace(dict):
+    """The JSON of a run. `calls` has its rows by name, and `run` is the finished process."""
+
+    def __init__(self, path, run=None):
+        super().__init__(json.loads(path.read_text()))
+        self.calls = {call["name"].split("(")[0]: call for call in self["calls"]}
+        self.run = run
+
+    def columns(self, *keys):
+        return {name: tuple(call[key] for key in keys) for name, call in self.calls.items()}
+
+    def callers(self, name):
+        return {caller["name"]: caller["count"] for caller in self.calls[name]["callers"]}
+
+
+class TraceCase(Case):
+    def setUp(self):
+        super().setUp()
+        self.program = build_program("calls.c")
+
+    def trace(self, *arguments, **options):
+        done = self.stacktop("trace", "-o", "calls.json", *arguments, **options)
+        return Trace(self.dir / "calls.json", done)
+
+    def wait_for_recorded(self, text):
+        wait_for(lambda: text in self.stacktop("trace", "-i", "calls.prof", status=None).stdout,
+                 f"{text} in the recording")
+
+    def start_waiting_threads(self, calls, user=False):
+        target = self.start(self.program, "threads", calls, user=user, stdin=subprocess.PIPE,
+                            stdout=subprocess.PIPE)
+        self.assertEqual(target.stdout.readline(), b"ready\n")
+        return target
+
+    def start_probing(self, target, user=False):
+        """Returns once the probe is armed, which is before the recording gets its first block."""
+        tracer = self.start(STACKTOP, "trace", "-p", target.pid, "--function", "counted", "-o",
+                            "calls.json", "-o", "calls.prof", "-q", user=user)
+        self.wait_for_recorded("counted")
+        return tracer
+
+    def check_threads_before_and_after(self, user):
+        target = self.start_waiting_threads(100_000, user)
+        tracer = self.start_probing(target, user=user)
+        target.stdin.close()
+        self.assertEqual((target.wait(), tracer.wait()), (0, 0))
+        trace = Trace(self.dir / "calls.json")
+        if trace.calls["counted"]["lower_bound"]:
+            self.assertLess(trace.calls["counted"]["count"], 100_000)
+            self.skipTest("the machine is so busy that the rings overflowed")
+        self.assertEqual(trace.calls["counted"]["count"], 100_000)
+        self.assertEqual(trace.callers("counted"), {"often": 80_000, "seldom": 20_000})
+        recorded = self.folded("calls.prof")
+        self.assertEqual((recorded.total, recorded.weight("seldom", "counted")), (100_000, 20_000))
+        return trace, tracer
+
+
+class Functions(TraceCase):
+    def setUp(self):
+        need_tracefs()
+        super().setUp()
+
+    def test_every_call_of_old_and_new_threads_counts(self):
+        trace, tracer = self.check_threads_before_and_after(user=False)
+        self.assertEqual(trace.calls["counted"]["timed"], 100_000)
+        self.assertEqual(probes_of(tracer.pid), [])
+
+    def test_latency_agrees_with_the_programs_own_timing(self):
+        trace = self.trace("--function", "nap", "--", self.program, "nap", 0)
+        nap, own = trace.calls["nap"], int(trace.run.stdout)
+        self.assertEqual((nap["count"], sum(bar["count"] for bar in nap["histogram"])), (51, 51))
+        self.assertAlmostEqual(nap["p50"], own, delta=0.2 * own)
+        self.assertTrue(nap["p50"] <= nap["p99"] <= nap["max"] < nap["total"], nap)
+
+    def test_recursion_nests_and_counts_once_in_the_total(self):
+        trace = self.trace("--function", "desc*", "--function", "nap", self.program, "descend", 3)
+        self.assertEqual([(call["name"], call["depth"]) for call in trace["listing"]],
+                         [("descend", 0), ("nap", 1), ("descend", 1), ("nap", 2), ("descend", 2),
+                          ("nap", 3)])
+        descend = trace.calls["descend"]
+        self.assertGreater(descend["max"], 6 * MILLISECOND)
+        self.assertEqual(descend["total"], descend["max"])
+        for stack in trace.calls["nap"]["stacks"]:
+            self.assertEqual((stack["frames"][0], stack["frames"][-1]), ("descend", "_start"))
+
+    def test_a_program_that_forks_and_throws_is_unharmed(self):
+        program = build_program("throws.cc")
+        usual = self.command(program, status=7)
+        trace = self.trace("--function", "app::*", "--", program, status=7)
+        self.assertEqual(trace.run.stdout, usual.stdout)
+        self.assertEqual({name: call["count"] for name, call in trace.calls.items()},
+                         {"app::crossed": 180, "app::risky": 180, "app::rest": 120})
+        self.assertIsNone(trace.calls["app::crossed"]["p50"])
+        self.assertRegex(trace.run.stderr, r"crossed.* not timed: an exception")
+        if "+capstone" in self.stacktop("--version").stdout:
+            self.assertEqual(trace.calls["app::rest"]["timed"], 120)
+
+    def test_longjmp_across_timed_functions_is_harmless(self):
+        trace = self.trace("--function", "catcher", "--function", "crossed", "--function", "leap",
+                           self.program, "jump", 200)
+        self.assertEqual(trace.run.stdout, "100 jumps\n")
+        self.assertEqual(trace.columns("count", "timed"),
+                         {"catcher": (200, 200), "crossed": (200, 100), "leap": (200, 100)})
+
+    def test_the_entry_point_is_not_timed(self):
+        trace = self.trace("--function", "_start", self.program, "loop", 1)
+        self.assertEqual((trace.calls["_start"]["count"], trace.calls["_start"]["p50"]), (1, None))
+
+    def test_go_is_counted_exactly_but_not_timed(self):
+        cache = os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
+        self.command(need_tool("go"), "build", "-o", "growing",
+                     SOURCE / "tests/programs/growing.go", env={"GOCACHE": cache})
+        trace = self.trace("--function", "main.descend", "./growing")
+        self.assertEqual(trace.run.stdout, "2000\n")
+        self.assertEqual(trace.callers("main.descend"), {"main.descend": 1999, "main.main": 1})
+        self.assertIn("Go moves its stacks", trace.run.stderr)
+
+    def test_library_calls_count_from_before_main(self):
+        library = build_program("probed_library.c", "-shared", "-fPIC")
+        program = build_program("probed_library.c", "-DPROGRAM", str(library))
+        program = program.rename(program.with_name("user"))
+        trace = self.trace("--function", "probed_library:lookup", "--function", "chosen",
+                           program, 9)
+        self.assertEqual(trace.callers("lookup"), {"main": 9, "prepare": 1})
+        self.assertEqual(trace.calls["chosen"]["count"], 9)
+        later = self.trace("--function", f"{library}:lookup", "sh", "-c",
+                           f"{program} 4; {program} 5")
+        self.assertEqual(later.calls["lookup"]["count"], 11)
+
+    def test_a_probe_that_fires_too_fast_switches_itself_off(self):
+        trace = self.trace("--function", "counted", "--probe-limit", 100, self.program, "loop",
+                           100_000_000)
+        self.assertTrue(trace.calls["counted"]["lower_bound"])
+        self.assertIn("switched itself off", trace.run.stderr)
+
+    def test_after_kill_9_the_target_runs_on_and_the_next_run_tidies_up(self):
+        target = self.start_waiting_threads(400_000_000)
+        tracer = self.start_probing(target)
+        self.assertEqual(len(probes_of(tracer.pid)), 2)
+        tracer.send_signal(signal.SIGKILL)
+        tracer.wait()
+        target.stdin.close()
+        self.assertEqual(target.wait(timeout=60), 0)  # an armed probe would make it take an hour
+        self.trace("--function", "counted", self.program, "loop", 1)
+        self.assertEqual(probes_of(tracer.pid), [])
+
+    def test_text_has_the_table_histogram_and_callers(self):
+        text = self.stacktop("trace", "--function", "counted", self.program, "loop", 1234).stderr
+        self.assertRegex(text, r"1,234 .* counted\n")
+        self.assertRegex(text, r"\.\. .*\|#")
+        self.assertIn("1,234 often <- main", text)
+
+    def test_p_probes_the_selected_function_and_samples_stay_whole(self):
+        target = self.start_busy(self.program, "grind", 10**9)
+        screen = self.screen("-p", target.pid, "-o", "seen.prof")
+        screen.wait("grind_once")
+        screen.press("/")
+        screen.type("grind_once")
+        screen.press("Enter", "p")
+        wait_for(lambda: self.stacktop("trace", "-i", "seen.prof", status=None).stdout.count("|#"),
+                 "timed calls")
+        screen.press("q")
+        screen.wait_exit()
+        samples = self.folded("seen.prof")
+        self.assertGreater(samples.weight("_start", "main", "grind_once"),
+                           0.97 * samples.weight("grind_once"), samples)
+        self.assertGreater(self.folded("seen.prof", "--event", "calls:grind_once").total, 0)
+
+
+class Breakpoints(TraceCase):
+    def setUp(self):
+        need_sampling(user=True)
+        super().setUp()
+
+    def test_an_ordinary_user_gets_the_counts(self):
+        trace, _ = self.check_threads_before_and_after(user=True)
+        self.assertIsNone(trace.calls["counted"]["p50"])
+        self.assertIn("sudo", " ".join(trace["warnings"]))
+
+    def test_four_functions_of_a_command_fit(self):
+        names = ("catcher", "crossed", "leap", "main")
+        trace = self.trace(*(f"--function={name}" for name in names), self.program, "jump", 10,
+                           user=True)
+        self.assertEqual([trace.calls[name]["count"] for name in names], [10, 10, 10, 1])
+        self.assertEqual(trace.callers("leap"), {"crossed": 10})
+
+    def test_refusals_name_the_cure(self):
+        for arguments, cure in ((["--function=countd"], "did you mean counted?"),
+                                (["--function=libnone:f"], "give the file's path"),
+                                (["--function=*a*"], "sudo"), (["--syscalls"], "sudo")):
+            done = self.stacktop("trace", *arguments, self.program, "nap", 0, user=True, status=1)
+            self.assertIn(cure, done.stderr)
+            self.assertEqual(done.stdout, "")
+
+
+class SystemCalls(TraceCase):
+    def setUp(self):
+        need_tracefs()
+        super().setUp()
+
+    def test_counts_and_errors_equal_straces(self):
+        self.command(need_tool("strace"), "-f", "-c", "-U", "name,calls,errors", "-o", "strace",
+                     self.program, "kernel", 2000)
+        lines = (self.dir / "strace").read_text().splitlines()
+        rows = [line.split() + ["0"] for line in lines[2:-2]]
+        trace = self.trace("--syscalls", self.program, "kernel", 2000)
+        self.assertEqual(trace.columns("count", "errors"),
+                         {row[0]: (int(row[1]), int(row[2])) for row in rows})
+        self.assertEqual(trace.calls["close"]["errnos"], {"EBADF": 1})
+        heaviest = trace.calls["getppid"]["stacks"][0]
+        self.assertEqual(heaviest["count"], 2000)
+        self.assertIn("call_the_kernel", heaviest["frames"])
+
+    def test_lost_events_make_lower_bounds(self):
+        target = self.start_busy(self.program, "kernel", 10**12)
+        tracer = self.start(STACKTOP, "trace", "-p", target.pid, "-m", 16, "-o", "calls.json", "-o",
+                            "calls.prof", "-q")
+        self.wait_for_recorded("getppid")
+        tracer.send_signal(signal.SIGSTOP)
+        stopped_at = cpu_time(target.pid)
+        wait_for(lambda: cpu_time(target.pid) > stopped_at + 50 * MILLISECOND, "the rings to fill")
+        tracer.send_signal(signal.SIGCONT)
+        self.wait_for_recorded(">=")
+        tracer.send_signal(signal.SIGINT)
+        self.assertEqual(tracer.wait(), 0)
+        trace = Trace(self.dir / "calls.json")
+        self.assertTrue(trace.calls["getppid"]["lower_bound"])
+        self.assertIn("lower bounds", " ".join(trace["warnings"]))
