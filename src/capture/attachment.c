@@ -10,8 +10,7 @@
 enum {
     SPARE_DESCRIPTORS = 256, /* for the target's binaries and our outputs */
     EAGER_PROCESSES = 16,    /* more than these are read when they are first sampled */
-    REMEMBERED_GAPS = 4096,
-    LARGEST_DUMP = 65528
+    REMEMBERED_GAPS = 4096
 };
 
 static bool belongs_to_target(struct attachment *attachment, const struct perf_record *record)
@@ -35,6 +34,18 @@ static bool kernel_counts_losses(const struct attachment *attachment)
            event_set_attr(attachment->tracker, 0)->read_format & PERF_READ_LOST;
 }
 
+static void follow_processes(struct attachment *attachment, const struct perf_record *record)
+{
+    if (record->type == PERF_RECORD_FORK)
+        target_add_process(attachment->target, (pid_t)record->pid);
+    if (record->pid != record->tid || !attachment_is_on_threads(attachment))
+        return;
+    if (record->type == PERF_RECORD_EXIT)
+        map_put(&attachment->ended, record->pid, 0, 1);
+    else if (record->type == PERF_RECORD_FORK || record->type == PERF_RECORD_COMM)
+        map_remove(&attachment->ended, record->pid, 0);
+}
+
 static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
 {
     struct attachment *attachment = CONTAINER_OF(hooks, struct attachment, hooks);
@@ -44,8 +55,8 @@ static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
         if (!event_set_admit(*set, record))
             return false;
     }
-    if (record->type == PERF_RECORD_FORK)
-        target_add_process(attachment->target, (pid_t)record->pid);
+    if (record->type != PERF_RECORD_SAMPLE)
+        follow_processes(attachment, record);
     VEC_EACH (watcher, &attachment->watchers)
         (*watcher)->see(*watcher, record);
     if (record->type != PERF_RECORD_LOST)
@@ -235,8 +246,24 @@ bool attachment_is_settling(const struct attachment *attachment)
     return false;
 }
 
+/* The kernel takes our events off a process that gains privileges, and reports that as its exit. */
+static void report_escapes(struct attachment *attachment)
+{
+    for (size_t i = 0; i < attachment->ended.capacity; i++) {
+        const struct map_entry *entry = &attachment->ended.entries[i];
+        struct proc_stat stat;
+        if (entry->value && proc_read_stat((pid_t)entry->key, 0, &stat) && !stat.is_exiting)
+            emit_notice(attachment->emitter, NOTICE_WARNING, "escaped",
+                        "%s (pid %d) is no longer sampled or counted, as it is setuid or has file "
+                        "capabilities; attach to it with `sudo stacktop -p %d`",
+                        stat.name, (int)entry->key, (int)entry->key);
+    }
+    map_free(&attachment->ended);
+}
+
 void attachment_maintain(struct attachment *attachment)
 {
+    report_escapes(attachment);
     VEC_EACH (set, &attachment->sets)
         event_set_report_throttling(*set);
     ingest_tidy(attachment->ingest);
@@ -265,5 +292,6 @@ void attachment_close(struct attachment *attachment)
     VEC_FREE(&attachment->sets);
     VEC_FREE(&attachment->watchers);
     map_free(&attachment->touched_pages);
+    map_free(&attachment->ended);
     *attachment = (struct attachment){0};
 }

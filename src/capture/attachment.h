@@ -37,6 +37,7 @@ struct attachment {
     VEC(struct event_set *) sets;
     VEC(struct record_watcher *) watchers;
     struct map touched_pages;
+    struct map ended; /* the processes whose EXIT came lately */
     struct ingest_hooks hooks;
 };
 
@@ -63,7 +64,7 @@ bool attachment_is_settling(const struct attachment *attachment);
 /* Replaces the list's contents with the threads that get events. */
 void attachment_list_threads(struct attachment *attachment, struct thread_list *list);
 
-/* Call it after a drain, a few times a second: reports throttling, and tidies the ingest. */
+/* Call it after a drain, a few times a second: reports what was missed, and tidies the ingest. */
 void attachment_maintain(struct attachment *attachment);
 
 /* Adds and removes a watcher; never from inside a watcher or handler. */

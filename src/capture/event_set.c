@@ -165,7 +165,9 @@ static bool cover_target(struct event_set *set, struct error *error)
     if (opened && set->events.count > 0)
         return true;
     int number = errno;
-    if (opened) /* every thread was skipped */
+    if (opened && machine_free_descriptors() == 0) /* not even /proc could be read */
+        number = EMFILE;
+    else if (opened) /* every thread was skipped */
         number = target->skips_refusals && refusal.place.task > 0 ? EACCES : ESRCH;
     const struct set_member *wish = &set->members.items[refusal.member].wish;
     perf_explain(number, &wish->attr, refusal.place, wish->name, error);

@@ -26,6 +26,7 @@ enum {
 };
 
 enum {
+    FLAG_EXITING = 0x4,
     FLAG_KERNEL_THREAD = 0x00200000,
     LIMIT_COMMAND_BYTES = 4096
 };
@@ -102,6 +103,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     *stat = (struct proc_stat){
         .state = rest[2],
         .is_kernel_thread = fields[FIELD_FLAGS] & FLAG_KERNEL_THREAD,
+        .is_exiting = fields[FIELD_FLAGS] & FLAG_EXITING,
         .parent = (pid_t)fields[FIELD_PARENT],
         .threads = (uint32_t)fields[FIELD_THREADS],
         .own = {fields[FIELD_USER] * tick, fields[FIELD_KERNEL] * tick},

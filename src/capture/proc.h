@@ -25,6 +25,7 @@ struct proc_stat {
     char name[PROC_NAME_BYTES];
     char state; /* 'R', 'S', 'D', 'T', 'Z', ... */
     bool is_kernel_thread;
+    bool is_exiting;
     pid_t parent;
     uint32_t threads;
     struct cpu_times own;      /* of a process, its exited threads too */

@@ -17,7 +17,6 @@
 #define LARGEST_RECORD (64 * KIB)
 
 enum {
-    LARGEST_DUMP = 65528,
     SAMPLES_PER_RING = 16,
     WAKE_FRACTION = 4 /* the kernel wakes us when this part of a ring has filled */
 };

@@ -33,6 +33,10 @@ struct ring_reader {
     void (*take)(struct ring_reader *reader, struct cursor record);
 };
 
+enum {
+    LARGEST_DUMP = 65528 /* bytes of stack that the kernel can put in one sample */
+};
+
 /* The size for each of `cpus` rings that suits our memory budget and the limit on locking. */
 size_t rings_choose_size(size_t cpus, uint64_t lockable_bytes);
 

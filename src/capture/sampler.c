@@ -6,10 +6,13 @@
 #include "capture/run_facts.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sched.h>
+#include <unistd.h>
 
 enum {
-    REQUEST_RING_BYTES = 64 * 1024
+    REQUEST_RING_BYTES = 64 * 1024,
+    FEWEST_DESCRIPTORS = 8
 };
 
 static bool keep_early(struct sink *sink, const struct record *record)
@@ -65,7 +68,13 @@ static bool find_target(struct sampler *sampler, struct error *error)
     /* The command is forked first, so that it keeps the limit that the user set. */
     if (spec->command && spec->command[0] && !launch_hold(&sampler->launch, spec, error))
         return false;
-    machine_raise_descriptor_limit();
+    uint64_t limit = machine_raise_descriptor_limit();
+    if (access("/proc/self", F_OK) != 0)
+        return FAIL(error, "/proc is not mounted; run `mount -t proc proc /proc`");
+    if (machine_free_descriptors() < FEWEST_DESCRIPTORS)
+        return FAIL(error,
+                    "too many open files (the limit is %" PRIu64 "); raise it with `ulimit -n`",
+                    limit);
     return target_resolve(&sampler->target, spec, sampler->launch.pid, error);
 }
 

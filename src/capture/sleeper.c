@@ -136,6 +136,7 @@ enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *l
     bool may_read =
         proc_read_task_file((pid_t)look->pid, (pid_t)look->tid, "syscall", text, sizeof text);
     reader->was_forbidden |= !may_read && (errno == EPERM || errno == EACCES);
+    look->time = clock_now();
     if (may_read && !parse_call(text, &call))
         return LOOK_AWAKE;
     bool is_stopped = false;
@@ -148,8 +149,11 @@ enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *l
     ssize_t size = call.pc ? proc_read_memory((pid_t)look->tid, call.sp, stack, STACK_BYTES) : 0;
     look->kind = is_stopped ? WAIT_STOPPED : kind_of_wait(reader, look, may_read ? &call : NULL);
     look->time = clock_now();
-    struct sleeping_thread thread = {look->pid, call.pc, call.sp,
-                                     cursor_over(stack, (size_t)MAX(size, 0))};
+    struct sleeping_thread thread = {.pid = look->pid,
+                                     .tid = look->tid,
+                                     .pc = call.pc,
+                                     .sp = call.sp,
+                                     .stack = cursor_over(stack, (size_t)MAX(size, 0))};
     if (call.pc)
         ingest_unwind_sleeper(reader->ingest, &thread, look->chain);
     return LOOK_ASLEEP;

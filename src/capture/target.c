@@ -6,6 +6,7 @@
 #include "capture/cgroup.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -117,13 +118,20 @@ void target_find_children(struct target *target)
     VEC_FREE(&pids.ids);
 }
 
+static bool root_is_gone(const struct target *target, pid_t root)
+{
+    if (target->exit_descriptor >= 0)
+        return poll(&(struct pollfd){.fd = target->exit_descriptor, .events = POLLIN}, 1, 0) > 0;
+    /* Having no descriptor to look with is not the end of the target. */
+    errno = 0;
+    return !proc_live_thread(root) && errno != EMFILE && errno != ENFILE;
+}
+
 static bool roots_are_gone(struct target *target)
 {
     for (; target->roots.ids.count > 0; target->roots.ids.count--) {
         pid_t root = VEC_LAST(&target->roots.ids);
-        /* Having no descriptor to look with is not the end of the target. */
-        errno = 0;
-        if (proc_live_thread(root) || errno == EMFILE || errno == ENFILE) {
+        if (!root_is_gone(target, root)) {
             if (target->exit_descriptor < 0)
                 target->exit_descriptor = proc_open_exit_descriptor(root);
             return false;

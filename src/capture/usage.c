@@ -8,6 +8,7 @@
 
 enum {
     SPARE_DESCRIPTORS = 64,
+    GLANCED_THREADS = 128,
     SURVEY_REST = 200, /* after a costly survey of /proc, rest this many times as long */
 };
 
@@ -15,10 +16,15 @@ enum {
 /* /proc counts in ticks of 10 ms, so a few earlier ones steady the split of a quiet target. */
 #define SPLIT_MEMORY (30 * MILLISECOND)
 
-/* A total for each thread at the time of a survey. */
+struct queued_thread {
+    struct target_thread thread;
+    uint64_t total; /* its time on run queues when last read */
+    bool is_active; /* that had risen */
+};
+
 struct ledger {
     struct map index; /* tid to position + 1 */
-    VEC(uint64_t) totals;
+    VEC(struct queued_thread) entries;
 };
 
 struct usage_meter {
@@ -144,7 +150,7 @@ static struct cpu_times survey_ticks(struct usage_meter *usage, uint64_t limit)
 static void ledger_free(struct ledger *ledger)
 {
     map_free(&ledger->index);
-    VEC_FREE(&ledger->totals);
+    VEC_FREE(&ledger->entries);
 }
 
 /* The time spent on run queues in the `span` since the last survey. Also counts the threads. */
@@ -162,14 +168,32 @@ static uint64_t survey_threads(struct usage_meter *usage, uint64_t span)
         if (!proc_read_schedule(thread.pid, thread.tid, &schedule))
             continue;
         uint32_t known = map_get(&usage->runnable.index, (uint64_t)thread.tid, 0);
-        sum += known ? rise(usage->runnable.totals.items[known - 1], schedule.runnable)
-                     : MIN(schedule.runnable, span);
-        VEC_PUSH(&next.totals, schedule.runnable);
-        map_put(&next.index, (uint64_t)thread.tid, 0, (uint32_t)next.totals.count);
+        uint64_t added =
+            known ? rise(usage->runnable.entries.items[known - 1].total, schedule.runnable)
+                  : MIN(schedule.runnable, span);
+        sum += added;
+        VEC_PUSH(&next.entries, (struct queued_thread){thread, schedule.runnable, added > 0});
+        map_put(&next.index, (uint64_t)thread.tid, 0, (uint32_t)next.entries.count);
     }
     ledger_free(&usage->runnable);
     usage->runnable = next;
     VEC_FREE(&list.threads);
+    return sum;
+}
+
+/* Between the surveys of a large target, its few active threads keep the figure up to date. */
+static uint64_t glance_at_threads(struct usage_meter *usage)
+{
+    uint64_t sum = 0;
+    size_t read_count = 0;
+    VEC_EACH (entry, &usage->runnable.entries) {
+        struct proc_schedule schedule;
+        if (!entry->is_active || read_count++ >= GLANCED_THREADS ||
+            !proc_read_schedule(entry->thread.pid, entry->thread.tid, &schedule))
+            continue;
+        sum += rise(entry->total, schedule.runnable);
+        entry->total = schedule.runnable;
+    }
     return sum;
 }
 
@@ -235,6 +259,8 @@ struct usage_record usage_read(struct usage_meter *usage)
     bool has_run = !has_counters || usage->counted > usage->counted_at_survey;
     if (has_run && record.time >= usage->rest_until)
         survey(usage, &record);
+    else if (usage->counted > before)
+        record.runnable = glance_at_threads(usage);
     if (has_counters) {
         uint64_t used = usage->counted - before;
         record.kernel =

@@ -21,6 +21,7 @@ enum stack_state {
     STACK_AWAITS_SWITCH, /* sampled, and the record of the switch comes next */
     STACK_AWAITS_PROOF,  /* looked at; the records must show that the thread slept meanwhile */
     STACK_KNOWN,
+    STACK_TOO_LATE, /* when looked at, it had been woken and only lacked a CPU */
 };
 
 struct waiter {
@@ -214,6 +215,11 @@ static double chance_of_stack(const struct waits *waits, enum pool_class sort, u
 static void end_wait(struct waits *waits, struct waiter *waiter, uint64_t time)
 {
     check_proof(waiter, time);
+    if (waiter->stack_state == STACK_TOO_LATE && waiter->looked < time && !waits->switch_period) {
+        /* No look can catch that part, so the stacks that looks did catch have no claim on it. */
+        waiter->pools[POOL_PREEMPTED].missed += time - waiter->looked;
+        time = waiter->looked;
+    }
     uint64_t duration = time > waiter->from ? time - waiter->from : 0;
     enum pool_class sort = waiter->is_preempted    ? POOL_PREEMPTED
                            : duration < BRIEF_WAIT ? POOL_BRIEF
@@ -341,6 +347,9 @@ static void look_at(struct waits *waits, struct waiter *waiter)
         /* If it runs, its next record is a switch out, which discards this. */
         waiter->is_preempted = true;
         waiter->is_waiting = result == LOOK_AWAKE;
+    } else if (result == LOOK_AWAKE) {
+        waiter->stack_state = STACK_TOO_LATE;
+        waiter->looked = look.time;
     }
 }
 

@@ -25,7 +25,7 @@ struct wait_look {
     /* Set for LOOK_ASLEEP. The chain stays empty if the stack cannot be read. */
     enum wait_kind kind;
     struct call_chain *chain;
-    uint64_t time; /* when the look ended: it counts only if the thread has slept until then */
+    uint64_t time; /* always set: when it ended. It counts if the thread waited until then */
 };
 
 /* The way to the running system. Embed it and use CONTAINER_OF. */

@@ -1,0 +1,65 @@
+"""A base class for tests that attach to the programs of tests/programs/crowd.c."""
+
+import subprocess
+from pathlib import Path
+
+from .case import Case, wait_for
+from .machine import STACKTOP, need_sampling
+from .programs import build_program
+
+MILLISECOND = 1_000_000
+
+
+def has_attached(pid):
+    """Whether a stacktop has attached and started its sampler thread."""
+    try:
+        return ("perf_event" in Path(f"/proc/{pid}/maps").read_text()
+                and len(list(Path(f"/proc/{pid}/task").iterdir())) > 1)
+    except FileNotFoundError:
+        return False
+
+
+def thread_ids(pid):
+    """The threads of a process, by name."""
+    return {(task / "comm").read_text().strip(): int(task.name)
+            for task in Path(f"/proc/{pid}/task").iterdir()}
+
+
+def printed_times(text):
+    """The "NAME NANOSECONDS" lines that a self-timing program printed."""
+    return {name: int(value) for name, value in map(str.split, text.splitlines())}
+
+
+class TargetCase(Case):
+    def setUp(self):
+        super().setUp()
+        need_sampling()
+
+    def crowd(self, *arguments, **options):
+        """Starts crowd.c, and waits until it has its shape."""
+        process = self.start(build_program("crowd.c", *options.pop("flags", ())), *arguments,
+                             stdout=subprocess.PIPE, **options)
+        self.assertEqual(process.stdout.readline(), b"ready\n")
+        return process
+
+    def events(self, *arguments, prefix=(), **options):
+        """The events that `stacktop record ARGUMENTS` finds. Its run is kept in `self.run_`."""
+        self.run_ = self.command(*prefix, STACKTOP, "record", "-o", "out.prof", *arguments,
+                                 **options)
+        return self.report("out.prof")
+
+    def recorder(self, *arguments, prefix=(), **options):
+        """Starts `stacktop record -o out.prof ARGUMENTS`, and waits until it has attached."""
+        process = self.start(*prefix, STACKTOP, "record", "-o", "out.prof", *arguments,
+                             stderr=subprocess.PIPE, text=True, **options)
+        wait_for(lambda: has_attached(process.pid) or process.poll() is not None, "the attach")
+        return process
+
+    def finish(self, recorder):
+        """Waits for a recorder's successful end, and returns its events."""
+        errors = recorder.communicate(timeout=60)[1]
+        self.assertEqual(recorder.returncode, 0, errors)
+        return self.report("out.prof")
+
+    def assert_close(self, value, wanted, percent, what=""):
+        self.assertAlmostEqual(value, wanted, delta=wanted * percent / 100, msg=what)

@@ -1,0 +1,80 @@
+"""Time off the CPU lands under the right function and kind, with and without privileges."""
+
+import re
+
+from harness import IS_ROOT, build_program, need_root, need_sampling
+from harness.targets import MILLISECOND, TargetCase, printed_times
+
+KINDS = {"do_sleep": "sleep", "do_lock": "lock", "do_read": "pipe"}
+
+
+class WallShares(TargetCase):
+    def check(self, user, points, *flags):
+        need_sampling(user)
+        program = build_program("waiter.c", *flags)
+        stacks = self.record("--mode", "wall", "--", program, "8", "15000", user=user)
+        truth = printed_times(stacks.run.stdout)
+        for thread in "waiter", "helper":
+            lived = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == thread)
+            self.assert_close(lived, truth[thread], 5, f"{thread}\n{stacks}")
+        for function in *KINDS, "do_compute":
+            self.assertAlmostEqual(stacks.weight("main", function), truth[function],
+                                   delta=truth["waiter"] * points / 100,
+                                   msg=f"{function}\n{stacks}")
+        for function, kind in KINDS.items():
+            self.assertGreater(stacks.weight(function, f"[wait: {kind}]"), 0.7 * truth[function],
+                               stacks)
+        return stacks.run.stderr
+
+    def test_as_root(self):
+        need_root()
+        self.assertNotIn("approximate", self.check(False, 3))
+
+    def test_as_an_ordinary_user(self):
+        self.check(True, 5)
+
+    def test_as_an_ordinary_user_without_optimisation(self):
+        self.check(True, 5, "-O0")
+
+
+class Sleepers(TargetCase):
+    def check_asleep(self, user, *flags):
+        target = self.crowd("asleep", user=user, flags=flags)
+        stacks = self.record("--mode", "offcpu", "-p", target.pid, "--duration", "0.5", user=user)
+        if "ptrace_scope" in stacks.run.stderr:
+            self.skipTest("Yama forbids reading other processes")
+        for *frames, kind in (("pipe", "block_in_read", "pipe"), ("lock", "block_on_lock", "lock"),
+                              ("network", "block_in_read", "network"),
+                              ("poll", "block_in_poll", "poll"), ("main", "asleep", "sleep")):
+            self.assertGreater(stacks.weight(*frames, f"[wait: {kind}]"), 400 * MILLISECOND, stacks)
+            self.assert_close(stacks.weight(f"[wait: {kind}]"), stacks.total / 5, 15, stacks)
+        self.assertEqual(stacks.weight("[truncated]"), 0, stacks)
+
+    def test_threads_asleep_since_before_the_attach(self):
+        self.check_asleep(False)
+
+    def test_the_same_for_an_ordinary_user_without_optimisation(self):
+        need_sampling(user=True)
+        self.check_asleep(True, "-O0")
+
+    def test_the_screen_turns_to_waits_by_itself_and_wakes_nobody(self):
+        target = self.crowd("asleep")
+        self.record("--mode", "wall", "-p", target.pid, "--duration", "0.1")
+
+        def switches():
+            with open(f"/proc/{target.pid}/status", encoding="ascii") as status:
+                return re.findall(r"ctxt_switches:\s*(\d+)", status.read())
+        before = switches()
+        self.screen("-p", target.pid).wait(r"\[wait: pipe\]")
+        self.assertEqual(switches(), before)
+
+
+class Thinning(TargetCase):
+    def test_totals_survive_a_very_high_switch_rate(self):
+        stacks = self.record("--mode", "wall", "--", build_program("crowd.c"), "pingpong", "40000")
+        lived = int(stacks.run.stdout)
+        self.assertRegex(stacks.run.stderr, "thinned" if IS_ROOT else "thinned|approximate")
+        if IS_ROOT:
+            echo = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == "echo")
+            self.assert_close(echo, lived, 15, stacks)
+            self.assertLess(stacks.share("[no stack]"), 10, stacks)
