@@ -85,7 +85,7 @@ static bool choose_dump(struct attachment *attachment, const struct capture_conf
     if (config->call_graph == CALL_GRAPH_FRAME_POINTER || config->call_graph == CALL_GRAPH_LBR)
         return true;
     size_t ring = attachment->rings.size;
-    uint32_t asked = (MIN(config->dump_bytes, LARGEST_DUMP) + 7) & ~7U;
+    uint32_t asked = (MIN(config->dump_bytes, LIMIT_DUMP_BYTES) + 7) & ~7U;
     if (asked > ring / 2)
         return FAIL(error,
                     "stack dumps of %s do not fit sample buffers of %s; raise -m and `ulimit -l`, "

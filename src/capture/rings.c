@@ -39,7 +39,7 @@ size_t rings_choose_size(size_t cpus, uint64_t lockable_bytes)
 uint32_t rings_choose_dump(size_t ring_size)
 {
     size_t useful = MIN(8 * KIB, ring_size / WAKE_FRACTION);
-    return (uint32_t)MIN(MAX(ring_size / SAMPLES_PER_RING, useful), LARGEST_DUMP);
+    return (uint32_t)MIN(MAX(ring_size / SAMPLES_PER_RING, useful), LIMIT_DUMP_BYTES);
 }
 
 /* The owner is an event on ourselves: one on the target would report POLLHUP once that exits. */

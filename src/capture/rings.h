@@ -34,7 +34,7 @@ struct ring_reader {
 };
 
 enum {
-    LARGEST_DUMP = 65528 /* bytes of stack that the kernel can put in one sample */
+    LIMIT_DUMP_BYTES = 65528 /* bytes of stack that the kernel can put in one sample */
 };
 
 /* The size for each of `cpus` rings that suits our memory budget and the limit on locking. */

@@ -305,6 +305,19 @@ uint64_t wait_watch_poll(struct wait_watch *watch)
     return watch->next_look;
 }
 
+static void explain_forbidden(struct wait_watch *watch)
+{
+    const struct machine *machine = &watch->attachment->machine;
+    const char *why = "as their processes are protected; that takes root with CAP_SYS_PTRACE";
+    if (machine->ptrace_scope == 1 && !machine->may_trace_others)
+        why = "as kernel.yama.ptrace_scope is 1; use sudo, or launch with `stacktop -- COMMAND`";
+    else if (machine->ptrace_scope > 1)
+        why = "as kernel.yama.ptrace_scope is above 1; use sudo, which helps unless it is 3";
+    emit_notice(watch->attachment->emitter, NOTICE_WARNING, "waits-forbidden",
+                "the stacks of some sleeping threads cannot be read, %s", why);
+    watch->has_said_forbidden = true;
+}
+
 void wait_watch_tick(struct wait_watch *watch)
 {
     if (!watch->waits)
@@ -316,13 +329,8 @@ void wait_watch_tick(struct wait_watch *watch)
     watch->reviewed = now;
     if (watch->next_look == NEVER)
         watch->next_look = now;
-    if (watch->sleepers.was_forbidden && !watch->has_said_forbidden) {
-        watch->has_said_forbidden = true;
-        emit_notice(watch->attachment->emitter, NOTICE_WARNING, "waits-forbidden",
-                    "the stacks of sleeping threads may not be read (kernel.yama.ptrace_scope is "
-                    "%d); use sudo, or launch the program with `stacktop -- COMMAND`",
-                    watch->attachment->machine.ptrace_scope);
-    }
+    if (watch->sleepers.was_forbidden && !watch->has_said_forbidden)
+        explain_forbidden(watch);
 }
 
 void wait_watch_free(struct wait_watch *watch)
