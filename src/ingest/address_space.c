@@ -1,5 +1,10 @@
 #include "ingest/address_space.h"
 
+enum {
+    MOST_MAPPINGS_OF_ONE = 65536, /* the kernel's default limit, which counts data too */
+    MOST_MAPPINGS_OF_ALL = 4 * 1024 * 1024,
+};
+
 /* The index of the first mapping that ends above an address. */
 static size_t first_above(const struct address_space *space, uint64_t address)
 {
@@ -45,9 +50,9 @@ static const struct code_region *find(struct code_map *code, uint64_t address)
     return &items[at].region;
 }
 
-struct address_space address_space_new(struct modules *modules, uint64_t *versions)
+struct address_space address_space_new(struct modules *modules, struct space_totals *totals)
 {
-    return (struct address_space){{find, ++*versions}, modules, versions};
+    return (struct address_space){{find, ++totals->last_version}, modules, totals};
 }
 
 static void hold(const struct mapping *mapping)
@@ -66,6 +71,20 @@ static struct mapping piece_of(struct mapping mapping, uint64_t start, uint64_t 
     return mapping;
 }
 
+static bool has_room(struct address_space *space, size_t removed, size_t added)
+{
+    if (space->mappings.count - removed + added <= MOST_MAPPINGS_OF_ONE &&
+        space->totals->mappings - removed + added <= MOST_MAPPINGS_OF_ALL)
+        return true;
+    if (!space->totals->is_over_limit)
+        emit_notice(space->modules->emitter, NOTICE_WARNING, "mappings",
+                    "code beyond %d mappings in a process, or %d in all, shows as [unknown]; "
+                    "profile a shorter run or fewer processes",
+                    MOST_MAPPINGS_OF_ONE, MOST_MAPPINGS_OF_ALL);
+    space->totals->is_over_limit = true;
+    return false;
+}
+
 /* Puts `count` mappings in the place of those from `first` up to `last`. */
 static void splice(struct address_space *space, size_t first, size_t last,
                    const struct mapping *added, size_t count)
@@ -78,7 +97,8 @@ static void splice(struct address_space *space, size_t first, size_t last,
     memmove(items + first + count, items + last, after * sizeof *items);
     memcpy(items + first, added, count * sizeof *items);
     space->mappings.count = first + count + after;
-    space->code.version = ++*space->versions;
+    space->totals->mappings += count - (last - first);
+    space->code.version = ++space->totals->last_version;
 }
 
 void address_space_map(struct address_space *space, const struct perf_mapping *mapping,
@@ -94,7 +114,7 @@ void address_space_map(struct address_space *space, const struct perf_mapping *m
     /* A JIT that flips the protection of its code reports the same memory again and again. */
     bool is_known = !module && last == first + 1 && !items[first].module &&
                     items[first].region.start <= start && end <= items[first].region.end;
-    if (start == end || is_known) {
+    if (start == end || is_known || !has_room(space, last - first, 3)) {
         modules_release(space->modules, module);
         return;
     }
@@ -110,16 +130,18 @@ void address_space_map(struct address_space *space, const struct perf_mapping *m
 
 void address_space_copy(struct address_space *space, const struct address_space *from)
 {
+    if (from->mappings.count == 0 || !has_room(space, space->mappings.count, from->mappings.count))
+        return;
     VEC_EACH (mapping, &from->mappings)
         hold(mapping);
-    if (from->mappings.count > 0)
-        splice(space, 0, space->mappings.count, from->mappings.items, from->mappings.count);
+    splice(space, 0, space->mappings.count, from->mappings.items, from->mappings.count);
 }
 
 void address_space_clear(struct address_space *space)
 {
     VEC_EACH (mapping, &space->mappings)
         modules_release(space->modules, mapping->module);
+    space->totals->mappings -= space->mappings.count;
     VEC_FREE(&space->mappings);
-    space->code.version = ++*space->versions;
+    space->code.version = ++space->totals->last_version;
 }

@@ -11,18 +11,25 @@ struct mapping {
     bool is_resolved;      /* the region has its file and bias */
 };
 
+/* What all spaces share. Starts zeroed. */
+struct space_totals {
+    uint64_t last_version;
+    size_t mappings;
+    bool is_over_limit;
+};
+
 struct address_space {
     struct code_map code;
     struct modules *modules;
-    uint64_t *versions;           /* the counter that all spaces take their versions from */
+    struct space_totals *totals;
     VEC(struct mapping) mappings; /* by address, without overlaps */
     size_t recent;                /* where the last search ended */
 };
 
 /* An empty space. */
-struct address_space address_space_new(struct modules *modules, uint64_t *versions);
+struct address_space address_space_new(struct modules *modules, struct space_totals *totals);
 
-/* Adds a mapping, taking over a reference to its module. */
+/* Adds a mapping, taking over a reference to its module. Past a limit it sends a notice instead. */
 void address_space_map(struct address_space *space, const struct perf_mapping *mapping,
                        struct module *module);
 

@@ -16,7 +16,7 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
     ingest->modules =
         (struct modules){.emitter = emitter, .live = options->live, .symfs = options->symfs};
     ingest->tasks.modules = &ingest->modules;
-    ingest->kernel.space = address_space_new(&ingest->modules, &ingest->tasks.versions);
+    ingest->kernel.space = address_space_new(&ingest->modules, &ingest->tasks.totals);
     ingest->unwinder.libunwind_only = options->libunwind_only;
     return ingest;
 }

@@ -19,7 +19,7 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process = xmalloc(sizeof *process);
     *process = (struct process){.pid = pid,
-                                .space = address_space_new(tasks->modules, &tasks->versions),
+                                .space = address_space_new(tasks->modules, &tasks->totals),
                                 .is_stale = tasks->modules->live && pid != 0};
     registry_put(&tasks->processes, pid, process);
     return process;

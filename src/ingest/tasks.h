@@ -44,7 +44,7 @@ struct tasks {
     struct roots roots;
     struct registry processes;
     struct registry threads;
-    uint64_t versions;
+    struct space_totals totals;
 };
 
 /* A thread with its process; either is made up if it is unknown. Valid until the next change. */

@@ -1,0 +1,237 @@
+"""perf.data: files that perf records on the spot, and made-up ones from other machines."""
+
+import gzip
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import perf_file
+from harness import Case, build_program, need_root, need_sampling, need_tool
+from perf_file import PerfFile
+
+FRAME_POINTERS = ("-O1", "-fno-omit-frame-pointer")
+PHASES = ("signal", "realigned", "noreturn")
+
+
+class RecordedByPerf(Case):
+    def setUp(self):
+        super().setUp()
+        need_sampling()
+        self.perf = need_tool("perf")
+        self.program = shutil.copy(build_program("hard_stacks.c", *FRAME_POINTERS), self.dir)
+
+    def perf_record(self, *options, output="perf.data"):
+        """perf keeps its build-id cache under HOME, which is the scratch folder."""
+        done = self.command(self.perf, "record", "-o", output, *options, "--", self.program,
+                            *PHASES, status=None, text=False)
+        if done.returncode != 0:
+            self.skipTest(f"perf cannot record with {options}: {done.stderr[:200]}")
+        return done.stdout
+
+    def assert_agrees_with_perf(self, *options):
+        self.perf_record("-e", "cpu-clock:u", "-F", "2000", "-N", *options)
+        text = self.command(self.perf, "report", "--stdio", "--children", "-n", "-g", "none",
+                            "--no-inline", "--sort", "sym").stdout
+        rows = {name: (float(total), float(own), int(count)) for total, own, count, name
+                in re.findall(r"([\d.]+)% +([\d.]+)% +(\d+) +\[.\] (\S+)", text)}
+        ours = self.report("perf.data", "--no-inline")[0]
+        self.assertEqual(ours["samples"], sum(count for _, _, count in rows.values()))
+        for name in ("spin", "handler", "in_realigned_frame", "never_returns", "main"):
+            self.assertAlmostEqual(ours.share(name), rows[name][0], delta=0.5, msg=name)
+            self.assertAlmostEqual(ours.share(name, "self"), rows[name][1], delta=0.5, msg=name)
+
+    def test_frame_pointer_shares_agree_with_perf_report(self):
+        self.assert_agrees_with_perf("-g")
+
+    def test_dwarf_shares_agree_with_perf_report(self):
+        self.assert_agrees_with_perf("--call-graph", "dwarf,16384")
+
+    def test_a_compressed_pipe_unwinds(self):
+        stream = self.perf_record("-e", "cpu-clock:u", "-z", "--call-graph", "dwarf", output="-")
+        stacks = self.folded(self.write("piped", stream))
+        self.assertGreater(stacks.share("_start", "main", "in_last_call", "spin"), 15, stacks)
+
+    def test_a_rebuilt_program_comes_from_the_cache_or_has_no_names(self):
+        self.perf_record("-e", "cpu-clock:u", "--call-graph", "dwarf")
+        shutil.copy(build_program("hard_stacks.c"), self.dir / "other")
+        (self.dir / "other").rename(self.program)
+        self.assertGreater(self.folded("perf.data").share("main", "spin"), 80)
+        shutil.rmtree(self.dir / ".debug")
+        self.assertEqual(self.folded("perf.data").share("spin"), 0)
+
+    def test_tracepoints_keep_their_fields(self):
+        need_root()
+        self.perf_record("-N", "-e", "syscalls:sys_enter_exit_group")
+        event = self.report("perf.data")[0]
+        self.assertEqual((event["name"], event["samples"]), ("syscalls:sys_enter_exit_group", 1))
+        self.assertIn("error_code: 0x00000000", self.stacktop("script", "perf.data").stdout)
+        # As from another kernel, whose description libtraceevent does not get to see.
+        data = (self.dir / "perf.data").read_bytes()
+        foreign = self.write("foreign", data.replace(b"error_code", b"exit_value"))
+        self.assertRegex(self.stacktop("script", foreign).stdout, r"exit_value=0\b")
+
+
+def two_functions(**options):
+    """A file in which /bin/absent has weight 3 at one address and 4 at another."""
+    data = PerfFile(**options)
+    data.event()
+    data.name(7, "job")
+    data.map(7, 0x1000, 0x1000, "/bin/absent")
+    data.sample(7, 0x1010, period=3)
+    data.sample(7, 0x1020, period=4)
+    return data
+
+
+class MadeUp(Case):
+    def stacks(self, contents, *options):
+        folded = self.folded(self.write("made-up", contents), *options)
+        return {";".join(stack): weight for stack, weight in folded.stacks.items()}
+
+    def test_every_byte_order_and_wrapping_reads_alike(self):
+        expected = {"job;absent+0x10": 3, "job;absent+0x20": 4}
+        for big_endian in (False, True):
+            data = two_functions(big_endian=big_endian)
+            for contents in (data.as_file(), data.as_pipe(), gzip.compress(data.as_file())):
+                self.assertEqual(self.stacks(contents), expected)
+
+    def test_a_cut_file_keeps_its_whole_samples_and_says_so(self):
+        path = self.write("cut", two_functions().as_pipe()[:-5])
+        self.assertEqual(self.report(path)[0]["weight"], 3)
+        self.assertIn("cut short", self.stacktop("export", path, "--format", "folded").stderr)
+        path = self.write("stump", two_functions().as_file()[:150])
+        self.assertIn("list of events", self.stacktop("report", path, status=1).stderr)
+
+    def test_records_of_two_cpus_are_put_in_time_order(self):
+        data = two_functions()
+        data.sample(7, 0x1010, period=10, time=90_000)
+        data.end_round()
+        data.map(7, 0x1000, 0x1000, "/bin/later", time=80_000)
+        data.sample(7, 0x1010, period=100, time=70_000)
+        data.end_round()
+        self.assertEqual(self.stacks(data.as_file()),
+                         {"job;absent+0x10": 103, "job;absent+0x20": 4, "job;later+0x10": 10})
+
+    def test_a_reused_pid_starts_from_its_new_parent(self):
+        data = two_functions()
+        data.name(2, "shell")
+        data.map(2, 0x1000, 0x1000, "/bin/absent-shell")
+        data.exit(7)
+        data.fork(7, parent=2)
+        data.sample(7, 0x1010, period=20)
+        data.name(7, "tool", is_exec=True)
+        data.sample(7, 0x1010, period=30)
+        self.assertEqual(self.stacks(data.as_file()),
+                         {"job;absent+0x10": 3, "job;absent+0x20": 4,
+                          "shell;absent-shell+0x10": 20, "tool;[unknown]": 30})
+
+    def test_a_mapping_splits_the_one_under_it(self):
+        data = two_functions()
+        data.map(7, 0x1400, 0x400, "/bin/inner", offset=0x9000)
+        for address in (0x13ff, 0x1400, 0x1800):
+            data.sample(7, address)
+        self.assertLessEqual({"job;absent+0x3ff", "job;inner+0x9000", "job;absent+0x800"},
+                             set(self.stacks(data.as_file())))
+
+    def test_a_leader_samples_for_its_group(self):
+        data = PerfFile()
+        for counter in (0, 1):
+            data.event(perf_file.HARDWARE, counter, perf_file.READ, read_format=0b1100)
+        data.sample(7, 0x1010, data.words(2, 100, 1, 30, 2))
+        data.sample(7, 0x1010, data.words(2, 250, 1, 30, 2))
+        events = self.report(self.write("group", data.as_file()))
+        self.assertEqual([(event["name"], event["samples"], event["weight"]) for event in events],
+                         [("cycles", 2, 250), ("instructions", 1, 30)])
+
+    def test_a_loss_that_is_reported_twice_counts_once(self):
+        data = PerfFile()
+        data.event(read_format=0b10100)
+        data.sample(7, 0x1010)
+        data.side(2, data.words(1, 5))
+        data.side(13, data.words(8), time=0)
+        self.assertEqual(self.report(self.write("lossy", data.as_file()))[0]["lost"], 8)
+
+    def test_branch_records_give_the_call_stack(self):
+        data = PerfFile()
+        data.event(fields=perf_file.BRANCHES, branches=1 << 11)
+        data.name(7, "job")
+        data.map(7, 0x1000, 0x1000, "/bin/absent")
+        data.sample(7, 0x1310, data.words(2, 0x1220, 0x1300, 0, 0x1110, 0x1200, 0))
+        self.assertEqual(self.stacks(data.as_file()),
+                         {"job;absent+0x110;absent+0x220;absent+0x310": 1})
+
+    def test_a_file_without_a_build_id_from_another_host_is_not_named(self):
+        program = build_program("hard_stacks.c")
+        data = PerfFile()
+        data.event()
+        data.name(7, "job")
+        data.map(7, 0x1000, 0x1000, program, offset=0x1000)
+        data.sample(7, 0x1200)
+        self.assertEqual(self.stacks(data.as_file()), {"job;hard_stacks+0x1200": 1})
+
+
+class OtherArchitecture(Case):
+    """aarch64 samples, unwound on whatever machine this is."""
+
+    SP = 0x7fff_f000_0000
+    SIGNATURE = 0x2a << 48
+    WHOLE = ("job", "_start", "signs_its_return", "has_no_rules", "leaf")
+
+    def setUp(self):
+        super().setUp()
+        need_tool("ld.lld")
+        program = build_program("arm_frames.S", "--target=aarch64-linux-gnu", "-nostdlib",
+                                "-static", "-fuse-ld=lld", compiler="clang")
+        self.symfs = program.parent
+        listing = self.command(need_tool("nm"), program).stdout
+        self.at = {name: int(value, 16) for value, name in re.findall(r"(\w+) . (\w+)", listing)}
+        self.data = PerfFile(arch="aarch64")
+        self.data.name(7, "job")
+        self.data.map(7, *self.code_segment(Path(program).read_bytes()))
+
+    @staticmethod
+    def code_segment(image):
+        """Where the kernel would map the code: its address, size, path and offset."""
+        table, count = struct.unpack_from("<Q", image, 32)[0], image[56]
+        for at in range(table, table + 56 * count, 56):
+            kind, flags, offset, address = struct.unpack_from("<IIQQ", image, at)
+            if kind == 1 and flags & 1:
+                return address & ~0xfff, 0x1000, "/arm_frames", offset & ~0xfff
+        raise AssertionError("the program has no code")
+
+    def frames_of_callers(self, sp):
+        return self.data.words(sp + 48, self.at["after_no_rules"], 0, 0, 0, 0,
+                               0, self.at["after_signs"] | self.SIGNATURE, 0, 0)
+
+    def unwind(self, fp, lr, stack):
+        self.data.event(fields=perf_file.REGISTERS | perf_file.STACK, registers=0b1111 << 29)
+        pc = self.at["in_leaf"]
+        self.data.sample(7, pc, self.data.words(2, fp, lr, self.SP, pc, len(stack)) + stack +
+                         self.data.words(len(stack)))
+        return self.only_stack()
+
+    def only_stack(self):
+        (stack,) = self.folded(self.write("arm", self.data.as_file()), "--symfs", self.symfs).stacks
+        return stack
+
+    def test_through_a_leaf_a_frame_pointer_and_a_signed_address(self):
+        stack = self.unwind(self.SP, self.at["after_leaf"], self.frames_of_callers(self.SP))
+        self.assertEqual(stack, self.WHOLE)
+
+    def test_a_short_copy_is_marked_and_not_guessed(self):
+        stack = self.unwind(self.SP, self.at["after_leaf"], self.frames_of_callers(self.SP)[:48])
+        self.assertEqual(stack, ("job", "[truncated]") + self.WHOLE[2:])
+
+    def test_through_a_signal_frame(self):
+        sp = self.SP + 312 + 33 * 8
+        context = bytes(312 + 29 * 8) + self.data.words(sp, self.at["after_leaf"], sp,
+                                                        self.at["in_leaf"])
+        stack = self.unwind(0, self.at["signal_return"], context + self.frames_of_callers(sp))
+        self.assertEqual(stack, self.WHOLE + ("signal_return", "leaf"))
+
+    def test_the_link_register_completes_a_callchain(self):
+        self.data.event(fields=perf_file.CALLCHAIN | perf_file.REGISTERS, registers=1 << 30)
+        chain = [self.at[label] for label in ("in_leaf", "after_no_rules", "after_signs")]
+        self.data.sample(7, chain[0], self.data.words(4, perf_file.USER_CONTEXT, *chain,
+                                                      2, self.at["after_leaf"]))
+        self.assertEqual(self.only_stack(), self.WHOLE)

@@ -1,0 +1,77 @@
+/*
+ * Walks arbitrary stacks by arbitrary call frame information. The input is an ELF file, of which
+ * the last bytes also serve as the registers and the stack.
+ */
+#include "fuzz/exercise.h"
+#include "unwind/walk.h"
+
+enum {
+    STACK_WORDS = 64,
+    WALKS = 16,
+};
+
+static const uint64_t CODE_START = 0x555500000000;
+static const uint64_t STACK_START = 0x7fff00000000;
+
+struct one_region {
+    struct code_map map;
+    struct code_region region;
+};
+
+static const struct code_region *find(struct code_map *map, uint64_t address)
+{
+    const struct code_region *region = &CONTAINER_OF(map, struct one_region, map)->region;
+    return address >= region->start && address < region->end ? region : NULL;
+}
+
+/* Mostly addresses in the code or the stack, since a walk ends at any other. */
+static uint64_t next_word(struct cursor *choices, const struct elf_section *text)
+{
+    uint16_t choice = cursor_u16(choices);
+    if (choice % 4 == 0)
+        return choice;
+    if (choice % 4 == 1)
+        return STACK_START + (uint64_t)choice / 4 % STACK_WORDS * sizeof(uint64_t);
+    return CODE_START + text->address + choice / 4 % (text->size | 1);
+}
+
+static void walk_from_many_places(struct loaded_file *file, const struct elf_section *text,
+                                  struct cursor choices)
+{
+    struct one_region code = {{find, 1}, {CODE_START, CODE_START + GIB, CODE_START, file}};
+    uint64_t stack[STACK_WORDS];
+    for (size_t i = 0; i < STACK_WORDS; i++)
+        stack[i] = next_word(&choices, text);
+    struct walk_input input = {.arch = file->arch, .code = &code.map};
+    input.chain = cursor_over(stack, sizeof stack);
+    input.stack = (struct stack_copy){STACK_START, input.chain, file->arch->word_size};
+    for (unsigned number = 0; number < file->arch->registers.count; number++)
+        registers_set(&input.registers, number, next_word(&choices, text));
+    registers_set(&input.registers, file->arch->registers.stack_pointer, STACK_START);
+    struct unwinder unwinder = {0};
+    for (unsigned walk = 0; walk < WALKS; walk++) {
+        input.registers.pc = CODE_START + text->address + cursor_u16(&choices) % (text->size | 1);
+        unwinder.libunwind_only = walk % 4 == 1;
+        if (walk == WALKS - 2)
+            registers_forget(&input.registers, file->arch->registers.frame_pointer);
+        enum walk_end end =
+            walk ? unwind_stack(&unwinder, &input) : unwind_chain(&unwinder, &input);
+        if (end == WALK_GOES_ON || unwinder.frames.count == 0)
+            abort();
+    }
+    unwinder_free(&unwinder);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+{
+    size_t choice_bytes = MIN(size, sizeof(uint16_t) * (STACK_WORDS + MOST_REGISTERS + WALKS));
+    struct elf_file *elf = elf_file_from_memory(bytes, size);
+    if (!elf)
+        return -1;
+    struct loaded_file *file = loaded_file_new(elf);
+    const struct elf_section *text = elf_file_section(elf, ".text");
+    if (file->arch && text)
+        walk_from_many_places(file, text, cursor_over(bytes + size - choice_bytes, choice_bytes));
+    loaded_file_free(file);
+    return 0;
+}
