@@ -91,7 +91,7 @@ static void arrive(void *view, struct scene *scene)
 static void draw_row(const struct callers *callers, struct scene *scene, struct pen pen,
                      const struct entry *row)
 {
-    static const char *const sides[] = {"caller  ", "", "  callee  "};
+    static const char *const sides[] = {"caller  ", "", "callee  "};
     const struct cost *cost = &callers->neighbours.cost;
     bool centre = row->side == SIDE_CENTRE;
     pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
@@ -99,7 +99,7 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     draw_cost(&pen, scene, row->edge.weight, true);
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->edge.function) ? " /" : "  ");
     pen_text(&pen, ROLE_DIM, sides[row->side]);
-    pen_symbol(&pen, ROLE_KEY, centre ? 7 : 0, '=', "━");
+    pen_symbol(&pen, ROLE_KEY, centre ? 6 : 0, '=', "━");
     pen_blank(&pen, centre ? 2 : 0);
     draw_kind(&pen, row->edge.flags);
     draw_function(&pen, scene, row->edge.function, row->edge.flags);

@@ -70,7 +70,7 @@ static void bring_forward(struct deck *deck, struct scene *scene, enum view_id v
 
 void deck_show(struct deck *deck, struct scene *scene, enum view_id view)
 {
-    if (view == deck->front || !views[view].type)
+    if (view == deck->front)
         return;
     if (is_on_top(view))
         deck->under[view] = deck->front < view ? deck->front : VIEW_TABLE;

@@ -14,25 +14,34 @@
 #define FEW_CUT 5.0
 #define FEW_UNSAMPLED 5.0
 
+/* Less than this is the rounding of a few samples. */
+#define LEAST_UNSAMPLED (20 * MILLISECOND)
+
+enum {
+    USAGE_WIDTH = 58 /* CPU use and its four parts */
+};
+
 static struct phrase ending(const struct scene *scene)
 {
     const struct end_record *end = profile_end(scene->profile);
-    struct phrase state = {"target exited", ROLE_WARNING};
+    const char *frozen = scene->frozen ? "FROZEN, " : "";
+    const char *cause = scene->status.sampling ? "stopped" : "stream ended";
+    struct phrase state = {.role = ROLE_WARNING};
     if (end && end->cause == END_COMMAND_EXITED)
-        snprintf(state.text, sizeof state.text, "exited, status %u", end->status);
-    else if (!end || end->cause != END_TARGET_GONE)
-        snprintf(state.text, sizeof state.text,
-                 scene->status.sampling ? "stopped" : "stream ended");
+        snprintf(state.text, sizeof state.text, "%sexited, status %u", frozen, end->status);
+    else
+        snprintf(state.text, sizeof state.text, "%s%s", frozen,
+                 end && end->cause == END_TARGET_GONE ? "target exited" : cause);
     return state;
 }
 
 static struct phrase run_state(const struct scene *scene)
 {
-    if (scene->frozen && scene_is_live(scene))
-        return (struct phrase){"FROZEN", ROLE_FILTER};
+    if (scene_is_live(scene))
+        return scene->frozen ? (struct phrase){"FROZEN", ROLE_FILTER}
+                             : (struct phrase){"LIVE", ROLE_GOOD};
     if (scene->status.collecting)
-        return scene_is_live(scene) ? (struct phrase){"LIVE", ROLE_GOOD}
-                                    : (struct phrase){"reading", ROLE_WARNING};
+        return (struct phrase){"reading", ROLE_WARNING};
     if (scene->status.sampling || scene->status.streaming)
         return ending(scene);
     if (!scene->status.finished)
@@ -99,20 +108,21 @@ static void draw_trend(const struct scene *scene, struct pen *pen)
     pen_blank(pen, 1);
 }
 
-void header_draw_usage(struct scene *scene, struct pen pen)
+void header_draw_usage(struct scene *scene, struct pane pane)
 {
-    enum {
-        FIGURES_WIDTH = 46 /* what the verdict leaves at least, where it must be cut */
-    };
     struct usage_shares shares = usage_shares(&scene->usage);
     const char *verdict = buffer_text(&scene->verdict);
-    int most = MAX(pen_room(&pen) - FIGURES_WIDTH, pen_room(&pen) * 2 / 5);
-    struct pen corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
+    struct pen pen = pane_pen(pane, 0);
+    struct pen corner = pane_pen(pane, 1);
+    if (pane.height == 1) {
+        int most = MAX(pane.width - USAGE_WIDTH - 2, pane.width * 2 / 5);
+        corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
+        pen_take_right(&pen, 2);
+    }
     pen_text(&corner, ROLE_STRONG, verdict);
-    pen_take_right(&pen, 2);
 
     pen_printf(&pen, ROLE_STRONG, "CPU %.0f%% ", shares.cpu);
-    if (pen.grid->unicode && pen_room(&pen) >= (pen.grid->width < WIDE_SCREEN ? 46 : 60))
+    if (pen.grid->unicode && pen.end - pane.x > USAGE_WIDTH + TREND_POINTS)
         draw_trend(scene, &pen);
     pen_blank(&pen, 1);
     struct phrases line = {0};
@@ -145,7 +155,7 @@ static void add_unsampled(const struct scene *scene, struct phrases *line)
                     "kernel not sampled %.0f%%", share);
     else if (misses_kernel)
         phrases_add(line, 1, ROLE_WARNING, "kernel not sampled");
-    else if (totals->unsampled > 0 && share >= 0.5)
+    else if (totals->unsampled >= LEAST_UNSAMPLED && share >= 0.5)
         phrases_add(line, share >= FEW_UNSAMPLED ? 1 : 4,
                     share >= FEW_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%", share);
 }
@@ -162,6 +172,9 @@ static void add_quality(const struct scene *scene, struct phrases *line, bool br
                                                                            : ROLE_TEXT,
                     "%s%s complete", brief ? "" : "stacks ",
                     figure_percent(with_stack - totals->truncated, with_stack).text);
+    else if (totals->cut_weight > 0)
+        phrases_add(line, 2, ROLE_TEXT, "stacks %s complete",
+                    figure_percent(totals->weight - totals->cut_weight, totals->weight).text);
     if (totals->samples > 0)
         phrases_add(line, 3, ROLE_TEXT, "names %.0f%%",
                     floor(units_percent(totals->samples - totals->unnamed, totals->samples)));
@@ -232,11 +245,15 @@ static void add_comparison(const struct scene *scene, struct buffer *line)
                   totals->weight.significance == CHANGE_UNKNOWN ? "" : "; * significant");
 }
 
-/* Of several zooms, only the innermost is worth its room. */
+/* Of several zooms or ranges, only the latest is in force. */
 static void add_steps(const struct scene *scene, struct buffer *line, bool in_tree)
 {
     const struct step *zoom = in_tree ? steps_latest(&scene->steps, STEP_ZOOM) : NULL;
+    const struct step *range = steps_latest(&scene->steps, STEP_RANGE);
+    const struct step *baseline = steps_latest(&scene->steps, STEP_BASELINE);
     VEC_EACH (step, &scene->steps.list) {
+        if (step->kind == STEP_RANGE && (step != range || (baseline && step < baseline)))
+            continue;
         if (step->kind == STEP_SEARCH)
             buffer_printf(line, "[search /%.40s: matched %s] ", step->label,
                           scene_percent(scene, scene->search.weight).text);

@@ -7,8 +7,8 @@
 /* The target, the event and its rate, the time shown, and whether data is still coming. */
 void header_draw_title(struct scene *scene, struct pen pen);
 
-/* CPU use and the verdict. Only for a scene whose usage is known. */
-void header_draw_usage(struct scene *scene, struct pen pen);
+/* CPU use and the verdict, on one line or two. Only for a scene whose usage is known. */
+void header_draw_usage(struct scene *scene, struct pane pane);
 
 /* How far the samples can be trusted. */
 void header_draw_health(struct scene *scene, struct pen pen);

@@ -35,6 +35,9 @@ static void draw_stacks(struct page *page, const struct totals *totals)
                   "the dump (raise it with --call-graph dwarf,65528), or the code has neither "
                   "unwind tables nor frame pointers (build it with -fno-omit-frame-pointer).",
                   units_count(totals->truncated).text, units_count(with_stack).text);
+    else if (totals->cut_weight > 0)
+        page_item(page, "Stacks", "%s of the weight is in cut stacks, under " MARKER_TRUNCATED ".",
+                  figure_percent(totals->cut_weight, totals->weight).text);
     else if (totals->event.flags & EVENT_MARKS_CUTS)
         page_item(page, "Stacks", "All are complete: each reaches the entry of its thread.");
     else
@@ -52,7 +55,7 @@ static void draw_figures(struct page *page, const struct scene *scene)
                   "the module's debug symbols (a -dbgsym or -debuginfo package), or set "
                   "DEBUGINFOD_URLS.",
                   figure_percent(totals->unnamed, totals->samples).text);
-    else
+    else if (totals->samples > 0)
         page_item(page, "Names", "Every sample is in a named function.");
     if (totals->lost > 0)
         page_item(page, "Lost", "%s samples. Lower the frequency, or enlarge the rings with -m.",

@@ -58,6 +58,10 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++)
         if (action_info(action)->section)
             draw_section(page, scene, measure_section(scene, action));
+    page_heading(page, "In Annotate");
+    page_item(page, scene_key(scene, ACTION_NEXT_MATCH).text, "the next hottest line");
+    page_item(page, scene_key(scene, ACTION_NEXT_VIEW).text, "source or instructions");
+    page_item(page, scene_key(scene, ACTION_ENTER).text, "follow a call, a jump or inlined code");
     page_heading(page, "Marks");
     page_item(page, "[.] [k] [i] [j]", "user, kernel, inlined and JIT code");
     page_item(page, "[user] {kernel}", "boxes of the Icicle; >selected<, /matched/, ... too thin");

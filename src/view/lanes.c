@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+#define LIGHT_LOAD 0.4
+
 enum {
     COLUMNS_PER_TICK = 10
 };
@@ -55,7 +57,10 @@ static void draw_bucket(struct pen *pen, struct activity activity, uint64_t full
     if (running == 0)
         pen_symbol(pen, ROLE_WAIT, 1, activity.waiting ? '.' : ' ', activity.waiting ? "·" : " ");
     else if (!pen->grid->unicode)
-        pen_text(pen, role, in_kernel ? share < 0.5 ? "k" : "K" : share < 0.5 ? "+" : "#");
+        pen_text(pen, role,
+                 in_kernel            ? share < LIGHT_LOAD ? "k" : "K"
+                 : share < LIGHT_LOAD ? "+"
+                                      : "#");
     else if (in_kernel && share >= 0.75)
         pen_text(pen, role, "▒");
     else
@@ -76,8 +81,7 @@ void lanes_draw_leaders(struct scene *scene, const struct leaders *leaders, stru
         pen_printf(&pen, ROLE_DIM, "too many samples; %s magnifies",
                    scene_key(scene, ACTION_EXPAND).text);
     for (size_t from = 0, to = 0; from < leaders->functions.count; from = to) {
-        while (to < leaders->functions.count && functions[to] == functions[from])
-            to++;
+        to = leaders_phase_end(leaders, from, true) + 1;
         struct pen box = pen_take(&pen, (int)(to - from));
         if (functions[from] == 0)
             continue;

@@ -1,6 +1,7 @@
 #include "view/layout.h"
 
 #include "view/empty.h"
+#include "view/figures.h"
 #include "view/header.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ enum {
     HEIGHT_FOR_HEALTH = 9,
     HEIGHT_FOR_DETAILS = 11,
     HEIGHT_FOR_USAGE = 12,
+    HEIGHT_FOR_VERDICT_LINE = 20,
     LINES_PER_NOTICE_LINE = 8,
 };
 
@@ -68,9 +70,10 @@ static void draw_header(struct layout *layout, const struct deck *deck, struct s
     if (height >= HEIGHT_FOR_TITLE)
         header_draw_title(scene, pane_pen(pane_take_top(pane, 1), 0));
     if (height >= HEIGHT_FOR_USAGE && (scene->usage.span > 0 || scene->status.sampling)) {
-        struct pen pen = pane_pen(pane_take_top(pane, 1), 0);
+        bool two_lines = pane->width < WIDE_SCREEN && height >= HEIGHT_FOR_VERDICT_LINE;
+        struct pane lines = pane_take_top(pane, two_lines ? 2 : 1);
         if (scene->usage.span > 0)
-            header_draw_usage(scene, pen);
+            header_draw_usage(scene, lines);
     }
     int health_line = pane->y;
     if (height >= HEIGHT_FOR_HEALTH)

@@ -31,6 +31,16 @@ size_t leaders_bucket_at(const struct timeline *timeline, uint64_t time)
     return bucket;
 }
 
+size_t leaders_phase_end(const struct leaders *leaders, size_t bucket, bool right)
+{
+    const function_id *functions = leaders->functions.items;
+    size_t step = right ? 1 : SIZE_MAX;
+    while (bucket + step < leaders->functions.count &&
+           functions[bucket + step] == functions[bucket])
+        bucket += step;
+    return bucket;
+}
+
 /* The innermost frame that is real code of its own: no marker, and not inlined. */
 static function_id leaf_of(const struct visible_sample *sample)
 {

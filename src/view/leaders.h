@@ -14,6 +14,9 @@ struct leaders {
 void leaders_find(struct leaders *leaders, struct profile *profile, const struct query *query,
                   const struct timeline *timeline);
 
+/* The last bucket, to the right or the left, of the phase that `bucket` is in: one leader's run. */
+size_t leaders_phase_end(const struct leaders *leaders, size_t bucket, bool right);
+
 /* The bucket that a time of the run falls in, or the nearest. The timeline must have buckets. */
 size_t leaders_bucket_at(const struct timeline *timeline, uint64_t time);
 

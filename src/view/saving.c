@@ -17,6 +17,9 @@ static void add_zoom(struct scene *scene, struct query *query, struct buffer *na
         else
             buffer_printf(names, "%s%s", names->size ? "\n" : "", function->name);
     }
+    enum filter_kind kind = scene->inverted ? FILTER_LEAF_BRANCH : FILTER_BRANCH;
+    if (names->size > 0)
+        query_add_filter(query, (struct filter){kind, buffer_text(names)});
     tree_path_free(&path);
 }
 

@@ -46,8 +46,7 @@ void scene_init(struct scene *scene, const struct screen_config *config)
 
 void scene_free(struct scene *scene)
 {
-    if (scene->comparison)
-        comparison_free(scene->comparison);
+    comparison_free(scene->comparison);
     analysis_free(scene->baseline);
     analysis_free(scene->analysis);
     steps_free(&scene->steps);
@@ -70,7 +69,7 @@ static struct query effective_query(const struct scene *scene, bool for_tree)
     if (query.range.to > 0)
         query.window = 0;
     else if (scene->frozen)
-        query.range.to = scene->frozen_at;
+        query.range.to = scene->frozen_at ? scene->frozen_at + 1 : 0; /* with the last sample */
     return query;
 }
 
@@ -117,8 +116,7 @@ static void measure_usage(struct scene *scene)
 
 void scene_answer(struct scene *scene, bool for_tree)
 {
-    if (scene->comparison)
-        comparison_free(scene->comparison);
+    comparison_free(scene->comparison);
     scene->comparison = NULL;
     scene->query = effective_query(scene, for_tree);
     analysis_update(scene->analysis, &scene->query);

@@ -160,7 +160,9 @@ static void open_first_annotation(struct screen *screen)
 void screen_refresh(struct screen *screen)
 {
     struct scene *scene = &screen->scene;
+    bool was_streaming = scene->status.streaming;
     scene->status = scene->config.host->status(scene->config.host);
+    scene->status.streaming |= was_streaming && !scene->status.collecting;
     age_message(screen);
     relay_reply(screen);
     collection_follow_target(scene);

@@ -85,7 +85,7 @@ static void zero(struct scene *scene)
     if (!has_times(scene))
         return;
     steps_remove_all(&scene->steps, STEP_RANGE);
-    scene_select_range(scene, (struct time_range){profile_duration(scene->profile), 0});
+    scene_select_range(scene, (struct time_range){profile_duration(scene->profile) + 1, 0});
     scene->frozen = false;
 }
 

@@ -63,13 +63,18 @@ static size_t cursor_bucket(const struct timeline_state *state)
     return leaders_bucket_at(&state->data, state->moment);
 }
 
-/* From the mark to the cursor, in whole buckets. Without a mark, the cursor's bucket. */
+/* From the mark to the cursor, in whole buckets. Without a mark, the cursor's phase. */
 static struct time_range marked_range(const struct timeline_state *state)
 {
     const struct timeline *data = &state->data;
-    uint64_t other = state->marking ? state->mark : state->moment;
-    uint64_t from = MIN(other, state->moment);
-    uint64_t to = MAX(other, state->moment);
+    if (!state->marking) {
+        size_t first = leaders_phase_end(&state->leaders, cursor_bucket(state), false);
+        size_t last = leaders_phase_end(&state->leaders, cursor_bucket(state), true);
+        return (struct time_range){timeline_bucket_start(data, first),
+                                   timeline_bucket_start(data, last + 1)};
+    }
+    uint64_t from = MIN(state->mark, state->moment);
+    uint64_t to = MAX(state->mark, state->moment);
     return (struct time_range){
         MIN(from, timeline_bucket_start(data, leaders_bucket_at(data, from))),
         MAX(to, timeline_bucket_start(data, leaders_bucket_at(data, to) + 1)),
@@ -190,7 +195,9 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
     const struct timeline_state *state = view;
     if (state->data.bucket_count == 0)
         return;
-    pen_text(pen, ROLE_STRONG, figure_range(marked_range(state)).text);
+    pen_text(pen, ROLE_STRONG,
+             state->marking ? figure_range(marked_range(state)).text
+                            : figure_moment(state->moment).text);
     if (state->marking)
         pen_printf(pen, ROLE_TEXT, "  move to the other end; %s selects, %s cancels",
                    scene_key(scene, ACTION_ENTER).text, scene_key(scene, ACTION_BACK).text);
@@ -229,6 +236,13 @@ static void step(struct timeline_state *state, struct scene *scene, bool right)
     move_to(state, scene, right ? middle + span : middle - MIN(middle, span));
 }
 
+static void step_to_phase(struct timeline_state *state, struct scene *scene, bool right)
+{
+    size_t edge = leaders_phase_end(&state->leaders, cursor_bucket(state), right);
+    state->moment = middle_of(&state->data, edge);
+    step(state, scene, right);
+}
+
 static void start_marking(struct timeline_state *state)
 {
     if (!state->marking)
@@ -238,7 +252,10 @@ static void start_marking(struct timeline_state *state)
 
 static void select_marked(struct timeline_state *state, struct scene *scene)
 {
-    scene_select_range(scene, marked_range(state));
+    struct time_range range = marked_range(state);
+    if (range.to <= range.from)
+        return;
+    scene_select_range(scene, range);
     scene_select(scene, 0);
     state->marking = false;
     scene_say(scene, "every view now shows only this range; %s undoes that",
@@ -256,6 +273,8 @@ static bool act(void *view, struct scene *scene, enum action action)
         step(state, scene, action == ACTION_EXTEND_RIGHT);
     } else if (action == ACTION_LEFT || action == ACTION_RIGHT) {
         step(state, scene, action == ACTION_RIGHT);
+    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
+        step_to_phase(state, scene, action == ACTION_NEXT_MATCH);
     } else if (action == ACTION_HOME || action == ACTION_END) {
         move_to(state, scene, action == ACTION_HOME ? 0 : UINT64_MAX);
     } else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
@@ -314,6 +333,7 @@ const struct view_type timeline_view = {
     .size = sizeof(struct timeline_state),
     .hints = {{ACTION_MARK, "mark range"},
               {ACTION_ENTER, "select"},
+              {ACTION_NEXT_MATCH, "next phase"},
               {ACTION_EXPAND, "magnify"},
               {ACTION_COLLAPSE, "shrink"},
               {ACTION_THREAD, "only thread"},

@@ -80,6 +80,7 @@ static void arrive(void *view, struct scene *scene)
 {
     struct tree_state *tree = view;
     tree_cursor_arrive(&tree->at, scene);
+    set_fold(tree, tree->at.node, OPEN);
     rebuild_and_jump(tree);
 }
 

@@ -59,9 +59,34 @@ bool tree_cursor_act(struct tree_cursor *cursor, struct scene *scene, enum actio
     return true;
 }
 
+/* In an inverted tree, every weight is part of the self cost of the function at the top. */
+static void describe_inverted(const struct tree_cursor *cursor, struct scene *scene,
+                              struct pen *pen)
+{
+    const struct tree_node *node = &cursor->tree.nodes[cursor->node];
+    const struct tree_node *leaf = node;
+    while (leaf->parent != 0 && !(cursor->tree.nodes[leaf->parent].flags & FRAME_THREAD))
+        leaf = &cursor->tree.nodes[leaf->parent];
+    struct pen name = *pen;
+    pen_take_right(&name, pen_room(pen) / 2);
+    draw_name(&name, ROLE_STRONG, scene_name(scene, node->function));
+    pen->x = name.x;
+    pen_printf(pen, ROLE_TEXT, "  %s %s %s", leaf == node ? "self" : "leads to",
+               scene_percent(scene, node->cost.total).text,
+               scene_amount(scene, node->cost.total).text);
+    if (leaf != node) {
+        pen_text(pen, ROLE_TEXT, " in ");
+        draw_name(pen, ROLE_TEXT, scene_name(scene, leaf->function));
+    }
+}
+
 void tree_cursor_describe(const struct tree_cursor *cursor, struct scene *scene, struct pen *pen)
 {
     const struct tree_node *node = &cursor->tree.nodes[cursor->node];
+    if (scene->inverted && !cursor->changes && node->function) {
+        describe_inverted(cursor, scene, pen);
+        return;
+    }
     draw_details(pen, scene, node->function, &node->cost,
                  cursor->changes ? &cursor->changes[cursor->node] : NULL);
 }

@@ -1,5 +1,7 @@
 #include "view/tree_path.h"
 
+#include "base/map.h"
+
 void tree_path_set(struct tree_path *path, struct tree tree, node_id node)
 {
     size_t depth = 0;
@@ -24,28 +26,39 @@ static node_id find_child(struct tree tree, node_id parent, struct path_frame fr
     return alike;
 }
 
-/* Looks through frames that have appeared since, as inlined ones do once debug info has loaded. */
-static node_id find_behind_inlined(struct tree tree, node_id parent, struct path_frame frame)
+/* Below `top`, the heaviest node of the latest function, from `first` on, that is there at all. */
+static node_id find_elsewhere(const struct tree_path *path, size_t first, struct tree tree,
+                              node_id top)
 {
-    for (node_id at = tree_next(tree, parent, parent, true); at != parent;) {
-        if (tree.nodes[at].function == frame.function)
-            return at;
-        at = tree_next(tree, at, parent, tree.nodes[at].flags & (FRAME_INLINED | FRAME_THREAD));
+    struct map places = {0};
+    for (size_t i = first; i < path->frames.count; i++)
+        map_put(&places, path->frames.items[i].function, 0, (uint32_t)i + 1);
+    node_id best = top;
+    uint32_t best_place = 0;
+    for (node_id at = top; (at = tree_next(tree, at, top, true)) != top;) {
+        uint32_t place = map_get(&places, tree.nodes[at].function, 0);
+        bool heavier = tree.nodes[at].cost.total > tree.nodes[best].cost.total;
+        if (place > best_place || (place > 0 && place == best_place && heavier)) {
+            best = at;
+            best_place = place;
+        }
     }
-    return 0;
+    map_free(&places);
+    return best;
 }
 
 node_id tree_path_find(const struct tree_path *path, struct tree tree)
 {
     node_id node = 0;
-    VEC_EACH (frame, &path->frames) {
-        node_id child = find_child(tree, node, *frame);
-        if (child == 0)
-            child = find_behind_inlined(tree, node, *frame);
-        if (child != 0)
+    size_t followed = 0;
+    for (size_t i = 0; i < path->frames.count; i++) {
+        node_id child = find_child(tree, node, path->frames.items[i]);
+        if (child != 0) {
             node = child;
+            followed = i + 1;
+        }
     }
-    return node;
+    return followed < path->frames.count ? find_elsewhere(path, followed, tree, node) : node;
 }
 
 void tree_path_free(struct tree_path *path)

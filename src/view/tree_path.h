@@ -18,7 +18,7 @@ struct tree_path {
 /* Makes the path lead to `node`. */
 void tree_path_set(struct tree_path *path, struct tree tree, node_id node);
 
-/* Where the path leads now. Frames that have gone, say by hiding the kernel, are skipped. */
+/* Where the path leads now, or as near as can be after frames were hidden, added or renamed. */
 node_id tree_path_find(const struct tree_path *path, struct tree tree);
 
 /* Releases the memory. */

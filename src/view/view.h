@@ -44,7 +44,6 @@ struct view_type {
     void (*release)(void *view);
 };
 
-#define VIEW_PENDING __attribute__((weak))
 extern const struct view_type table_view;
 extern const struct view_type tree_view;
 extern const struct view_type icicle_view;
@@ -52,7 +51,7 @@ extern const struct view_type callers_view;
 extern const struct view_type timeline_view;
 extern const struct view_type summary_view;
 extern const struct view_type calls_view;
-extern const struct view_type annotate_view VIEW_PENDING;
+extern const struct view_type annotate_view;
 extern const struct view_type health_view;
 extern const struct view_type help_view;
 

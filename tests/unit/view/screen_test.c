@@ -1,0 +1,255 @@
+/* Moving, zooming, searching and filtering. */
+#include "support/profiles.h"
+#include "support/screens.h"
+#include "support/unit.h"
+
+#include <string.h>
+
+#define PROGRAM                                                                                    \
+    "app!main;app!parse;libc!read;sys_read_[k] 50 thread=one pid=7 tid=7\n"                        \
+    "app!main;app!parse 20 thread=one pid=7 tid=7\n"                                               \
+    "app!main;app!draw;app!draw;libm!sin 25 thread=two pid=7 tid=8\n"                              \
+    "app!main;app!draw 5 thread=one pid=7 tid=7\n"
+
+#define assert_selected(test, name) assert_line(test, "  total ", name "  ")
+
+static struct test_screen *program(const char *keys)
+{
+    struct test_screen *test = test_screen_new(PROGRAM, TEST_LIVE, NULL);
+    test_screen_press(test, keys);
+    return test;
+}
+
+TEST(hiding_the_kernel_moves_its_time_to_the_caller)
+{
+    struct test_screen *test = program("");
+    assert_line(test, "[k] sys_read", "50.0%    50 ns  50.0%");
+    test_screen_press(test, "k");
+    assert_hides(test, "sys_read");
+    assert_line(test, "[.] read", "50.0%    50 ns  50.0%");
+    assert_shows(test, "[kernel hidden]");
+    test_screen_free(test);
+}
+
+TEST(the_selected_function_stays_selected_in_every_view)
+{
+    struct test_screen *test = program("Down");
+    for (const char *key = "2341"; *key; key++) {
+        test_screen_press(test, (char[]){*key, 0});
+        assert_selected(test, "sin");
+    }
+    test_screen_press(test, "3 Up 5 6 ? Esc 1");
+    assert_selected(test, "draw");
+    test_screen_free(test);
+}
+
+TEST(the_cursor_follows_its_row_once_it_was_moved)
+{
+    struct test_screen *test = program("");
+    test_screen_feed(test, "app!main;app!hot 1000");
+    assert_selected(test, "hot");
+    test_screen_press(test, "Down");
+    test_screen_feed(test, "app!main;app!hotter 9000\napp!main;app!parse 500");
+    assert_selected(test, "sys_read");
+    assert_shows(test, "hotter");
+    test_screen_free(test);
+}
+
+TEST(a_scrolled_row_keeps_its_line)
+{
+    struct buffer lines = {0};
+    for (int i = 0; i < 100; i++)
+        buffer_printf(&lines, "f%d %d\n", i, 1000 - i);
+    struct test_screen *test = test_screen_new(buffer_text(&lines), TEST_LIVE, NULL);
+    test_screen_press(test, "PgDn PgDn Down Down Down");
+    const char *line = test_screen_line(test, "> ");
+    char *name = xstrdup(strstr(line, "[.]"));
+    size_t place = 0;
+    while (grid_line(&test->grid, (int)place)->character != '>')
+        place++;
+    test_screen_feed(test, "f99 5000\nf98 5000");
+    assert_line(test, "> ", name);
+    assert_int_equal(grid_line(&test->grid, (int)place)->character, '>');
+    free(name);
+    buffer_free(&lines);
+    test_screen_free(test);
+}
+
+TEST(search_counts_each_stack_once_and_goes_round)
+{
+    struct test_screen *test = program("/ ^(draw|SIN|sin)$ Enter");
+    assert_shows(test, "matched 30.0%");
+    assert_selected(test, "draw");
+    test_screen_press(test, "n");
+    assert_selected(test, "sin");
+    test_screen_press(test, "N");
+    assert_selected(test, "draw");
+    test_screen_press(test, "/ ( Enter");
+    assert_shows(test, "invalid regular expression");
+    assert_shows(test, "matched 30.0%");
+    test_screen_press(test, "Esc");
+    assert_hides(test, "matched");
+    test_screen_free(test);
+}
+
+TEST(escape_undoes_filters_one_by_one)
+{
+    struct test_screen *test = program("Down t r x");
+    assert_shows(test, "[only thread: two 8] [recursion folded] [leave out: sin] 25.0% of all");
+    assert_line(test, "[.] draw", "100.0%    25 ns 100.0%");
+    test_screen_press(test, "Esc");
+    assert_shows(test, "[only thread: two 8] [recursion folded] 25.0% of all");
+    test_screen_press(test, "Esc Esc");
+    assert_hides(test, "of all");
+    assert_shows(test, "sys_read");
+    test_screen_free(test);
+}
+
+TEST(thread_and_module_keys_toggle)
+{
+    struct test_screen *test = program("Down d");
+    assert_shows(test, "[only module: libm] 25.0% of all");
+    test_screen_press(test, "d t t");
+    assert_hides(test, "only");
+    test_screen_free(test);
+}
+
+TEST(entering_a_group_shows_its_functions)
+{
+    struct test_screen *test = program("g g");
+    assert_line(test, "one 7", "75.0%");
+    test_screen_press(test, "Down Enter");
+    assert_shows(test, "[only thread: two 8]");
+    assert_line(test, "[.] sin", "100.0%");
+    test_screen_free(test);
+}
+
+TEST(the_tree_opens_and_closes)
+{
+    struct test_screen *test = program("2 C");
+    assert_shows(test, "+ main");
+    test_screen_press(test, "+");
+    assert_shows(test, "+ draw");
+    test_screen_press(test, "*");
+    assert_selected(test, "sys_read");
+    assert_hides(test, "sin");
+    test_screen_press(test, "E");
+    assert_shows(test, "sin");
+    test_screen_press(test, "Left Left");
+    assert_hides(test, "sys_read");
+    test_screen_free(test);
+}
+
+TEST(the_tree_cursor_survives_a_change_of_its_ancestors)
+{
+    struct test_screen *test = program("2 Up Up Z *");
+    assert_selected(test, "sys_read");
+    test_screen_press(test, "Esc");
+    assert_selected(test, "sys_read");
+    assert_shows(test, "- main");
+    test_screen_free(test);
+}
+
+TEST(a_deep_tree_keeps_the_cursor_readable)
+{
+    struct buffer line = {0};
+    for (int i = 0; i < 300; i++)
+        buffer_printf(&line, "level_%d;", i);
+    buffer_add_text(&line, "the_leaf 1");
+    struct test_screen *test = test_screen_new(buffer_text(&line), TEST_OFFLINE, NULL);
+    test_screen_press(test, "2");
+    assert_line(test, "> ", "the_leaf");
+    test_screen_press(test, "3");
+    assert_shows(test, ">the_leaf");
+    buffer_free(&line);
+    test_screen_free(test);
+}
+
+TEST(the_icicle_zooms_and_survives_hidden_frames)
+{
+    struct test_screen *test = program("3");
+    assert_shows(test, "[draw             30.0%][parse");
+    test_screen_press(test, "Enter");
+    assert_shows(test, "[zoom: sys_read]");
+    assert_hides(test, "parse");
+    test_screen_press(test, "k");
+    assert_shows(test, ">read");
+    test_screen_press(test, "Esc Up Left");
+    assert_selected(test, "draw");
+    test_screen_free(test);
+}
+
+TEST(callers_can_be_walked_both_ways_and_back)
+{
+    struct test_screen *test = program("4 Left Left");
+    assert_selected(test, "parse");
+    assert_line(test, "callee  [.] read", "71.4%  50.0%");
+    assert_line(test, "caller  [.] main", "100.0%  70.0%");
+    test_screen_press(test, "Left Down Down Enter");
+    assert_selected(test, "draw");
+    test_screen_press(test, "Right");
+    assert_selected(test, "sin");
+    test_screen_press(test, "Esc Esc");
+    assert_selected(test, "main");
+    test_screen_free(test);
+}
+
+TEST(the_mouse_selects_switches_and_zooms)
+{
+    struct test_screen *test = program("");
+    test_screen_point(test, PRESS_CLICK, "parse");
+    assert_selected(test, "parse");
+    test_screen_point(test, PRESS_CLICK, "Icicle");
+    test_screen_point(test, PRESS_CLICK, "draw");
+    test_screen_point(test, PRESS_CLICK, "draw");
+    assert_shows(test, "[zoom: draw]");
+    test_screen_point(test, PRESS_RIGHT_CLICK, "draw");
+    assert_hides(test, "zoom:");
+    test_screen_point(test, PRESS_CLICK, "samples");
+    assert_shows(test, "[! Health]");
+    test_screen_free(test);
+}
+
+TEST(a_tiny_screen_still_shows_the_hottest_function)
+{
+    struct test_screen *test = program("");
+    test->width = 32;
+    for (test->height = 1; test->height < 14; test->height++)
+        assert_line(test, "sys_read", "50.0%");
+    test_screen_free(test);
+}
+
+TEST(a_difference_shows_absolute_changes)
+{
+    struct profile *before = test_profile("main;same 4000 count=4000\nmain;fixed 4000 count=4000");
+    struct test_screen *test =
+        test_screen_new("main;same 4000 count=4000\nmain;fixed 2000 count=2000", TEST_OFFLINE,
+                        &(struct export_request){.baseline = before});
+    assert_line(test, "[.] fixed", "-50%*");
+    assert_line(test, "[.] same", " 0% ");
+    test_screen_free(test);
+    profile_free(before);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(hiding_the_kernel_moves_its_time_to_the_caller),
+        cmocka_unit_test(the_selected_function_stays_selected_in_every_view),
+        cmocka_unit_test(the_cursor_follows_its_row_once_it_was_moved),
+        cmocka_unit_test(a_scrolled_row_keeps_its_line),
+        cmocka_unit_test(search_counts_each_stack_once_and_goes_round),
+        cmocka_unit_test(escape_undoes_filters_one_by_one),
+        cmocka_unit_test(thread_and_module_keys_toggle),
+        cmocka_unit_test(entering_a_group_shows_its_functions),
+        cmocka_unit_test(the_tree_opens_and_closes),
+        cmocka_unit_test(the_tree_cursor_survives_a_change_of_its_ancestors),
+        cmocka_unit_test(a_deep_tree_keeps_the_cursor_readable),
+        cmocka_unit_test(the_icicle_zooms_and_survives_hidden_frames),
+        cmocka_unit_test(callers_can_be_walked_both_ways_and_back),
+        cmocka_unit_test(the_mouse_selects_switches_and_zooms),
+        cmocka_unit_test(a_tiny_screen_still_shows_the_hottest_function),
+        cmocka_unit_test(a_difference_shows_absolute_changes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
