@@ -93,6 +93,10 @@ static bool set_access(struct event_spec *spec, const char *access, struct error
         spec->attr.bp_type = HW_BREAKPOINT_RW;
     if (spec->attr.bp_type > HW_BREAKPOINT_X)
         return FAIL_USAGE(error, "'%s' mixes x with r or w; give them as two events", spec->name);
+#if defined(__x86_64__) || defined(__i386__)
+    if (spec->attr.bp_type == HW_BREAKPOINT_R)
+        return FAIL(error, "x86 cannot watch reads alone, as '%s' asks; use :rw", spec->name);
+#endif
     return true;
 }
 
@@ -119,7 +123,10 @@ static bool parse_watchpoint(struct event_spec *spec, char *place, struct error 
     if (length == 0 && spec->attr.bp_type == HW_BREAKPOINT_X)
         length = EVENT_INSTRUCTION_LENGTH;
     else if (length == 0 && !spec->symbol)
-        length = HW_BREAKPOINT_LEN_4;
+        length = address % HW_BREAKPOINT_LEN_4 == 0 ? HW_BREAKPOINT_LEN_4 : HW_BREAKPOINT_LEN_1;
+    else if (length != 0 && address % length != 0)
+        return FAIL_USAGE(error, "the address in '%s' is no multiple of the length; shorten that",
+                          spec->name);
     spec->attr.type = PERF_TYPE_BREAKPOINT;
     spec->attr.bp_addr = address;
     spec->attr.bp_len = length;

@@ -1,15 +1,14 @@
 #include "capture/probe.h"
 
-#include "capture/event_spec.h"
+#include "capture/event_watchpoint.h"
 #include "capture/probe_safety.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
-#include <unistd.h>
 
 enum {
-    LARGEST_DUMP = 32 * 1024,
+    LARGEST_CALL_DUMP = 32 * 1024,
     FEWEST_STACKS_PER_SECOND = 20,
     MOST_STACKS_PER_SECOND = 2000,
     DEBUG_REGISTERS = 4,
@@ -18,7 +17,7 @@ enum {
 void probe_ask_for_stacks(struct set_member *member, const struct attachment *attachment,
                           size_t sharers)
 {
-    uint32_t dump = MIN(attachment->dump_bytes, LARGEST_DUMP);
+    uint32_t dump = MIN(attachment->dump_bytes, LARGEST_CALL_DUMP);
     /* A full ring costs exact counts, so stacks may fill one only twice a second. */
     size_t rate = 2 * attachment->rings.size / MAX(dump, 1) / sharers;
     rate = MIN(MAX(rate, FEWEST_STACKS_PER_SECOND), MOST_STACKS_PER_SECOND);
@@ -57,35 +56,16 @@ static bool define_tracepoints(struct probe *probe, const struct probe_plan *pla
     return probe->entry_tracepoint && (probe->return_tracepoint || !plan->times_calls);
 }
 
-/* Since Linux 5.13. */
-static bool kernel_removes_on_exec(void)
-{
-    struct perf_event_attr attr = {.size = sizeof attr,
-                                   .type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .remove_on_exec = true};
-    int event = perf_open_or_user_only(&attr, (struct perf_place){.cpu = PERF_ANY}, -1);
-    return event >= 0 && close(event) == 0 && attr.remove_on_exec;
-}
-
 static bool describe_breakpoint(const struct probe_plan *plan, struct perf_event_attr *entry,
                                 struct error *error)
 {
     struct image_symbol function = *plan->function;
     function.symbol.address = probe_entry_address(plan->function);
-    uint64_t address = 0;
-    if (!target_is_per_thread(plan->attachment->target))
-        return FAIL(error, "a breakpoint cannot follow a function across processes; run with sudo");
-    if (!image_symbol_address(&function, &address, error))
-        return false;
     entry->type = PERF_TYPE_BREAKPOINT;
     entry->bp_type = HW_BREAKPOINT_X;
-    entry->bp_addr = address;
     entry->bp_len = EVENT_INSTRUCTION_LENGTH;
     entry->exclude_kernel = entry->exclude_hv = true;
-    /* In another program, the address would mean something else. */
-    entry->remove_on_exec = kernel_removes_on_exec();
-    return true;
+    return event_aim_breakpoint(entry, &function, plan->attachment->target, error);
 }
 
 /*

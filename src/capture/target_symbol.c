@@ -151,19 +151,6 @@ bool target_images_find(struct target_images *images, const struct image_query *
     return found->count > before || refuse_name(images, query, kinds, error);
 }
 
-bool image_symbol_address(const struct image_symbol *found, uint64_t *address, struct error *error)
-{
-    const struct target_image *image = found->image;
-    if (image->task == 0)
-        return FAIL(error, "a breakpoint needs an address, and %s is not loaded; attach once it is",
-                    image->path);
-    if (image->bias_varies)
-        return FAIL(error, "%.300s has another address in each process; choose one with -p",
-                    found->symbol.name);
-    *address = found->symbol.address + image->bias;
-    return true;
-}
-
 /* The slot in which the loader stores the choice of the resolver at `address`, or 0. */
 static uint64_t choice_slot(const struct elf_file *file, const struct elf_section *relocations,
                             uint64_t address)

@@ -28,9 +28,6 @@ struct image_query image_query_parse(const char *text);
 bool target_images_find(struct target_images *images, const struct image_query *query,
                         unsigned kinds, image_symbols *found, struct error *error);
 
-/* The one address of a symbol in the target, as breakpoints need it. */
-bool image_symbol_address(const struct image_symbol *found, uint64_t *address, struct error *error);
-
 /* Moves a SYMBOL_INDIRECT to the code that the loader chose for it. False if that is unknown. */
 bool image_symbol_follow_choice(struct image_symbol *found);
 

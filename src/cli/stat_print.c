@@ -168,8 +168,10 @@ static void print_row(FILE *out, const char *separator, const struct stat_figure
     add_csv_text(&line, row.value.text, separator);
     add_csv_text(&line, row.unit, separator);
     add_csv_text(&line, row.name, separator);
+    if (figures->elapsed.count > 1 && !isnan(row.spread))
+        buffer_printf(&line, "%.2f%%", row.spread);
     if (figures->elapsed.count > 1)
-        buffer_printf(&line, "%.2f%%%s", row.spread, separator);
+        buffer_add_text(&line, separator);
     buffer_printf(&line, "%" PRIu64 "%s%.2f%s", row.running, separator, 100 * row.running_share,
                   separator);
     if (row.metric.unit)
@@ -195,9 +197,9 @@ static void print_csv(FILE *out, const struct stat_style *style, const struct st
     uint64_t elapsed = stat_figures_mean(figures, usage->span);
     struct csv_row rows[] = {
         {units_decimal(elapsed, 0), "ns", "duration_time", spread_percent(&figures->elapsed)},
-        {units_decimal(stat_figures_mean(figures, usage->user), 0), "ns", "user_time"},
-        {units_decimal(stat_figures_mean(figures, usage->kernel), 0), "ns", "system_time"},
-        {.unit = "", .name = "verdict"},
+        {units_decimal(stat_figures_mean(figures, usage->user), 0), "ns", "user_time", NAN},
+        {units_decimal(stat_figures_mean(figures, usage->kernel), 0), "ns", "system_time", NAN},
+        {.unit = "", .name = "verdict", .spread = NAN},
     };
     struct short_text *verdict = &rows[COUNT_OF(rows) - 1].value;
     snprintf(verdict->text, sizeof verdict->text, "%s", verdict_name(verdict_of(usage)));

@@ -13,6 +13,16 @@ static void define_event(struct function_counter *counter)
     free(name);
 }
 
+/* Newer kernels deliver some probes by a system call, which is then ours and not the target's. */
+static struct calling_thread *thread_of(struct function_counter *counter,
+                                        const struct perf_record *record)
+{
+    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    if (!counter->in_kernel)
+        thread->system_call_time = 0;
+    return thread;
+}
+
 /* The call that a sample on the function's first instruction stands for. */
 static struct open_call begin_call(struct function_counter *counter, struct calling_thread *thread,
                                    const struct perf_record *record)
@@ -32,7 +42,7 @@ static void take_stack(struct ingest_handler *handler, const struct perf_record 
 {
     struct function_counter *counter =
         CONTAINER_OF(handler, struct function_counter, handlers.stack);
-    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    struct calling_thread *thread = thread_of(counter, record);
     struct open_call call = begin_call(counter, thread, record);
     callers_take_stack(&counter->callers, record, call.return_address);
 }
@@ -41,7 +51,7 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
 {
     struct function_counter *counter =
         CONTAINER_OF(handler, struct function_counter, handlers.entry);
-    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    struct calling_thread *thread = thread_of(counter, record);
     struct open_call call = begin_call(counter, thread, record);
     counter->tally.count++;
     counter->is_too_fast |= !allowance_take(&counter->pace, record->time);
@@ -61,7 +71,7 @@ static void take_return(struct ingest_handler *handler, const struct perf_record
 {
     struct function_counter *counter =
         CONTAINER_OF(handler, struct function_counter, handlers.exit);
-    struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
+    struct calling_thread *thread = thread_of(counter, record);
     uint64_t sp = counter->in_kernel ? 0 : callers_position(&record->sample).sp;
     struct open_call call;
     if (!open_calls_leave(thread, counter->number, sp, &call) || record->time < call.time)

@@ -6,6 +6,7 @@
 
 enum {
     TRACEPOINT_HEADER_BYTES = 8,
+    NUMBER_LOST = -1, /* at the exit of a call that replaces the registers */
     HIGHEST_ERRNO = 4095,
     MOST_NUMBERS = 2048, /* a target can make up any number of them */
 };
@@ -31,8 +32,7 @@ static struct call_tally *tally_of(struct syscall_counter *counter, enum syscall
     if (counter->tallies.count > MOST_NUMBERS)
         return &VEC_LAST(&counter->tallies);
     struct short_text known = syscall_name(abi, (uint32_t)number);
-    /* Returning from a signal handler restores registers, and the number is lost with that. */
-    const char *name = number == -1 ? "rt_sigreturn" : known.text;
+    const char *name = number == NUMBER_LOST ? "rt_sigreturn" : known.text;
     VEC_PUSH(&counter->tallies,
              (struct call_tally){
                  .name = xstrdup(counter->tallies.count == MOST_NUMBERS ? MARKER_OTHER : name),
@@ -75,11 +75,15 @@ static void time_call(struct syscall_counter *counter, struct call_tally *tally,
         call_log_list(counter->log, record, call);
 }
 
-/* A new thread or process starts by leaving the call that its parent made. */
-static bool is_birth(enum syscall_abi abi, int32_t number, long result)
+/*
+ * Whether an exit without an entry is no call of this thread: a newborn leaves the call that its
+ * parent made, and our probes may have the thread make calls for them.
+ */
+static bool is_foreign(enum syscall_abi abi, int32_t number, long result)
 {
-    return result == 0 &&
-           text_list_has("clone,clone3,fork,vfork", syscall_name(abi, (uint32_t)number).text);
+    struct short_text name = syscall_name(abi, (uint32_t)number);
+    return number == NUMBER_LOST || text_list_has("uprobe,uretprobe", name.text) ||
+           (result == 0 && text_list_has("clone,clone3,fork,vfork", name.text));
 }
 
 static void take_exit(struct ingest_handler *handler, const struct perf_record *record)
@@ -93,7 +97,7 @@ static void take_exit(struct ingest_handler *handler, const struct perf_record *
     bool has_entry = thread->system_call_time != 0 && thread->system_call_time <= record->time;
     if (!has_entry)
         thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
-    if (fields.failed || (!has_entry && is_birth(abi_of(thread), number, result)))
+    if (fields.failed || (!has_entry && is_foreign(abi_of(thread), number, result)))
         return;
     struct call_tally *tally = tally_of(counter, abi_of(thread), number);
     tally->count++;

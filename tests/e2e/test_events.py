@@ -4,7 +4,7 @@ import json
 import os
 import re
 
-from harness import Case, build_program, need_root, need_sampling, need_tool
+from harness import STACKTOP, Case, build_program, need_root, need_sampling, need_tool
 from harness.tracing import need_tracefs
 
 FIELDS = ("type", "config", "exclude_user", "exclude_kernel", "exclude_hv", "exclude_idle",
@@ -117,10 +117,12 @@ class Tracepoints(Case):
         if "+libtraceevent" in self.stacktop("--version").stdout:
             self.assertIn("prev_comm=calls", self.stacktop("script", "stacktop.prof").stdout)
 
-    def test_the_command_stays_in_our_mount_namespace(self):
-        done = self.stacktop("stat", "-e", "sched:sched_switch", "--", "cat", "/proc/self/mounts")
-        ours = self.command("cat", "/proc/self/mounts")
-        self.assertEqual(done.stdout.count("tracefs"), ours.stdout.count("tracefs"))
+    def test_a_mount_of_our_own_is_seen_by_nobody(self):
+        script = (f"umount -l /sys/kernel/tracing /sys/kernel/debug; mount --make-rshared /; "
+                  f"{STACKTOP} stat -e sched:sched_switch cat /proc/self/mounts /proc/$$/mounts")
+        done = self.command(need_tool("unshare"), "--mount", "sh", "-c", script)
+        self.assertRegex(done.stderr, r"\d +sched:sched_switch")
+        self.assertNotIn("/sys/kernel/tracing", done.stdout)
 
     def test_an_ordinary_user_is_told_what_is_missing(self):
         done = self.stacktop("record", "-e", "sched:sched_switch", "true", user=True, status=1)

@@ -225,6 +225,11 @@ class SystemCalls(TraceCase):
         self.assertEqual(heaviest["count"], 2000)
         self.assertIn("call_the_kernel", heaviest["frames"])
 
+    def test_probes_add_no_calls_of_their_own(self):
+        alone = self.trace("--syscalls", self.program, "loop", 100)
+        probed = self.trace("--syscalls", "--function", "counted", self.program, "loop", 100)
+        self.assertEqual(probed.columns("count"), {**alone.columns("count"), "counted": (100,)})
+
     def test_lost_events_make_lower_bounds(self):
         target = self.start_busy(self.program, "kernel", 10**12)
         tracer = self.start(STACKTOP, "trace", "-p", target.pid, "-m", 16, "-o", "calls.json", "-o",

@@ -146,6 +146,7 @@ TEST(mistakes_get_a_cause_and_a_cure)
         {"cs,", "name is missing"},
         {"cs}", "unexpected '}'"},
         {"mem:0x10/3", "bad length"},
+        {"mem:0x12/4", "no multiple of the length"},
         {"mem:0xzz", "bad place"},
         {"mem:x:wx", "mixes x"},
         {"kprobe:vfs_read", "CONFIG_KPROBE_EVENTS"},
