@@ -27,11 +27,10 @@ static location_id define_location(struct callgrind_graph *graph, struct callgri
 static location_id location_of(struct callgrind_graph *graph, struct callgrind_place place)
 {
     uint32_t id = intern_add(&graph->places, &place, sizeof place);
-    if (id > graph->locations.count) {
-        location_id location = define_location(graph, place);
-        VEC_PUSH(&graph->locations, location);
-    }
-    return graph->locations.items[id - 1];
+    VEC_EXTEND(&graph->locations, (size_t)id + 1);
+    if (graph->locations.items[id] == 0)
+        graph->locations.items[id] = define_location(graph, place);
+    return graph->locations.items[id];
 }
 
 location_id callgrind_graph_locate(struct callgrind_graph *graph, struct callgrind_place place)
@@ -40,6 +39,21 @@ location_id callgrind_graph_locate(struct callgrind_graph *graph, struct callgri
     if (map_get(&graph->first_homes, place.function, 0) == 0)
         map_put(&graph->first_homes, place.function, 0, place.object + 1);
     return location_of(graph, place);
+}
+
+bool callgrind_graph_add_call(struct callgrind_graph *graph, const struct callgrind_call *call)
+{
+    uint32_t callee = intern_add(&graph->places, &call->callee, sizeof call->callee);
+    uint64_t ends = (uint64_t)call->caller << 32 | callee;
+    uint32_t position = map_get(&graph->call_ids, ends, call->event);
+    if (position == 0) {
+        VEC_PUSH(&graph->calls, *call);
+        map_put(&graph->call_ids, ends, call->event, (uint32_t)graph->calls.count);
+        return true;
+    }
+    struct callgrind_call *sum = &graph->calls.items[position - 1];
+    return !__builtin_add_overflow(sum->weight, call->weight, &sum->weight) &&
+           !__builtin_add_overflow(sum->count, call->count, &sum->count);
 }
 
 void callgrind_graph_emit_calls(struct callgrind_graph *graph)
@@ -63,5 +77,6 @@ void callgrind_graph_free(struct callgrind_graph *graph)
     map_free(&graph->first_homes);
     intern_free(&graph->places);
     VEC_FREE(&graph->locations);
+    map_free(&graph->call_ids);
     VEC_FREE(&graph->calls);
 }

@@ -32,7 +32,8 @@ struct callgrind_graph {
     struct map homes;       /* holds each (function, object) that has costs */
     struct map first_homes; /* function to the first such object, plus one */
     struct intern places;
-    VEC(location_id) locations; /* by id of `places`, less one */
+    VEC(location_id) locations; /* by id of `places`; 0 until it is needed */
+    struct map call_ids;        /* (caller and callee, event) to a position in `calls`, plus one */
     VEC(struct callgrind_call) calls;
 };
 
@@ -41,6 +42,9 @@ callgrind_name callgrind_graph_name(struct callgrind_graph *graph, struct span t
 
 /* The location of a place that has costs, or makes calls. */
 location_id callgrind_graph_locate(struct callgrind_graph *graph, struct callgrind_place place);
+
+/* Adds a call to those like it, since Xdebug lists each on its own. False if a sum overflows. */
+bool callgrind_graph_add_call(struct callgrind_graph *graph, const struct callgrind_call *call);
 
 /* Sends the calls. They wait for the end because a callee's object may be stated only later. */
 void callgrind_graph_emit_calls(struct callgrind_graph *graph);

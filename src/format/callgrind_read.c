@@ -162,7 +162,8 @@ static bool add_costs(struct callgrind_reader *reader, struct span costs)
             reader->call.event = column->event;
             reader->call.caller = location;
             reader->call.weight = cost;
-            VEC_PUSH(&reader->graph.calls, reader->call);
+            if (!callgrind_graph_add_call(&reader->graph, &reader->call))
+                return reading_fail_overflow(reader->error);
         } else if (__builtin_add_overflow(column->sum, cost, &column->sum)) {
             return reading_fail_overflow(reader->error);
         } else if (cost > 0) {

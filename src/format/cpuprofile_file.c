@@ -1,6 +1,7 @@
 #include "format/cpuprofile_file.h"
 
 #include "format/json_reader.h"
+#include "format/reading.h"
 #include "format/weight.h"
 
 enum role {
@@ -49,7 +50,6 @@ bool cpuprofile_fail(struct error *error, const char *how)
 
 static bool on_enter(struct json_handler *handler, int role, struct error *error)
 {
-    (void)error;
     struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
     if (role == NODE) {
         uint32_t parent = loader->open_nodes.count > 0 ? VEC_LAST(&loader->open_nodes) : 0;
@@ -59,7 +59,7 @@ static bool on_enter(struct json_handler *handler, int role, struct error *error
         loader->file->times.count = 0;
         loader->has_deltas = role == DELTAS;
     }
-    return true;
+    return reading_check_entries(loader->file->nodes.count, "nodes", error);
 }
 
 static bool on_leave(struct json_handler *handler, int role, struct error *error)

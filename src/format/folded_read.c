@@ -222,9 +222,9 @@ static bool folded_read(struct input *input, const struct read_options *options,
     struct cursor head;
     if (!input_head(input, &head, error))
         return false;
-    /* A name may end in a number, so one line with two of them proves nothing: all must. */
+    /* A name may end in a number, so it takes two on all lines but the odd damaged one. */
     struct survey survey = survey_head(head);
-    bool differential = survey.rows > 0 && survey.double_rows == survey.rows;
+    bool differential = survey.rows > 0 && survey.double_rows >= survey.rows - survey.rows / 10;
     struct folded_reader reader = {.emitter = emitter, .error = error, .columns = 1 + differential};
     struct lines lines = lines_of_input(input);
     bool done = read_rows(&reader, &lines);

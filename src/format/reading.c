@@ -5,6 +5,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+bool reading_check_entries(size_t count, const char *what, struct error *error)
+{
+    return count <= LIMIT_TABLE_ENTRIES ||
+           FAIL(error, "there are more %s than the limit of %s; profile a shorter run", what,
+                units_count(LIMIT_TABLE_ENTRIES).text);
+}
+
 bool reading_check_name(size_t size, struct error *error)
 {
     return size <= LIMIT_NAME_BYTES ||

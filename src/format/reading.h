@@ -6,6 +6,13 @@
 #include "base/span.h"
 #include "stream/emitter.h"
 
+enum {
+    LIMIT_TABLE_ENTRIES = 4 * 1000 * 1000 /* frames, nodes or profiles that a reader must hold */
+};
+
+/* Fails past LIMIT_TABLE_ENTRIES. `what` is a plural noun. */
+bool reading_check_entries(size_t count, const char *what, struct error *error);
+
 /* Fails past LIMIT_NAME_BYTES. */
 bool reading_check_name(size_t size, struct error *error);
 

@@ -106,7 +106,6 @@ static bool apply_event(struct loader *loader, struct error *error)
 
 static bool on_enter(struct json_handler *handler, int role, struct error *error)
 {
-    (void)error;
     struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
     if (role == FRAME) {
         VEC_PUSH(&loader->file->frames, (struct speedscope_frame){0});
@@ -118,7 +117,8 @@ static bool on_enter(struct json_handler *handler, int role, struct error *error
         VEC_LAST(&loader->file->profiles).is_evented = true;
         loader->event = (struct frame_event){0};
     }
-    return true;
+    return reading_check_entries(loader->file->frames.count + loader->file->profiles.count,
+                                 "frames and profiles", error);
 }
 
 static bool on_leave(struct json_handler *handler, int role, struct error *error)

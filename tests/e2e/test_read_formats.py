@@ -28,6 +28,11 @@ class FoldedStacks(ReadingCase):
         self.assert_self(events["before"], {"b": 4, "a": 1})
         self.assert_self(events["after"], {"b": 6})
 
+    def test_a_cut_line_does_not_hide_that_there_are_two_weights(self):
+        document = self.document("a;b 4 6\n" * 12 + "a;c 3")
+        self.assertEqual([event["weight"] for event in document["events"]], [72, 48])
+        self.assertIn("line 13", document["warnings"][0])
+
     def test_names_that_end_in_numbers(self):
         self.assert_self(self.event("a;worker 4 6\na;b 1\n"), {"worker 4": 6, "b": 1})
         self.assert_self(self.event("a;worker 4  6\n"), {"worker 4": 6})
@@ -163,6 +168,10 @@ class Callgrind(ReadingCase):
     def test_a_call_without_a_count_is_no_self_cost(self):
         self.assert_self(self.event("events: T\nfi=a.py\nfn=f\n1 2\ncfn=g\ncalls=0 5\n1 40\n"
                                     "fn=g\n5 40\n"), {"f": 2, "g": 40})
+
+    def test_calls_listed_one_by_one_add_up(self):
+        once = "fn=g\n5 10\nfn=f\n1 1\ncfn=g\ncalls=1 0 0\n2 10\n"
+        self.assertEqual(self.event("events: Time\n" + 3 * once).weight("f"), 33)
 
     def test_jumps_define_names_and_parts_add_up_by_event(self):
         events = self.events("events: A B\nfn=(1) f\n1 1 2\njfn=(2) g\njump=1 9\n1\ntotals: 1 2\n"

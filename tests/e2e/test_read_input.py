@@ -152,6 +152,7 @@ class Limits(ReadingCase):
         self.assert_refused("a;b 1\n" + "x" * (17 << 20), "line 2 is over the limit")
         self.assert_refused('{"profiles": "' + "x" * (40 << 20), "value is over the limit")
         self.assert_refused('{"profiles": ' + "[" * 300000, "nests deeper")
+        self.assert_refused('{"profiles": [' + "{}," * 4000001, "more frames and profiles")
 
     def test_events(self):
         self.assert_refused("".join(f"t 1 1.0: 1 e{i}:\n" for i in range(4097)), "more events")

@@ -8,6 +8,7 @@ import re
 import shutil
 import tempfile
 
+import samples
 from harness import build_program, need_sampling, need_tool
 from harness.reading import ReadingCase
 
@@ -115,6 +116,21 @@ class Peers(ReadingCase):
         for own, total, name in rows:
             self.assertEqual((event.weight(name, "self"), event.weight(name)),
                              (int(own), int(total)), name)
+
+    def test_code_whose_file_offset_differs_from_its_address(self):
+        need_tool("ld.lld")
+        program = build_program("graph.c", "-O0", "-fPIE", "-pie", "-fuse-ld=lld")
+        segments = self.command(need_tool("readelf"), "-lW", program).stdout
+        offset, address = (int(word, 16) for word in
+                           re.search(r"LOAD +(\S+) +(\S+).* R E", segments).groups())
+        self.assertNotEqual(offset, address)
+        symbols = self.command(need_tool("nm"), program).stdout
+        thrice = int(re.search(r"(\w+) t thrice", symbols)[1], 16)
+        base, page = 0x7e0000000000, ~0xfff
+        start = base + (address & page)
+        mapping = f"{start:x}-{start + 0x4000:x} r-xp {offset & page:08x} 08:01 5 {program}\n"
+        data = samples.gperftools([(1, [base + thrice + 8])], mapping)
+        self.assertEqual(self.stacks(data, "--event", "samples"), {"thrice": 1})
 
     def test_go(self):
         self.write("main.go", GO_PROGRAM)

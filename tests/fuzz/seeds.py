@@ -1,4 +1,4 @@
-"""Writes first inputs for the harnesses of file readers: seeds.py STACKTOP FOLDER.
+"""Writes first inputs for the harnesses: seeds.py STACKTOP FOLDER.
 
 FOLDER gets a subfolder for each target, and the program `graph` that the gmon seed is of.
 """
@@ -69,8 +69,22 @@ def program_seeds(folder):
                 yield "script", output_of("perf", "script", "-F", fields, cwd=folder)[:1500]
 
 
+def binary_seeds(folder):
+    library = ["gcc", "-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code",
+               TESTS / "programs/plugin.c"]
+    for command in ([*library, "-s"], [*library, "-s", "-m32"],
+                    [*library, "-g", "-fno-asynchronous-unwind-tables"],
+                    ["clang", "--target=aarch64-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld",
+                     TESTS / "programs/arm_frames.S"]):
+        built = folder / "built"
+        built.unlink(missing_ok=True)
+        output_of(*command, "-o", built)
+        yield "unwind", built.read_bytes() if built.exists() else b""
+
+
 def main(stacktop, folder):
-    for number, (target, data) in enumerate([*sample_seeds(stacktop), *program_seeds(folder)]):
+    seeds = [*sample_seeds(stacktop), *program_seeds(folder), *binary_seeds(folder)]
+    for number, (target, data) in enumerate(seeds):
         (folder / target).mkdir(exist_ok=True)
         if data:
             (folder / target / f"seed-{number}").write_bytes(data)
