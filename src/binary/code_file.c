@@ -46,6 +46,7 @@ static void load_from(struct code_file *file, const struct elf_file *debug, uint
         symbol_table_load(&file->debug_symbols, debug, SYMBOL_FUNCTION | SYMBOL_INDIRECT);
     struct debug_search search = search_of(file);
     uint64_t size = debug_file_dwarf_size(debug);
+    file->skipped_dwarf_bytes = size > most_bytes ? size : 0;
     if (size > 0 && size <= most_bytes)
         file->dwarf = debug_info_open(debug, &search);
 }
@@ -63,6 +64,7 @@ void code_file_load_debug_info(struct code_file *file, uint64_t most_bytes)
         load_from(file, file->elf, most_bytes);
         return;
     }
+    file->skipped_dwarf_bytes = 0;
     struct elf_file *debug = code_file_find_debug_file(file);
     file->has_debug_file = debug != NULL;
     if (!debug && file->elf)

@@ -8,6 +8,9 @@
 #include "binary/module_file.h"
 #include "binary/symbol_table.h"
 
+/* As stored in the file, DWARF entries that load in a few tenths of a second. */
+#define QUICK_DWARF_BYTES (8 * MIB)
+
 /* Read-only for its users. The tables are filled when first needed. */
 struct code_file {
     const struct module_record *module;
@@ -17,6 +20,7 @@ struct code_file {
     struct elf_file *elf;     /* NULL if only a debug file was found */
     struct debug_info *dwarf; /* or NULL */
     bool has_debug_file;
+    uint64_t skipped_dwarf_bytes; /* of DWARF that was too large to load, or 0 */
     bool has_read_symbols;
     bool has_read_functions;
     struct symbol_table symbols;

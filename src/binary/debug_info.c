@@ -23,6 +23,7 @@ struct unit {
 struct debug_info {
     struct dwarf_image image;
     struct dwarf_image shared; /* dwz's file */
+    struct dwarf_package package;
     VEC(struct unit) units;
     struct range_tree unit_ranges; /* owners are indexes plus one */
     struct intern texts;
@@ -50,12 +51,14 @@ static void list_units(struct debug_info *info, const atomic_bool *cancel)
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search)
 {
     struct debug_info *info = xcalloc(1, sizeof *info);
-    if (!dwarf_image_load(&info->image, file, NULL, 0, search->cancel)) {
+    struct dwarf_source source = {.file = file, .suffix = "", .cancel = search->cancel};
+    if (!dwarf_image_load(&info->image, &source)) {
         free(info);
         return NULL;
     }
     struct elf_file *shared = debug_file_shared(search, file);
-    if (shared && dwarf_image_load(&info->shared, shared, NULL, 0, search->cancel))
+    source.file = shared;
+    if (shared && dwarf_image_load(&info->shared, &source))
         dwarf_setalt(info->image.dwarf, info->shared.dwarf);
     elf_file_close(shared);
     list_units(info, search->cancel);
@@ -74,6 +77,7 @@ void debug_info_close(struct debug_info *info)
     VEC_FREE(&info->unit_ranges.ranges);
     dwarf_image_free(&info->image);
     dwarf_image_free(&info->shared);
+    dwarf_package_free(&info->package);
     intern_free(&info->texts);
     map_free(&info->text_of);
     buffer_free(&info->scratch);
@@ -84,7 +88,7 @@ static void index_unit(struct debug_info *info, struct unit *unit,
                        const struct debug_search *search)
 {
     unit->is_indexed = true;
-    unit->split = split_unit_load(&info->image, &unit->root, search);
+    unit->split = split_unit_load(&info->image, &unit->root, &info->package, search);
     if (unit->split)
         unit_scopes_build(&unit->index, &unit->split->root, unit->split->bias, search->cancel);
     else
@@ -213,5 +217,6 @@ size_t debug_info_describe(struct debug_info *info, uint64_t address,
 
 size_t debug_info_bytes(const struct debug_info *info)
 {
-    return info->image.size + info->shared.size + info->index_bytes + intern_bytes(&info->texts);
+    return info->image.size + info->shared.size + info->package.image.size + info->index_bytes +
+           intern_bytes(&info->texts);
 }

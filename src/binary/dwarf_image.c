@@ -104,21 +104,19 @@ static bool fill(struct dwarf_image *image, struct layout *layout, const struct 
     return true;
 }
 
-bool dwarf_image_load(struct dwarf_image *image, const struct elf_file *file,
-                      const struct extra_section *extras, size_t extra_count,
-                      const atomic_bool *cancel)
+bool dwarf_image_load(struct dwarf_image *image, const struct dwarf_source *source)
 {
     *image = (struct dwarf_image){0};
     struct layout layout = {.size = sizeof(Elf64_Ehdr)};
     buffer_add_char(&layout.names, '\0');
-    /* Only split units come with extras. clang can leave both kinds of section in one file. */
-    for (size_t i = 0; i < COUNT_OF(NEEDED); i++)
-        plan_section(&layout, file, NEEDED[i], extra_count > 0 ? ".dwo" : "");
-    for (size_t i = 0; i < extra_count; i++)
-        if (extras[i].size > 0)
-            add_part(&layout, (struct part){.extra = extras[i].bytes}, extras[i].name,
-                     extras[i].size);
-    if (fill(image, &layout, file, cancel))
+    for (size_t i = 0; source->suffix && i < COUNT_OF(NEEDED); i++)
+        plan_section(&layout, source->file, NEEDED[i], source->suffix);
+    for (size_t i = 0; i < source->extra_count; i++) {
+        const struct extra_section *extra = &source->extras[i];
+        if (extra->size > 0)
+            add_part(&layout, (struct part){.extra = extra->bytes}, extra->name, extra->size);
+    }
+    if (fill(image, &layout, source->file, source->cancel))
         image->elf = elf_memory(image->bytes, image->size);
     if (image->elf)
         image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);

@@ -24,10 +24,16 @@ struct extra_section {
     size_t size;
 };
 
+struct dwarf_source {
+    const struct elf_file *file;
+    const char *suffix; /* of the sections to take from it: "" or ".dwo"; NULL for none */
+    const struct extra_section *extras;
+    size_t extra_count;
+    const atomic_bool *cancel; /* or NULL */
+};
+
 /* False, leaving the image zeroed, if the DWARF is missing, damaged, too large or cancelled. */
-bool dwarf_image_load(struct dwarf_image *image, const struct elf_file *file,
-                      const struct extra_section *extras, size_t extra_count,
-                      const atomic_bool *cancel);
+bool dwarf_image_load(struct dwarf_image *image, const struct dwarf_source *source);
 
 /* A cursor over a section such as ".debug_addr"; an empty one if it is missing. */
 struct cursor dwarf_image_section(const struct dwarf_image *image, const char *name);

@@ -47,6 +47,11 @@ bool jit_hint_is_known(const char *program)
     return find_runtime(program) != NULL;
 }
 
+bool jit_hint_is_interpreter(const char *program)
+{
+    return is_version_of(program, "python") || is_version_of(program, "libpython");
+}
+
 void jit_hint_add(struct buffer *out, const char *program, const struct module_record *module,
                   bool is_foreign)
 {

@@ -8,6 +8,9 @@
 /* Whether a program or library, given by its base name, is a runtime that we have advice for. */
 bool jit_hint_is_known(const char *program);
 
+/* Whether it is one that generates no code unless asked, so that stacks show only its insides. */
+bool jit_hint_is_interpreter(const char *program);
+
 /*
  * Appends how to get names for the code of `module`, which that runtime or any other generates.
  * If its map `is_foreign`, that is what stands in the way.

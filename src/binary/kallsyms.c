@@ -62,6 +62,9 @@ enum kallsyms_result kallsyms_read(struct kallsyms *kernel, int descriptor)
         file_close(&descriptor);
         return KALLSYMS_MISSING;
     }
+    /* stdio would read /proc a kilobyte at a time. */
+    char block[16 * 1024];
+    setvbuf(file, block, _IOFBF, sizeof block);
     char line[LONGEST_LINE];
     bool visible = true;
     for (size_t count = 0; visible && count < MOST_SYMBOLS && fgets(line, sizeof line, file);

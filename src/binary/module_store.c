@@ -136,6 +136,7 @@ void module_store_free(struct module_store *store)
 {
     VEC_EACH (module, &store->modules) {
         module_store_release(store, *module);
+        VEC_FREE(&(*module)->postponed);
         free((char *)(*module)->record.path);
         free(*module);
     }

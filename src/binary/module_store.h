@@ -12,11 +12,12 @@ struct known_module {
     struct module_record record; /* with our own copy of the path */
     uint64_t identity;           /* of the file that came with it, or 0 */
     uint64_t last_used;
-    struct code_file *code; /* or NULL, until it is needed again */
-    struct jit_names *jit;  /* or NULL */
-    bool is_exhausted;      /* there is nothing to learn by opening it again */
-    bool was_reported;      /* in a notice */
-    bool was_fetched;       /* or is being */
+    struct code_file *code;  /* or NULL, until it is needed again */
+    struct jit_names *jit;   /* or NULL */
+    VEC(uint64_t) postponed; /* addresses that wait for its large DWARF to be loaded */
+    bool is_exhausted;       /* there is nothing to learn by opening it again */
+    bool was_reported;       /* in a notice */
+    bool was_fetched;        /* or is being */
 };
 
 /* Starts zeroed. */

@@ -10,13 +10,13 @@
 
 #include <dwarf.h>
 
-/* A unit's share of a table, cut to what a .dwo of that size could refer to. */
+/* A unit's share of a table, cut to what `own_bytes` of entries could refer to. */
 static struct cursor share_of(const struct dwarf_image *main, const char *section, uint64_t start,
-                              const struct elf_file *file)
+                              uint64_t own_bytes)
 {
     struct cursor table = dwarf_image_section(main, section);
     cursor_take(&table, start);
-    table.left = (size_t)MIN(table.left, 8 * file->size);
+    table.left = (size_t)MIN(table.left, 8 * own_bytes);
     return table;
 }
 
@@ -31,10 +31,16 @@ static void add_rebased(struct buffer *out, struct cursor addresses, size_t widt
     }
 }
 
-static bool load_image(struct split_unit *unit, const struct elf_file *file,
-                       const struct dwarf_image *main, Dwarf_Die *skeleton,
-                       const struct debug_search *search)
+/* Loads `source` with the main file's tables added. */
+static bool load_image(struct split_unit *unit, struct dwarf_source source,
+                       const struct dwarf_image *main, Dwarf_Die *skeleton)
 {
+    VEC(struct extra_section) extras = {0};
+    uint64_t own_bytes = source.suffix ? source.file->size : 0;
+    for (size_t i = 0; i < source.extra_count; i++) {
+        VEC_PUSH(&extras, source.extras[i]);
+        own_bytes += source.extras[i].size;
+    }
     uint8_t width = 0;
     dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, NULL, &width, NULL);
     Dwarf_Addr low;
@@ -42,14 +48,17 @@ static bool load_image(struct split_unit *unit, const struct elf_file *file,
     uint64_t address_base =
         entry_number(skeleton, DW_AT_addr_base, entry_number(skeleton, DW_AT_GNU_addr_base, 0));
     struct buffer addresses = {0};
-    add_rebased(&addresses, share_of(main, ".debug_addr", address_base, file),
+    add_rebased(&addresses, share_of(main, ".debug_addr", address_base, own_bytes),
                 width == sizeof(uint32_t) ? sizeof(uint32_t) : sizeof(uint64_t), unit->bias);
-    struct cursor ranges =
-        share_of(main, ".debug_ranges", entry_number(skeleton, DW_AT_GNU_ranges_base, 0), file);
-    struct extra_section extras[] = {{".debug_addr.dwo", addresses.bytes, addresses.size},
-                                     {".debug_ranges.dwo", ranges.at, ranges.left}};
-    bool loaded = dwarf_image_load(&unit->image, file, extras, COUNT_OF(extras), search->cancel);
+    struct cursor ranges = share_of(main, ".debug_ranges",
+                                    entry_number(skeleton, DW_AT_GNU_ranges_base, 0), own_bytes);
+    VEC_PUSH(&extras, (struct extra_section){".debug_addr.dwo", addresses.bytes, addresses.size});
+    VEC_PUSH(&extras, (struct extra_section){".debug_ranges.dwo", ranges.at, ranges.left});
+    source.extras = extras.items;
+    source.extra_count = extras.count;
+    bool loaded = dwarf_image_load(&unit->image, &source);
     buffer_free(&addresses);
+    VEC_FREE(&extras);
     return loaded;
 }
 
@@ -67,7 +76,7 @@ static bool find_root(struct split_unit *unit, uint64_t wanted_id)
 }
 
 struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *skeleton,
-                                   const struct debug_search *search)
+                                   struct dwarf_package *package, const struct debug_search *search)
 {
     const char *name = entry_text(skeleton, DW_AT_dwo_name);
     if (!name)
@@ -76,12 +85,21 @@ struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *sk
     if (!name || dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
         return NULL;
     id = entry_number(skeleton, DW_AT_GNU_dwo_id, id);
-    struct elf_file *file = debug_file_split(search, entry_text(skeleton, DW_AT_comp_dir), name);
+    struct packaged_unit packed = {0};
+    struct elf_file *file = NULL;
+    struct dwarf_source source;
+    if (dwarf_package_find(package, search, id, &packed)) {
+        source = (struct dwarf_source){package->file, NULL, packed.sections, packed.section_count};
+    } else {
+        file = debug_file_split(search, entry_text(skeleton, DW_AT_comp_dir), name);
+        source = (struct dwarf_source){.file = file, .suffix = ".dwo", .cancel = search->cancel};
+    }
     struct split_unit *unit = xcalloc(1, sizeof *unit);
-    if (!file || !load_image(unit, file, main, skeleton, search) || !find_root(unit, id)) {
+    if (!source.file || !load_image(unit, source, main, skeleton) || !find_root(unit, id)) {
         split_unit_free(unit);
         unit = NULL;
     }
+    packaged_unit_free(&packed);
     elf_file_close(file);
     return unit;
 }

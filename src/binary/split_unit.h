@@ -1,9 +1,8 @@
-/* The part of a compilation unit that -gsplit-dwarf leaves in a .dwo file. */
+/* The part of a compilation unit that -gsplit-dwarf leaves in a .dwo or .dwp file. */
 #ifndef STACKTOP_BINARY_SPLIT_UNIT_H
 #define STACKTOP_BINARY_SPLIT_UNIT_H
 
-#include "binary/debug_file.h"
-#include "binary/dwarf_image.h"
+#include "binary/dwarf_package.h"
 
 struct split_unit {
     struct dwarf_image image;
@@ -13,6 +12,7 @@ struct split_unit {
 
 /* Loads the unit that `skeleton`, a unit of `main`, stands for. NULL if there is none, or stale. */
 struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *skeleton,
+                                   struct dwarf_package *package,
                                    const struct debug_search *search);
 
 /* Accepts NULL. */

@@ -21,7 +21,10 @@ void symbol_table_add(struct symbol_table *table, struct symbol symbol)
 static unsigned obscurity(const struct symbol *symbol)
 {
     bool mangled = text_starts_with(symbol->name, "_Z") || text_starts_with(symbol->name, "_R");
-    unsigned underscores = mangled ? 0 : (unsigned)MIN(strspn(symbol->name, "_"), 3);
+    /* The vdso's bare `clock_gettime` would look like the C library's calling itself. */
+    unsigned underscores = mangled || text_starts_with(symbol->name, "__vdso_")
+                               ? 0
+                               : (unsigned)MIN(strspn(symbol->name, "_"), 3);
     unsigned rank = (symbol->flags & SYMBOL_SIZE_IS_GUESSED) != 0;
     rank = rank * 2 + ((symbol->flags & SYMBOL_IS_LOCAL) != 0);
     rank = rank * 4 + underscores;
@@ -74,9 +77,26 @@ static void end_guessed_sizes(struct symbol_table *table)
     }
 }
 
+/* Orders each run of aliases. False if addresses are out of order, as kallsyms' seldom are. */
+static bool order_aliases(struct symbol_table *table)
+{
+    struct symbol *symbols = table->symbols.items;
+    for (size_t start = 0, end = 1; end <= table->symbols.count; end++) {
+        if (end < table->symbols.count && symbols[end].address < symbols[start].address)
+            return false;
+        if (end < table->symbols.count && symbols[end].address == symbols[start].address)
+            continue;
+        if (end - start > 1)
+            qsort(symbols + start, end - start, sizeof *symbols, compare_symbols);
+        start = end;
+    }
+    return true;
+}
+
 void symbol_table_sort(struct symbol_table *table)
 {
-    VEC_SORT(&table->symbols, compare_symbols);
+    if (!order_aliases(table))
+        VEC_SORT(&table->symbols, compare_symbols);
     drop_needless(table);
     end_guessed_sizes(table);
 }

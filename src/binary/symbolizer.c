@@ -9,6 +9,9 @@
 
 #include <poll.h>
 
+#define TOPIC_LOADING "debug-info"
+#define TOPIC_INTERPRETER "interpreter"
+
 enum {
     DOWNLOAD_POLL_MILLISECONDS = 20
 };
@@ -18,7 +21,9 @@ struct symbolizer {
     struct module_store store;
     struct kernel_names *kernel;
     struct fetch_queue fetches;
+    VEC(struct known_module *) large; /* whose DWARF waits until all else has been named */
     struct name_gaps gaps;
+    bool has_hinted;          /* at how to see an interpreter's functions, or that is needless */
     const char *last_runtime; /* the latest module that is known to generate code, or "" */
 };
 
@@ -39,6 +44,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     kernel_names_free(symbolizer->kernel);
     module_store_free(&symbolizer->store);
     name_gaps_free(&symbolizer->gaps);
+    VEC_FREE(&symbolizer->large);
     free(symbolizer);
 }
 
@@ -92,11 +98,26 @@ static bool describe(struct known_module *module, uint64_t recorded, struct name
     return true;
 }
 
+static void hint_at_interpreter(struct symbolizer *symbolizer, const struct module_record *module)
+{
+    const char *program = text_base_name(module->path);
+    if (symbolizer->has_hinted || !jit_hint_is_interpreter(program))
+        return;
+    symbolizer->has_hinted = true;
+    struct buffer cure = {0};
+    jit_hint_add(&cure, program, module, false);
+    answers_notice(&symbolizer->answers, NOTICE_INFO, TOPIC_INTERPRETER,
+                   "stacks show the interpreter, not Python functions; %s", buffer_text(&cure));
+    buffer_free(&cure);
+}
+
 static void name_file_quickly(struct symbolizer *symbolizer, struct known_module *module,
                               uint64_t address)
 {
-    if (!module->code)
+    if (!module->code) {
         open_code(symbolizer, module);
+        hint_at_interpreter(symbolizer, &module->record);
+    }
     struct names_record names;
     if (describe(module, address, &names))
         answers_send(&symbolizer->answers, &names);
@@ -111,6 +132,9 @@ static void name_generated(struct symbolizer *symbolizer, struct known_module *m
     if (symbolizer->answers.options.fill_in_only)
         return;
     if (!module->jit) {
+        if (symbolizer->has_hinted)
+            answers_withdraw(&symbolizer->answers, TOPIC_INTERPRETER);
+        symbolizer->has_hinted = true;
         module->jit = jit_names_new(&symbolizer->answers, &module->record);
         module_store_hold(&symbolizer->store, module);
     }
@@ -137,7 +161,8 @@ static bool fetch_missing(struct symbolizer *symbolizer, struct known_module *mo
     const struct code_file *code = module->code;
     const struct build_id *id = code->elf ? &code->elf->build_id : &module->record.build_id;
     if (module->was_fetched || id->size == 0 || module->record.kind != MODULE_FILE ||
-        (code->elf && (code->dwarf || code->has_debug_file)) || !debuginfod_is_enabled())
+        (code->elf && (code->dwarf || code->skipped_dwarf_bytes > 0 || code->has_debug_file)) ||
+        !debuginfod_is_enabled())
         return false;
     module->was_fetched = true;
     fetch_queue_add(&symbolizer->fetches, &module->record, id, !code->elf);
@@ -150,13 +175,25 @@ static void open_deeply(struct symbolizer *symbolizer, struct known_module *modu
     struct code_file *code = module->code;
     sink_flush(symbolizer->answers.sink);
     if (code->elf || !(module->record.flags & MODULE_USES_OFFSETS))
-        code_file_load_debug_info(code, UINT64_MAX);
-    if (fetch_missing(symbolizer, module) || code->dwarf || code->debug_symbols.is_complete)
+        code_file_load_debug_info(code, QUICK_DWARF_BYTES);
+    if (fetch_missing(symbolizer, module) || code->dwarf || code->skipped_dwarf_bytes > 0 ||
+        code->debug_symbols.is_complete)
         return;
     if (!code->elf)
         report_gap(symbolizer, module, gap);
     /* A stripped file stays open only to see whether any address falls in a gap. */
     module->is_exhausted = !code->elf || (code_file_has_all_symbols(code) && !module->was_fetched);
+}
+
+/* True if the address is to be named again, once a download or large DWARF is there. */
+static bool postpone(struct symbolizer *symbolizer, struct known_module *module, uint64_t address)
+{
+    if (module->code->skipped_dwarf_bytes == 0)
+        return fetch_queue_wait(&symbolizer->fetches, module->record.id, address);
+    if (module->postponed.count == 0)
+        VEC_PUSH(&symbolizer->large, module);
+    VEC_PUSH(&module->postponed, address);
+    return true;
 }
 
 static void name_deeply(struct symbolizer *symbolizer, struct known_module *module,
@@ -166,7 +203,7 @@ static void name_deeply(struct symbolizer *symbolizer, struct known_module *modu
         return;
     if (!module->code)
         open_deeply(symbolizer, module);
-    bool is_waiting = fetch_queue_wait(&symbolizer->fetches, module->record.id, address);
+    bool is_waiting = postpone(symbolizer, module, address);
     struct names_record names;
     if (module->is_exhausted) {
         module_store_release(&symbolizer->store, module);
@@ -212,15 +249,37 @@ static bool refresh_generated(struct symbolizer *symbolizer, bool last)
     return may_change;
 }
 
+static void name_again(struct symbolizer *symbolizer, struct known_module *module,
+                       const uint64_t *addresses, size_t count)
+{
+    for (size_t i = 0; i < count && !is_cancelled(symbolizer->answers.options.cancel); i++)
+        name_deeply(symbolizer, module, addresses[i]);
+}
+
+static void load_large_dwarf(struct symbolizer *symbolizer)
+{
+    while (symbolizer->large.count > 0) {
+        struct known_module *module = symbolizer->large.items[--symbolizer->large.count];
+        answers_notice(&symbolizer->answers, NOTICE_PROGRESS, TOPIC_LOADING,
+                       "reading the debug info of %s", text_base_name(module->record.path));
+        sink_flush(symbolizer->answers.sink);
+        module_store_use(&symbolizer->store, module->record.id);
+        if (!module->code)
+            open_code(symbolizer, module);
+        code_file_load_debug_info(module->code, UINT64_MAX);
+        name_again(symbolizer, module, module->postponed.items, module->postponed.count);
+        VEC_FREE(&module->postponed);
+        answers_withdraw(&symbolizer->answers, TOPIC_LOADING);
+    }
+}
+
 static void take_downloads(struct symbolizer *symbolizer)
 {
     for (struct fetch ended; fetch_queue_poll(&symbolizer->fetches, &ended);) {
         struct known_module *module = module_store_use(&symbolizer->store, ended.module->id);
         code_file_free(module->code);
         module->code = NULL;
-        VEC_EACH (address, &ended.addresses)
-            if (!is_cancelled(symbolizer->answers.options.cancel))
-                name_deeply(symbolizer, module, *address);
+        name_again(symbolizer, module, ended.addresses.items, ended.addresses.count);
         VEC_FREE(&ended.addresses);
     }
 }
@@ -236,5 +295,6 @@ bool symbolizer_refresh(struct symbolizer *symbolizer, bool last)
         poll(NULL, 0, DOWNLOAD_POLL_MILLISECONDS);
         take_downloads(symbolizer);
     }
+    load_large_dwarf(symbolizer);
     return may_change || symbolizer->fetches.fetches.count > 0;
 }

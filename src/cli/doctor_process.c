@@ -174,8 +174,7 @@ static void check_generated_code(const struct examination *exam)
     else if (exam->has_generated_code || map.state == PERF_MAP_FOREIGN)
         doctor_say(FINDING_GAP, "JIT names", "its generated code has no names; %s",
                    buffer_text(&cure));
-    else if (text_starts_with(exam->runtime, "python") ||
-             text_starts_with(exam->runtime, "libpython"))
+    else if (jit_hint_is_interpreter(exam->runtime))
         doctor_say(FINDING_NOTE, "JIT names",
                    "stacks show the interpreter, not Python functions; %s", buffer_text(&cure));
     buffer_free(&cure);

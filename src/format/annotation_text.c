@@ -90,7 +90,7 @@ static void add_hottest_line(const struct printer *printer)
 {
     const listing *source = &printer->annotation->source;
     size_t hottest = listing_next_hottest(source, SIZE_MAX, false);
-    if (hottest == SIZE_MAX || source->items[hottest].line == 0)
+    if (hottest == SIZE_MAX)
         return;
     const struct listing_row *row = &source->items[hottest];
     buffer_add_text(printer->out, "Hottest line: ");

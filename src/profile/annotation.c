@@ -87,7 +87,8 @@ size_t listing_next_hottest(const listing *rows, size_t from, bool backwards)
     backwards = backwards && !from_top;
     size_t best = SIZE_MAX;
     for (size_t i = 0; i < rows->count; i++) {
-        if (rows->items[i].cost.total == 0 || i == from ||
+        bool is_nowhere = rows->items[i].kind == LISTING_LINE && rows->items[i].line == 0;
+        if (rows->items[i].cost.total == 0 || is_nowhere || i == from ||
             (!from_top && is_hotter(rows, i, from) != backwards))
             continue;
         if (best == SIZE_MAX || is_hotter(rows, i, best) != backwards)

@@ -12,7 +12,6 @@
 
 enum {
     MOST_CODE_BYTES = 4 * 1024 * 1024,
-    QUICK_DEBUG_INFO_BYTES = 8 * 1024 * 1024, /* as stored; a few tenths of a second to load */
 };
 
 /* A site of the module that is being listed. */
@@ -60,7 +59,7 @@ static void open_file(struct annotator *annotator, module_id module)
         return;
     annotation->file = code_file_new(&annotation->module, elf, search.symfs, NULL);
     code_file_load_debug_info(annotation->file,
-                              options->must_be_quick ? QUICK_DEBUG_INFO_BYTES : UINT64_MAX);
+                              options->must_be_quick ? QUICK_DWARF_BYTES : UINT64_MAX);
 }
 
 /* Why a module has no file to disassemble. */

@@ -230,7 +230,6 @@ const struct view_type annotate_view = {
     .hints = {{ACTION_NEXT_MATCH, "next hottest"},
               {ACTION_NEXT_VIEW, "source/code"},
               {ACTION_ENTER, "follow"},
-              {ACTION_BACK, "back"},
               {ACTION_HOTTEST, "hottest"}},
     .update = update,
     .arrive = arrive,

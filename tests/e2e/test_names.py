@@ -119,6 +119,16 @@ class DebugInfo(NamesCase):
                 raise SkipTest(f"objcopy cannot write {form}")
             self.assert_chain(self.profile(program), WITH_INLINES)
 
+    def test_dwarf_package(self):
+        self.write("first.c", "int first(int x) { return x + 1; }")
+        for version in ("-gdwarf-4", "-gdwarf-5"):
+            self.command(need_tool("clang"), "-O2", "-gsplit-dwarf", version, "-c", "first.c",
+                         PROGRAMS / "known_calls.c")
+            self.command("clang", "first.o", "known_calls.o")
+            self.command(need_tool("llvm-dwp"), "-o", "a.out.dwp", "first.dwo", "known_calls.dwo")
+            (self.dir / "known_calls.dwo").unlink()
+            self.assert_chain(self.profile("./a.out"), WITH_INLINES)
+
     def test_dwz(self):
         program = self.copy("-g")
         shutil.copy(program, self.dir / "twin")
