@@ -89,6 +89,7 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
                       struct time_range range)
 {
     struct usage usage = profile_usage(profile, range);
+    json_put_u64(json, "origin", profile_origin(profile));
     json_put_u64(json, "elapsed", range.to - range.from);
     if (usage.span > 0) {
         json_put_u64(json, "user", usage.user);

@@ -27,6 +27,8 @@ void analysis_free(struct analysis *analysis)
     arena_free(&analysis->thread_names);
     VEC_FREE(&analysis->thread_paths);
     VEC_FREE(&analysis->rows);
+    VEC_FREE(&analysis->table_scratch.subtrees);
+    VEC_FREE(&analysis->table_scratch.order);
     VEC_FREE(&analysis->tree.nodes);
     VEC_FREE(&analysis->inverted.nodes);
     free(analysis);

@@ -37,6 +37,12 @@ struct grafter {
     VEC(uint32_t) pending;
 };
 
+/* Kept between tables, because fresh memory costs more than the work done in it. */
+struct table_scratch {
+    VEC(struct subtree) subtrees;
+    VEC(struct placed_node) order;
+};
+
 struct analysis {
     struct profile *profile;
     struct lens lens;
@@ -53,6 +59,7 @@ struct analysis {
 
     row_vec rows;
     bool has_rows;
+    struct table_scratch table_scratch;
     struct built_tree tree;
     struct built_tree inverted;
 };
@@ -62,7 +69,7 @@ enum {
 };
 
 /* table.c: the table under a grouping that is no finer in threads or lines than the query's. */
-void table_build(const struct analysis *analysis, uint32_t group, row_vec *rows);
+void table_build(struct analysis *analysis, uint32_t group, row_vec *rows);
 
 /* tree.c: fills `tree` from paths with function labels. */
 void tree_build(struct built_tree *tree, const struct profile *profile, const struct trie *trie,

@@ -62,6 +62,7 @@ void cap_enforce(struct profile *profile)
     size_t held = detail_bytes(&profile->detail);
     size_t fixed = profile_bytes(profile) - held;
     size_t room = MAX(cap->bytes / 2 - MIN(fixed, cap->bytes / 2), cap->bytes / 4);
+    room = MAX(room, fixed / 2); /* a reduction costs a pass over the feeds' tables too */
     /* What a stream still refers to cannot go, and must not cause one reduction after another. */
     if (held > room && held > cap->after_last + cap->after_last / 4 && !has_graph(profile))
         reduce(profile, room);

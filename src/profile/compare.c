@@ -198,7 +198,7 @@ static function_id adopt(const struct comparison *comparison, function_id functi
 }
 
 /* Rows keep a module to show, but it no longer tells functions apart. */
-static void rows_by_name(const struct analysis *analysis, row_vec *rows)
+static void rows_by_name(struct analysis *analysis, row_vec *rows)
 {
     bool has_functions = analysis->group & GROUP_FUNCTION;
     table_build(analysis, analysis->group & ~(has_functions ? (uint32_t)GROUP_MODULE : 0), rows);

@@ -13,19 +13,27 @@ struct subtree {
 };
 
 struct placed_node {
-    uint32_t node;
+    struct amount total;
+    uint32_t size;
     uint32_t row;
 };
 
+/* Apart from the rows, so that the passes over all nodes touch little memory. */
+struct row_sum {
+    struct amount self;
+    struct amount total;
+    uint32_t counted_to; /* the end of the run of places that was last counted */
+};
+
 struct builder {
-    const struct analysis *analysis;
+    struct analysis *analysis;
     uint32_t group;
     row_vec *rows;
     struct table_row thread_fields; /* of the threads being added */
     uint32_t round;
     VEC(struct label_row) label_rows;
-    struct map row_of_key;    /* plus 1 */
-    VEC(uint32_t) counted_to; /* by row: the end of the outermost subtree that was last counted */
+    struct map row_of_key; /* plus 1 */
+    VEC(struct row_sum) sums;
 };
 
 static uint64_t mix_text(uint64_t hash, const char *text)
@@ -79,13 +87,13 @@ static uint32_t row_of_site(struct builder *builder, struct site site)
     uint32_t number = map_get(&builder->row_of_key, row.key, 0);
     if (number == 0) {
         VEC_PUSH(builder->rows, row);
-        VEC_PUSH(&builder->counted_to, 0);
+        VEC_PUSH(&builder->sums, (struct row_sum){0});
         number = (uint32_t)builder->rows->count;
         map_put(&builder->row_of_key, row.key, 0, number);
     }
     if (!(row.flags & FRAME_INLINED))
         builder->rows->items[number - 1].flags &= ~(uint32_t)FRAME_INLINED;
-    builder->counted_to.items[number - 1] = 0;
+    builder->sums.items[number - 1].counted_to = 0;
     return number - 1;
 }
 
@@ -100,10 +108,10 @@ static uint32_t row_of_label(struct builder *builder, uint32_t label)
     return known->row;
 }
 
-static struct subtree *measure(const struct trie *trie, const struct amount *self)
+static void measure(struct subtree *subtrees, const struct trie *trie, const struct amount *self)
 {
-    struct subtree *subtrees = xcalloc(trie->nodes.count, sizeof *subtrees);
     for (size_t node = trie->nodes.count - 1; node > 0; node--) {
+        __builtin_prefetch(&subtrees[trie_parent_behind(trie, node)]);
         struct subtree *subtree = &subtrees[node];
         amount_add(&subtree->total, self[node]);
         if (amount_is_zero(subtree->total))
@@ -112,7 +120,31 @@ static struct subtree *measure(const struct trie *trie, const struct amount *sel
         amount_add(&parent->total, subtree->total);
         parent->size += ++subtree->size;
     }
-    return subtrees;
+}
+
+/* Afterwards, a subtree's `next` is the place just past its own run. */
+static void assign_places(struct subtree *subtrees, const struct trie *trie)
+{
+    for (size_t node = 1; node < trie->nodes.count; node++) {
+        __builtin_prefetch(&subtrees[trie_parent_ahead(trie, node)]);
+        struct subtree *parent = &subtrees[trie->nodes.items[node].parent];
+        if (subtrees[node].size == 0)
+            continue;
+        subtrees[node].next = parent->next + 1;
+        parent->next += subtrees[node].size;
+    }
+}
+
+static void add_totals(struct builder *builder, const struct placed_node *order, uint32_t count)
+{
+    for (uint32_t place = 0; place < count; place++) {
+        const struct placed_node *node = &order[place];
+        struct row_sum *sum = &builder->sums.items[node->row];
+        if (place < sum->counted_to)
+            continue;
+        sum->counted_to = place + node->size;
+        amount_add(&sum->total, node->total);
+    }
 }
 
 /*
@@ -121,31 +153,26 @@ static struct subtree *measure(const struct trie *trie, const struct amount *sel
  */
 static void add_paths(struct builder *builder, const struct trie *trie, const struct amount *self)
 {
+    struct table_scratch *scratch = &builder->analysis->table_scratch;
     builder->round++;
-    struct subtree *subtrees = measure(trie, self);
-    struct placed_node *order = xcalloc(subtrees[0].size, sizeof *order);
-    for (uint32_t node = 1; node < trie->nodes.count; node++) {
-        if (subtrees[node].size == 0)
+    scratch->subtrees.count = 0;
+    VEC_EXTEND(&scratch->subtrees, trie->nodes.count + TRIE_LOOKAHEAD);
+    struct subtree *subtrees = scratch->subtrees.items;
+    measure(subtrees, trie, self);
+    assign_places(subtrees, trie);
+    VEC_RESERVE(&scratch->order, subtrees[0].size);
+    struct placed_node *order = scratch->order.items;
+    for (size_t node = 1; node < trie->nodes.count; node++) {
+        const struct subtree *subtree = &subtrees[node];
+        __builtin_prefetch(&order[subtree[TRIE_LOOKAHEAD].next - subtree[TRIE_LOOKAHEAD].size], 1);
+        if (subtree->size == 0)
             continue;
-        struct subtree *parent = &subtrees[trie->nodes.items[node].parent];
         uint32_t row = row_of_label(builder, trie->nodes.items[node].label);
-        order[parent->next] = (struct placed_node){node, row};
-        subtrees[node].next = parent->next + 1;
-        parent->next += subtrees[node].size;
-        builder->rows->items[row].cost.self += self[node].weight;
-        builder->rows->items[row].cost.self_samples += self[node].count;
+        order[subtree->next - subtree->size] =
+            (struct placed_node){subtree->total, subtree->size, row};
+        amount_add(&builder->sums.items[row].self, self[node]);
     }
-    for (uint32_t place = 0; place < subtrees[0].size; place++) {
-        uint32_t row = order[place].row;
-        if (place < builder->counted_to.items[row])
-            continue;
-        const struct subtree *subtree = &subtrees[order[place].node];
-        builder->counted_to.items[row] = place + subtree->size;
-        builder->rows->items[row].cost.total += subtree->total.weight;
-        builder->rows->items[row].cost.total_samples += subtree->total.count;
-    }
-    free(order);
-    free(subtrees);
+    add_totals(builder, order, subtrees[0].size);
 }
 
 /* No stack is in two threads, so the threads of one row can be added one after the other. */
@@ -186,9 +213,9 @@ static void use_exact_totals(struct builder *builder)
             MIN(graph->totals.items[function], analysis->totals.weight - exact.items[row]);
     }
     for (size_t row = 0; row < exact.count; row++) {
-        struct cost *cost = &builder->rows->items[row].cost;
+        struct row_sum *sum = &builder->sums.items[row];
         if (exact.items[row] > 0)
-            cost->total = MAX(exact.items[row], cost->self);
+            sum->total.weight = MAX(exact.items[row], sum->self.weight);
     }
     VEC_FREE(&exact);
 }
@@ -205,7 +232,7 @@ static int compare_rows(const void *first, const void *second)
     return order != 0 ? order : COMPARE(a->key, b->key);
 }
 
-void table_build(const struct analysis *analysis, uint32_t group, row_vec *rows)
+void table_build(struct analysis *analysis, uint32_t group, row_vec *rows)
 {
     struct builder builder = {.analysis = analysis, .group = group, .rows = rows};
     rows->count = 0;
@@ -217,8 +244,13 @@ void table_build(const struct analysis *analysis, uint32_t group, row_vec *rows)
         if (analysis->has_exact_graph && (group & GROUP_FUNCTION) && !(group & GROUP_LINE))
             use_exact_totals(&builder);
     }
+    for (size_t row = 0; row < builder.sums.count; row++) {
+        const struct row_sum *sum = &builder.sums.items[row];
+        rows->items[row].cost =
+            (struct cost){sum->self.weight, sum->total.weight, sum->self.count, sum->total.count};
+    }
     VEC_SORT(rows, compare_rows);
     VEC_FREE(&builder.label_rows);
-    VEC_FREE(&builder.counted_to);
+    VEC_FREE(&builder.sums);
     map_free(&builder.row_of_key);
 }

@@ -31,6 +31,24 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t label);
 /* The child of `parent` with this label, added if it is new. */
 uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t label);
 
+/* Passes over large tries wait for memory, unless they fetch the parent this many nodes early. */
+enum {
+    TRIE_LOOKAHEAD = 48
+};
+
+/* The parent of the node that a rising pass reaches soon after `node`; 0 near the end. */
+static inline uint32_t trie_parent_ahead(const struct trie *trie, size_t node)
+{
+    node += TRIE_LOOKAHEAD;
+    return node < trie->nodes.count ? trie->nodes.items[node].parent : 0;
+}
+
+/* As trie_parent_ahead(), for a falling pass. */
+static inline uint32_t trie_parent_behind(const struct trie *trie, size_t node)
+{
+    return node > TRIE_LOOKAHEAD ? trie->nodes.items[node - TRIE_LOOKAHEAD].parent : 0;
+}
+
 /* The memory that the trie holds. */
 size_t trie_bytes(const struct trie *trie);
 

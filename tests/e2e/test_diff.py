@@ -1,0 +1,79 @@
+"""stacktop diff, and choosing a moment of a recording."""
+
+import csv
+import io
+import json
+import shutil
+
+from harness import Case, build_program, need_sampling
+
+
+class DiffCase(Case):
+    def diff(self, *arguments, **options):
+        done = self.stacktop("diff", "--format", "json", *arguments, **options)
+        return {row["name"]: row for row in json.loads(done.stdout)["functions"]}
+
+
+class Recorded(DiffCase):
+    def spin(self, name, *stretches):
+        """Records a copy of the program called `name`, and returns when each stretch ran."""
+        need_sampling()
+        program = shutil.copy(build_program("spinners.c"), self.dir / name)
+        done = self.stacktop("record", "-o", f"{name}.prof", "--", program, *stretches)
+        return [[int(time) for time in line.split()] for line in done.stdout.splitlines()]
+
+    def test_only_the_function_that_changed_is_marked(self):
+        self.spin("old", "a", 400, "b", 400, "c", 400)
+        self.spin("new", "a", 400, "b", 200, "c", 400)
+        rows = self.diff("old.prof", "new.prof", "--fail-above", 5)
+        self.assertEqual([name for name, row in rows.items() if row["significant"]], ["spin_b"])
+        self.assertAlmostEqual(rows["spin_b"]["after"] / rows["spin_b"]["before"], 0.5, delta=0.15)
+        slower = self.stacktop("diff", "new.prof", "old.prof", "--fail-above", 5, status=3)
+        self.assertRegex(slower.stdout, r"% \* .*spin_b\n")
+        self.assertNotRegex(slower.stdout, r"\*.*spin_[ac]")
+
+    def test_a_spike_can_be_chosen_by_time(self):
+        _, spike, _ = self.spin("app", "a", 500, "b", 500, "a", 500)
+        whole = json.loads(self.stacktop("report", "--format", "json", "app.prof").stdout)
+        self.assertEqual(whole["events"][0]["functions"][0]["name"], "spin_a")
+        span = ",".join(f"{(time - whole['origin']) / 1e9:.6f}" for time in spike)
+        chosen = self.report("app.prof", "--time", span)[0]
+        self.assertEqual(chosen["functions"][0]["name"], "spin_b")
+        self.assertGreater(chosen.share("spin_b"), 90)
+
+
+class FromText(DiffCase):
+    def setUp(self):
+        super().setUp()
+        self.write("before", "main;same 100\nmain;slower 50\nmain;gone 50\n")
+        self.write("after", "main;same 100\nmain;slower 90.5\nmain;new 9.5\n")
+
+    def test_without_counts_nothing_is_claimed(self):
+        rows = self.diff("before", "after")
+        self.assertEqual({name: (row["before"], row["after"]) for name, row in rows.items()},
+                         {"main": (0, 0), "same": (100, 100), "slower": (50, 90.5),
+                          "gone": (50, 0), "new": (0, 9.5)})
+        self.assertEqual({row["significant"] for row in rows.values()}, {None})
+
+    def test_the_gate_sees_a_rise_that_a_fall_makes_up_for(self):
+        done = self.stacktop("diff", "before", "after", "--fail-above", 20, status=3)
+        self.assertIn("slower", done.stderr)
+        self.stacktop("diff", "before", "after", "--fail-above", 21)
+        self.stacktop("diff", "before", "before", "--fail-above", 0)
+
+    def test_every_output_format(self):
+        self.stacktop("diff", "before", "after", "-o", "d.svg", "-o", "d.csv", "-o", "d.folded")
+        self.assertIn("slower", (self.dir / "d.svg").read_text())
+        self.assertIn("main;slower 50 90.5\n", (self.dir / "d.folded").read_text())
+        rows = list(csv.DictReader(io.StringIO((self.dir / "d.csv").read_text())))
+        self.assertEqual((rows[0]["name"], rows[0]["before"], rows[0]["after"]),
+                         ("gone", "50", "0"))
+
+    def test_refusals(self):
+        self.assertIn("two files", self.stacktop("diff", "before", status=2).stderr)
+        self.assertIn("cannot hold",
+                      self.stacktop("diff", "before", "after", "-o", "x.prof", status=2).stderr)
+        self.assertIn("absent", self.stacktop("diff", "before", "absent", status=1).stderr)
+        self.write("cycles", "app 1 1.0: 5 cycles:\n\t10 f (/app)\n")
+        self.write("clock", "app 1 1.0: 5 cpu-clock:\n\t10 f (/app)\n")
+        self.assertIn("cannot compare", self.stacktop("diff", "cycles", "clock", status=1).stderr)
