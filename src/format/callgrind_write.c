@@ -89,19 +89,16 @@ static bool add_stack(void *context, const struct visible_sample *sample)
 static void add_exact_calls(struct graph *graph, const struct query *query)
 {
     struct analysis *analysis = analysis_new(graph->profile);
-    struct neighbours neighbours = {0};
     analysis_update(analysis, query);
-    struct table table = analysis_table(analysis);
-    VEC_EXTEND(&graph->functions, (size_t)profile_function_count(graph->profile) + 1);
-    for (size_t i = 0; i < table.count; i++) {
-        analysis_neighbours(analysis, table.rows[i].function, &neighbours);
-        VEC_EACH (edge, &neighbours.callees) {
-            struct cost_line *line = line_of(graph, table.rows[i].function, 0, edge->function);
-            line->weight = measure_of(&graph->measure, edge->weight, edge->samples);
-            line->calls = edge->calls;
-        }
+    size_t count = 0;
+    const struct graph_link *links = analysis_exact_calls(analysis, &count);
+    graph->has_exact_calls = links != NULL;
+    for (size_t i = 0; links && i < count; i++) {
+        struct cost_line *line = line_of(graph, links[i].caller, 0, links[i].callee);
+        line->weight = links[i].weight;
+        line->calls = links[i].calls;
     }
-    neighbours_free(&neighbours);
+    VEC_EXTEND(&graph->functions, (size_t)profile_function_count(graph->profile) + 1);
     analysis_free(analysis);
 }
 
@@ -199,12 +196,10 @@ bool callgrind_write(const struct export_request *request, FILE *out, struct err
     struct query query = request->query;
     if (!measure_choose(&graph.measure, graph.profile, &query, request->weigh_by_samples, error))
         return false;
-    query.group = 0;
     query.thread_roots = false;
-    graph.has_exact_calls = graph.measure.event.flags & EVENT_IS_GRAPH;
-    distinct_each_stack(graph.profile, &query, add_stack, &graph);
-    if (graph.has_exact_calls)
+    if ((graph.measure.event.flags & EVENT_IS_GRAPH) && !graph.measure.counts_samples)
         add_exact_calls(&graph, &query);
+    distinct_each_stack(graph.profile, &query, add_stack, &graph);
     write_header(out, &graph);
     write_lines(out, &graph);
     fprintf(out, "\ntotals: %" PRIu64 "\n", graph.total);

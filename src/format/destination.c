@@ -9,6 +9,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <poll.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -61,10 +63,36 @@ bool destination_is_stream(const char *path)
            (stat(path, &status) == 0 && is_stream_type(status.st_mode) && !is_foreign_link(path));
 }
 
+static bool is_asked_to_stop(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 &&
+           (sigismember(&pending, SIGINT) == 1 || sigismember(&pending, SIGTERM) == 1);
+}
+
+/* A run blocks its signals, so a plain open() of a FIFO that nobody reads could not be ended. */
+static int open_when_read(const char *path)
+{
+    enum {
+        RETRY_MILLISECONDS = 10
+    };
+    for (;; poll(NULL, 0, RETRY_MILLISECONDS)) {
+        struct stat status;
+        int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (descriptor >= 0 || errno != ENXIO || stat(path, &status) != 0 ||
+            !S_ISFIFO(status.st_mode))
+            return descriptor;
+        if (is_asked_to_stop()) {
+            errno = EINTR;
+            return -1;
+        }
+    }
+}
+
 static int open_special_file(const char *path)
 {
     struct stat status;
-    int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    int descriptor = open_when_read(path);
     if (descriptor >= 0 && (fstat(descriptor, &status) != 0 || !is_stream_type(status.st_mode))) {
         errno = ESTALE; /* it was swapped since we looked */
         file_close(&descriptor);
@@ -159,6 +187,8 @@ static const char *explain(int cause)
         return "the file is over the size limit; raise it with ulimit -f";
     case EPIPE:
         return "the reader closed the pipe; keep it running, or write to a file";
+    case EINTR:
+        return "nothing had opened the FIFO for reading; start its reader too";
     case ENOENT:
         return "no such folder; create it first";
     case EISDIR:

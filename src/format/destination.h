@@ -15,7 +15,10 @@
  */
 bool destination_is_stream(const char *path);
 
-/* Opens a stream, or returns -1. A FIFO waits for its reader. Binary data refuses a terminal. */
+/*
+ * Opens a stream for file_write_all(), or returns -1. A FIFO waits for its reader, or for SIGINT or
+ * SIGTERM. Binary data refuses a terminal.
+ */
 int destination_open_stream(const char *path, bool binary, struct error *error);
 
 /* Fails if `path` could not be written, without creating or opening anything. */

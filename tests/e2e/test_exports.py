@@ -100,6 +100,14 @@ class Consumers(Case):
         for name in ("main", "descend", "render"):
             self.assertEqual(inclusive[name], event.weight(name), name)
 
+    def test_a_call_graph_keeps_its_exact_calls(self):
+        source = self.write("in", "events: Ir\nfn=main\n1 5\ncfn=work\ncalls=42 1\n2 70\n"
+                                  "fn=work\n1 70\n")
+        path = self.export(source, "out.callgrind")
+        self.assertRegex(path.read_text(), r"calls=42 0\n\d+ 70\n")
+        self.assertEqual(self.callgrind_costs(path, "yes"),
+                         {"PROGRAM TOTALS": 75, "main": 75, "work": 70})
+
     def test_speedscope_has_the_same_costs(self):
         document = json.loads(self.export(RECORDING, "out.speedscope.json").read_text())
         weights = collections.Counter()

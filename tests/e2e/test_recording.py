@@ -112,6 +112,14 @@ class Live(RecordingCase):
         self.assertEqual(self.folded("a.pb.gz").total, Folded(text).total)
         self.assertIn("<title>render (", (self.dir / "a.svg").read_text())
 
+    def test_wall_time_is_what_every_export_of_a_wall_recording_holds(self):
+        self.stacktop("record", "--mode", "wall", "--", "sleep", "0.2")
+        wall = self.folded("stacktop.prof").total
+        self.assertGreater(wall, 0.15 * SECOND)
+        for name in ("prof", "pprof", "speedscope", "callgrind", "script"):
+            self.stacktop("export", "stacktop.prof", "--format", name, "-o", name)
+            self.assertEqual(self.folded(name).total, wall, name)
+
     def test_it_is_private_and_keeps_its_predecessor(self):
         path = self.dir / "stacktop.prof"
         self.stacktop("record", "--", self.shares, "0.1", umask=0)
@@ -222,6 +230,15 @@ class Live(RecordingCase):
         self.assertEqual(recorder.wait(60), 0)
         piped, direct = self.report("piped.prof")[0], self.report("a.prof")[0]
         self.assertEqual(piped["samples"] + piped["lost"], direct["samples"] + direct["lost"])
+
+    def test_waiting_for_the_reader_of_a_fifo_can_be_interrupted(self):
+        os.mkfifo(self.dir / "pipe.prof")
+        recorder = self.start(STACKTOP, "record", "-o", "first.prof", "-o", "pipe.prof", "--",
+                              self.shares, stderr=subprocess.PIPE)
+        wait_for((self.dir / "first.prof").exists, "the outputs to be opened")
+        recorder.send_signal(signal.SIGINT)
+        self.assertEqual(recorder.wait(60), 1)
+        self.assertIn(b"FIFO", recorder.stderr.read())
 
     def test_a_size_limit_stops_the_run_and_keeps_what_was_written(self):
         target = self.start_busy(self.shares)
