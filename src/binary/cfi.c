@@ -3,6 +3,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "binary/cfi_go.h"
+#include "binary/cfi_guard.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -21,6 +22,7 @@ struct cfi {
     bool is_loaded;
     struct go_frames *go;
     Dwarf_CFI *eh_frame;
+    struct cfi_guard guard;
     bool tried_debug_frame;
     Elf *debug_elf;
     Dwarf *debug;
@@ -78,7 +80,8 @@ static void load(struct cfi *cfi)
         return;
     cfi->is_loaded = true;
     cfi->go = go_frames_load(cfi->file);
-    cfi->eh_frame = dwarf_getcfi_elf(cfi->file->elf);
+    if (cfi_guard_eh_frame(&cfi->guard, cfi->file))
+        cfi->eh_frame = dwarf_getcfi_elf(cfi->file->elf);
 }
 
 /* libdw would read and unpack every debug section, so a private handle hides all but one. */
@@ -100,6 +103,11 @@ static void open_debug_frame(struct cfi *cfi)
         }
     }
     cfi->debug = dwarf_begin_elf(cfi->debug_elf, DWARF_C_READ, NULL);
+    size_t index = (size_t)(wanted - file->sections.items);
+    if (cfi->debug && !cfi_guard_allows_all(frame_section_at(cfi->debug_elf, index, false))) {
+        dwarf_end(cfi->debug);
+        cfi->debug = NULL;
+    }
 }
 
 /* libdw's row at an address, to be freed, or NULL. */
@@ -107,7 +115,8 @@ static Dwarf_Frame *find_frame(struct cfi *cfi, uint64_t address)
 {
     Dwarf_Frame *frame = NULL;
     load(cfi);
-    if (cfi->eh_frame && dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0)
+    if (cfi->eh_frame && cfi_guard_allows(&cfi->guard, address) &&
+        dwarf_cfi_addrframe(cfi->eh_frame, address, &frame) == 0)
         return frame;
     if (!cfi->tried_debug_frame)
         open_debug_frame(cfi);

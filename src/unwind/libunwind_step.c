@@ -9,6 +9,7 @@ extern int search_unwind_table(unw_addr_space_t space, unw_word_t pc, unw_dyn_in
                                unw_proc_info_t *info, int need_unwind_info, void *argument);
 
 enum {
+    MOST_READS = 1 << 16, /* in one step; libunwind would follow a looping expression for ever */
     RED_ZONE_BYTES = 128,
     SEARCH_HEADER_BYTES = 12,
     SEARCH_ENTRY_BYTES = 8,
@@ -21,6 +22,7 @@ struct libunwind {
     struct registers first; /* those that the cursor started from */
     struct walk *walk;
     bool left_stack;
+    uint32_t reads;
 };
 
 /* The run-time place of the table in .eh_frame_hdr. False unless it has the usual encoding. */
@@ -67,7 +69,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
     const struct code_region *region = walk->frame.region;
     struct stack_copy stack = *walk->stack;
     uint64_t word;
-    if (write)
+    if (write || ++state->reads > MOST_READS)
         return -UNW_EINVAL;
     if (stack_read(&stack, address, &word)) {
         *value = (unw_word_t)word;
@@ -161,6 +163,7 @@ enum walk_end libunwind_step(struct walk *walk, bool resume)
     struct libunwind *state = walk->unwinder->libunwind;
     state->walk = walk;
     state->left_stack = false;
+    state->reads = 0;
     unw_word_t pc;
     if ((!resume && !start_cursor(state, walk)) || unw_step(&state->cursor) <= 0 ||
         unw_get_reg(&state->cursor, UNW_REG_IP, &pc) != 0)

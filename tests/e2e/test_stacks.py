@@ -3,7 +3,7 @@
 import os
 import platform
 
-from harness import SOURCE, Case, build_program, need_sampling, need_tool
+from harness import SOURCE, STACKTOP, Case, build_program, need_sampling, need_tool
 
 CHAINS = {
     "signal": ("main", "in_signal", "interrupted", "handler", "spin"),
@@ -91,6 +91,16 @@ class Cuts(StackCase):
     def test_a_handler_on_its_own_stack_shows_what_it_interrupted(self):
         stacks = self.record("--", build_program("hard_stacks.c"), "signal-stack")
         self.assertGreater(stacks.share("[truncated]", "interrupted", "handler"), 50, stacks)
+
+    def test_hostile_rules_cost_neither_memory_nor_time(self):
+        program = build_program("hostile_rules.c")
+        recorder = self.start(STACKTOP, "record", "-q", "-o", "out.folded", "--", program)
+        _, status, usage = os.wait4(recorder.pid, 0)
+        self.assertEqual(status, 0)
+        self.assertLess(usage.ru_maxrss, 1024 * 1024, "KiB")
+        stacks = self.folded("out.folded")
+        for name in ("huge_register", "endless_expression"):
+            self.assertGreater(stacks.weight("[truncated]", name), 0, stacks)
 
     def test_the_kernels_callchain_is_judged_too(self):
         arguments = ("realigned", "untouched")

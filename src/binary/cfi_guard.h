@@ -1,0 +1,27 @@
+/*
+ * Keeps hostile call frame information from libdw, which allocates room for whatever register
+ * number an instruction names, and a copy of that for each state that it is told to remember.
+ */
+#ifndef STACKTOP_BINARY_CFI_GUARD_H
+#define STACKTOP_BINARY_CFI_GUARD_H
+
+#include "binary/cfi_entries.h"
+#include "binary/elf_file.h"
+
+/* It points into data that the file's libelf handle holds. */
+struct cfi_guard {
+    struct frame_section frames;
+    struct cursor table; /* the sorted pairs of .eh_frame_hdr; empty if it has none */
+    uint64_t table_base;
+};
+
+/* Finds .eh_frame as libdw will. False if there is none, or it must not be given to libdw. */
+bool cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file);
+
+/* Whether the entry that the search table gives for an address is harmless. */
+bool cfi_guard_allows(const struct cfi_guard *guard, uint64_t address);
+
+/* Whether every entry is harmless, for a section that libdw searches from its start. */
+bool cfi_guard_allows_all(struct frame_section section);
+
+#endif
