@@ -70,7 +70,8 @@ static const char *module_name(const struct profile *profile, const struct visib
     const char *path = profile_module(profile, frame->module)->path;
     if (frame->flags & FRAME_INLINED)
         return "inlined";
-    if (!*path && (frame->flags & FRAME_UNNAMED))
+    /* Given a module, readers would rename the frame after it. */
+    if (text_equal(profile_function(profile, frame->function)->name, "[unknown]"))
         return "[unknown]";
     if (frame->flags & FRAME_KERNEL)
         return text_ends_with(path, ".ko") ? path : "[kernel.kallsyms]";
