@@ -113,6 +113,11 @@ void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool
         pen_right(pen, ROLE_DIM, AMOUNT_WIDTH, weight ? scene_amount(scene, weight).text : "");
 }
 
+const char *figure_children_title(const struct grid *grid)
+{
+    return grid->width >= NARROW_SCREEN ? "Children" : "Total";
+}
+
 void draw_cost_title(struct pen *pen, const char *title, bool sorted)
 {
     struct pen field = pen_take(pen, PERCENT_WIDTH + (has_amounts(pen) ? AMOUNT_WIDTH : 0));

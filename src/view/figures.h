@@ -38,6 +38,9 @@ void draw_function(struct pen *pen, struct scene *scene, function_id function, u
 /* Writes the columns of one weight: its share and, unless the screen is narrow, its amount. */
 void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool emphasis);
 
+/* "Children", or a shorter word where the columns are narrow. */
+const char *figure_children_title(const struct grid *grid);
+
 /* Writes the title above those columns. */
 void draw_cost_title(struct pen *pen, const char *title, bool sorted);
 

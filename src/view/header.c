@@ -46,9 +46,7 @@ static struct phrase run_state(const struct scene *scene)
         return ending(scene);
     if (!scene->status.finished)
         return (struct phrase){"finding names", ROLE_WARNING};
-    struct phrase state = {.role = ROLE_DIM};
-    snprintf(state.text, sizeof state.text, "%.20s", profile_meta(scene->profile, META_FORMAT));
-    return state;
+    return (struct phrase){"from file", ROLE_DIM};
 }
 
 static void add_event(const struct scene *scene, struct phrases *line)
@@ -114,15 +112,17 @@ void header_draw_usage(struct scene *scene, struct pane pane)
     const char *verdict = buffer_text(&scene->verdict);
     struct pen pen = pane_pen(pane, 0);
     struct pen corner = pane_pen(pane, 1);
+    int figures = USAGE_WIDTH + TREND_POINTS + 1;
+    bool has_trend = pane.width >= (pane.height == 1 ? USAGE_ON_ONE_LINE : figures);
     if (pane.height == 1) {
-        int most = MAX(pane.width - USAGE_WIDTH - 2, pane.width * 2 / 5);
+        int most = MAX(pane.width - (has_trend ? figures : USAGE_WIDTH) - 2, pane.width * 2 / 5);
         corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
         pen_take_right(&pen, 2);
     }
     pen_text(&corner, ROLE_STRONG, verdict);
 
     pen_printf(&pen, ROLE_STRONG, "CPU %.0f%% ", shares.cpu);
-    if (pen.grid->unicode && pen.end - pane.x > USAGE_WIDTH + TREND_POINTS)
+    if (pen.grid->unicode && has_trend)
         draw_trend(scene, &pen);
     pen_blank(&pen, 1);
     struct phrases line = {0};
@@ -242,7 +242,7 @@ static void add_comparison(const struct scene *scene, struct buffer *line)
                   weight_text(&totals->event, totals->weight.before).text,
                   weight_text(&totals->event, totals->weight.after).text,
                   figure_change(&totals->weight).text,
-                  totals->weight.significance == CHANGE_UNKNOWN ? "" : "; * significant");
+                  totals->weight.significance == CHANGE_NOISE ? ", within noise" : "");
 }
 
 /* Of several zooms or ranges, only the latest is in force. */

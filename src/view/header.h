@@ -4,6 +4,10 @@
 
 #include "view/scene.h"
 
+enum {
+    USAGE_ON_ONE_LINE = 120 /* the columns from which the verdict fits beside the figures */
+};
+
 /* The target, the event and its rate, the time shown, and whether data is still coming. */
 void header_draw_title(struct scene *scene, struct pen pen);
 

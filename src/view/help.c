@@ -65,6 +65,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     page_heading(page, "Marks");
     page_item(page, "[.] [k] [i] [j]", "user, kernel, inlined and JIT code");
     page_item(page, "[user] {kernel}", "boxes of the Icicle; >selected<, /matched/, ... too thin");
+    page_item(page, "+28%*", "a change that is significant; those within noise are grey");
     page_item(page, "Self, Children", "the cost in a function itself, and with all that it calls");
     page_item(page, "Mouse",
               "click selects, again opens or zooms; right click backs out; drag "

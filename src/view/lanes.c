@@ -83,7 +83,9 @@ void lanes_draw_leaders(struct scene *scene, const struct leaders *leaders, stru
     for (size_t from = 0, to = 0; from < leaders->functions.count; from = to) {
         to = leaders_phase_end(leaders, from, true) + 1;
         struct pen box = pen_take(&pen, (int)(to - from));
-        if (functions[from] == 0)
+        if (functions[from] == LEADERS_VARIOUS)
+            pen_clipped(&box, ROLE_DIM, "|various");
+        if (functions[from] == 0 || functions[from] == LEADERS_VARIOUS)
             continue;
         enum role role = (enum role)(ROLE_BOX_USER + functions[from] % 3);
         if (profile_function(scene->profile, functions[from])->flags & FRAME_KERNEL)
@@ -100,6 +102,10 @@ void lanes_draw_legend(const struct timeline *timeline, struct pen *pen)
 {
     pen_symbol(pen, ROLE_USER, 1, '#', "▇");
     pen_text(pen, ROLE_DIM, " running  ");
+    if (timeline->event.flags & EVENT_MISSES_KERNEL) {
+        pen_text(pen, ROLE_WARNING, "kernel time is not in the lanes");
+        return;
+    }
     pen_symbol(pen, ROLE_KERNEL, 1, 'K', "▒");
     pen_text(pen, ROLE_DIM, " kernel  ");
     pen_symbol(pen, ROLE_WAIT, timeline->has_waits, '.', "·");

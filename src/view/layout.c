@@ -1,7 +1,6 @@
 #include "view/layout.h"
 
 #include "view/empty.h"
-#include "view/figures.h"
 #include "view/header.h"
 
 #include <string.h>
@@ -70,7 +69,7 @@ static void draw_header(struct layout *layout, const struct deck *deck, struct s
     if (height >= HEIGHT_FOR_TITLE)
         header_draw_title(scene, pane_pen(pane_take_top(pane, 1), 0));
     if (height >= HEIGHT_FOR_USAGE && (scene->usage.span > 0 || scene->status.sampling)) {
-        bool two_lines = pane->width < WIDE_SCREEN && height >= HEIGHT_FOR_VERDICT_LINE;
+        bool two_lines = pane->width < USAGE_ON_ONE_LINE && height >= HEIGHT_FOR_VERDICT_LINE;
         struct pane lines = pane_take_top(pane, two_lines ? 2 : 1);
         if (scene->usage.span > 0)
             header_draw_usage(scene, lines);

@@ -5,7 +5,9 @@
 #include "profile/weight.h"
 
 enum {
-    MOST_SAMPLES = 300000 /* more would make each refresh of the Timeline slow */
+    MOST_SAMPLES = 300000, /* more would make each refresh of the Timeline slow */
+    SHORTEST_PHASE = 4,    /* buckets */
+    FLICKERS_IN_NOISE = 4,
 };
 
 struct contest {
@@ -70,6 +72,23 @@ static bool count_sample(void *context, const struct visible_sample *sample)
     return ++contest->samples < MOST_SAMPLES;
 }
 
+/* A few short phases in a row may be a spike and its edges. Many are noise. */
+static void blur_noise(struct leaders *leaders)
+{
+    size_t count = leaders->functions.count;
+    for (size_t from = 0; from < count;) {
+        size_t to = from;
+        size_t flickers = 0;
+        for (size_t end;
+             to < count && (end = leaders_phase_end(leaders, to, true) + 1) - to < SHORTEST_PHASE;
+             to = end)
+            flickers++;
+        for (; from < to && flickers >= FLICKERS_IN_NOISE; from++)
+            leaders->functions.items[from] = LEADERS_VARIOUS;
+        from = leaders_phase_end(leaders, to, true) + 1;
+    }
+}
+
 void leaders_find(struct leaders *leaders, struct profile *profile, const struct query *query,
                   const struct timeline *timeline)
 {
@@ -83,6 +102,7 @@ void leaders_find(struct leaders *leaders, struct profile *profile, const struct
     running.event = timeline->event.name;
     if (!profile_each_sample(profile, &running, count_sample, &contest))
         leaders->functions.count = 0;
+    blur_noise(leaders);
     map_free(&contest.places);
     VEC_FREE(&contest.weights);
     VEC_FREE(&contest.best);

@@ -5,6 +5,9 @@
 
 #include "profile/timeline.h"
 
+/* Stands for a stretch in which the lead changes all the time. */
+#define LEADERS_VARIOUS ((function_id)UINT32_MAX)
+
 /* Starts zeroed, and can be filled again and again. */
 struct leaders {
     VEC(function_id) functions; /* by bucket, 0 without samples; empty if there were too many */

@@ -127,7 +127,7 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
         draw_change_titles(&pen);
     } else {
         draw_cost_title(&pen, "Self", !scene->by_total);
-        draw_cost_title(&pen, "Children", scene->by_total);
+        draw_cost_title(&pen, figure_children_title(pen.grid), scene->by_total);
         pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
     }
     pen_take(&pen, 2);
@@ -174,6 +174,11 @@ static void draw_labels(struct pen *pen, struct scene *scene, const struct table
         pen_text(pen, ROLE_DIM, " (no line)");
 }
 
+static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
+{
+    return scene->by_total ? row->cost.total : row->cost.self;
+}
+
 static void draw_row(const struct table_state *table, struct scene *scene, struct pen pen,
                      size_t place)
 {
@@ -187,7 +192,8 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
         if (pen.grid->width >= WIDE_SCREEN) {
             pen_blank(&pen, 2);
             pen_bar(&pen, row->flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_USER, BAR_WIDTH,
-                    scene_share(scene, scene->by_total ? row->cost.total : row->cost.self));
+                    units_percent(sorted_cost(scene, row), sorted_cost(scene, row_at(table, 0))) /
+                        100);
         }
     }
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->function) ? " /" : "  ");

@@ -184,9 +184,11 @@ static void describe_bucket(const struct timeline_state *state, struct scene *sc
                weight_text(event, activity.kernel).text);
     if (state->data.has_waits)
         pen_printf(pen, ROLE_TEXT, "  waiting %s", units_time(activity.waiting).text);
-    if (bucket < state->leaders.functions.count && state->leaders.functions.items[bucket]) {
+    function_id leader =
+        bucket < state->leaders.functions.count ? state->leaders.functions.items[bucket] : 0;
+    if (leader != 0 && leader != LEADERS_VARIOUS) {
         pen_blank(pen, 2);
-        draw_name(pen, ROLE_STRONG, scene_name(scene, state->leaders.functions.items[bucket]));
+        draw_name(pen, ROLE_STRONG, scene_name(scene, leader));
     }
 }
 

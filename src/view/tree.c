@@ -91,7 +91,7 @@ static void draw_titles(const struct tree_state *tree, const struct scene *scene
     if (tree->at.changes) {
         draw_change_titles(pen);
     } else {
-        draw_cost_title(pen, "Children", false);
+        draw_cost_title(pen, figure_children_title(pen->grid), false);
         pen_right(pen, ROLE_HEADING, PERCENT_WIDTH, scene->inverted ? "" : "Self");
     }
     pen_take(pen, 2);
