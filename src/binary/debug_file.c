@@ -72,7 +72,7 @@ static struct elf_file *accept(int descriptor, const struct wanted *wanted)
     return NULL;
 }
 
-/* Unless `*found` is set, tries a path in the target's root, in symfs and in our own root. */
+/* Unless `*found` is set, tries a path in symfs and in the target's root. */
 PRINTF_LIKE(3, 4)
 static void try_path(struct elf_file **found, const struct wanted *wanted, const char *format, ...)
 {
@@ -82,12 +82,10 @@ static void try_path(struct elf_file **found, const struct wanted *wanted, const
     va_start(arguments, format);
     vsnprintf(path, sizeof path, format, arguments);
     va_end(arguments);
-    if (!*found && search->root != FILE_OWN_ROOT)
-        *found = accept(file_open_regular(search->root, path), wanted);
     if (!*found && search->symfs)
         *found = accept(module_file_open_in_symfs(search->symfs, path), wanted);
     if (!*found)
-        *found = accept(file_open_regular(FILE_OWN_ROOT, path), wanted);
+        *found = accept(file_open_regular(search->root, path), wanted);
 }
 
 /* The length of the module's folder, with its last slash. */
@@ -103,8 +101,12 @@ struct elf_file *debug_file_by_build_id(const struct debug_search *search,
         return NULL;
     struct wanted wanted = {.search = search, .id = *id};
     struct build_id_text text = build_id_text(id);
+    char *path = xasprintf(SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", text.text, text.text + 2);
     struct elf_file *found = NULL;
-    try_path(&found, &wanted, SYSTEM_FOLDER "/.build-id/%.2s/%s.debug", text.text, text.text + 2);
+    try_path(&found, &wanted, "%s", path);
+    if (!found && search->root != FILE_OWN_ROOT)
+        found = accept(file_open_regular(FILE_OWN_ROOT, path), &wanted);
+    free(path);
     if (!found)
         found = accept(module_file_open_cached(search->symfs, id, "debug"), &wanted);
     if (!found)

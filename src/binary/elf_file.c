@@ -121,7 +121,9 @@ static struct elf_file *read_headers(struct elf_file *file)
 struct elf_file *elf_file_from_descriptor(int descriptor)
 {
     struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
+    /* Files of /proc claim no size, and reading some of them has effects. */
+    if (descriptor < 0 || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
+        status.st_size < EI_NIDENT) {
         file_close(&descriptor);
         return NULL;
     }

@@ -25,7 +25,7 @@ static uint64_t identity_of(int descriptor)
 
 void module_store_add(struct module_store *store, const struct module_record *record)
 {
-    if (record->id != store->modules.count + 1) {
+    if (map_get(&store->places, record->id, 0) != 0) {
         record_close_descriptors(&(struct record){.kind = RECORD_MODULE, .module = *record});
         return;
     }
@@ -35,15 +35,17 @@ void module_store_add(struct module_store *store, const struct module_record *re
     module->identity = identity_of(record->file);
     module->last_used = ++store->uses;
     VEC_PUSH(&store->modules, module);
+    map_put(&store->places, record->id, 0, (uint32_t)store->modules.count);
     if (record->file > 0 || record->root > 0)
         module_store_hold(store, module);
 }
 
 struct known_module *module_store_use(struct module_store *store, module_id id)
 {
-    if (id == 0 || id > store->modules.count)
+    uint32_t place = map_get(&store->places, id, 0);
+    if (place == 0)
         return NULL;
-    struct known_module *module = store->modules.items[id - 1];
+    struct known_module *module = store->modules.items[place - 1];
     module->last_used = ++store->uses;
     return module;
 }
@@ -142,4 +144,5 @@ void module_store_free(struct module_store *store)
     }
     VEC_FREE(&store->modules);
     VEC_FREE(&store->holders);
+    map_free(&store->places);
 }

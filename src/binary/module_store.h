@@ -22,7 +22,8 @@ struct known_module {
 
 /* Starts zeroed. */
 struct module_store {
-    VEC(struct known_module *) modules; /* by id - 1 */
+    VEC(struct known_module *) modules;
+    struct map places;                  /* an id to its index there, plus one */
     VEC(struct known_module *) holders; /* those with descriptors or tables */
     uint64_t uses;
 };

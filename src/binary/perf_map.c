@@ -115,17 +115,19 @@ static bool is_unchanged(const struct stat *before, const struct stat *now)
            before->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
 }
 
-static bool read_changes(struct perf_map *map, int descriptor, const struct stat *status,
-                         bool is_final)
+bool perf_map_read(struct perf_map *map, int descriptor, bool is_final)
 {
-    bool unchanged = is_unchanged(&map->seen, status);
-    if (unchanged && (!is_final || map->consumed >= (uint64_t)status->st_size))
+    struct stat status;
+    if (fstat(descriptor, &status) != 0 || status.st_size == 0)
         return false;
-    bool grew = map->seen.st_ino == status->st_ino && map->seen.st_size < status->st_size;
+    bool unchanged = is_unchanged(&map->seen, &status);
+    if (unchanged && (!is_final || map->consumed >= (uint64_t)status.st_size))
+        return false;
+    bool grew = map->seen.st_ino == status.st_ino && map->seen.st_size < status.st_size;
     if (!unchanged && (!grew || map->fingerprint != fingerprint(descriptor, map->consumed)))
         perf_map_free(map);
     read_lines(map, descriptor, is_final);
-    map->seen = *status;
+    map->seen = status;
     map->fingerprint = fingerprint(descriptor, map->consumed);
     map->state = PERF_MAP_READ;
     return true;
@@ -139,7 +141,7 @@ bool perf_map_update(struct perf_map *map, const struct module_record *module, c
     bool changed = false;
     if (descriptor >= 0 && fstat(descriptor, &status) == 0) {
         if (perf_map_trusts(module, &status))
-            changed = read_changes(map, descriptor, &status, is_final);
+            changed = perf_map_read(map, descriptor, is_final);
         else if (map->state == PERF_MAP_MISSING)
             map->state = PERF_MAP_FOREIGN;
     }

@@ -34,9 +34,12 @@ struct perf_map {
 bool perf_map_trusts(const struct module_record *module, const struct stat *status);
 
 /*
- * Finds the map of a module's process and reads what is new. A last line without its line break
- * is taken only if the map `is_final`. False if nothing changed.
+ * Reads what is new in an open map. A last line without its line break is taken only if the map
+ * `is_final`. False if nothing changed.
  */
+bool perf_map_read(struct perf_map *map, int descriptor, bool is_final);
+
+/* Finds the map of a module's process, and does the same if it is to be trusted. */
 bool perf_map_update(struct perf_map *map, const struct module_record *module, const char *symfs,
                      bool is_final);
 

@@ -19,7 +19,7 @@ struct listing_row {
     const char *text;
     const char *file; /* with `line`: in the function's own source, so a call for inlined code */
     uint32_t line;
-    const char *inlined; /* "name file:line" of the innermost function inlined here, or "" */
+    const char *inlined; /* "name[ file]:line" of the innermost function inlined here, or "" */
     uint64_t address;
     uint32_t size;
     uint64_t jump; /* the address of the row that it jumps to, or 0 */

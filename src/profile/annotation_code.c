@@ -133,9 +133,12 @@ static bool place_by_debug_info(struct lister *lister, struct listing_row *row)
     const struct frame *frame = &frames.items[own], *inner = &frames.items[frames.count - 1];
     row->file = annotator_text(lister->annotator, "%s", frame->file ? frame->file : "");
     row->line = frame->line;
-    if (inner != frame)
-        row->inlined = annotator_text(lister->annotator, "%s %s:%u", brief(lister, inner->name),
-                                      text_base_name(inner->file ? inner->file : "?"), inner->line);
+    if (inner == frame)
+        return true;
+    bool is_elsewhere = inner->file && !text_equal(inner->file, frame->file);
+    row->inlined = annotator_text(lister->annotator, "%s%s%s:%u", brief(lister, inner->name),
+                                  is_elsewhere ? " " : "",
+                                  is_elsewhere ? text_base_name(inner->file) : "", inner->line);
     return true;
 }
 

@@ -42,7 +42,7 @@ class Annotate(Case):
                           self.annotate("inner_inline"))
             outer = self.annotate("leaf")
             self.assertIn(f"Hottest line: known_calls.c:{line_of('calls inner_inline')} ", outer)
-            self.assertIn(f"inlined inner_inline known_calls.c:{line_of('costly line')}", outer)
+            self.assertIn(f"inlined inner_inline:{line_of('costly line')}", outer)
 
     def test_a_call_has_total_cost_but_none_of_its_own(self):
         self.make_recording("-g", "-O2")

@@ -82,8 +82,25 @@ def binary_seeds(folder):
         yield "unwind", built.read_bytes() if built.exists() else b""
 
 
+def naming_seeds(folder):
+    built = folder / "built"
+    for flags in (["-g", "-gz"], ["-gdwarf-4"], ["-gdwarf-5"], ["-s"]):
+        output_of("g++", "-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code", *flags,
+                  TESTS / "programs/overloads.cc", "-o", built)
+        yield "elf", built.read_bytes()
+    output_of("gcc", TESTS / "programs/toy_jit.c", "-o", built)
+    output_of(built, "dump", cwd=folder)
+    for dump in folder.glob("jit-*.dump"):
+        yield "names", dump.read_bytes()
+    for text in ("1000 20 first\n0x1010 0x400 second one\n", "1000 T _text\n1010 t f\t[bpf]\n",
+                 "_ZN4shop5weighILi2EEEvm.cold", "_RNvCs1234_4shop5total",
+                 "int (anonymous namespace)::A<B<1> >::operator<< <int>(C (*)()) const"):
+        yield "names", text.encode()
+
+
 def main(stacktop, folder):
-    seeds = [*sample_seeds(stacktop), *program_seeds(folder), *binary_seeds(folder)]
+    seeds = [*sample_seeds(stacktop), *program_seeds(folder), *binary_seeds(folder),
+             *naming_seeds(folder)]
     for number, (target, data) in enumerate(seeds):
         (folder / target).mkdir(exist_ok=True)
         if data:
