@@ -26,6 +26,7 @@ struct display {
     SCREEN *curses;
     struct termios shell_modes;
     struct grid frame;
+    struct grid shown; /* what curses was last given */
     attr_t attributes[ROLE_COUNT];
     bool coloured;
     bool taken; /* the terminal is in our modes */
@@ -198,22 +199,36 @@ struct pane display_begin(struct display *display)
     return grid_reset(&display->frame, COLS, LINES);
 }
 
+static void put_line(const struct display *display, int y)
+{
+    const struct cell *cells = grid_line(&display->frame, y);
+    cchar_t *line = xcalloc((size_t)display->frame.width + 1, sizeof *line);
+    int count = 0;
+    for (const struct cell *cell = cells; cell < cells + display->frame.width; cell++) {
+        const wchar_t text[] = {(wchar_t)cell->character, (wchar_t)cell->accent, 0};
+        short pair = (short)(display->coloured ? cell->role + 1 : 0);
+        if (cell->character)
+            setcchar(&line[count++], text, display->attributes[cell->role], pair, NULL);
+    }
+    mvadd_wchnstr(y, 0, line, count);
+    free(line);
+}
+
+/* Converting lines that have not changed would be most of what an idle screen costs. */
 void display_show(struct display *display)
 {
     const struct grid *frame = &display->frame;
-    cchar_t *line = xcalloc((size_t)frame->width + 1, sizeof *line);
+    struct grid *shown = &display->shown;
+    bool resized = shown->width != frame->width || shown->height != frame->height;
+    size_t line_bytes = (size_t)frame->width * sizeof *frame->cells;
+    if (resized)
+        grid_reset(shown, frame->width, frame->height);
     for (int y = 0; y < frame->height; y++) {
-        const struct cell *cells = grid_line(frame, y);
-        int count = 0;
-        for (const struct cell *cell = cells; cell < cells + frame->width; cell++) {
-            const wchar_t text[] = {(wchar_t)cell->character, (wchar_t)cell->accent, 0};
-            short pair = (short)(display->coloured ? cell->role + 1 : 0);
-            if (cell->character)
-                setcchar(&line[count++], text, display->attributes[cell->role], pair, NULL);
-        }
-        mvadd_wchnstr(y, 0, line, count);
+        if (!resized && memcmp(grid_line(shown, y), grid_line(frame, y), line_bytes) == 0)
+            continue;
+        memcpy(grid_line(shown, y), grid_line(frame, y), line_bytes);
+        put_line(display, y);
     }
-    free(line);
     refresh();
 }
 
@@ -239,5 +254,6 @@ void display_close(struct display *display)
     display_leave(display);
     delscreen(display->curses);
     grid_free(&display->frame);
+    grid_free(&display->shown);
     free(display);
 }

@@ -213,18 +213,27 @@ static bool move(struct icicle *icicle, struct scene *scene, enum action action)
         node = climb(icicle, action == ACTION_UP ? 1 : action == ACTION_HOME ? INT32_MAX : page);
     else if (action == ACTION_DOWN || action == ACTION_PAGE_DOWN || action == ACTION_END)
         node = descend(icicle, action == ACTION_DOWN ? 1 : action == ACTION_END ? INT32_MAX : page);
-    else if (action != ACTION_NEXT_MATCH && action != ACTION_PREVIOUS_MATCH)
-        return false;
-    else if ((node = visible_match(icicle, scene, action == ACTION_NEXT_MATCH)) == 0)
+    else
         return false;
     tree_cursor_move(&icicle->at, scene, node);
     return true;
 }
 
+/* Matches that have a box come before those too thin to see. */
+static bool move_to_match(struct icicle *icicle, struct scene *scene, enum action action)
+{
+    if (action != ACTION_NEXT_MATCH && action != ACTION_PREVIOUS_MATCH)
+        return false;
+    node_id node = visible_match(icicle, scene, action == ACTION_NEXT_MATCH);
+    if (node != 0)
+        tree_cursor_move(&icicle->at, scene, node);
+    return node != 0;
+}
+
 static bool act(void *view, struct scene *scene, enum action action)
 {
     struct icicle *icicle = view;
-    if (move(icicle, scene, action))
+    if (move(icicle, scene, action) || move_to_match(icicle, scene, action))
         return true;
     if (!tree_cursor_act(&icicle->at, scene, action))
         return false;

@@ -109,7 +109,7 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
                         struct pen pen)
 {
     const struct hint help = {ACTION_HELP, "help"};
-    const struct hint quit = {ACTION_QUIT, "quit"};
+    const struct hint quit = {ACTION_QUIT, deck->front == VIEW_HELP ? "close" : "quit"};
     const struct view_type *type = deck_type(deck->front);
     int reserve = hint_width(scene, help) + hint_width(scene, quit);
     if (deck->front > VIEW_CALLS || scene->steps.list.count > 0)

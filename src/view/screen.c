@@ -263,6 +263,10 @@ static bool act_in_view(struct screen *screen, enum action action)
 static void act_on_screen(struct screen *screen, enum action action)
 {
     struct scene *scene = &screen->scene;
+    if (screen->deck.front == VIEW_HELP) { /* so that the effect shows */
+        deck_act(&screen->deck, scene, ACTION_BACK);
+        settle(screen);
+    }
     bool in_tree = front_type(screen)->shows_tree;
     if (action == ACTION_BACK) {
         narrow_undo(scene, in_tree);

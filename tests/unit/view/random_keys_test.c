@@ -34,7 +34,7 @@ static void check_screen(struct test_screen *test)
         for (int x = 0; x < test->width; x++)
             check_cell(&test->grid, grid_line(&test->grid, y), x);
     if (test->width >= 80 && test->height >= 24)
-        assert_true(strstr(text, "q quit") || strstr(text, "search: /") || strstr(text, "in Hz: "));
+        assert_true(strstr(text, "? help") || strstr(text, "search: /") || strstr(text, "in Hz: "));
 }
 
 static void feed_random_stack(struct test_screen *test, uint64_t *seed)

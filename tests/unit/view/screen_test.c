@@ -210,6 +210,14 @@ TEST(the_mouse_selects_switches_and_zooms)
     test_screen_free(test);
 }
 
+TEST(a_key_pressed_in_the_help_closes_it_and_acts)
+{
+    struct test_screen *test = program("3 ? k");
+    assert_shows(test, "[3 Icicle]");
+    assert_shows(test, "[kernel hidden]");
+    test_screen_free(test);
+}
+
 TEST(a_tiny_screen_still_shows_the_hottest_function)
 {
     struct test_screen *test = program("");
@@ -248,6 +256,7 @@ int main(void)
         cmocka_unit_test(the_icicle_zooms_and_survives_hidden_frames),
         cmocka_unit_test(callers_can_be_walked_both_ways_and_back),
         cmocka_unit_test(the_mouse_selects_switches_and_zooms),
+        cmocka_unit_test(a_key_pressed_in_the_help_closes_it_and_acts),
         cmocka_unit_test(a_tiny_screen_still_shows_the_hottest_function),
         cmocka_unit_test(a_difference_shows_absolute_changes),
     };
