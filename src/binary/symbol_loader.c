@@ -80,8 +80,8 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
     const struct elf_section *version_section =
         type == SHT_DYNSYM ? elf_file_section_of_type(file, SHT_GNU_versym) : NULL;
     char *version_bytes = elf_file_load_section(file, version_section);
-    struct cursor versions =
-        elf_file_cursor(file, version_bytes, version_bytes ? version_section->size : 0);
+    struct cursor versions = elf_file_cursor(
+        file, version_bytes, version_section && version_bytes ? version_section->size : 0);
     size_t name_limit = table->names.bytes + MOST_NAME_COPIES * entries.strings_size + 16 * MIB;
     for (size_t i = 0; i < entries.count && table->names.bytes < name_limit; i++) {
         struct elf_symbol entry = elf_symbols_get(&entries, i);

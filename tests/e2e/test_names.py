@@ -9,11 +9,13 @@ import threading
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import IS_ROOT, SOURCE, Case, build_program, need_root, need_sampling, need_tool
+from harness import (IS_ROOT, SOURCE, STACKTOP, Case, build_program, need_root, need_sampling,
+                     need_tool)
 
 PROGRAMS = SOURCE / "tests/programs"
 WITH_INLINES = ("main", "outer", "outer_inline_[i]", "middle", "leaf", "inner_inline_[i]")
 WITH_SYMBOLS = tuple(frame for frame in WITH_INLINES if not frame.endswith("_[i]"))
+READ_ZEROES = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000")
 
 
 class NamesCase(Case):
@@ -258,5 +260,17 @@ class Kernel(NamesCase):
     def test_kernel_functions_are_named(self):
         if not IS_ROOT or self.command("head", "-c16", "/proc/kallsyms").stdout == "0" * 16:
             raise SkipTest("needs root and visible kernel addresses")
-        folded = self.record("--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=3000")
+        folded = self.record("--", *READ_ZEROES)
         self.assertGreater(folded.share("vfs_read"), 50, folded)
+
+    def test_hidden_addresses_give_one_frame_and_the_cure(self):
+        need_root()
+        self.write("hidden", "0000000000000000 T _stext\n0000000000000000 T vfs_read\n")
+        hide = [need_tool("unshare"), "-m", "sh", "-c",
+                'mount --bind hidden /proc/kallsyms && exec "$@"', "sh"]
+        if self.command(*hide, "true", status=None).returncode != 0:
+            raise SkipTest("mount namespaces are not allowed here")
+        done = self.command(*hide, STACKTOP, "record", "-o", "out.folded", "--", *READ_ZEROES)
+        self.assertIn("kptr_restrict", done.stderr)
+        stack, _ = self.folded("out.folded").stacks.most_common(1)[0]
+        self.assertEqual([frame for frame in stack if frame.endswith("_[k]")], ["[kernel]_[k]"])
