@@ -203,11 +203,12 @@ bool ingest_record(struct ingest *ingest, struct cursor bytes)
         (!event && record.type == PERF_RECORD_SAMPLE))
         return false;
     ingest->latest = MAX(ingest->latest, record.time);
-    if (record.type == PERF_RECORD_SAMPLE && !(event->layout.sample_type & PERF_SAMPLE_PERIOD))
+    bool is_sample = event && record.type == PERF_RECORD_SAMPLE;
+    if (is_sample && !(event->layout.sample_type & PERF_SAMPLE_PERIOD))
         record.sample.period = event->period;
     if (ingest->hooks && ingest->hooks->admit && !ingest->hooks->admit(ingest->hooks, &record))
         return true;
-    if (record.type != PERF_RECORD_SAMPLE)
+    if (!is_sample)
         take_side_record(ingest, &record);
     else if (event->handler)
         event->handler->sample(event->handler, &record);

@@ -144,7 +144,7 @@ struct sleeping_thread {
 };
 
 /* Unwinds from pc and sp alone. A frame pointer is recovered from prologues where needed. */
-void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *thread,
+void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *sleeper,
                            struct call_chain *chain);
 
 /* The stack for a chain in the present epoch. One without places is MARKER_NO_STACK. */

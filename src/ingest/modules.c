@@ -182,6 +182,18 @@ struct module *modules_acquire(struct modules *modules, const struct perf_mappin
     return module;
 }
 
+static void explain_nameless(struct modules *modules, const char *path)
+{
+    if (path[0] != '/')
+        return;
+    emit_notice(modules->emitter, NOTICE_WARNING, "unverified-file",
+                modules->live ? "%s is deleted, replaced or unreadable, so its code has no names; "
+                                "run as root, or restart the process"
+                              : "%s has no build id in this profile and may be another file here, "
+                                "so its code has no names; give its system's files with --symfs",
+                text_base_name(path));
+}
+
 void modules_emit(struct modules *modules, struct module *module)
 {
     struct module_record record = module->record;
@@ -191,6 +203,8 @@ void modules_emit(struct modules *modules, struct module *module)
     }
     record.root = root_duplicate(module->root);
     module->record.id = emit_module(modules->emitter, record);
+    if (module->is_nameless)
+        explain_nameless(modules, record.path);
     const char *label = module->is_nameless ? text_base_name(record.path) : module->function;
     if (label)
         map_put(&modules->label_of, module->record.id,

@@ -61,7 +61,7 @@ static void read_name(struct thread *thread, struct buffer *text)
         thread_rename(thread, buffer_text(text));
 }
 
-void proc_scan_process(struct tasks *tasks, uint32_t pid)
+struct process *proc_scan_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process = registry_get(&tasks->processes, pid);
     if (!process)
@@ -73,7 +73,7 @@ void proc_scan_process(struct tasks *tasks, uint32_t pid)
     snprintf(path, sizeof path, "/proc/%u/task", pid);
     DIR *directory = opendir(path);
     if (!directory)
-        return;
+        return process;
     struct buffer text = {0};
     bool has_mappings = false;
     uint64_t tid;
@@ -86,6 +86,7 @@ void proc_scan_process(struct tasks *tasks, uint32_t pid)
     }
     buffer_free(&text);
     closedir(directory);
+    return process;
 }
 
 void proc_scan_exits(struct tasks *tasks)

@@ -5,7 +5,7 @@
 #include "ingest/tasks.h"
 
 /* Reads the names of a process's threads, and lays its mappings over those that are known. */
-void proc_scan_process(struct tasks *tasks, uint32_t pid);
+NEVER_NULL struct process *proc_scan_process(struct tasks *tasks, uint32_t pid);
 
 /* Marks the threads that have gone without an EXIT record, as those outside the target do. */
 void proc_scan_exits(struct tasks *tasks);

@@ -221,13 +221,13 @@ void ingest_unwind(struct ingest *ingest, const struct perf_record *record,
 void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *sleeper,
                            struct call_chain *chain)
 {
-    const struct process *known = registry_get(&ingest->tasks.processes, sleeper->pid);
-    if (!known || known->is_stale)
-        proc_scan_process(&ingest->tasks, sleeper->pid);
-    struct thread thread = {sleeper->pid, registry_get(&ingest->tasks.processes, sleeper->pid)};
+    struct process *process = registry_get(&ingest->tasks.processes, sleeper->pid);
+    if (!process || process->is_stale)
+        process = proc_scan_process(&ingest->tasks, sleeper->pid);
+    struct thread thread = {sleeper->pid, process};
     struct walk_input input = {
-        .code = &thread.process->space.code, .tid = sleeper->tid, .registers.pc = sleeper->pc};
-    const struct code_region *region = input.code->find(input.code, sleeper->pc);
+        .code = &process->space.code, .tid = sleeper->tid, .registers.pc = sleeper->pc};
+    const struct code_region *region = process->space.code.find(input.code, sleeper->pc);
     input.arch = region && region->file ? region->file->arch : ingest->arch;
     chain->places.count = 0;
     chain->truncated = true;

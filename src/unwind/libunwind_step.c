@@ -21,6 +21,7 @@ struct libunwind {
     unw_cursor_t cursor;
     struct registers first; /* those that the cursor started from */
     struct walk *walk;
+    bool may_have_popped; /* the first frame was interrupted, and its rule is a plain one */
     bool left_stack;
     uint32_t reads;
 };
@@ -79,7 +80,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
         return 0;
     /* An epilogue has popped this slot. Of such registers, rules need only the frame pointer. */
     *value = (unw_word_t)state->first.values[walk->arch->registers.frame_pointer];
-    if (stack.base - address <= RED_ZONE_BYTES)
+    if (state->may_have_popped && stack.base - address <= RED_ZONE_BYTES)
         return 0;
     /* Entries also point at personality routines, whose addresses do not matter here. */
     *value = 0;
@@ -96,11 +97,11 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
 {
     (void)space;
     const struct libunwind *state = argument;
-    if (write || number < 0 || (number != UNW_REG_IP && number >= MOST_REGISTERS))
+    bool is_pc = number == UNW_REG_IP;
+    if (write || !(is_pc || registers_have(&state->first, (uint64_t)number)))
         return -UNW_EBADREG;
-    *value = (unw_word_t)(number == UNW_REG_IP ? state->first.pc : state->first.values[number]);
-    return number == UNW_REG_IP || registers_have(&state->first, (uint64_t)number) ? 0
-                                                                                   : -UNW_EBADREG;
+    *value = (unw_word_t)(is_pc ? state->first.pc : state->first.values[number]);
+    return 0;
 }
 
 static void put_unwind_info(unw_addr_space_t space, unw_proc_info_t *info, void *argument)
@@ -142,6 +143,9 @@ static bool start_cursor(struct libunwind *state, const struct walk *walk)
     if (state->version != walk->input->code->version)
         unw_flush_cache(state->space, 0, 0);
     state->version = walk->input->code->version;
+    state->may_have_popped =
+        walk->was_interrupted &&
+        code_rule_at(walk->frame.region, walk->frame.address).kind != CFI_NEEDS_ROW;
     state->first = walk->registers;
     state->first.pc = walk->frame.address;
     return unw_init_remote(&state->cursor, state->space, state) == 0;

@@ -143,6 +143,14 @@ static size_t read_code(struct walked_frame frame, uint64_t address, void *out, 
     return region->file ? loaded_file_read(region->file, address - region->bias, out, size) : 0;
 }
 
+static bool has_signal_code(const struct arch *arch, struct walked_frame frame, uint64_t pc)
+{
+    const struct signal_return *signal = &arch->signal_return;
+    uint8_t code[16];
+    return signal->code && read_code(frame, pc, code, signal->code_size) == signal->code_size &&
+           memcmp(code, signal->code, signal->code_size) == 0;
+}
+
 /* Whether a word is a return address. Generated code cannot be read, so any of it will do. */
 static bool is_return_address(const struct walk *walk, uint64_t word)
 {
@@ -152,8 +160,10 @@ static bool is_return_address(const struct walk *walk, uint64_t word)
     if (loaded_file_call_before(frame.region->file, frame.address + 1 - frame.region->bias).is_call)
         return true;
     /* The kernel and language runtimes plant some without a call. */
-    struct cfi_rule rule = code_rule_at(frame.region, frame.address);
-    return rule.kind == CFI_NONE || rule.kind == CFI_OUTERMOST || (rule.flags & CFI_SIGNAL_FRAME);
+    uint64_t pc = frame.address + 1;
+    return code_rule_at(frame.region, frame.address).kind == CFI_OUTERMOST ||
+           (code_rule_at(frame.region, pc).flags & CFI_SIGNAL_FRAME) ||
+           has_signal_code(walk->arch, frame, pc);
 }
 
 enum walk_end step_by_frame_pointer(struct walk *walk)
@@ -212,12 +222,7 @@ enum walk_end step_by_known_code(struct walk *walk)
 
 bool step_is_signal_return(const struct walk *walk)
 {
-    const struct signal_return *signal = &walk->arch->signal_return;
-    uint8_t code[16];
-    uint64_t pc = walk->frame.address + !walk->was_interrupted;
-    return signal->code &&
-           read_code(walk->frame, pc, code, signal->code_size) == signal->code_size &&
-           memcmp(code, signal->code, signal->code_size) == 0;
+    return has_signal_code(walk->arch, walk->frame, walk->frame.address + !walk->was_interrupted);
 }
 
 enum walk_end step_over_signal(struct walk *walk)

@@ -67,6 +67,7 @@ class AddressSpaces(Case):
         stacks = self.replace_library_under(user=True)
         self.assertGreater(stacks.total, 0)
         self.assertEqual(stacks.weight("other"), 0, stacks)
+        self.assertIn("run as root", stacks.run.stderr)
 
     def in_other_namespace(self, milliseconds):
         """A command in whose mount namespace a path holds another library than in ours."""

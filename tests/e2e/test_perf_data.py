@@ -37,8 +37,12 @@ class RecordedByPerf(Case):
                 in re.findall(r"([\d.]+)% +([\d.]+)% +(\d+) +\[.\] (\S+)", text)}
         ours = self.report("perf.data", "--no-inline")[0]
         self.assertEqual(ours["samples"], sum(count for _, _, count in rows.values()))
+        # We may find callers in the stacks that perf cuts short, as it does in the vdso.
+        cut_by_perf = 100 - rows["main"][0]
+        self.assertLess(cut_by_perf, 15)
         for name in ("spin", "handler", "in_realigned_frame", "never_returns", "main"):
-            self.assertAlmostEqual(ours.share(name), rows[name][0], delta=0.5, msg=name)
+            self.assertGreater(ours.share(name), rows[name][0] - 0.5, name)
+            self.assertLess(ours.share(name), rows[name][0] + 0.5 + cut_by_perf, name)
             self.assertAlmostEqual(ours.share(name, "self"), rows[name][1], delta=0.5, msg=name)
 
     def test_frame_pointer_shares_agree_with_perf_report(self):

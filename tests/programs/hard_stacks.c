@@ -64,8 +64,7 @@ OWN_FRAME static void in_vdso(void)
 OWN_FRAME static void in_stubs(void)
 {
     static const char *volatile word = "";
-    static volatile size_t sum;
-    REPEAT_FOR(PHASE, 20000, sum += strlen(word));
+    REPEAT_FOR(PHASE, 20000, word += strlen(word));
 }
 
 OWN_FRAME static void in_loader(void)
