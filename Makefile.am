@@ -44,11 +44,12 @@ src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
 	od -An -v -tu1 $(srcdir)/src/format/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
-BENCHMARKS = bench/churn bench/unwind
+BENCHMARKS = bench/churn bench/unwind bench/scale
 EXTRA_PROGRAMS = $(BENCHMARKS)
 EXTRA_DIST += bench/run bench/measure.py bench/workloads.py
 CLEANFILES += $(BENCHMARKS)
 bench_churn_LDADD =
+bench_scale_LDADD = $(stacktop_LDADD)
 bench_unwind_SOURCES = bench/unwind.c tests/support/raw_samples.c
 bench_unwind_LDADD = $(stacktop_LDADD)
 bench: stacktop$(EXEEXT) $(BENCHMARKS)

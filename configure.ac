@@ -9,6 +9,7 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
+AC_SUBST([AR_FLAGS], [cr])
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 AC_PATH_PROGS([PYTHON], [python3], [python3])
@@ -87,7 +88,9 @@ STACKTOP_OPTION([LIBIBERTY], [libiberty], [libiberty-dev], [C++ and Rust demangl
 STACKTOP_OPTION([CAPSTONE], [capstone], [libcapstone-dev], [disassembly],
     [STACKTOP_FIND([CAPSTONE], [capstone])])
 STACKTOP_OPTION([YAJL], [yajl], [libyajl-dev], [JSON input and output],
-    [STACKTOP_FIND([YAJL], [yajl])])
+    [STACKTOP_FIND([YAJL], [yajl])
+    dnl Its static library has another name.
+    AS_IF([test -n "$STATIC_FLAGS"], [YAJL_LIBS=`echo "$YAJL_LIBS" | sed 's/-lyajl/&_s/'`])])
 STACKTOP_OPTION([PROTOBUF], [protobuf-c], [libprotobuf-c-dev and protobuf-c-compiler],
     [pprof files], [
     AC_PATH_PROG([PROTOC_C], [protoc-c])

@@ -170,7 +170,7 @@ static const struct option_spec options[] = {
      "move with h, j, k and l too"},
     {"ascii", 0, NULL, SCREENS, OPTIONS_SCREEN, set_true, AT(screen.ascii), CONFIG,
      "draw with ASCII alone"},
-    {"palette", 0, "dark|light|colour-blind", SCREENS, OPTIONS_SCREEN,
+    {"palette", 0, "dark|light|colour-blind|none", SCREENS, OPTIONS_SCREEN,
      set_text, AT(screen.palette), CONFIG,
      "the colours to suit your terminal and eyes"},
     {"colour", 0, "ROLE=COLOUR", SCREENS, OPTIONS_SCREEN, set_pair, AT(screen.colours), CONFIG,
