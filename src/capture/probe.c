@@ -106,7 +106,7 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
 static bool arm(struct probe *probe, const struct probe_plan *plan, struct error *error)
 {
     struct perf_event_attr place = {.size = sizeof place};
-    if (plan->tracefs)
+    if (plan->tracefs || !plan->function)
         return define_tracepoints(probe, plan, &place, error) &&
                open_events(probe, plan, place, true, error);
     if (!describe_breakpoint(plan, &place, error))

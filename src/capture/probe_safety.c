@@ -17,6 +17,15 @@ static const char *const irregular_functions[] = {
     "*backtrace*",  "__x86*thunk*",
 };
 
+/* How symbols start that give a habit away. */
+static const char *const signs_of_exceptions[] = {"__cxa_throw", "__gxx_personality",
+                                                  "rust_eh_personality", "objc_exception_throw"};
+static const char *const signs_of_coroutines[] = {"makecontext", "jump_fcontext", "co_switch",
+                                                  "PyInit__greenlet", "rb_fiber_resume"};
+static const char *const signs_of_runtimes[] = {
+    "_ZN2v87Isolate", "JNI_CreateJavaVM", "coreclr_initialize", "mono_jit_init",
+    "caml_startup",   "hs_init",          "luaJIT_version"};
+
 static bool is_c_runtime(const struct target_image *image)
 {
     static const char *const libraries[] = {"libc[.-]*",  "libm[.-]*", "libpthread[.-]*",
@@ -27,23 +36,24 @@ static bool is_c_runtime(const struct target_image *image)
     return false;
 }
 
+static bool starts_with_any(const char *name, const char *const *prefixes, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (name[0] == prefixes[i][0] && text_starts_with(name, prefixes[i]))
+            return true;
+    return false;
+}
+
 static void note_symbol(struct stack_habits *habits, const char *name, bool is_import)
 {
-    if (text_starts_with(name, "__cxa_throw") || text_starts_with(name, "__gxx_personality") ||
-        text_starts_with(name, "rust_eh_personality") ||
-        (is_import && text_starts_with(name, "_Unwind_RaiseException")))
-        habits->throws = true;
-    else if (text_starts_with(name, "pthread_cancel"))
-        habits->cancels_threads = true;
-    else if (text_starts_with(name, "makecontext") || text_ends_with(name, "jump_fcontext") ||
-             text_starts_with(name, "PyInit__greenlet"))
-        habits->switches_stacks = true;
-    else if (text_starts_with(name, "_ZN2v87Isolate") && !is_import)
-        habits->runtime = "V8 walks its own stacks, and a return probe would crash it";
-    else if (text_starts_with(name, "JNI_CreateJavaVM") && !is_import)
-        habits->runtime = "the JVM walks its own stacks, and a return probe would crash it";
-    else if (text_starts_with(name, "coreclr_initialize") && !is_import)
-        habits->runtime = ".NET walks its own stacks, and a return probe would crash it";
+    habits->throws |= starts_with_any(name, signs_of_exceptions, COUNT_OF(signs_of_exceptions)) ||
+                      (is_import && text_starts_with(name, "_Unwind_RaiseException"));
+    habits->cancels_threads |= text_starts_with(name, "pthread_cancel");
+    habits->switches_stacks |=
+        starts_with_any(name, signs_of_coroutines, COUNT_OF(signs_of_coroutines));
+    if (!is_import && starts_with_any(name, signs_of_runtimes, COUNT_OF(signs_of_runtimes)))
+        habits->runtime = "a language runtime in the process walks the stacks, and a return probe "
+                          "would crash it";
 }
 
 static void note_image(struct stack_habits *habits, const struct target_image *image)
@@ -62,16 +72,16 @@ static void note_image(struct stack_habits *habits, const struct target_image *i
             habits->throws |= elf_file_section(image->file, ".gcc_except_table") != NULL;
         elf_symbols_free(&symbols);
     }
-    /* Nothing is known of the process that will load it. */
-    habits->throws |= image->task == 0;
 }
 
 struct stack_habits stack_habits_of(struct target_images *images)
 {
     struct stack_habits habits = {0};
-    VEC_EACH (image, &images->each)
+    VEC_EACH (image, &images->each) {
+        habits.is_incomplete |= (*image)->task == 0;
         if (!is_c_runtime(*image))
             note_image(&habits, *image);
+    }
     return habits;
 }
 
@@ -119,11 +129,15 @@ const char *probe_return_hazard(const struct stack_habits *habits,
         return habits->runtime;
     if (is_irregular(function))
         return "it is not called and left like other functions, so a return probe could crash it";
-    if ((!habits->throws && !habits->switches_stacks) || stays_in_plain_code(habits, function))
-        return NULL;
-    return habits->throws
-               ? "an exception may cross it, and a return probe would abort the program"
-               : "a coroutine may switch stacks in it, which a return probe cannot follow";
+    const char *hazard = NULL;
+    if (habits->throws)
+        hazard = "an exception may cross it, and a return probe would abort the program";
+    else if (habits->switches_stacks)
+        hazard = "a coroutine may switch stacks in it, which a return probe cannot follow";
+    else if (habits->is_incomplete)
+        hazard = "its process is not loaded yet, and may throw exceptions; launch it directly, or "
+                 "attach with -p";
+    return hazard && !stays_in_plain_code(habits, function) ? hazard : NULL;
 }
 
 /* Go's check for stack room: cmp ...,16(%r14); jbe. Returns the bytes up to its end, or 0. */

@@ -13,6 +13,7 @@ struct stack_habits {
     bool switches_stacks;
     bool throws;
     bool cancels_threads;
+    bool is_incomplete; /* a file is not loaded yet, so nothing is known of its process */
 };
 
 /* Looks through all the images. */

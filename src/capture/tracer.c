@@ -202,6 +202,18 @@ static bool probe_functions(struct tracer *tracer, struct probe_batch *batch, st
     return true;
 }
 
+/* Behind a wrapper such as env or taskset, the program that is meant is among the arguments. */
+static bool add_wrapped_programs(struct tracer *tracer, struct target_images *images)
+{
+    size_t before = images->each.count;
+    if (tracer->attachment->target->kind != TARGET_COMMAND || !may_define_uprobes(tracer))
+        return false;
+    for (char *const *word = tracer->config->target.command + 1; *word; word++)
+        if (access(*word, X_OK) == 0 && target_images_add_file(images, *word))
+            VEC_LAST(&images->each)->is_program = true;
+    return images->each.count > before;
+}
+
 static bool find_functions(struct tracer *tracer, struct probe_batch *batch, const char *text,
                            struct error *error)
 {
@@ -209,7 +221,9 @@ static bool find_functions(struct tracer *tracer, struct probe_batch *batch, con
     if (batch->images.each.count == 0)
         target_images_add_all(&batch->images, tracer->attachment->target);
     unsigned kinds = text_ends_with(text, "@plt") ? SYMBOL_PLT : SYMBOL_FUNCTION | SYMBOL_INDIRECT;
-    if (!target_images_find(&batch->images, &query, kinds, &batch->functions, error))
+    if (!target_images_find(&batch->images, &query, kinds, &batch->functions, error) &&
+        !(add_wrapped_programs(tracer, &batch->images) &&
+          target_images_find(&batch->images, &query, kinds, &batch->functions, error)))
         return false;
     while (batch->requests.count < batch->functions.count)
         VEC_PUSH(&batch->requests, text);

@@ -142,13 +142,13 @@ static void take_interrupt(struct run *run)
 static bool wait_until(struct run *run, uint64_t deadline)
 {
     bool has_command = run->launch.pid > 0;
-    struct pollfd waits[] = {
-        {run->job->interrupts, POLLIN, 0},
-        {has_command ? run->launch.exit_descriptor : run->target.exit_descriptor, POLLIN, 0}};
+    struct pollfd waits[] = {{run->job->interrupts, POLLIN, 0},
+                             {has_command ? run->launch.exit_descriptor : -1, POLLIN, 0},
+                             {counts_command(run) ? -1 : run->target.exit_descriptor, POLLIN, 0}};
     /* Before Linux 5.3 nothing wakes us at the command's end, and the elapsed time needs that. */
     if (has_command && waits[1].fd < 0)
         deadline = MIN(deadline, clock_now() + MILLISECOND);
-    poll(waits, has_command ? 2 : 1, clock_timeout_until(deadline));
+    poll(waits, COUNT_OF(waits), clock_timeout_until(deadline));
     if (waits[0].revents)
         take_interrupt(run);
     return !run->must_stop && !(has_command && launch_is_over(&run->launch)) &&
@@ -180,7 +180,7 @@ static bool count_to_end(struct run *run, struct error *error)
             continue;
         survey(run);
         next_survey = now + SURVEY_PERIOD;
-        if (now < next_print)
+        if (settings->interval == 0 || now < next_print)
             continue;
         next_print = now + settings->interval - (now - start) % settings->interval;
         if (!print_interval(run, now, error))

@@ -141,6 +141,10 @@ class Functions(TraceCase):
                            f"{program} 4; {program} 5")
         self.assertEqual(later.calls["lookup"]["count"], 11)
 
+    def test_a_program_is_found_behind_a_wrapper(self):
+        trace = self.trace("--function", "counted", "env", "A=1", self.program, "loop", 7)
+        self.assertEqual(trace.callers("counted"), {"often": 7})
+
     def test_a_probe_that_fires_too_fast_switches_itself_off(self):
         trace = self.trace("--function", "counted", "--probe-limit", 100, self.program, "loop",
                            100_000_000)

@@ -8,8 +8,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     static const char *folder;
-    if (!folder)
+    if (!folder) {
+        /* A real CPU's thousands of names would make each "did you mean" slow. */
+        setenv("LIBPFM_FORCE_PMU", "ix86arch", true);
         folder = made_up_machine_create();
+    }
     struct event_list list = made_up_machine_events(folder);
     struct error error = {0};
     char *text = xstrndup((const char *)bytes, size);
