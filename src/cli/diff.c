@@ -50,9 +50,11 @@ static void choose_common_event(struct query *query, const struct profile *befor
 
 static bool is_regression(const struct settings *settings, struct comparison *comparison)
 {
-    const struct table_row *row;
-    double rise = settings->fail_above < 0 ? -1 : comparison_worst_rise(comparison, &row);
-    if (rise < 0 || rise <= settings->fail_above)
+    if (settings->fail_above < 0)
+        return false;
+    const struct table_row *row = NULL;
+    double rise = comparison_worst_rise(comparison, &row);
+    if (rise <= settings->fail_above)
         return false;
     char *name = row ? report_row_name(row) : xstrdup("the profile");
     command_say("the cost of %s rose by %.1f%% of the whole, which is above --fail-above %g", name,

@@ -65,7 +65,7 @@ static void put_diff(struct json_writer *json, const struct export_request *requ
         if (!diff_shows(request, diff, &compared.changes[i]))
             continue;
         json_open_object(json, NULL);
-        report_put_identity(json, &compared.table.rows[i], report_group(request));
+        report_put_identity(json, &compared.table.rows[i], query_group(&request->query));
         put_change(json, &compared.changes[i].self, totals->event.decimals);
         json_open_object(json, "total");
         put_change(json, &compared.changes[i].total, totals->event.decimals);

@@ -64,7 +64,7 @@ bool diff_write_text(const struct export_request *request, FILE *out, struct err
         return false;
     const struct event_record *event = &comparison_totals(diff.comparison)->event;
     struct compared_table compared = comparison_table(diff.comparison);
-    struct report_columns columns = report_measure(compared.table, report_group(request));
+    struct report_columns columns = report_measure(compared.table, query_group(&request->query));
     print_heading(out, &diff);
     fprintf(out, "#%10s %10s %19s  ", "Before", "After", "Change in self");
     if (!request->self_only)

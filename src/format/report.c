@@ -47,11 +47,6 @@ void report_choose_rows(const struct export_request *request, struct analysis *a
         VEC_SORT(rows, compare_totals);
 }
 
-uint32_t report_group(const struct export_request *request)
-{
-    return request->query.group ? request->query.group : GROUP_FUNCTION | GROUP_MODULE;
-}
-
 char *report_row_name(const struct table_row *row)
 {
     if (!*row->name && row->line > 0)

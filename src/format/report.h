@@ -21,9 +21,6 @@ struct query report_query(const struct export_request *request, event_id event);
 void report_choose_rows(const struct export_request *request, struct analysis *analysis,
                         bool by_self, report_rows *rows);
 
-/* What tells the rows of a request apart: enum group_key, never 0. */
-uint32_t report_group(const struct export_request *request);
-
 /* A row's function or, under a grouping without one, its line, module or thread. Free it. */
 char *report_row_name(const struct table_row *row);
 

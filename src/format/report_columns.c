@@ -38,7 +38,7 @@ struct report_columns report_measure(struct table table, uint32_t group)
     bool only_modules = !(group & (GROUP_FUNCTION | GROUP_LINE));
     for (size_t i = 0; i < table.count; i++) {
         const struct table_row *row = &table.rows[i];
-        if (group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD))
+        if (group & GROUP_BY_THREADS)
             columns.thread_width = MAX(columns.thread_width, MAX(length_of(row->thread_name), 7));
         if ((group & GROUP_MODULE) && (*row->module || only_modules))
             columns.module_width = MAX(columns.module_width, MAX(length_of(row->module), 6));

@@ -27,7 +27,7 @@ static void put_text(FILE *out, const char *text)
 static void put_titles(FILE *out, uint32_t group, const char *last)
 {
     fprintf(out, "event,unit,name,module,%s%s%s\n",
-            group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD) ? "thread,pid,tid," : "",
+            group & GROUP_BY_THREADS ? "thread,pid,tid," : "",
             group & GROUP_LINE ? "file,line," : "", last);
 }
 
@@ -40,7 +40,7 @@ static void put_identity(FILE *out, const struct event_record *event, const stru
     put_text(out, name);
     put_text(out, row->module);
     free(name);
-    if (group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD)) {
+    if (group & GROUP_BY_THREADS) {
         put_text(out, row->thread_name);
         fprintf(out, "%u,%u,", row->pid, row->tid);
     }
@@ -63,7 +63,7 @@ static void put_event(FILE *out, const struct export_request *request, struct an
     report_choose_rows(request, analysis, true, &rows);
     VEC_EACH (row, &rows) {
         const struct cost *cost = &(*row)->cost;
-        put_identity(out, &totals->event, *row, report_group(request));
+        put_identity(out, &totals->event, *row, query_group(&request->query));
         fprintf(out, "%s,%s,%s,%s,%s\n", weight_exact(&totals->event, cost->self).text,
                 weight_exact(&totals->event, cost->total).text,
                 percent_text(cost->self, totals->weight).text,
@@ -88,12 +88,12 @@ static bool write_diff(const struct export_request *request, FILE *out, struct e
         return false;
     const struct event_record *event = &comparison_totals(diff.comparison)->event;
     struct compared_table compared = comparison_table(diff.comparison);
-    put_titles(out, report_group(request),
+    put_titles(out, query_group(&request->query),
                "before,after,significant,total_before,total_after,total_significant");
     for (size_t i = 0; i < compared.table.count; i++) {
         if (!diff_shows(request, &diff, &compared.changes[i]))
             continue;
-        put_identity(out, event, &compared.table.rows[i], report_group(request));
+        put_identity(out, event, &compared.table.rows[i], query_group(&request->query));
         put_change(out, event, &compared.changes[i].self);
         fputc(',', out);
         put_change(out, event, &compared.changes[i].total);
@@ -110,7 +110,8 @@ static bool write_csv(const struct export_request *request, FILE *out, struct er
     event_list events = {0};
     if (!report_events(request, &events, error))
         return false;
-    put_titles(out, report_group(request), "self,total,self_percent,total_percent,self_samples");
+    put_titles(out, query_group(&request->query),
+               "self,total,self_percent,total_percent,self_samples");
     struct analysis *analysis = analysis_new(request->profile);
     VEC_EACH (event, &events) {
         struct query query = report_query(request, *event);

@@ -39,7 +39,7 @@ void report_put_identity(struct json_writer *json, const struct table_row *row, 
     json_put_string(json, "name", name);
     free(name);
     json_put_string(json, "module", row->module);
-    if (group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD))
+    if (group & GROUP_BY_THREADS)
         json_put_string(json, "thread", row->thread_name);
     if (group & (GROUP_PROCESS | GROUP_THREAD))
         json_put_u64(json, "pid", row->pid);
@@ -79,7 +79,7 @@ static void put_event(struct json_writer *json, const struct export_request *req
     report_choose_rows(request, analysis, true, &rows);
     json_open_array(json, "functions");
     VEC_EACH (row, &rows)
-        put_row(json, *row, report_group(request), totals->event.decimals);
+        put_row(json, *row, query_group(&request->query), totals->event.decimals);
     json_close_array(json);
     VEC_FREE(&rows);
     json_close_object(json);

@@ -69,8 +69,8 @@ static void print_event_heading(const struct report *report, const struct totals
 /* NULL if the query has no room for the filters that pick the row's threads. */
 static struct analysis *analysis_of_row(struct report *report, const struct table_row *row)
 {
-    uint32_t group = report_group(report->request);
-    if (!(group & (GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD)))
+    uint32_t group = query_group(&report->request->query);
+    if (!(group & GROUP_BY_THREADS))
         return report->analysis;
     struct query query = report->query;
     struct short_text pid = units_decimal(row->pid, 0);
@@ -98,7 +98,7 @@ static void print_graph(struct report *report, const struct table_row *row)
         .smallest_percent =
             request->percent_limit > 0 ? request->percent_limit : SMALLEST_GRAPH_PERCENT,
     };
-    uint32_t group = report_group(request);
+    uint32_t group = query_group(&request->query);
     if ((group & GROUP_LINE) || ((group & GROUP_MODULE) && row->function == 0) ||
         units_percent(row->cost.total, style.whole) < style.smallest_percent)
         return;
@@ -113,7 +113,7 @@ static void print_table(struct report *report, const struct totals *totals)
     FILE *out = report->out;
     bool has_counts = totals->event.flags & EVENT_HAS_COUNTS;
     struct report_columns columns =
-        report_measure(analysis_table(report->analysis), report_group(request));
+        report_measure(analysis_table(report->analysis), query_group(&request->query));
     fprintf(out, "#\n#%s%9s %10s%s", request->self_only ? "" : " Children", "Self",
             weight_is_time(&totals->event) ? "Self time" : "Self cost",
             has_counts ? "    Samples" : "");

@@ -154,7 +154,7 @@ void analysis_update(struct analysis *analysis, const struct query *query)
     struct profile *profile = analysis->profile;
     struct lens *lens = &analysis->lens;
     forget_answer(analysis);
-    analysis->group = query->group ? query->group : GROUP_FUNCTION | GROUP_MODULE;
+    analysis->group = query_group(query);
     analysis->thread_roots = query->thread_roots;
     lens_aim(lens, profile, query, analysis->group & GROUP_LINE ? BY_LINE : BY_FUNCTION);
     lens_select(lens);

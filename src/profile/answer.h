@@ -64,10 +64,6 @@ struct analysis {
     struct built_tree inverted;
 };
 
-enum {
-    GROUP_BY_THREADS = GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD
-};
-
 /* table.c: the table under a grouping that is no finer in threads or lines than the query's. */
 void table_build(struct analysis *analysis, uint32_t group, row_vec *rows);
 

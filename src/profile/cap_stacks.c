@@ -1,7 +1,7 @@
 /*
  * Rebuilds the stacks within a budget, the most important first. As the budget runs out, a stack
  * is kept whole, then without addresses and lines, then as its known callers, [other] and its leaf,
- * and at last without the leaf.
+ * then without the leaf, and at last with only the callers that many other stacks have.
  */
 #include "profile/model.h"
 
@@ -9,9 +9,15 @@
 enum {
     WHOLE_UNTIL = 35,
     FUNCTIONS_UNTIL = 65,
-    LEAVES_UNTIL = 85,
-    CALLERS_UNTIL = 100,
+    LEAVES_UNTIL = 80,
+    CALLERS_UNTIL = 90,
+    TRUNKS_UNTIL = 120,
     THREADS_SHARE = 10,
+};
+
+/* A trunk is a stack under which at least this fraction of the cells lie. */
+enum {
+    TRUNK_FRACTION = 100
 };
 
 /* What one entry costs, with the slack of its table. */
@@ -50,6 +56,7 @@ struct rebuild {
     thread_id *threads;
     cell_id *cells;
     VEC(stack_id) pending;
+    VEC(stack_id) trunks; /* by fresh stack: the nearest trunk at or above it */
 };
 
 static bool has_room(const struct rebuild *rebuild, unsigned until_percent)
@@ -176,17 +183,33 @@ static stack_id fold(struct rebuild *rebuild, stack_id callers, stack_id old)
     return leaf == rebuild->other ? other : trie_child(stacks, other, leaf);
 }
 
-/* Past the budget, a cell joins the nearest [other] above it that its thread already has. */
-static stack_id nearest_other(struct rebuild *rebuild, struct cell cell, stack_id callers)
+static void find_trunks(struct rebuild *rebuild)
 {
-    const struct trie *stacks = &rebuild->fresh.stacks;
-    for (unsigned tries = 0; callers != 0 && tries < 256; tries++) {
-        cell.stack = trie_find(stacks, callers, rebuild->other);
-        if (cell.stack != 0 && cells_has(&rebuild->fresh.cells, &cell))
-            return cell.stack;
-        callers = stacks->nodes.items[callers].parent;
+    const struct detail *fresh = &rebuild->fresh;
+    const struct trie_node *nodes = fresh->stacks.nodes.items;
+    size_t count = fresh->stacks.nodes.count;
+    uint32_t *below = xcalloc(count, sizeof *below);
+    VEC_EACH (cell, &fresh->cells.cells)
+        below[cell->stack]++;
+    for (size_t node = count - 1; node > 0; node--)
+        below[nodes[node].parent] += below[node];
+    VEC_PUSH(&rebuild->trunks, 0);
+    for (stack_id node = 1; node < count; node++) {
+        bool is_trunk = below[node] > fresh->cells.cells.count / TRUNK_FRACTION;
+        stack_id trunk = is_trunk ? node : rebuild->trunks.items[nodes[node].parent];
+        VEC_PUSH(&rebuild->trunks, trunk);
     }
-    return 0;
+    free(below);
+}
+
+/* There are few trunks, so they can keep their totals even when the budget is spent. */
+static stack_id nearest_trunk(struct rebuild *rebuild, stack_id callers)
+{
+    if (rebuild->trunks.count == 0)
+        find_trunks(rebuild);
+    while (callers >= rebuild->trunks.count)
+        callers = rebuild->fresh.stacks.nodes.items[callers].parent;
+    return has_room(rebuild, TRUNKS_UNTIL) ? rebuild->trunks.items[callers] : 0;
 }
 
 static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
@@ -201,7 +224,7 @@ static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
         if (copy.is_partial)
             cell.stack = fold(rebuild, copy.node, old);
     } else if (copy.is_partial || !cells_has(&rebuild->fresh.cells, &cell)) {
-        cell.stack = fold(rebuild, nearest_other(rebuild, cell, copy.node), old);
+        cell.stack = fold(rebuild, nearest_trunk(rebuild, copy.node), old);
     }
     return cells_add(&rebuild->fresh.cells, &cell);
 }
@@ -257,5 +280,6 @@ void cap_fold_stacks(struct profile *profile, size_t budget)
     free(rebuild.threads);
     free(rebuild.cells);
     VEC_FREE(&rebuild.pending);
+    VEC_FREE(&rebuild.trunks);
     free(ranked);
 }

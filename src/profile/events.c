@@ -192,7 +192,8 @@ static void derive_wall(struct profile *profile)
                   (merged_flags(cpu->flags, wait->flags) & ~(uint32_t)EVENT_IS_DEFAULT);
     wall->frequency = cpu->frequency;
     wall->period = cpu->period;
-    wall->since = MAX(cpu->since, wait->since);
+    wall->since =
+        MAX(profile->events.items[cpu->id].resumed, profile->events.items[wait->id].resumed);
 }
 
 /* The same event of an earlier stream. Two events of one stream are never the same. */
@@ -229,6 +230,7 @@ static void update(struct profile *profile, struct event *event, const struct ev
         record->since = given->since;
     }
     record->since = MIN(record->since, given->since);
+    event->resumed = event->is_shared ? record->since : MAX(event->resumed, given->since);
 }
 
 static void normalise(struct profile *profile, struct event_record *given)

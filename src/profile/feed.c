@@ -1,65 +1,11 @@
-/*
- * A feed remembers what its stream defined, and enters a thread or stack in the profile only when
- * a sample needs it. So the memory cap may drop any of them, and they come back whole when used.
- */
-#include "profile/model.h"
+#include "profile/feed.h"
 
 enum {
-    RECORDS_BETWEEN_CAP_CHECKS = 512,
-    MARKERS_AROUND_A_STACK = 8,
+    RECORDS_BETWEEN_CAP_CHECKS = 512
 };
 
 /* Far enough from the top that ranges can be added to times. */
 #define LATEST_TIME ((uint64_t)INT64_MAX)
-
-struct fed_event {
-    event_id own;
-    uint32_t decimals;
-};
-
-struct fed_thread {
-    thread_id remembered; /* in the feed's table */
-    thread_id own;        /* in the profile's, or 0 until it is needed */
-};
-
-struct fed_stack {
-    stack_id parent;
-    location_id location;
-    uint32_t depth;
-    stack_id own; /* 0 until it is needed */
-};
-
-/* The vectors are indexed by the stream's ids, so each starts with an entry for 0. */
-struct profile_feed {
-    struct sink sink;
-    struct profile *profile;
-    uint32_t serial;
-    bool failed;
-    struct error error;
-    uint32_t unchecked_records;
-
-    bool has_times;
-    uint64_t first_time; /* on the stream's clock */
-    uint64_t starts_at;  /* the same moment on the profile's */
-
-    VEC(struct fed_event) events;
-    VEC(module_id) modules;
-    VEC(struct fed_thread) threads;
-    struct thread_table remembered_threads;
-    VEC(location_id) locations;
-    VEC(struct fed_stack) stacks;
-    VEC(stack_id) path;
-};
-
-static bool refuse_undefined(struct profile_feed *feed, const char *what, uint32_t id)
-{
-    return FAIL(&feed->error, "%s %u is used before it is defined; the input is damaged", what, id);
-}
-
-static bool refuse_out_of_turn(struct profile_feed *feed, const char *what, uint32_t id)
-{
-    return FAIL(&feed->error, "%s %u is defined out of turn; the input is damaged", what, id);
-}
 
 static bool refuse_sum(struct profile_feed *feed, const char *what)
 {
@@ -68,8 +14,7 @@ static bool refuse_sum(struct profile_feed *feed, const char *what)
                 what);
 }
 
-/* Moves a time to the profile's clock, on which each stream follows the one before it. */
-static bool translate_time(struct profile_feed *feed, uint64_t *time)
+bool feed_translate_time(struct profile_feed *feed, uint64_t *time)
 {
     if (*time == 0)
         return true;
@@ -94,130 +39,21 @@ static void widen_run(struct profile *profile, uint64_t time)
     profile->latest = MAX(profile->latest, time);
 }
 
-/* As translate_time(), for a moment that belongs to the run. */
+/* As feed_translate_time(), for a moment that belongs to the run. */
 static bool take_time(struct profile_feed *feed, uint64_t *time)
 {
-    if (!translate_time(feed, time))
+    if (!feed_translate_time(feed, time))
         return false;
     if (*time > 0)
         widen_run(feed->profile, *time);
     return true;
 }
 
-static bool put_event(struct profile_feed *feed, struct event_record event)
-{
-    if (event.id == 0 || event.id > feed->events.count)
-        return refuse_out_of_turn(feed, "event", event.id);
-    if (!translate_time(feed, &event.since))
-        return false;
-    VEC_EXTEND(&feed->events, (size_t)event.id + 1);
-    struct fed_event *fed = &feed->events.items[event.id];
-    fed->own = model_define_event(feed->profile, event, fed->own, feed->serial, &feed->error);
-    fed->decimals = event.decimals;
-    return fed->own != 0;
-}
-
-static bool put_thread(struct profile_feed *feed, const struct thread_record *thread)
-{
-    if (thread->id != feed->threads.count)
-        return refuse_out_of_turn(feed, "thread", thread->id);
-    VEC_PUSH(&feed->threads, (struct fed_thread){threads_add(&feed->remembered_threads, thread)});
-    return true;
-}
-
-static bool put_module(struct profile_feed *feed, struct module_record module)
-{
-    if (module.id != feed->modules.count)
-        return refuse_out_of_turn(feed, "module", module.id);
-    module.build_id.size = MIN(module.build_id.size, LIMIT_BUILD_ID_BYTES);
-    VEC_PUSH(&feed->modules, catalogue_module(&feed->profile->catalogue, &module));
-    return true;
-}
-
-static bool take_code(struct profile_feed *feed, module_id *module, struct frame_list frames)
-{
-    if (*module >= feed->modules.count)
-        return refuse_undefined(feed, "module", *module);
-    if (frames.count > LIMIT_INLINE_DEPTH)
-        return FAIL(&feed->error, "more than %d frames at one address; the input is damaged",
-                    LIMIT_INLINE_DEPTH);
-    *module = feed->modules.items[*module];
-    return true;
-}
-
-static bool put_location(struct profile_feed *feed, struct location_record location)
-{
-    struct profile *profile = feed->profile;
-    if (location.id != feed->locations.count)
-        return refuse_out_of_turn(feed, "location", location.id);
-    if (!take_code(feed, &location.module, location.frames))
-        return false;
-    VEC_PUSH(&feed->locations,
-             locations_define(&profile->detail.locations, &profile->catalogue, &location));
-    return true;
-}
-
-static bool put_names(struct profile_feed *feed, struct names_record names)
-{
-    if (!take_code(feed, &names.module, names.frames))
-        return false;
-    locations_name(&feed->profile->detail.locations, &feed->profile->catalogue, &names);
-    return true;
-}
-
-static bool check_location(struct profile_feed *feed, location_id id)
-{
-    return (id > 0 && id < feed->locations.count) || refuse_undefined(feed, "location", id);
-}
-
-static bool put_stack(struct profile_feed *feed, const struct stack_record *stack)
-{
-    if (stack->id != feed->stacks.count)
-        return refuse_out_of_turn(feed, "stack", stack->id);
-    if (stack->parent >= stack->id)
-        return refuse_undefined(feed, "stack", stack->parent);
-    if (!check_location(feed, stack->location))
-        return false;
-    uint32_t depth = feed->stacks.items[stack->parent].depth + 1;
-    if (depth > LIMIT_STACK_DEPTH + MARKERS_AROUND_A_STACK)
-        return FAIL(&feed->error, "a stack is deeper than %d frames; cut the stacks shorter",
-                    LIMIT_STACK_DEPTH);
-    VEC_PUSH(&feed->stacks, (struct fed_stack){stack->parent, stack->location, depth});
-    return true;
-}
-
-static const struct thread_record *remembered_thread(const struct profile_feed *feed, thread_id id)
-{
-    return threads_get(&feed->remembered_threads, feed->threads.items[id].remembered);
-}
-
-static thread_id own_thread(struct profile_feed *feed, thread_id id)
-{
-    struct fed_thread *thread = &feed->threads.items[id];
-    if (id != 0 && thread->own == 0)
-        thread->own = threads_add(&feed->profile->detail.threads, remembered_thread(feed, id));
-    return thread->own;
-}
-
-static stack_id own_stack(struct profile_feed *feed, stack_id id)
-{
-    struct fed_stack *stacks = feed->stacks.items;
-    for (; id != 0 && stacks[id].own == 0; id = stacks[id].parent)
-        VEC_PUSH(&feed->path, id);
-    stack_id own = stacks[id].own;
-    while (feed->path.count > 0) {
-        struct fed_stack *next = &stacks[feed->path.items[--feed->path.count]];
-        own = trie_child(&feed->profile->detail.stacks, own, feed->locations.items[next->location]);
-        next->own = own;
-    }
-    return own;
-}
-
 /* The event that a weight belongs to, with the weight in its decimals. NULL on failure. */
 static struct event *weighed_event(struct profile_feed *feed, event_id id, uint64_t *weight)
 {
     if (id == 0 || id >= feed->events.count || feed->events.items[id].own == feed->profile->wall) {
-        refuse_undefined(feed, "event", id);
+        feed_refuse_undefined(feed, "event", id);
         return NULL;
     }
     struct event *event = &feed->profile->events.items[feed->events.items[id].own];
@@ -232,8 +68,8 @@ static void log_sample(struct profile_feed *feed, const struct event_record *eve
 {
     struct detail *detail = &feed->profile->detail;
     struct cell cell = {
-        .stack = own_stack(feed, sample->stack),
-        .thread = own_thread(feed, sample->thread),
+        .stack = feed_own_stack(feed, sample->stack),
+        .thread = feed_own_thread(feed, sample->thread),
         .event = event->id,
         .sum = {sample->weight, sample->count},
     };
@@ -252,9 +88,9 @@ static void log_sample(struct profile_feed *feed, const struct event_record *eve
 static bool put_sample(struct profile_feed *feed, struct sample_record sample)
 {
     if (sample.thread >= feed->threads.count)
-        return refuse_undefined(feed, "thread", sample.thread);
+        return feed_refuse_undefined(feed, "thread", sample.thread);
     if (sample.stack >= feed->stacks.count)
-        return refuse_undefined(feed, "stack", sample.stack);
+        return feed_refuse_undefined(feed, "stack", sample.stack);
     struct event *event = weighed_event(feed, sample.event, &sample.weight);
     if (!event || !take_time(feed, &sample.time))
         return false;
@@ -264,7 +100,7 @@ static bool put_sample(struct profile_feed *feed, struct sample_record sample)
     if (event->record.flags & EVENT_IS_GRAPH) {
         location_id leaf = feed->locations.items[feed->stacks.items[sample.stack].location];
         graph_add_cost(&event->graph,
-                       (struct graph_cost){leaf, own_thread(feed, sample.thread), amount});
+                       (struct graph_cost){leaf, feed_own_thread(feed, sample.thread), amount});
     } else if (!amount_is_zero(amount)) {
         log_sample(feed, &event->record, &sample);
     }
@@ -274,7 +110,8 @@ static bool put_sample(struct profile_feed *feed, struct sample_record sample)
 static bool put_edge(struct profile_feed *feed, struct edge_record edge)
 {
     struct event *event = weighed_event(feed, edge.event, &edge.weight);
-    if (!event || !check_location(feed, edge.caller) || !check_location(feed, edge.callee))
+    if (!event || !feed_check_location(feed, edge.caller) ||
+        !feed_check_location(feed, edge.callee))
         return false;
     if (!(event->record.flags & EVENT_IS_GRAPH))
         return true;
@@ -287,8 +124,8 @@ static bool put_edge(struct profile_feed *feed, struct edge_record edge)
 static bool put_lost(struct profile_feed *feed, struct lost_record lost)
 {
     if (lost.event >= feed->events.count)
-        return refuse_undefined(feed, "event", lost.event);
-    if (!translate_time(feed, &lost.time))
+        return feed_refuse_undefined(feed, "event", lost.event);
+    if (!feed_translate_time(feed, &lost.time))
         return false;
     event_id own = feed->events.items[lost.event].own;
     struct event *event = &feed->profile->events.items[own == feed->profile->wall ? 0 : own];
@@ -322,7 +159,7 @@ static bool put_end(struct profile_feed *feed, struct end_record end)
 static bool put_calls(struct profile_feed *feed, struct calls_record calls)
 {
     if (calls.callers >= feed->events.count)
-        return refuse_undefined(feed, "event", calls.callers);
+        return feed_refuse_undefined(feed, "event", calls.callers);
     calls.callers = feed->events.items[calls.callers].own;
     return take_time(feed, &calls.time) &&
            (model_add_calls(feed->profile, &calls) ||
@@ -332,27 +169,11 @@ static bool put_calls(struct profile_feed *feed, struct calls_record calls)
 static bool put_call(struct profile_feed *feed, struct call_record call)
 {
     if (call.thread >= feed->threads.count)
-        return refuse_undefined(feed, "thread", call.thread);
+        return feed_refuse_undefined(feed, "thread", call.thread);
     if (!take_time(feed, &call.time))
         return false;
-    model_add_call(feed->profile, &call, remembered_thread(feed, call.thread));
+    model_add_call(feed->profile, &call, feed_thread(feed, call.thread));
     return true;
-}
-
-static void free_epoch(struct profile_feed *feed)
-{
-    VEC_FREE(&feed->threads);
-    VEC_FREE(&feed->locations);
-    VEC_FREE(&feed->stacks);
-    threads_free(&feed->remembered_threads);
-}
-
-static void start_epoch(struct profile_feed *feed)
-{
-    free_epoch(feed);
-    VEC_EXTEND(&feed->threads, 1);
-    VEC_EXTEND(&feed->locations, 1);
-    VEC_EXTEND(&feed->stacks, 1);
 }
 
 static bool apply(struct profile_feed *feed, const struct record *record)
@@ -365,17 +186,17 @@ static bool apply(struct profile_feed *feed, const struct record *record)
         model_set_notice(feed->profile, &record->notice);
         return true;
     case RECORD_EVENT:
-        return put_event(feed, record->event);
+        return feed_put_event(feed, record->event);
     case RECORD_THREAD:
-        return put_thread(feed, &record->thread);
+        return feed_put_thread(feed, &record->thread);
     case RECORD_MODULE:
-        return put_module(feed, record->module);
+        return feed_put_module(feed, record->module);
     case RECORD_LOCATION:
-        return put_location(feed, record->location);
+        return feed_put_location(feed, record->location);
     case RECORD_NAMES:
-        return put_names(feed, record->names);
+        return feed_put_names(feed, record->names);
     case RECORD_STACK:
-        return put_stack(feed, &record->stack);
+        return feed_put_stack(feed, &record->stack);
     case RECORD_SAMPLE:
         return put_sample(feed, record->sample);
     case RECORD_EDGE:
@@ -389,7 +210,7 @@ static bool apply(struct profile_feed *feed, const struct record *record)
     case RECORD_TICK:
         return take_time(feed, &(uint64_t){record->tick.time});
     case RECORD_EPOCH:
-        start_epoch(feed);
+        feed_start_epoch(feed);
         return true;
     case RECORD_END:
         return put_end(feed, record->end);
@@ -425,7 +246,7 @@ struct profile_feed *profile_feed_new(struct profile *profile)
     feed->serial = ++profile->feed_serial;
     VEC_EXTEND(&feed->events, 1);
     VEC_EXTEND(&feed->modules, 1);
-    start_epoch(feed);
+    feed_start_epoch(feed);
     VEC_PUSH(&profile->feeds, feed);
     return feed;
 }
@@ -440,26 +261,6 @@ const struct error *profile_feed_error(const struct profile_feed *feed)
     return feed->failed ? &feed->error : NULL;
 }
 
-size_t feed_bytes(const struct profile_feed *feed)
-{
-    return feed->modules.capacity * sizeof(module_id) +
-           feed->threads.capacity * sizeof(struct fed_thread) +
-           threads_bytes(&feed->remembered_threads) +
-           feed->locations.capacity * sizeof(location_id) +
-           feed->stacks.capacity * sizeof(struct fed_stack);
-}
-
-void feed_move(struct profile_feed *feed, struct location_table *fresh)
-{
-    const struct location_table *old = &feed->profile->detail.locations;
-    for (size_t id = 1; id < feed->locations.count; id++)
-        feed->locations.items[id] = locations_copy(fresh, old, feed->locations.items[id]);
-    VEC_EACH (thread, &feed->threads)
-        thread->own = 0;
-    VEC_EACH (stack, &feed->stacks)
-        stack->own = 0;
-}
-
 void profile_feed_free(struct profile_feed *feed)
 {
     if (!feed)
@@ -468,7 +269,7 @@ void profile_feed_free(struct profile_feed *feed)
         if (*place == feed)
             *place = feed->profile->feeds.items[--feed->profile->feeds.count];
     }
-    free_epoch(feed);
+    feed_free_epoch(feed);
     VEC_FREE(&feed->events);
     VEC_FREE(&feed->modules);
     VEC_FREE(&feed->path);

@@ -14,6 +14,7 @@ struct event {
     const char *given_name;     /* as the streams call it */
     uint32_t last_feed;         /* the serial number of the last feed that defined it */
     bool is_shared;             /* by several feeds */
+    uint64_t resumed; /* when collection last began; `record.since` is when it first did */
     struct amount sum;
     struct series lost; /* a value for each enum loss_cause */
     struct graph graph; /* empty unless EVENT_IS_GRAPH */
@@ -151,7 +152,7 @@ size_t traced_bytes(const struct traced_calls *traced);
 /* Releases the traced calls. */
 void traced_free(struct traced_calls *traced);
 
-/* feed.c */
+/* feed_ids.c */
 
 /* The memory that a feed's tables of ids hold. */
 size_t feed_bytes(const struct profile_feed *feed);

@@ -11,6 +11,11 @@ bool query_add_filter(struct query *query, struct filter filter)
     return true;
 }
 
+uint32_t query_group(const struct query *query)
+{
+    return query->group ? query->group : GROUP_FUNCTION | GROUP_MODULE;
+}
+
 bool query_is_plain(const struct query *query)
 {
     return query->filter_count == 0 && !query->hide_kernel && !query->hide_user &&

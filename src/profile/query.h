@@ -23,6 +23,7 @@ enum group_key {
     GROUP_MODULE = 1 << 3,
     GROUP_FUNCTION = 1 << 4,
     GROUP_LINE = 1 << 5,
+    GROUP_BY_THREADS = GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD, /* any of these */
 };
 
 enum filter_kind {
@@ -76,6 +77,9 @@ bool filter_lists(const struct filter *filter, const char *item);
 
 /* Whether a filter chooses threads, rather than acting on frames. */
 bool filter_is_about_threads(const struct filter *filter);
+
+/* What tells the rows apart: enum group_key, never 0. */
+uint32_t query_group(const struct query *query);
 
 /* Whether the query has no filters and hides no frames. */
 bool query_is_plain(const struct query *query);

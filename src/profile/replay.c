@@ -199,7 +199,11 @@ static void send_events(struct replay *replay, const struct query *query)
             emit_notice(&replay->emitter, NOTICE_WARNING, "inferred stacks",
                         "the stacks were inferred from a call graph; only self costs are exact");
         }
-        replay->events.items[id] = emit_event(&replay->emitter, event);
+        event.id = replay->events.items[id] = emit_event(&replay->emitter, event);
+        if (replay->profile->events.items[id].resumed > event.since) {
+            event.since = replay->profile->events.items[id].resumed;
+            emit_event(&replay->emitter, event);
+        }
     }
 }
 

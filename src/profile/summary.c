@@ -5,6 +5,7 @@
 #include "profile/timeline.h"
 
 #include <fnmatch.h>
+#include <math.h>
 
 /* Concurrency is averaged over slices long enough to hold several samples of each busy CPU. */
 enum {
@@ -147,10 +148,20 @@ static void measure_slices(const struct summary *summary, struct profile *profil
     timeline_free(&timeline);
 }
 
-static uint32_t busy_cpus(const struct usage *slice)
+/* One sample more or less in a slice is jitter, not another CPU. */
+static double busy_cpus(const struct usage *slice)
 {
-    double cpus = usage_shares(slice).cpu / 100;
-    return (uint32_t)MIN(cpus + 0.5, UINT16_MAX);
+    double cpus = MIN(usage_shares(slice).cpu / 100, UINT16_MAX);
+    double whole = round(cpus);
+    return whole >= 1 && fabs(cpus - whole) <= 1.5 / SAMPLES_PER_SLICE ? whole : cpus;
+}
+
+static void add_busy_time(struct summary *summary, double cpus, uint64_t span)
+{
+    uint32_t level = ((uint32_t)cpus + summary->busy_step - 1) / summary->busy_step;
+    summary->busy[level] += span;
+    if (span > 0)
+        summary->busy_levels = MAX(summary->busy_levels, level + 1);
 }
 
 static void count_busy_cpus(struct summary *summary, struct profile *profile,
@@ -166,12 +177,14 @@ static void count_busy_cpus(struct summary *summary, struct profile *profile,
     measure_slices(summary, profile, query, slices, count);
     uint32_t most = 0;
     for (size_t i = 0; i < count; i++)
-        most = MAX(most, busy_cpus(&slices[i]));
+        most = MAX(most, (uint32_t)ceil(busy_cpus(&slices[i])));
     summary->busy_step = most > 0 ? (most - 1) / (SUMMARY_BUSY_LEVELS - 1) + 1 : 1;
     for (size_t i = 0; i < count; i++) {
-        uint32_t level = (busy_cpus(&slices[i]) + summary->busy_step - 1) / summary->busy_step;
-        summary->busy[level] += slices[i].span;
-        summary->busy_levels = MAX(summary->busy_levels, level + 1);
+        /* A slice with 1.3 busy CPUs had two for 30% of it, and one for the rest. */
+        double cpus = busy_cpus(&slices[i]);
+        uint64_t above = (uint64_t)((cpus - floor(cpus)) * (double)slices[i].span);
+        add_busy_time(summary, ceil(cpus), above);
+        add_busy_time(summary, floor(cpus), slices[i].span - above);
     }
     free(slices);
 }

@@ -202,22 +202,21 @@ static void use_exact_totals(struct builder *builder)
 {
     const struct analysis *analysis = builder->analysis;
     const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
-    VEC(uint64_t) exact = {0};
+    /* Each function can add at most one row. */
+    uint64_t *exact = xcalloc(builder->rows->count + graph->totals.count, sizeof *exact);
     for (function_id function = 1; function < graph->totals.count; function++) {
         if (graph->totals.items[function] == 0)
             continue;
         struct site site = {.label = label_of(function, false), .file = ""};
         uint32_t row = row_of_site(builder, site);
-        VEC_EXTEND(&exact, (size_t)row + 1);
-        exact.items[row] +=
-            MIN(graph->totals.items[function], analysis->totals.weight - exact.items[row]);
+        exact[row] += MIN(graph->totals.items[function], analysis->totals.weight - exact[row]);
     }
-    for (size_t row = 0; row < exact.count; row++) {
+    for (size_t row = 0; row < builder->sums.count; row++) {
         struct row_sum *sum = &builder->sums.items[row];
-        if (exact.items[row] > 0)
-            sum->total.weight = MAX(exact.items[row], sum->self.weight);
+        if (exact[row] > 0)
+            sum->total.weight = MAX(exact[row], sum->self.weight);
     }
-    VEC_FREE(&exact);
+    free(exact);
 }
 
 static int compare_rows(const void *first, const void *second)
@@ -236,6 +235,7 @@ void table_build(struct analysis *analysis, uint32_t group, row_vec *rows)
 {
     struct builder builder = {.analysis = analysis, .group = group, .rows = rows};
     rows->count = 0;
+    VEC_RESERVE(&builder.sums, 1);
     if (group & GROUP_BY_THREADS) {
         add_each_thread(&builder);
     } else {

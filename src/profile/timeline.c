@@ -14,15 +14,22 @@ enum doing {
     WAITING,
 };
 
+/* Small, because every sample looks one up. */
+struct cell_role {
+    uint16_t doing : 2;
+    uint16_t lane : 14;
+};
+
 struct builder {
     struct timeline *timeline;
     struct lens lens;
     event_id running;
     event_id waiting;
-    uint8_t *doing;    /* by cell */
-    uint32_t *lane_of; /* by thread */
-    uint64_t start;    /* of the range, on the profile's clock */
+    struct cell_role *roles; /* by cell */
+    uint64_t start;          /* of the range, on the profile's clock */
     uint64_t length;
+    size_t last_bucket; /* where the last sample went, which suits most of the next ones */
+    struct bounds last_bounds;
 };
 
 static void record(struct activity *activity, enum doing doing, uint64_t weight)
@@ -42,7 +49,7 @@ static void add_activity(struct activity *sum, const struct activity *more)
 static void classify_cells(struct builder *builder, struct activity *of_thread)
 {
     const struct cell_table *table = &builder->lens.profile->detail.cells;
-    builder->doing = xcalloc(table->cells.count, sizeof *builder->doing);
+    builder->roles = xcalloc(table->cells.count, sizeof *builder->roles);
     for (cell_id id = 0; id < table->cells.count; id++) {
         const struct cell *cell = &table->cells.items[id];
         uint64_t weight = lens_amount(&builder->lens, id).weight;
@@ -54,7 +61,7 @@ static void classify_cells(struct builder *builder, struct activity *of_thread)
         enum doing doing = cell->event == builder->waiting   ? WAITING
                            : (traits & TRAIT_ENDS_IN_KERNEL) ? IN_KERNEL
                                                              : IN_USER_CODE;
-        builder->doing[id] = (uint8_t)doing;
+        builder->roles[id].doing = doing & 3;
         record(&of_thread[cell->thread], doing, weight);
         record(&builder->timeline->all.sum, doing, weight);
     }
@@ -103,9 +110,12 @@ static void list_lanes(struct builder *builder, const struct activity *of_thread
         const struct thread_record *thread = &timeline->lanes.items[i].thread;
         map_put(&numbers, lane_key(thread), lane_tag(thread), MIN(i + 1, MOST_LANES));
     }
-    for (thread_id id = 0; id < count; id++) {
-        const struct thread_record *thread = profile_thread(builder->lens.profile, id);
-        builder->lane_of[id] = map_get(&numbers, lane_key(thread), lane_tag(thread)) - 1;
+    const struct cell_table *table = &builder->lens.profile->detail.cells;
+    for (cell_id id = 0; id < table->cells.count; id++) {
+        const struct thread_record *thread =
+            profile_thread(builder->lens.profile, table->cells.items[id].thread);
+        builder->roles[id].lane =
+            (map_get(&numbers, lane_key(thread), lane_tag(thread)) - 1) & 0x3fff;
     }
     map_free(&numbers);
 }
@@ -131,16 +141,20 @@ static void equip_lanes(struct timeline *timeline)
 }
 
 /* The last bucket whose start, as timeline_bucket_start() rounds it, is not after `time`. */
-static size_t bucket_at(const struct builder *builder, uint64_t time)
+static size_t bucket_at(struct builder *builder, uint64_t time)
 {
     size_t count = builder->timeline->bucket_count;
     uint64_t offset = time > builder->start ? time - builder->start : 0;
+    if (offset >= builder->last_bounds.from && offset < builder->last_bounds.to)
+        return builder->last_bucket;
     if (offset >= builder->length)
         return count - 1;
     size_t bucket = weight_share(offset, count, builder->length);
     while (bucket + 1 < count && weight_share(builder->length, bucket + 1, count) <= offset)
         bucket++;
-    return bucket;
+    builder->last_bounds =
+        (struct bounds){offset, weight_share(builder->length, bucket + 1, count)};
+    return builder->last_bucket = bucket;
 }
 
 static void place_sample(struct builder *builder, const struct logged_sample *sample)
@@ -150,7 +164,7 @@ static void place_sample(struct builder *builder, const struct logged_sample *sa
     uint64_t left = sample_within(sample, bounds).weight;
     if (left == 0)
         return;
-    thread_id thread = builder->lens.profile->detail.cells.cells.items[sample->cell].thread;
+    struct cell_role role = builder->roles[sample->cell];
     uint64_t time = sample->is_interval ? MIN(sample->time, bounds.to) - left : sample->time;
     for (size_t bucket = bucket_at(builder, time); left > 0; bucket++) {
         uint64_t weight = left;
@@ -159,10 +173,9 @@ static void place_sample(struct builder *builder, const struct logged_sample *sa
                 builder->lens.profile->origin + timeline_bucket_start(timeline, bucket + 1);
             weight = MIN(left, end - time);
         }
-        record(&timeline->all.buckets[bucket], builder->doing[sample->cell], weight);
+        record(&timeline->all.buckets[bucket], role.doing, weight);
         if (timeline->lanes.count > 0)
-            record(&timeline->lanes.items[builder->lane_of[thread]].buckets[bucket],
-                   builder->doing[sample->cell], weight);
+            record(&timeline->lanes.items[role.lane].buckets[bucket], role.doing, weight);
         time += weight;
         left -= weight;
     }
@@ -174,7 +187,7 @@ static void fill_buckets(struct builder *builder)
         if (!chunk_touches(chunk, builder->lens.bounds))
             continue;
         for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
-            if (builder->doing[reader.sample.cell] != NOT_SHOWN)
+            if (builder->roles[reader.sample.cell].doing != NOT_SHOWN)
                 place_sample(builder, &reader.sample);
         }
     }
@@ -210,7 +223,6 @@ static void build(struct timeline *timeline, struct profile *profile, const stru
     start(&builder, profile, bucket_count);
     size_t thread_count = profile->detail.threads.threads.count + 1;
     struct activity *of_thread = xcalloc(thread_count, sizeof *of_thread);
-    builder.lane_of = xcalloc(thread_count, sizeof *builder.lane_of);
     classify_cells(&builder, of_thread);
     if (with_lanes)
         list_lanes(&builder, of_thread, thread_count);
@@ -218,8 +230,7 @@ static void build(struct timeline *timeline, struct profile *profile, const stru
     if (timeline->bucket_count > 0)
         fill_buckets(&builder);
     free(of_thread);
-    free(builder.lane_of);
-    free(builder.doing);
+    free(builder.roles);
     lens_free(&builder.lens);
 }
 

@@ -25,19 +25,20 @@ class Recorded(DiffCase):
     def test_only_the_function_that_changed_is_marked(self):
         self.spin("old", "a", 400, "b", 400, "c", 400)
         self.spin("new", "a", 400, "b", 200, "c", 400)
-        rows = self.diff("old.prof", "new.prof", "--fail-above", 5)
+        # The set times include interrupts, which a busy machine makes differ from run to run.
+        rows = self.diff("old.prof", "new.prof", "-K", "--fail-above", 5)
         self.assertEqual([name for name, row in rows.items() if row["significant"]], ["spin_b"])
         self.assertAlmostEqual(rows["spin_b"]["after"] / rows["spin_b"]["before"], 0.5, delta=0.15)
-        slower = self.stacktop("diff", "new.prof", "old.prof", "--fail-above", 5, status=3)
+        slower = self.stacktop("diff", "new.prof", "old.prof", "-K", "--fail-above", 5, status=3)
         self.assertRegex(slower.stdout, r"% \* .*spin_b\n")
         self.assertNotRegex(slower.stdout, r"\*.*spin_[ac]")
 
     def test_a_spike_can_be_chosen_by_time(self):
         _, spike, _ = self.spin("app", "a", 500, "b", 500, "a", 500)
-        whole = json.loads(self.stacktop("report", "--format", "json", "app.prof").stdout)
+        whole = json.loads(self.stacktop("report", "--format", "json", "-K", "app.prof").stdout)
         self.assertEqual(whole["events"][0]["functions"][0]["name"], "spin_a")
         span = ",".join(f"{(time - whole['origin']) / 1e9:.6f}" for time in spike)
-        chosen = self.report("app.prof", "--time", span)[0]
+        chosen = self.report("app.prof", "-K", "--time", span)[0]
         self.assertEqual(chosen["functions"][0]["name"], "spin_b")
         self.assertGreater(chosen.share("spin_b"), 90)
 

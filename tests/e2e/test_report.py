@@ -25,6 +25,10 @@ pool 10/11 [001] 3.000: 7 page-faults:
 """
 
 
+def fields(row, keys):
+    return [row[key] for key in keys.split()]
+
+
 class Reports(Case):
     def setUp(self):
         super().setUp()
@@ -36,12 +40,11 @@ class Reports(Case):
 
     def test_json_lists_every_event_thread_and_function(self):
         cycles, faults = self.report("in")
-        self.assertEqual([cycles[key] for key in ("name", "samples", "weight", "lost", "truncated")],
+        self.assertEqual(fields(cycles, "name samples weight lost truncated"),
                          ["cycles", 3, 1000, 0, 0])
-        self.assertEqual([(row["pid"], row["tid"], row["name"], row["weight"])
-                          for row in cycles["threads"]], [(10, 10, "web", 600), (10, 11, "pool", 400)])
-        parse = cycles["functions"][1]
-        self.assertEqual([parse[key] for key in ("name", "module", "self", "total", "self_samples")],
+        self.assertEqual([fields(row, "pid tid name weight") for row in cycles["threads"]],
+                         [[10, 10, "web", 600], [10, 11, "pool", 400]])
+        self.assertEqual(fields(cycles["functions"][1], "name module self total self_samples"),
                          ["parse", "web", 300, 400, 1])
         self.assertEqual(len(cycles["functions"]), 5)
         self.assertEqual(faults["weight"], 7)
@@ -67,7 +70,7 @@ class Reports(Case):
         callees = self.stacktop("report", "-i", "in", "-g").stdout
         self.assertRegex(callees, r"main\n +\|-- +60.00% write\n +\| +ksys_write\n"
                                   r" +`-- +40.00% parse\n +`-- +10.00% hash\n")
-        callers = self.stacktop("report", "-i", "in", "-g", "--no-children", "-s", "comm,sym").stdout
+        callers = self.stacktop("report", "-i", "in", "-g", "--no-children", "-scomm,sym").stdout
         self.assertRegex(callers, r"pool +\[\.\] hash\n +`-- +10.00% parse\n +main\n")
 
     def test_names_stay_text(self):

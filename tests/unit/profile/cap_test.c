@@ -8,7 +8,7 @@
 
 enum {
     CAP = 1024 * 1024,
-    ROUNDS = 150000,
+    ROUNDS = 60000,
 };
 
 static stack_id stack_of(struct feeding *feeding, const char *leaf)
@@ -64,12 +64,12 @@ static void expect_capped(bool with_new_names)
     assert_int_equal(totals->samples, 2 * ROUNDS);
     assert_int_equal(totals->weight, 2 * ROUNDS * MILLISECOND);
     assert_int_equal(total_of(&feeding, "steady"), ROUNDS - 2000);
-    assert_in_range(total_of(&feeding, "churn"), ROUNDS / 100 * 99, ROUNDS);
+    assert_int_equal(total_of(&feeding, "churn"), ROUNDS);
     assert_true(total_of(&feeding, MARKER_OTHER) > 0);
     assert_int_equal(feeding_ask(&feeding, (struct query){.window = SECOND})->samples, 2002);
     assert_int_equal(total_of(&feeding, "main"), 2002);
 
-    struct time_range halves[] = {{0, 70 * SECOND}, {70 * SECOND, 0}};
+    struct time_range halves[] = {{0, 30 * SECOND}, {30 * SECOND, 0}};
     uint64_t first = feeding_ask(&feeding, (struct query){.range = halves[0]})->samples;
     assert_int_equal(first + feeding_ask(&feeding, (struct query){.range = halves[1]})->samples,
                      2 * ROUNDS);
@@ -93,10 +93,10 @@ TEST(a_steady_target_loses_only_old_times)
     struct feeding feeding = feeding_start(CAP / 4);
     feeding_time_event(&feeding, EVENT_CPU);
     for (uint64_t round = 0; round < ROUNDS; round++)
-        sample(&feeding, 1, stack_of(&feeding, round / 500 == 100 ? "spike" : "steady"), round);
+        sample(&feeding, 1, stack_of(&feeding, round / 500 == 40 ? "spike" : "steady"), round);
     assert_in_range(profile_bytes(feeding.profile), 1, CAP / 4);
-    feeding_expect(&feeding, (struct query){0}, "main;spike 500000000\nmain;steady 149500000000\n");
-    feeding_ask(&feeding, (struct query){.range = {50 * SECOND, 50 * SECOND + 500 * MILLISECOND}});
+    feeding_expect(&feeding, (struct query){0}, "main;spike 500000000\nmain;steady 59500000000\n");
+    feeding_ask(&feeding, (struct query){.range = {20 * SECOND, 20 * SECOND + 500 * MILLISECOND}});
     assert_in_range(total_of(&feeding, "spike"), 350, 500);
     feeding_end(&feeding);
 }

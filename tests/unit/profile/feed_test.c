@@ -142,6 +142,11 @@ TEST(wall_time_starts_when_waits_do)
     feeding_expect(&feeding, (struct query){.mode = MODE_WALL}, "late 10\nnap 500\n");
     assert_int_equal(analysis_totals(feeding.analysis)->range.from, 1000);
     feeding_expect(&feeding, everything, "early 10\nlate 10\n");
+    waits.id = wait;
+    waits.since = 2505;
+    emit_event(&feeding.emitter, waits);
+    feeding_expect(&feeding, (struct query){.mode = MODE_WALL}, "late 10\n");
+    feeding_expect(&feeding, (struct query){.mode = MODE_OFFCPU}, "nap 500\n");
     feeding_end(&feeding);
 }
 

@@ -69,12 +69,12 @@ TEST(busy_cpus_are_counted_over_time)
                                    .count = 1};
     for (uint64_t tick = 0; tick <= 1000; tick++) {
         sample.time = SECOND + tick * MILLISECOND;
-        for (int cpu = tick < 200 ? 3 : tick < 500 ? 0 : 1; cpu > 0; cpu--)
+        for (int cpu = tick < 200 ? 3 : tick < 500 ? tick % 5 == 0 : 1; cpu > 0; cpu--)
             emit_sample(&feeding.emitter, sample);
     }
     struct summary summary = {0};
     summary_update(&summary, feeding.profile, &(struct query){0});
-    const uint64_t expected[] = {300 * MILLISECOND, 500 * MILLISECOND, 0, 200 * MILLISECOND};
+    const uint64_t expected[] = {240 * MILLISECOND, 560 * MILLISECOND, 0, 200 * MILLISECOND};
     assert_int_equal(summary.busy_levels, COUNT_OF(expected));
     assert_memory_equal(summary.busy, expected, sizeof expected);
     summary_free(&summary);
