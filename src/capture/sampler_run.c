@@ -99,7 +99,9 @@ static bool release_command(struct sampler *sampler, struct error *error)
 static bool set_waits(struct run *run, bool on, struct error *error)
 {
     if (!on) {
-        wait_watch_stop(run->sampler->waits);
+        if (wait_watch_stop(run->sampler->waits))
+            emit_notice(&run->sampler->emitter, NOTICE_WARNING, TOPIC_WAITS,
+                        "waits are no longer collected, so wall time lacks them from here on");
         return true;
     }
     bool started = wait_watch_start(run->sampler->waits, true, error);
@@ -184,7 +186,7 @@ static void watch_for_quiet(struct run *run, struct usage_record usage)
     if (wait_watch_start(sampler->waits, false, &error))
         expect_news(run, FIRST_TICK / 2);
     else
-        emit_notice(&sampler->emitter, NOTICE_WARNING, "waits", "waits cannot be shown: %s",
+        emit_notice(&sampler->emitter, NOTICE_WARNING, TOPIC_WAITS, "waits cannot be shown: %s",
                     error.text);
 }
 

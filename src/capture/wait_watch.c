@@ -7,7 +7,6 @@
 
 #include <stdio.h>
 
-#define TOPIC_WAITS "waits"
 #define NEVER UINT64_MAX
 #define EAGER_INTERVAL MILLISECOND
 #define FRUGAL_INTERVAL (4 * MILLISECOND)
@@ -206,10 +205,10 @@ bool wait_watch_start(struct wait_watch *watch, bool was_asked_for, struct error
     return true;
 }
 
-void wait_watch_stop(struct wait_watch *watch)
+bool wait_watch_stop(struct wait_watch *watch)
 {
     if (!watch->waits)
-        return;
+        return false;
     /* The switches must be known up to the very end, or an open wait would seem to go on. */
     attachment_drain(watch->attachment);
     waits_report(watch->waits, watch->attachment->horizon, true);
@@ -219,6 +218,7 @@ void wait_watch_stop(struct wait_watch *watch)
     waits_free(watch->waits);
     watch->stacks = watch->switches = NULL;
     watch->waits = NULL;
+    return true;
 }
 
 bool wait_watch_was_started(const struct wait_watch *watch)

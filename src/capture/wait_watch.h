@@ -4,6 +4,8 @@
 
 #include "capture/attachment.h"
 
+#define TOPIC_WAITS "waits"
+
 struct wait_watch;
 
 /* A watch that collects nothing yet. `clock` is the event of CPU time, or 0 if there is none. */
@@ -13,8 +15,8 @@ struct wait_watch *wait_watch_new(struct attachment *attachment, enum capture_mo
 /* Starts collecting, unless it does already. What the user did not ask for is done more cheaply. */
 bool wait_watch_start(struct wait_watch *watch, bool was_asked_for, struct error *error);
 
-/* Reports what is left, and stops collecting. */
-void wait_watch_stop(struct wait_watch *watch);
+/* Reports what is left, and stops collecting. False if it was not. */
+bool wait_watch_stop(struct wait_watch *watch);
 
 /* Whether it has ever been started, or has tried to. */
 bool wait_watch_was_started(const struct wait_watch *watch);

@@ -45,7 +45,6 @@ class Faults(TargetCase):
         stop(target)
         before = cpu_time(target.pid)
         recorder = self.recorder("-p", target.pid)
-        wait_for(lambda: (self.dir / "out.prof").stat().st_size > 100, "the first records")
         stop(recorder)
         target.send_signal(signal.SIGCONT)
         let_work(target.pid, 600)

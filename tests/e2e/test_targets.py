@@ -114,7 +114,6 @@ class Attaching(TargetCase):
         recorder = self.recorder("-p", target.pid, "-e", "page-faults", "-c", "1",
                                  "--call-graph", "fp")
         wait_for(lambda: len(os.listdir(f"/proc/{target.pid}/task")) == 401, "all the threads")
-        wait_for(lambda: (self.dir / "out.prof").stat().st_size > 100, "the first records")
         target.send_signal(signal.SIGUSR1)
         [event] = self.finish(recorder)
         self.assertEqual((event.weight("touch_pages", "self"), event["lost"]), (400 * 10, 0))

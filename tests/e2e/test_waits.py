@@ -1,8 +1,9 @@
 """Time off the CPU lands under the right function and kind, with and without privileges."""
 
+import os
 import re
 
-from harness import IS_ROOT, build_program, need_root, need_sampling
+from harness import IS_ROOT, build_program, need_root, need_sampling, need_tool
 from harness.targets import MILLISECOND, TargetCase, printed_times
 
 KINDS = {"do_sleep": "sleep", "do_lock": "lock", "do_read": "pipe"}
@@ -35,6 +36,19 @@ class WallShares(TargetCase):
 
     def test_as_an_ordinary_user_without_optimisation(self):
         self.check(True, 5, "-O0")
+
+
+class Kinds(TargetCase):
+    def test_waiting_for_a_child_and_for_a_timer(self):
+        stacks = self.record("--mode", "offcpu", "--", "sh", "-c", "sleep 0.2; true")
+        self.assertGreater(stacks.weight("sh", "[wait: child]"), 150 * MILLISECOND, stacks)
+        self.assertGreater(stacks.weight("sleep", "[wait: sleep]"), 150 * MILLISECOND, stacks)
+
+    def test_two_threads_on_one_cpu_preempt_each_other(self):
+        need_root()
+        stacks = self.record("--mode", "offcpu", "--duration", "0.4", "--", need_tool("taskset"),
+                             "-c", min(os.sched_getaffinity(0)), build_program("crowd.c"), "pair")
+        self.assertGreater(stacks.share("work", "[wait: preempted]"), 50, stacks)
 
 
 class Sleepers(TargetCase):

@@ -11,6 +11,8 @@
  *     crowd asleep         threads that block for good, each in its own way
  *     crowd pingpong COUNT two threads pass a byte COUNT times; prints the nanoseconds it took
  */
+#include "spin.h"
+
 #include <inttypes.h>
 #include <poll.h>
 #include <pthread.h>
@@ -23,8 +25,6 @@
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
-
-#define KEEP_WHOLE __attribute__((noipa))
 
 enum {
     MILLISECOND = 1000000,
@@ -39,7 +39,7 @@ static uint64_t read_clock(clockid_t clock)
     return (uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec;
 }
 
-KEEP_WHOLE static void burn(uint64_t nanoseconds)
+OWN_FRAME static void burn(uint64_t nanoseconds)
 {
     for (uint64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
          read_clock(CLOCK_THREAD_CPUTIME_ID) - start < nanoseconds;) {
@@ -67,19 +67,19 @@ static void say_ready(void)
     fflush(stdout);
 }
 
-KEEP_WHOLE static void *work(void *unused)
+OWN_FRAME static void *work(void *unused)
 {
     burn(UINT64_MAX);
     return unused;
 }
 
-KEEP_WHOLE static void *work_briefly(void *unused)
+OWN_FRAME static void *work_briefly(void *unused)
 {
     burn(3 * MILLISECOND);
     return unused;
 }
 
-KEEP_WHOLE static void *idle(void *unused)
+OWN_FRAME static void *idle(void *unused)
 {
     pause();
     return unused;
@@ -101,7 +101,7 @@ static _Noreturn void churn(void)
         pthread_join(spawn(work_briefly, NULL, NULL), NULL);
 }
 
-KEEP_WHOLE static void *touch_pages(void *gate)
+OWN_FRAME static void *touch_pages(void *gate)
 {
     size_t page = (size_t)sysconf(_SC_PAGESIZE);
     volatile char *memory =
@@ -146,23 +146,23 @@ static void forks(long count)
     }
 }
 
-KEEP_WHOLE static void *block_in_read(void *descriptor)
+OWN_FRAME static void *block_in_read(void *descriptor)
 {
     char byte;
     return read(*(const int *)descriptor, &byte, 1) == 1 ? NULL : descriptor;
 }
 
-KEEP_WHOLE static void *block_in_poll(void *unused)
+OWN_FRAME static void *block_in_poll(void *unused)
 {
     return poll(NULL, 0, -1) == 0 ? NULL : unused;
 }
 
-KEEP_WHOLE static void *block_on_lock(void *lock)
+OWN_FRAME static void *block_on_lock(void *lock)
 {
     return pthread_mutex_lock(lock) == 0 ? NULL : lock;
 }
 
-KEEP_WHOLE static void asleep(void)
+OWN_FRAME static void asleep(void)
 {
     int ends[2];
     int sockets[2];
@@ -179,7 +179,7 @@ KEEP_WHOLE static void asleep(void)
     abort();
 }
 
-KEEP_WHOLE static void *echo(void *argument)
+OWN_FRAME static void *echo(void *argument)
 {
     const int *ends = argument;
     char byte;
@@ -188,7 +188,7 @@ KEEP_WHOLE static void *echo(void *argument)
     return NULL;
 }
 
-KEEP_WHOLE static void pingpong(long count)
+OWN_FRAME static void pingpong(long count)
 {
     int ends[4];
     if (pipe(ends) != 0 || pipe(ends + 2) != 0)

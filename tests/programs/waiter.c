@@ -6,6 +6,8 @@
  *
  * The four take 1, 2, 3 and 2 steps. A second thread holds the lock and writes to the pipe.
  */
+#include "spin.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -13,8 +15,6 @@
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
-
-#define KEEP_WHOLE __attribute__((noipa))
 
 struct stage {
     pthread_mutex_t lock;
@@ -59,14 +59,14 @@ static void *help(void *argument)
     return NULL;
 }
 
-KEEP_WHOLE static uint64_t do_sleep(struct stage *stage)
+OWN_FRAME static uint64_t do_sleep(struct stage *stage)
 {
     uint64_t start = now();
     rest(stage->step);
     return now() - start;
 }
 
-KEEP_WHOLE static uint64_t do_lock(struct stage *stage)
+OWN_FRAME static uint64_t do_lock(struct stage *stage)
 {
     uint64_t start = now();
     sem_post(&stage->go);
@@ -75,7 +75,7 @@ KEEP_WHOLE static uint64_t do_lock(struct stage *stage)
     return now() - start;
 }
 
-KEEP_WHOLE static uint64_t do_read(struct stage *stage)
+OWN_FRAME static uint64_t do_read(struct stage *stage)
 {
     uint64_t start = now();
     char byte;
@@ -85,7 +85,7 @@ KEEP_WHOLE static uint64_t do_read(struct stage *stage)
     return now() - start;
 }
 
-KEEP_WHOLE static uint64_t do_compute(struct stage *stage)
+OWN_FRAME static uint64_t do_compute(struct stage *stage)
 {
     uint64_t start = now();
     while (now() - start < 2 * stage->step) {

@@ -1,5 +1,6 @@
 """A base class for tests that attach to the programs of tests/programs/crowd.c."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -11,11 +12,11 @@ MILLISECOND = 1_000_000
 
 
 def has_attached(pid):
-    """Whether a stacktop has attached and started its sampler thread."""
+    """Whether a stacktop's sampler thread has enabled its events, and waits for their records."""
     try:
-        return ("perf_event" in Path(f"/proc/{pid}/maps").read_text()
-                and len(list(Path(f"/proc/{pid}/task").iterdir())) > 1)
-    except FileNotFoundError:
+        task = Path(f"/proc/{pid}/task/{thread_ids(pid)['sampler']}")
+        return re.search("poll|select", (task / "wchan").read_text())
+    except (KeyError, OSError):
         return False
 
 
