@@ -86,8 +86,9 @@ static void survey_line(struct survey *survey, const struct lines *lines,
     if (header.anchor == ANCHOR_TIME) {
         survey->timed++;
     } else if (header.anchor == ANCHOR_EVENT || (header.anchor == ANCHOR_WORD && !is_frame)) {
-        bool is_sure = has_frame(header) || script_is_tracepoint(header.event) ||
-                       (header.anchor == ANCHOR_EVENT && header.tail.size == 0);
+        bool is_sure =
+            has_frame(header) || script_is_tracepoint(header.event) ||
+            ((header.anchor == ANCHOR_EVENT || header.has_period) && header.tail.size == 0);
         *(is_sure ? &survey->evented : &survey->others) += 1;
     } else if (is_frame) {
         survey->frames++;
@@ -336,7 +337,7 @@ static bool is_plain_header(const struct script_reader *reader, struct script_he
     if (has_frame(header) || script_is_tracepoint(header.event) || precedes_frame(&reader->lines))
         return true;
     bool is_short = span_trim(header.origin).size <= 48 && header.tail.size == 0;
-    return is_short && (reader->has_samples || reader->in_sample);
+    return is_short && (reader->has_samples || reader->in_sample || header.has_period);
 }
 
 static bool read_line(struct script_reader *reader)

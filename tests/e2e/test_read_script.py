@@ -50,6 +50,9 @@ class Headers(ReadingCase):
                     self.assertEqual([(row["name"], row["tid"]) for row in found["threads"]],
                                      [(name, tid)])
 
+    def test_periods_and_events_alone(self):
+        self.assert_self(self.event(2 * "       900 cycles: \n"), {"[no stack]": 1800})
+
     def test_periods_weigh_and_samples_count(self):
         text = 4 * sample("t 1 1.0: 2 cycles:", "start") + sample("t 1 1.1: 1992 cycles:", "grind")
         event = self.event(text)
