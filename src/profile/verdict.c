@@ -1,6 +1,7 @@
 #include "profile/verdict.h"
 
 #include "base/units.h"
+#include "binary/short_name.h"
 #include "profile/answer.h"
 
 /* Percentages. Starvation is judged first; the others are of the time that is left. */
@@ -9,6 +10,10 @@ enum {
     WAITING_FROM = 60,
     USER_FROM = 60,
     KERNEL_FROM = 50,
+};
+
+enum {
+    NAME_ROOM = 28
 };
 
 enum verdict verdict_of(const struct usage *usage)
@@ -32,6 +37,15 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+/* The share comes after the name, and must still fit on the line. */
+static void add_name(struct buffer *out, const char *whole)
+{
+    struct buffer name = {0};
+    short_name_add(&name, whole, NAME_DETAIL_PATH);
+    buffer_printf(out, ": %s", short_name_tail(buffer_text(&name), NAME_ROOM));
+    buffer_free(&name);
+}
+
 static void describe_cause(struct buffer *out, enum verdict verdict, struct analysis *analysis)
 {
     const struct totals *totals = analysis_totals(analysis);
@@ -44,7 +58,7 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
     analysis_causes(analysis, kind, &causes);
     if (causes.count > 0) {
         const struct cause *top = causes.items;
-        buffer_printf(out, ": %s", profile_function(analysis->profile, top->function)->name);
+        add_name(out, profile_function(analysis->profile, top->function)->name);
         if (*top->wait_kind)
             buffer_printf(out, " (%s)", top->wait_kind);
         buffer_printf(out, ", %.0f%%", units_percent(top->weight, totals->weight));

@@ -23,7 +23,7 @@ const char *verdict_name(enum verdict verdict);
 /*
  * Appends one line, such as "Kernel-bound: write, 48%". The cause is taken from `analysis`, and
  * left out if that is NULL or does not show it. Appends nothing for an empty usage. The line may
- * hold a function's whole name, which is not yet made harmless.
+ * hold a function's short name, which is not yet made harmless.
  */
 void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis);
 

@@ -175,6 +175,7 @@ bool tui_run(struct session *session, const struct tui_options *options, struct 
         .host = &loop.host,
         .keymap = &loop.console.keymap,
         .annotate = options->annotate,
+        .source = options->source,
         .symfs = options->symfs,
         .source_map = options->source_map,
     };

@@ -12,6 +12,7 @@ struct tui_options {
     bool ascii;                    /* draw no other characters, whatever the locale */
     const char *palette;           /* or NULL */
     const char *annotate;          /* open on this function's annotation, or NULL */
+    const char *source;            /* the file that is shown, or NULL */
     const char *symfs;             /* or NULL */
     struct word_list source_map;   /* each FROM=TO, for the paths of source files */
     struct word_list key_bindings; /* each KEY=ACTION */

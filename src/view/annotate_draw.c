@@ -177,6 +177,13 @@ void annotate_draw(void *view, struct scene *scene, struct pane pane)
     state->needs_centring = false;
 }
 
+/* An interrupt can land on any instruction, and then looks like a rare call into the kernel. */
+static bool is_interrupt(const struct scene *scene, const struct listing_row *row)
+{
+    return (profile_function(scene->profile, row->callee)->flags & FRAME_KERNEL) &&
+           row->cost.total - row->cost.self < row->cost.self / 10;
+}
+
 void annotate_describe(void *view, struct scene *scene, struct pen *pen)
 {
     const struct annotate_state *state = view;
@@ -192,7 +199,7 @@ void annotate_describe(void *view, struct scene *scene, struct pen *pen)
                    scene_amount(scene, row->cost.self).text);
     if (row->inlined[0]) {
         pen_printf(pen, ROLE_DIM, "inlined %s", row->inlined);
-    } else if (row->callee != 0) {
+    } else if (row->callee != 0 && !is_interrupt(scene, row)) {
         pen_text(pen, ROLE_DIM, "in ");
         draw_name(pen, ROLE_DIM, scene_name(scene, row->callee));
     }

@@ -1,5 +1,6 @@
 /* Callers: one function between those that call it and those that it calls. */
 #include "profile/callers.h"
+#include "view/edge_changes.h"
 #include "view/figures.h"
 #include "view/view.h"
 
@@ -12,37 +13,66 @@ enum side {
 struct entry {
     enum side side;
     struct call_edge edge;
+    struct change change; /* in a comparison, in place of the edge's weight */
 };
 
 struct callers {
     function_id centre;
+    size_t centre_row;
     struct neighbours neighbours;
+    struct edge_changes changes;
     VEC(struct entry) rows; /* the heaviest of either side lies next to the centre */
     VEC(function_id) trail; /* earlier centres, for Esc */
     struct list list;
 };
-
-static size_t centre_row(const struct callers *callers)
-{
-    return callers->neighbours.callers.count;
-}
 
 static void select_row(struct callers *callers, struct scene *scene)
 {
     scene_select(scene, callers->rows.items[callers->list.cursor].edge.function);
 }
 
+static void add_centre(struct callers *callers, const struct scene *scene)
+{
+    struct call_edge edge = {callers->centre,
+                             profile_function(scene->profile, callers->centre)->flags,
+                             callers->neighbours.cost.total};
+    callers->centre_row = callers->rows.count;
+    VEC_PUSH(&callers->rows, (struct entry){SIDE_CENTRE, edge, callers->changes.cost.total});
+}
+
+static struct entry changed_entry(enum side side, const struct edge_change *edge)
+{
+    return (struct entry){side, {edge->function, edge->flags}, edge->change};
+}
+
+/* A function's own change is the Table's, which knows its significance over all call paths. */
+static void fill_with_changes(struct callers *callers, struct scene *scene)
+{
+    struct edge_changes *changes = &callers->changes;
+    edge_changes_find(changes, comparison_tree(scene->comparison, false), callers->centre);
+    struct compared_table compared = scene_table(scene);
+    for (size_t i = 0; scene->query.group == 0 && i < compared.table.count; i++)
+        if (compared.table.rows[i].function == callers->centre)
+            changes->cost = compared.changes[i];
+    for (size_t i = changes->callers.count; i-- > 0;)
+        VEC_PUSH(&callers->rows, changed_entry(SIDE_CALLER, &changes->callers.items[i]));
+    add_centre(callers, scene);
+    VEC_EACH (edge, &changes->callees)
+        VEC_PUSH(&callers->rows, changed_entry(SIDE_CALLEE, edge));
+}
+
 static void fill_rows(struct callers *callers, struct scene *scene)
 {
     struct neighbours *neighbours = &callers->neighbours;
-    analysis_neighbours(scene->analysis, callers->centre, neighbours);
     callers->rows.count = 0;
+    if (scene->comparison) {
+        fill_with_changes(callers, scene);
+        return;
+    }
+    analysis_neighbours(scene->analysis, callers->centre, neighbours);
     for (size_t i = neighbours->callers.count; i-- > 0;)
         VEC_PUSH(&callers->rows, (struct entry){SIDE_CALLER, neighbours->callers.items[i]});
-    struct call_edge centre = {callers->centre,
-                               profile_function(scene->profile, callers->centre)->flags,
-                               neighbours->cost.total};
-    VEC_PUSH(&callers->rows, (struct entry){SIDE_CENTRE, centre});
+    add_centre(callers, scene);
     VEC_EACH (edge, &neighbours->callees)
         VEC_PUSH(&callers->rows, (struct entry){SIDE_CALLEE, *edge});
 }
@@ -64,7 +94,7 @@ static void update(void *view, struct scene *scene)
     if (callers->rows.count > 0)
         was = callers->rows.items[callers->list.cursor];
     fill_rows(callers, scene);
-    size_t cursor = centre_row(callers);
+    size_t cursor = callers->centre_row;
     VEC_EACH (row, &callers->rows)
         if (row->side == was.side && row->edge.function == was.edge.function)
             cursor = (size_t)(row - callers->rows.items);
@@ -76,7 +106,7 @@ static void centre_on(struct callers *callers, struct scene *scene, function_id 
 {
     callers->centre = function;
     fill_rows(callers, scene);
-    callers->list = (struct list){.count = callers->rows.count, .cursor = centre_row(callers)};
+    callers->list = (struct list){.count = callers->rows.count, .cursor = callers->centre_row};
     select_row(callers, scene);
 }
 
@@ -94,16 +124,20 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     static const char *const sides[] = {"caller  ", "", "callee  "};
     const struct cost *cost = &callers->neighbours.cost;
     bool centre = row->side == SIDE_CENTRE;
-    pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
-              centre ? "" : figure_percent(row->edge.weight, cost->total).text);
-    draw_cost(&pen, scene, row->edge.weight, true);
+    if (scene->comparison) {
+        draw_change(&pen, scene, &row->change);
+    } else {
+        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
+                  centre ? "" : figure_percent(row->edge.weight, cost->total).text);
+        draw_cost(&pen, scene, row->edge.weight, true);
+    }
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->edge.function) ? " /" : "  ");
     pen_text(&pen, ROLE_DIM, sides[row->side]);
     pen_symbol(&pen, ROLE_KEY, centre ? 6 : 0, '=', "━");
     pen_blank(&pen, centre ? 2 : 0);
     draw_kind(&pen, row->edge.flags);
     draw_function(&pen, scene, row->edge.function, row->edge.flags);
-    if (centre)
+    if (centre && !scene->comparison)
         pen_printf(&pen, ROLE_DIM, "  (%s self)", figure_percent(cost->self, cost->total).text);
     if (row->edge.calls > 0)
         pen_printf(&pen, ROLE_DIM, "  %s calls", units_count(row->edge.calls).text);
@@ -115,10 +149,15 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct list *list = &callers->list;
     struct pen titles = list_heading(list, &pane);
     pen_paint(titles, ROLE_HEADING);
-    pen_right(&titles, ROLE_HEADING, PERCENT_WIDTH + 1, "Share");
-    draw_cost_title(&titles, "Of all", false);
+    pen_take(&titles, 1);
+    if (scene->comparison) {
+        draw_change_titles(&titles);
+    } else {
+        pen_right(&titles, ROLE_HEADING, PERCENT_WIDTH, "Share");
+        draw_cost_title(&titles, "Of all", false);
+    }
     pen_text(&titles, ROLE_HEADING, "  Callers above, callees below");
-    if (callers->neighbours.inferred)
+    if (scene->comparison ? scene->totals.inferred : callers->neighbours.inferred)
         pen_text(&titles, ROLE_HEADING, " (inferred)");
     if (list->height == 0) /* newly centred */
         list->top = list->cursor - MIN(list->cursor, (size_t)pane.height / 2);
@@ -131,7 +170,10 @@ static void draw(void *view, struct scene *scene, struct pane pane)
 static void describe(void *view, struct scene *scene, struct pen *pen)
 {
     const struct callers *callers = view;
-    if (callers->centre != 0 && callers->neighbours.cost.total == 0)
+    if (callers->centre != 0 && scene->comparison)
+        draw_details(pen, scene, callers->centre, &callers->neighbours.cost,
+                     &callers->changes.cost);
+    else if (callers->centre != 0 && callers->neighbours.cost.total == 0)
         pen_text(pen, ROLE_WARNING, "this function has no samples in what is shown");
     else if (callers->centre != 0)
         draw_details(pen, scene, callers->centre, &callers->neighbours.cost, NULL);
@@ -151,7 +193,7 @@ static void walk_sideways(struct callers *callers, struct scene *scene, enum sid
     size_t row = callers->list.cursor;
     size_t step = side == SIDE_CALLER ? SIZE_MAX : 1;
     if (callers->rows.items[row].side != side)
-        row = centre_row(callers) + step;
+        row = callers->centre_row + step;
     if (row < callers->rows.count && callers->rows.items[row].edge.function == callers->centre)
         row += step; /* past a call to itself */
     walk_to(callers, scene, row);
@@ -196,6 +238,7 @@ static void release(void *view)
 {
     struct callers *callers = view;
     neighbours_free(&callers->neighbours);
+    edge_changes_free(&callers->changes);
     VEC_FREE(&callers->rows);
     VEC_FREE(&callers->trail);
 }
@@ -204,6 +247,7 @@ const struct view_type callers_view = {
     .title = "Callers",
     .size = sizeof(struct callers),
     .needs_samples = true,
+    .shows_changes = true,
     .hints = {{ACTION_ENTER, "walk"},
               {ACTION_LEFT, "caller"},
               {ACTION_RIGHT, "callee"},

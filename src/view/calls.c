@@ -107,7 +107,7 @@ static void draw_columns(struct pen *pen, enum role role, const struct short_tex
     pen_take(pen, 2);
 }
 
-static void draw_row(struct pen pen, const struct traced_row *row)
+static void draw_row(struct scene *scene, struct pen pen, const struct traced_row *row)
 {
     const struct calls_record *calls = &row->calls;
     struct short_text columns[7] = {
@@ -124,7 +124,8 @@ static void draw_row(struct pen pen, const struct traced_row *row)
         columns[6] = units_time(calls->longest);
     }
     draw_columns(&pen, ROLE_TEXT, columns);
-    draw_name(&pen, calls->flags & CALLS_ARE_SYSTEM_CALLS ? ROLE_KERNEL : ROLE_STRONG, calls->name);
+    draw_name(&pen, calls->flags & CALLS_ARE_SYSTEM_CALLS ? ROLE_KERNEL : ROLE_STRONG,
+              scene_shorten(scene, calls->name));
 }
 
 static void draw_stacks(const struct calls_state *state, struct scene *scene, struct pane pane)
@@ -158,8 +159,19 @@ static void draw_latency_and_callers(const struct calls_state *state, struct sce
         pen_paint(titles[i], ROLE_HEADING);
         pen_text(&titles[i], ROLE_HEADING, i == 0 ? " Latency histogram" : " Callers");
     }
+    left.width--;
     traced_draw_histogram(current_row(state), left);
     draw_stacks(state, scene, pane);
+}
+
+/* A window alone does not count, until it starts to leave calls out. */
+static bool is_narrowed(const struct scene *scene, const struct calls_state *state)
+{
+    struct time_range range = scene->totals.range;
+    return scene->query.filter_count > 0 || steps_latest(&scene->steps, STEP_RANGE) ||
+           scene->comparison ||
+           (scene->query.window > 0 && range.from > 0 &&
+            current_row(state)->span > scene->query.window);
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)
@@ -174,6 +186,10 @@ static void draw(void *view, struct scene *scene, struct pane pane)
         free(text);
         return;
     }
+    struct pen note =
+        pane_pen(pane_take_top(&pane, is_narrowed(scene, state) && pane.height > 2), 0);
+    pen_text(&note, ROLE_WARNING,
+             "Calls are counted over all the time traced: ranges and filters do not apply.");
     struct pen titles = list_heading(&state->list, &pane);
     pen_paint(titles, ROLE_HEADING);
     pen_take(&titles, 1);
@@ -187,19 +203,18 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct pane top = pane_take_top(&pane, rows);
     size_t end = list_fit(&state->list, top.height);
     for (size_t row = state->list.top; row < end; row++)
-        draw_row(list_pen(&state->list, top, row), &state->traced.rows.items[row]);
+        draw_row(scene, list_pen(&state->list, top, row), &state->traced.rows.items[row]);
     list_highlight(&state->list, top);
     draw_latency_and_callers(state, scene, pane);
 }
 
 static void describe(void *view, struct scene *scene, struct pen *pen)
 {
-    (void)scene;
     const struct calls_state *state = view;
     if (state->list.count == 0)
         return;
     struct traced_row *row = current_row(state);
-    pen_printf(pen, ROLE_STRONG, "%.40s", row->calls.name);
+    pen_printf(pen, ROLE_STRONG, "%.40s", scene_shorten(scene, row->calls.name));
     pen_printf(pen, ROLE_TEXT, "  traced for %s", units_time(row->span).text);
     if (row->calls.flags & CALLS_ARE_LOWER_BOUND)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");

@@ -107,29 +107,69 @@ static void next_mode(struct scene *scene)
     scene->mode_chosen = true;
     scene->cursor_used = false;
     scene->stale = true;
-    scene_say(scene, next == MODE_CPU      ? "showing CPU time"
-                     : next == MODE_OFFCPU ? "showing off-CPU time: where threads wait"
-                                           : "showing wall time: running and waiting");
+    if (next == MODE_CPU)
+        scene_say(scene, "showing CPU time");
+    else
+        scene_say(scene, "showing %s; %s leaves out idle threads",
+                  next == MODE_OFFCPU ? "off-CPU time: where threads wait"
+                                      : "wall time: running and waiting",
+                  scene_key(scene, ACTION_HIDE_IDLE).text);
+}
+
+static double waiting_share(const struct scene *scene, struct time_range range)
+{
+    struct usage usage = profile_usage(scene->profile, range);
+    return usage.span > 0 ? usage_shares(&usage).waiting : 100;
+}
+
+static bool follows_target(const struct scene *scene)
+{
+    return !scene->mode_chosen && (scene->status.sampling || scene->status.streaming) &&
+           !steps_latest(&scene->steps, STEP_BASELINE) && scene_event_of_kind(scene, EVENT_WALL);
+}
+
+static void follow_with(struct scene *scene, bool waits, const char *reason)
+{
+    if (waits == (scene->wanted.mode == MODE_WALL))
+        return;
+    scene->wanted.mode = waits ? MODE_WALL : MODE_CPU;
+    scene->stale = true;
+    scene_say(scene, "%s, so this is %s time; %s changes that", reason, waits ? "wall" : "CPU",
+              scene_key(scene, ACTION_MODE).text);
+}
+
+/* Wall time starts when waits were first collected, so it would cut off an earlier range. */
+void collection_follow_range(struct scene *scene)
+{
+    const struct step *step = steps_latest(&scene->steps, STEP_RANGE);
+    if (!step || step->range.to == 0 || !follows_target(scene))
+        return;
+    struct query wall = {.mode = MODE_WALL};
+    if (step->range.from < query_range(&wall, scene->profile).from)
+        follow_with(scene, false, "waits were not yet collected in this range");
+    else if (waiting_share(scene, step->range) > SHOW_WAITS_ABOVE)
+        follow_with(scene, true, "the target mostly waited in this range");
+    else
+        follow_with(scene, false, "the target was busy in this range");
 }
 
 void collection_follow_target(struct scene *scene)
 {
     const struct step *range = steps_latest(&scene->steps, STEP_RANGE);
-    if (scene->mode_chosen || scene->frozen || !scene_is_live(scene) || scene->baseline ||
-        (range && range->range.to > 0) || !scene_event_of_kind(scene, EVENT_WALL))
+    if (!follows_target(scene) || scene->frozen || (range && range->range.to > 0))
         return;
+    if (!scene_is_live(scene)) {
+        struct query whole = {.mode = MODE_CPU, .window = scene->wanted.window};
+        if (waiting_share(scene, query_range(&whole, scene->profile)) <= SHOW_WAITS_ABOVE)
+            follow_with(scene, false, "the target was busy before it ended");
+        return;
+    }
     uint64_t now = profile_duration(scene->profile);
-    struct usage usage =
-        profile_usage(scene->profile, (struct time_range){now > RECENT ? now - RECENT : 0, 0});
-    double waiting = usage.span > 0 ? usage_shares(&usage).waiting : 100;
-    bool shows_waits = scene->wanted.mode == MODE_WALL;
-    if (shows_waits ? waiting >= SHOW_CPU_BELOW : waiting <= SHOW_WAITS_ABOVE)
-        return;
-    scene->wanted.mode = shows_waits ? MODE_CPU : MODE_WALL;
-    scene->stale = true;
-    scene_say(scene, "the target is %s, so this is %s time; %s changes that",
-              shows_waits ? "busy again" : "mostly waiting", shows_waits ? "CPU" : "wall",
-              scene_key(scene, ACTION_MODE).text);
+    double waiting = waiting_share(scene, (struct time_range){now > RECENT ? now - RECENT : 0, 0});
+    if (waiting > SHOW_WAITS_ABOVE)
+        follow_with(scene, true, "the target is mostly waiting");
+    else if (waiting < SHOW_CPU_BELOW)
+        follow_with(scene, false, "the target is busy again");
 }
 
 static void toggle_probe(struct scene *scene)

@@ -22,4 +22,7 @@ void collection_set_frequency(struct scene *scene, const char *typed);
 /* Unless the user chose a mode, shows waits while the target mostly waits, and CPU otherwise. */
 void collection_follow_target(struct scene *scene);
 
+/* The same for a range of time that the user has selected. */
+void collection_follow_range(struct scene *scene);
+
 #endif

@@ -30,6 +30,8 @@ static bool explain_by_usage(struct scene *scene, struct buffer *out)
     enum verdict verdict = verdict_of(&scene->usage);
     bool can_show_waits =
         (scene->status.sampling && scene_is_live(scene)) || scene_event_of_kind(scene, EVENT_WAIT);
+    if (scene->usage.span == 0 && scene_is_live(scene))
+        return false;
     if (event->kind == EVENT_WAIT && verdict != VERDICT_WAITING) {
         buffer_printf(out, "No waits seen; %s shows time on the CPU too.",
                       scene_key(scene, ACTION_MODE).text);

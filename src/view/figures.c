@@ -64,11 +64,22 @@ enum role figure_change_role(const struct change *change)
     return change->after > change->before ? ROLE_SLOWER : ROLE_FASTER;
 }
 
+const char *figure_name_tail(const char *name, int width)
+{
+    size_t room = (size_t)MAX(width, 1);
+    const char *tail = short_name_tail(name, room);
+    const char *path_end = tail + strcspn(tail, " (<[");
+    for (const char *at = tail; at + 1 < path_end && strlen(tail) > room; at++)
+        if (*at == '/') /* a package of Go or Java */
+            tail = at + 1;
+    return tail;
+}
+
 void draw_name(struct pen *pen, enum role role, const char *name)
 {
     int room = pen_room(pen);
     if (room > 1 && grid_measure(pen->grid, name) > room) {
-        const char *tail = short_name_tail(name, (size_t)room - 1);
+        const char *tail = figure_name_tail(name, room - 1);
         pen_symbol(pen, role, tail != name, '~', "…");
         name = tail;
     }
@@ -162,7 +173,7 @@ static void add_change(struct buffer *out, const struct scene *scene, const char
     buffer_printf(out, "  %s %s %s", label, compared_amount(scene, change->after).text,
                   figure_change(change).text);
     if (change->significance != CHANGE_UNKNOWN && change->before != change->after)
-        buffer_add_text(out, change->significance == CHANGE_NOISE ? " (noise)" : " (significant)");
+        buffer_add_text(out, change->significance == CHANGE_NOISE ? " (noise)" : "*");
 }
 
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
@@ -175,7 +186,7 @@ void draw_details(struct pen *pen, struct scene *scene, function_id function,
     } else {
         buffer_printf(&costs, "  total %s %s  self %s %s", scene_percent(scene, cost->total).text,
                       scene_amount(scene, cost->total).text, scene_percent(scene, cost->self).text,
-                      scene_amount(scene, cost->self).text);
+                      cost->self ? scene_amount(scene, cost->self).text : "");
     }
     struct pen name = *pen;
     pen_take_right(&name, MIN((int)costs.size, pen_room(pen) * 2 / 3));

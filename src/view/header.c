@@ -1,6 +1,7 @@
 #include "view/header.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/weight.h"
 #include "view/controls.h"
 #include "view/figures.h"
@@ -67,8 +68,12 @@ static void add_time(const struct scene *scene, struct phrases *line)
 {
     struct time_range range = scene->totals.range;
     uint64_t span = range.to > range.from ? range.to - range.from : 0;
-    if (scene->query.window > 0)
-        phrases_add(line, 2, ROLE_TEXT, "last %s s", units_decimal(scene->query.window, 9).text);
+    uint64_t window = scene->query.window;
+    bool starts_late = range.from > 0 && span < window; /* after a zero, or the start of waits */
+    if (window > 0 && starts_late)
+        phrases_add(line, 2, ROLE_TEXT, "last %s", units_time(span).text);
+    else if (window > 0)
+        phrases_add(line, 2, ROLE_TEXT, "last %s s", units_decimal(window, 9).text);
     else if (span > 0)
         phrases_add(line, 2, ROLE_TEXT, "%s%s", span >= scene->answered_until ? "all " : "",
                     units_time(span).text);
@@ -83,6 +88,8 @@ void header_draw_title(struct scene *scene, struct pen pen)
 
     struct phrases line = {0};
     const char *target = profile_meta(scene->profile, META_TARGET);
+    if (!*target && scene->config.source)
+        target = text_base_name(scene->config.source);
     const char *pids = profile_meta(scene->profile, META_PIDS);
     phrases_add(&line, 4, ROLE_KEY, "stacktop");
     phrases_add(&line, 0, ROLE_STRONG, "%.40s%s%.24s%s", target, *target && *pids ? " " : "", pids,
@@ -147,7 +154,12 @@ static void add_rates(const struct scene *scene, struct phrases *line)
 static void add_unsampled(const struct scene *scene, struct phrases *line)
 {
     const struct totals *totals = &scene->totals;
-    double share = units_percent(totals->unsampled, scene->usage.user + scene->usage.kernel);
+    if (totals->event.kind == EVENT_WAIT)
+        return;
+    uint64_t whole = scene->usage.user + scene->usage.kernel;
+    if (totals->event.kind == EVENT_WALL)
+        whole = MAX(whole, totals->unfiltered);
+    double share = units_percent(totals->unsampled, whole);
     bool misses_kernel = totals->event.flags & EVENT_MISSES_KERNEL;
     share = fmin(share, 100);
     if (misses_kernel && scene->usage.span > 0)
@@ -191,15 +203,12 @@ void header_draw_health(struct scene *scene, struct pen pen)
         phrases_add(&line, 0, ROLE_TEXT, "total %s", scene_amount(scene, totals->weight).text);
     add_quality(scene, &line,
                 (totals->event.flags & EVENT_MISSES_KERNEL) && pen.grid->width < WIDE_SCREEN);
-    phrases_add(&line, totals->lost ? 1 : 3, totals->lost ? ROLE_WARNING : ROLE_TEXT, "lost %s",
-                units_count(totals->lost).text);
+    if (totals->event.id == 0 || (totals->event.flags & EVENT_HAS_COUNTS) || totals->lost)
+        phrases_add(&line, totals->lost ? 1 : 3, totals->lost ? ROLE_WARNING : ROLE_TEXT, "lost %s",
+                    units_count(totals->lost).text);
     add_unsampled(scene, &line);
     if (totals->event.flags & EVENT_IS_APPROXIMATE)
         phrases_add(&line, 1, ROLE_WARNING, "approximate");
-    size_t warnings = notices_warning_count(scene->profile);
-    if (warnings > 0)
-        phrases_add(&line, 4, ROLE_WARNING, "%zu warning%s (%s)", warnings,
-                    warnings == 1 ? "" : "s", scene_key(scene, ACTION_HEALTH).text);
     add_rates(scene, &line);
     phrases_draw(&line, &pen);
 }
@@ -225,9 +234,12 @@ void header_draw_notices(struct scene *scene, struct pane *pane, int lines)
     size_t count = 0;
     const struct notice_record *notices = profile_notices(scene->profile, &count);
     bool unread = notices_digest(scene->profile) != scene->warnings_read;
+    bool has_waits = scene_event_of_kind(scene, EVENT_WAIT) != NULL;
     for (size_t i = count; i-- > 0 && lines > 0;) {
         bool is_progress = notices[i].level == NOTICE_PROGRESS;
-        if (!is_progress && !(unread && notice_is_warning(&notices[i])))
+        bool is_news =
+            unread && notice_is_warning(&notices[i]) && !notice_is_routine(&notices[i], has_waits);
+        if (!is_progress && !is_news)
             continue;
         char *text = xasprintf("%s %s", is_progress ? "..." : "!", notices[i].text);
         take_lines(pane, &lines, is_progress ? ROLE_DIM : ROLE_WARNING, text);
@@ -238,11 +250,11 @@ void header_draw_notices(struct scene *scene, struct pane *pane, int lines)
 static void add_comparison(const struct scene *scene, struct buffer *line)
 {
     const struct compared_totals *totals = comparison_totals(scene->comparison);
-    buffer_printf(line, "[change%s: %s to %s, %s%s] ", totals->per_second ? " per second" : "",
+    buffer_printf(line, "[%s: %s to %s, %s%s] ", totals->per_second ? "per second" : "change",
                   weight_text(&totals->event, totals->weight.before).text,
                   weight_text(&totals->event, totals->weight.after).text,
                   figure_change(&totals->weight).text,
-                  totals->weight.significance == CHANGE_NOISE ? ", within noise" : "");
+                  totals->weight.significance == CHANGE_NOISE ? " (noise)" : "");
 }
 
 /* Of several zooms or ranges, only the latest is in force. */
@@ -262,8 +274,10 @@ static void add_steps(const struct scene *scene, struct buffer *line, bool in_tr
     }
 }
 
-void header_draw_filters(struct scene *scene, struct pane *pane, int lines, bool in_tree)
+void header_draw_filters(struct scene *scene, struct pane *pane, int lines,
+                         const struct view_type *view)
 {
+    bool in_tree = view->shows_tree;
     const struct query *query = &scene->query;
     struct buffer line = {0};
     buffer_add_text(&line, query->hide_kernel ? "[kernel hidden] " : "");
@@ -272,7 +286,9 @@ void header_draw_filters(struct scene *scene, struct pane *pane, int lines, bool
     buffer_add_text(&line, query->thread_roots ? "[by thread] " : "");
     buffer_add_text(&line, in_tree && scene->inverted ? "[inverted] " : "");
     add_steps(scene, &line, in_tree);
-    if (scene->comparison && scene->totals.weight > 0)
+    if (scene->comparison && !view->shows_changes)
+        buffer_add_text(&line, "[not compared here: this is After] ");
+    else if (scene->comparison && scene->totals.weight > 0)
         add_comparison(scene, &line);
     if (scene->totals.weight < scene->totals.unfiltered)
         buffer_printf(&line, "%s of all",

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_HEADER_H
 #define STACKTOP_VIEW_HEADER_H
 
-#include "view/scene.h"
+#include "view/view.h"
 
 enum {
     USAGE_ON_ONE_LINE = 120 /* the columns from which the verdict fits beside the figures */
@@ -21,6 +21,7 @@ void header_draw_health(struct scene *scene, struct pen pen);
 void header_draw_notices(struct scene *scene, struct pane *pane, int lines);
 
 /* Filters, hidden frames, the search and the comparison, likewise. */
-void header_draw_filters(struct scene *scene, struct pane *pane, int lines, bool in_tree);
+void header_draw_filters(struct scene *scene, struct pane *pane, int lines,
+                         const struct view_type *view);
 
 #endif

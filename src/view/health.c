@@ -30,7 +30,7 @@ static void draw_stacks(struct page *page, const struct totals *totals)
                   "between a caller and a callee are exact; longer paths are not.");
     else if (totals->truncated > 0)
         page_item(page, "Stacks",
-                  "%s of %s are cut, and hang under " MARKER_TRUNCATED
+                  "Cut in %s of %s samples, which hang under " MARKER_TRUNCATED
                   ". The stack was deeper than "
                   "the dump (raise it with --call-graph dwarf,65528), or the code has neither "
                   "unwind tables nor frame pointers (build it with -fno-omit-frame-pointer).",
@@ -61,14 +61,14 @@ static void draw_figures(struct page *page, const struct scene *scene)
         page_item(page, "Lost", "%s samples. Lower the frequency, or enlarge the rings with -m.",
                   units_count(totals->lost).text);
     else
-        page_item(page, "Lost", "No samples.");
+        page_item(page, "Lost", "Nothing.");
     if (totals->unsampled > 0)
         page_item(page, "Not sampled", "%s of CPU time. %s", units_time(totals->unsampled).text,
                   totals->event.flags & EVENT_MISSES_KERNEL
                       ? "Time in the kernel is not sampled without privileges; run as root, or set "
                         "kernel.perf_event_paranoid to 1."
-                      : "Threads that end within one sampling period leave no sample; raise the "
-                        "frequency.");
+                      : "Threads that run for less than a sampling period at a time can leave no "
+                        "sample; raise the frequency.");
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)

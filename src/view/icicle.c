@@ -96,7 +96,7 @@ static void draw_box(const struct icicle *icicle, struct scene *scene, struct pe
     struct pen right = pen_take_right(&pen, 1);
     pen_printf(&right, role, "%c", edges[1]);
     pen_printf(&pen, role, "%c", edges[0]);
-    pen_clipped(&pen, role, short_name_tail(name, (size_t)MAX(pen_room(&pen), 1)));
+    pen_clipped(&pen, role, figure_name_tail(name, pen_room(&pen)));
     const struct change *change = icicle->at.changes ? &icicle->at.changes[id].total : NULL;
     struct short_text figure =
         change ? figure_change(change) : scene_percent(scene, node->cost.total);
@@ -235,7 +235,14 @@ static bool act(void *view, struct scene *scene, enum action action)
     struct icicle *icicle = view;
     if (move(icicle, scene, action) || move_to_match(icicle, scene, action))
         return true;
-    if (!tree_cursor_act(&icicle->at, scene, action))
+    if (action == ACTION_COLLAPSE) {
+        const struct step *zoom = steps_latest(&scene->steps, STEP_ZOOM);
+        if (zoom)
+            steps_remove(&scene->steps, zoom);
+        update(icicle, scene);
+        return true;
+    }
+    if (!tree_cursor_act(&icicle->at, scene, action == ACTION_EXPAND ? ACTION_ENTER : action))
         return false;
     lay_out(icicle, scene);
     return true;
@@ -267,6 +274,7 @@ const struct view_type icicle_view = {
     .size = sizeof(struct icicle),
     .needs_samples = true,
     .shows_tree = true,
+    .shows_changes = true,
     .hints = {{ACTION_ENTER, "zoom"},
               {ACTION_SEARCH, "search"},
               {ACTION_INVERT, "invert"},

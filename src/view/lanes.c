@@ -1,6 +1,7 @@
 #include "view/lanes.h"
 
 #include "profile/weight.h"
+#include "view/figures.h"
 
 #include <string.h>
 
@@ -92,9 +93,8 @@ void lanes_draw_leaders(struct scene *scene, const struct leaders *leaders, stru
             role = ROLE_BOX_KERNEL;
         pen_paint(box, role);
         pen_text(&box, role, "|");
-        pen_clipped(
-            &box, role,
-            short_name_tail(scene_name(scene, functions[from]), (size_t)MAX(pen_room(&box), 1)));
+        pen_clipped(&box, role,
+                    figure_name_tail(scene_name(scene, functions[from]), pen_room(&box)));
     }
 }
 
@@ -109,5 +109,5 @@ void lanes_draw_legend(const struct timeline *timeline, struct pen *pen)
     pen_symbol(pen, ROLE_KERNEL, 1, 'K', "▒");
     pen_text(pen, ROLE_DIM, " kernel  ");
     pen_symbol(pen, ROLE_WAIT, timeline->has_waits, '.', "·");
-    pen_text(pen, ROLE_DIM, timeline->has_waits ? " waiting" : "blank: waiting");
+    pen_text(pen, ROLE_DIM, timeline->has_waits ? " waiting" : "blank: no samples");
 }

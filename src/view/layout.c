@@ -2,6 +2,7 @@
 
 #include "view/empty.h"
 #include "view/header.h"
+#include "view/notices.h"
 
 #include <string.h>
 
@@ -42,6 +43,23 @@ static int tabs_width(const struct deck *deck, const struct scene *scene)
     return width;
 }
 
+/* The way to the Health view, at the right of the tabs. */
+static void draw_warning_count(struct layout *layout, const struct scene *scene, struct pen pen)
+{
+    size_t count = notices_warning_count(scene->profile);
+    if (count == 0)
+        return;
+    struct short_text label;
+    int length = snprintf(label.text, sizeof label.text, "%.12s %zu warning%s",
+                          scene_key(scene, ACTION_HEALTH).text, count, count == 1 ? "" : "s");
+    if (length > pen_room(&pen))
+        length = (int)(strrchr(label.text, ' ') - label.text);
+    struct pen corner = pen_take_right(&pen, length);
+    struct pen start = corner;
+    pen_clipped(&corner, ROLE_WARNING, label.text);
+    add_button(layout, start, corner, ACTION_HEALTH);
+}
+
 /* Where the titles do not fit, all but the one in front shrink to their keys. */
 static void draw_tabs(struct layout *layout, const struct deck *deck, const struct scene *scene,
                       struct pen pen)
@@ -61,6 +79,8 @@ static void draw_tabs(struct layout *layout, const struct deck *deck, const stru
         }
         add_button(layout, start, pen, deck_action(view));
     }
+    if (deck->front != VIEW_HEALTH)
+        draw_warning_count(layout, scene, pen);
 }
 
 static void draw_header(struct layout *layout, const struct deck *deck, struct scene *scene,
@@ -82,8 +102,7 @@ static void draw_header(struct layout *layout, const struct deck *deck, struct s
         VEC_PUSH(&layout->buttons, (struct button){0, pane->width, y, ACTION_HEALTH});
     if (height >= HEIGHT_FOR_TABS)
         draw_tabs(layout, deck, scene, pane_pen(pane_take_top(pane, 1), 0));
-    header_draw_filters(scene, pane, (height + 3) / LINES_PER_NOTICE_LINE,
-                        deck_type(deck->front)->shows_tree);
+    header_draw_filters(scene, pane, (height + 3) / LINES_PER_NOTICE_LINE, deck_type(deck->front));
 }
 
 static int hint_width(const struct scene *scene, struct hint hint)

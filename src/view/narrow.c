@@ -95,7 +95,7 @@ static struct filter function_filter(const struct scene *scene, enum filter_kind
 static void narrow_to_thread(struct scene *scene, const struct thread_record *thread)
 {
     struct short_text number = units_decimal(thread->tid, 0);
-    if (thread->tid) {
+    if (thread->tid && !scene->config.start.baseline) { /* another run has other ids */
         char *subject = xasprintf("%s%s%s", thread->name, *thread->name ? " " : "", number.text);
         narrow_by_filter(scene, (struct filter){FILTER_TIDS, number.text}, subject);
         free(subject);
@@ -179,7 +179,7 @@ bool narrow_act(struct scene *scene, enum action action)
     return true;
 }
 
-void narrow_undo(struct scene *scene, bool in_tree)
+bool narrow_undo(struct scene *scene, bool in_tree)
 {
     for (size_t i = scene->steps.list.count; i-- > 0;) {
         const struct step *step = &scene->steps.list.items[i];
@@ -189,6 +189,7 @@ void narrow_undo(struct scene *scene, bool in_tree)
             search_clear(&scene->search);
         steps_remove(&scene->steps, step);
         scene->stale = true;
-        return;
+        return true;
     }
+    return false;
 }

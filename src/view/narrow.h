@@ -14,7 +14,7 @@ bool narrow_by_search(struct scene *scene, const char *pattern);
 /* Applies a filtering action to the selection. False for any other action. */
 bool narrow_act(struct scene *scene, enum action action);
 
-/* Undoes the latest step. Zooms count only `in_tree`, where they can be seen. */
-void narrow_undo(struct scene *scene, bool in_tree);
+/* Undoes the latest step. Zooms count only `in_tree`, where they can be seen. False if none. */
+bool narrow_undo(struct scene *scene, bool in_tree);
 
 #endif

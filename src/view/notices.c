@@ -3,12 +3,19 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "capture/sampler.h"
+#include "capture/wait_watch.h"
 
 #include <string.h>
 
 bool notice_is_warning(const struct notice_record *notice)
 {
     return notice->level == NOTICE_WARNING && !text_equal(notice->topic, TOPIC_REQUEST);
+}
+
+bool notice_is_routine(const struct notice_record *notice, bool has_waits)
+{
+    return text_list_has("stripped,kernel-time", notice->topic) ||
+           (has_waits && text_equal(notice->topic, TOPIC_WAITS));
 }
 
 size_t notices_warning_count(const struct profile *profile)
@@ -27,7 +34,7 @@ uint64_t notices_digest(const struct profile *profile)
     uint64_t digest = 0;
     const struct notice_record *notices = profile_notices(profile, &count);
     for (size_t i = 0; i < count; i++)
-        if (notice_is_warning(&notices[i]))
+        if (notice_is_warning(&notices[i]) && !notice_is_routine(&notices[i], false))
             digest += hash_bytes(notices[i].topic, strlen(notices[i].topic));
     return digest;
 }

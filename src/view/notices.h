@@ -7,6 +7,9 @@
 /* Whether a notice warns of something missing in the data, rather than answering a key. */
 bool notice_is_warning(const struct notice_record *notice);
 
+/* Whether the health line already gives the gist of a warning, which then needs no rows. */
+bool notice_is_routine(const struct notice_record *notice, bool has_waits);
+
 /* The number of warnings. */
 size_t notices_warning_count(const struct profile *profile);
 

@@ -89,8 +89,13 @@ static void compare(struct scene *scene)
     scene->baseline_query.range = step ? step->baseline : start->baseline_query.range;
     scene->baseline_query.window = 0;
     analysis_update(scene->baseline, &scene->baseline_query);
-    scene->comparison = comparison_new(scene->baseline, scene->analysis, step || start->per_second,
-                                       &scene->comparison_error);
+    /* A part of one run against all of another would look like a gain. */
+    struct time_range range = scene->query.range;
+    bool narrowed = scene->query.window > 0 || range.from != start->query.range.from ||
+                    range.to != start->query.range.to;
+    scene->comparison =
+        comparison_new(scene->baseline, scene->analysis, step || narrowed || start->per_second,
+                       &scene->comparison_error);
 }
 
 /* Per second; negative if unknown. */
@@ -243,17 +248,20 @@ void scene_select(struct scene *scene, function_id function)
     scene->selection.thread_name = known->flags & FRAME_THREAD ? known->name : NULL;
 }
 
-const char *scene_name(struct scene *scene, function_id function)
+const char *scene_shorten(struct scene *scene, const char *name)
 {
-    if (function == 0)
-        return "all";
-    const char *name = profile_function(scene->profile, function)->name;
     if (scene->full_names)
         return name;
     while (scene->shortened < profile_function_count(scene->profile))
         short_names_add(&scene->short_names,
                         profile_function(scene->profile, ++scene->shortened)->name);
     return short_names_get(&scene->short_names, name);
+}
+
+const char *scene_name(struct scene *scene, function_id function)
+{
+    return function ? scene_shorten(scene, profile_function(scene->profile, function)->name)
+                    : "all";
 }
 
 bool scene_matches(struct scene *scene, function_id function)

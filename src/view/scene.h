@@ -17,8 +17,9 @@ struct screen_config {
     struct export_request start; /* the profile, any baseline, and the query to start with */
     struct host *host;
     const struct keymap *keymap;
-    const char *annotate;        /* open on this function's annotation, or NULL */
-    const char *symfs;           /* or NULL */
+    const char *annotate; /* open on this function's annotation, or NULL */
+    const char *source;   /* the file, for the title of a profile that names no target; or NULL */
+    const char *symfs;    /* or NULL */
     struct word_list source_map; /* each FROM=TO, for the paths of source files */
 };
 
@@ -129,6 +130,9 @@ struct short_text scene_key(const struct scene *scene, enum action action);
 
 /* Selects a function, or nothing for 0. */
 void scene_select(struct scene *scene, function_id function);
+
+/* A whole name as the user chose to see names: short, or as it is. */
+const char *scene_shorten(struct scene *scene, const char *name);
 
 /* A function's name, short or full as the user chose; "all" for 0. Lasts as long as the scene. */
 const char *scene_name(struct scene *scene, function_id function);

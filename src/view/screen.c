@@ -260,6 +260,36 @@ static bool act_in_view(struct screen *screen, enum action action)
     return false;
 }
 
+/* The view that an action belongs to, for when the one in front has no use for it. */
+static enum view_id home_of(enum action action)
+{
+    switch (action) {
+    case ACTION_EXPAND:
+    case ACTION_COLLAPSE:
+    case ACTION_EXPAND_ALL:
+    case ACTION_COLLAPSE_ALL:
+    case ACTION_HOTTEST:
+        return VIEW_TREE;
+    case ACTION_NEXT_MATCH:
+    case ACTION_PREVIOUS_MATCH:
+        return VIEW_TABLE;
+    case ACTION_MARK:
+        return VIEW_TIMELINE;
+    default:
+        return VIEW_COUNT;
+    }
+}
+
+static void act_elsewhere(struct screen *screen, enum action action)
+{
+    enum view_id home = home_of(action);
+    if (home == VIEW_COUNT || home == screen->deck.front)
+        return;
+    deck_show(&screen->deck, &screen->scene, home);
+    settle(screen);
+    act_in_view(screen, action);
+}
+
 static void act_on_screen(struct screen *screen, enum action action)
 {
     struct scene *scene = &screen->scene;
@@ -269,7 +299,8 @@ static void act_on_screen(struct screen *screen, enum action action)
     }
     bool in_tree = front_type(screen)->shows_tree;
     if (action == ACTION_BACK) {
-        narrow_undo(scene, in_tree);
+        if (!narrow_undo(scene, in_tree))
+            scene->warnings_read = notices_digest(scene->profile);
     } else if (action == ACTION_SNAPSHOT) {
         if (catch_up_for_saving(screen))
             save_snapshot(scene, in_tree);
@@ -280,6 +311,8 @@ static void act_on_screen(struct screen *screen, enum action action)
     } else if (narrow_act(scene, action) || showing_act(scene, action, in_tree) ||
                collection_act(scene, action)) {
         show_effect(screen, action);
+    } else {
+        act_elsewhere(screen, action);
     }
 }
 
@@ -328,6 +361,16 @@ static enum reaction use_mouse(struct screen *screen, struct keystroke mouse)
     return act(screen, clicked ? layout_button_at(&screen->layout, mouse.x, mouse.y) : ACTION_NONE);
 }
 
+static enum reaction use_key(struct screen *screen, key_code key)
+{
+    struct scene *scene = &screen->scene;
+    enum action action = keymap_action(scene->config.keymap, key);
+    if (action == ACTION_NONE && key_is_text(key))
+        scene_say(scene, "%s does nothing; %s lists the keys", key_name(key).text,
+                  scene_key(scene, ACTION_HELP).text);
+    return act(screen, action);
+}
+
 enum reaction screen_press(struct screen *screen, struct keystroke stroke)
 {
     enum reaction reaction = REACTION_DRAW;
@@ -340,7 +383,8 @@ enum reaction screen_press(struct screen *screen, struct keystroke stroke)
     else if (stroke.key >= PRESS_WHEEL_UP)
         reaction = use_mouse(screen, stroke);
     else
-        reaction = act(screen, keymap_action(screen->scene.config.keymap, stroke.key));
+        reaction = use_key(screen, stroke.key);
+    collection_follow_range(&screen->scene);
     settle(screen);
     return reaction;
 }

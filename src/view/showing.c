@@ -11,6 +11,7 @@ static void next_group(struct scene *scene)
     } groups[] = {
         {0, "function"},
         {GROUP_MODULE, "module"},
+        {GROUP_THREAD_NAME, "thread name"},
         {GROUP_THREAD, "thread"},
         {GROUP_PROCESS, "process"},
         {GROUP_LINE | GROUP_FUNCTION | GROUP_MODULE, "source line"},
@@ -19,6 +20,11 @@ static void next_group(struct scene *scene)
     for (size_t i = 0; i < COUNT_OF(groups); i++)
         if (groups[i].group == scene->wanted.group)
             next = (i + 1) % COUNT_OF(groups);
+    /* Ids differ from run to run, so two files have only the names of threads in common. */
+    uint32_t skipped =
+        scene->config.start.baseline ? GROUP_THREAD | GROUP_PROCESS : GROUP_THREAD_NAME;
+    while (groups[next].group & skipped)
+        next++;
     scene->wanted.group = groups[next].group;
     scene->cursor_used = false;
     scene_say(scene, "grouped by %s", groups[next].name);
@@ -58,6 +64,10 @@ static void next_window(struct scene *scene)
         if (scene->wanted.window == 0 || windows[i] < scene->wanted.window)
             next = windows[i];
     scene->wanted.window = next;
+    if (next > 0)
+        scene_say(scene, "showing the last %s s", units_decimal(next, 9).text);
+    else
+        scene_say(scene, "showing the whole run");
     for (const struct step *step;
          (step = steps_latest(&scene->steps, STEP_RANGE)) && step->range.to > 0;)
         steps_remove(&scene->steps, step);
@@ -135,6 +145,14 @@ static bool toggle_frames(struct query *wanted, enum action action)
     return true;
 }
 
+static bool is_selection_hidden(const struct scene *scene)
+{
+    if (scene->selection.function == 0)
+        return false;
+    uint32_t flags = profile_function(scene->profile, scene->selection.function)->flags;
+    return flags & FRAME_KERNEL ? scene->wanted.hide_kernel : scene->wanted.hide_user;
+}
+
 bool showing_act(struct scene *scene, enum action action, bool in_tree)
 {
     switch (action) {
@@ -174,6 +192,7 @@ bool showing_act(struct scene *scene, enum action action, bool in_tree)
     default:
         if (!toggle_frames(&scene->wanted, action))
             return false;
+        scene->cursor_used &= !is_selection_hidden(scene);
     }
     scene->stale = true;
     return true;

@@ -35,7 +35,7 @@ static void draw_times(struct page *page, struct summary *summary)
         page_item(page, "CPU time", "%s: user %s, kernel %s; runnable %s",
                   units_time(usage->user + usage->kernel).text, units_time(usage->user).text,
                   units_time(usage->kernel).text, units_time(usage->runnable).text);
-    page_item(page, "Sampled", "%s of %s", weight_text(&running->event, running->weight).text,
+    page_item(page, "Sampled", "%s (%s)", weight_text(&running->event, running->weight).text,
               running->event.id ? running->event.name : "no event");
 }
 

@@ -80,11 +80,22 @@ static size_t find_place(const struct table_state *table, const uint64_t *key, f
     return alike == SIZE_MAX ? fallback : alike;
 }
 
+/* The kernel's mark says as much as its module would. */
+static bool has_modules(struct table table)
+{
+    for (size_t i = 0; i < table.count; i++)
+        if (*table.rows[i].module && !(table.rows[i].flags & FRAME_KERNEL))
+            return true;
+    return false;
+}
+
 static void update(void *view, struct scene *scene)
 {
     struct table_state *table = view;
     table->data = scene_table(scene);
     table->group = scene->query.group ? scene->query.group : GROUP_FUNCTION | GROUP_MODULE;
+    if ((table->group & GROUP_CODE) && !has_modules(table->data.table))
+        table->group &= ~(uint32_t)GROUP_MODULE;
     table->by_total.count = 0;
     if (scene->by_total)
         rank_by_total(table);
@@ -282,6 +293,7 @@ const struct view_type table_view = {
     .title = "Table",
     .size = sizeof(struct table_state),
     .needs_samples = true,
+    .shows_changes = true,
     .hints = {{ACTION_SEARCH, "search"},
               {ACTION_MODE, "waits"},
               {ACTION_SORT, "sort"},

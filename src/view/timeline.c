@@ -46,6 +46,8 @@ static void update(void *view, struct scene *scene)
     struct timeline_state *state = view;
     struct query query = scene->query;
     query.window = 0;
+    if (query.mode != MODE_DEFAULT && scene_event_of_kind(scene, EVENT_CPU))
+        query.mode = MODE_CPU; /* which spans the whole run; the lanes show waits in any mode */
     query.range = state->span.to ? state->span : (struct time_range){0, scene->answered_until};
     timeline_build(&state->data, scene->profile, &query,
                    state->buckets ? state->buckets : FIRST_BUCKETS);
@@ -112,7 +114,9 @@ static void draw_lane(const struct timeline_state *state, struct pen pen, size_t
         pen_right(&number, ROLE_DIM, pen_room(&number), tid.text);
     }
     pen_text(&label, row == 0 ? ROLE_STRONG : ROLE_TEXT,
-             row == 0 ? "all threads" : lane->thread.name);
+             row == 0             ? "all threads"
+             : *lane->thread.name ? lane->thread.name
+                                  : "[unknown]");
     struct short_text load = weight_text(&data->event, running);
     if (weight_is_time(&data->event))
         snprintf(load.text, sizeof load.text, "%.0f%%",

@@ -71,7 +71,7 @@ void traced_draw_histogram(const struct traced_row *row, struct pane pane)
     size_t count = histogram_bars(&row->latencies, bars);
     if (count == 0 || pane.height <= 0) {
         pane_wrap(pane, 0, ROLE_DIM,
-                  row->calls.count ? " These calls are counted but not timed." : " No calls yet.");
+                  row->calls.count ? " Counted, but not timed." : " No calls yet.");
         return;
     }
     count = merge_bars(bars, count, (size_t)pane.height);
@@ -85,6 +85,6 @@ void traced_draw_histogram(const struct traced_row *row, struct pane pane)
                   units_time(bars[i].high + (bars[i].high < UINT64_MAX)).text);
         pen_right(&pen, ROLE_TEXT, PERCENT_WIDTH, units_scaled(bars[i].count).text);
         pen_blank(&pen, 1);
-        pen_bar(&pen, ROLE_USER, pen_room(&pen) - 2, (double)bars[i].count / (double)most);
+        pen_bar(&pen, ROLE_USER, pen_room(&pen) - 1, (double)bars[i].count / (double)most);
     }
 }

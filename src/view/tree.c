@@ -244,6 +244,7 @@ const struct view_type tree_view = {
     .size = sizeof(struct tree_state),
     .needs_samples = true,
     .shows_tree = true,
+    .shows_changes = true,
     .hints = {{ACTION_EXPAND, "expand"},
               {ACTION_HOTTEST, "hottest"},
               {ACTION_INVERT, "invert"},

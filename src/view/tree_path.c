@@ -101,11 +101,8 @@ node_id tree_heaviest(struct tree tree, node_id top, function_id function)
 
 node_id tree_hottest(struct tree tree, node_id node)
 {
-    enum {
-        NEGLIGIBLE = 10 /* times less than the parent's own cost */
-    };
     for (node_id child; (child = tree.nodes[node].first_child) != 0; node = child)
-        if (tree.nodes[child].cost.total < tree.nodes[node].cost.self / NEGLIGIBLE)
+        if (tree.nodes[child].cost.total < tree.nodes[node].cost.self)
             break;
     return node;
 }

@@ -27,6 +27,7 @@ struct view_type {
     bool needs_samples;            /* with none, the screen says why instead of drawing the view */
     bool whole_screen;             /* drawn in place of the header too */
     bool shows_tree;               /* so zooming, inverting and thread roots apply */
+    bool shows_changes;            /* in a comparison; the others show its later side */
     struct hint hints[MOST_HINTS]; /* the most useful first */
 
     /* Rebuilds the rows, keeping the cursor on what it was on. */

@@ -184,7 +184,64 @@ TEST(a_warning_stays_in_the_header_until_it_is_read)
     assert_shows(test, "- no names; pass --perf-basic-prof");
     test_screen_press(test, "Esc");
     assert_hides(test, "no names");
-    assert_shows(test, "1 warning (!)");
+    assert_shows(test, "! 1 warning");
+    notice = (struct notice_record){NOTICE_WARNING, "damage", "cut short"};
+    test_screen_put(test, (struct record){RECORD_NOTICE, .notice = notice});
+    assert_shows(test, "cut short");
+    test_screen_press(test, "Esc");
+    assert_hides(test, "cut short");
+    test_screen_free(test);
+}
+
+TEST(a_stripped_library_takes_no_rows)
+{
+    struct test_screen *test = early_and_late(TEST_LIVE);
+    struct notice_record notice = {NOTICE_WARNING, "stripped", "libz.so.1: stripped"};
+    test_screen_put(test, (struct record){RECORD_NOTICE, .notice = notice});
+    assert_hides(test, "stripped");
+    test_screen_point(test, PRESS_CLICK, "1 warning");
+    assert_shows(test, "libz.so.1: stripped");
+    test_screen_free(test);
+}
+
+/* Busy for 3 s, then asleep for 3 s, with waits collected only for the sleep. */
+static struct test_screen *busy_then_asleep(void)
+{
+    struct test_screen *test = test_screen_new("spike 1000000000 at=500000000", TEST_LIVE, NULL);
+    for (uint64_t second = 1; second <= 3; second++)
+        add_usage(test, second, SECOND);
+    test_screen_feed(test, "nap;[wait: sleep] 1000000000 event=off-cpu at=2000000000");
+    for (uint64_t second = 4; second <= 6; second++)
+        add_usage(test, second, 0);
+    assert_shows(test, "mostly waiting");
+    return test;
+}
+
+TEST(a_spike_can_be_selected_after_the_target_fell_asleep)
+{
+    struct test_screen *test = busy_then_asleep();
+    test_screen_press(test, "5 Home v Right Right Right Right Right Right Right Right Enter 1");
+    assert_line(test, "stacktop", "cpu-clock");
+    assert_line(test, "> ", "spike");
+    test_screen_free(test);
+}
+
+TEST(the_end_of_a_run_that_was_busy_shows_its_cpu_time)
+{
+    struct test_screen *test = busy_then_asleep();
+    test->status.collecting = false;
+    screen_refresh(test->screen);
+    assert_hides(test, "[wait: sleep]");
+    test_screen_free(test);
+}
+
+TEST(calls_say_that_filters_do_not_apply)
+{
+    struct test_screen *test = test_screen_of_server(TEST_LIVE);
+    test_screen_press(test, "7");
+    assert_hides(test, "do not apply");
+    test_screen_press(test, "1 t 7");
+    assert_shows(test, "do not apply");
     test_screen_free(test);
 }
 
@@ -203,6 +260,10 @@ int main(void)
         cmocka_unit_test(an_empty_screen_says_why),
         cmocka_unit_test(the_end_of_the_target_shows_at_once_even_when_frozen),
         cmocka_unit_test(a_warning_stays_in_the_header_until_it_is_read),
+        cmocka_unit_test(a_stripped_library_takes_no_rows),
+        cmocka_unit_test(a_spike_can_be_selected_after_the_target_fell_asleep),
+        cmocka_unit_test(the_end_of_a_run_that_was_busy_shows_its_cpu_time),
+        cmocka_unit_test(calls_say_that_filters_do_not_apply),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

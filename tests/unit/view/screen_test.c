@@ -239,6 +239,71 @@ TEST(a_difference_shows_absolute_changes)
     profile_free(before);
 }
 
+TEST(callers_show_changes_once_per_stack)
+{
+    struct profile *before = test_profile("main;f;f;f;g 40\nmain;old;f 10");
+    struct test_screen *test = test_screen_new("main;f;f;f;g 20\nmain;young;f 30", TEST_OFFLINE,
+                                               &(struct export_request){.baseline = before});
+    test_screen_press(test, "/ ^f$ Enter 4");
+    assert_line(test, "======", "50 ns    50 ns");
+    assert_line(test, "caller  [.] old", "gone");
+    assert_line(test, "caller  [.] young", "new");
+    assert_line(test, "caller  [.] f", "40 ns    20 ns");
+    assert_line(test, "callee  [.] g", "-50%");
+    test_screen_press(test, "6");
+    assert_shows(test, "this is After");
+    test_screen_free(test);
+    profile_free(before);
+}
+
+TEST(threads_of_two_runs_match_by_name)
+{
+    struct profile *before = test_profile("main;f 40 thread=io pid=3 tid=3");
+    struct test_screen *test = test_screen_new("main;f 20 thread=io pid=9 tid=9", TEST_OFFLINE,
+                                               &(struct export_request){.baseline = before});
+    test_screen_press(test, "t");
+    assert_line(test, "[.] f", "-50%");
+    test_screen_press(test, "g g");
+    assert_line(test, "> ", "-50%");
+    test_screen_free(test);
+    profile_free(before);
+}
+
+TEST(part_of_a_run_is_compared_with_a_whole_one_per_second)
+{
+    const char *steady = "f 1000 at=5000000000\nf 1000 at=15000000000\ng 1 at=20000000000";
+    struct profile *before = test_profile(steady);
+    struct test_screen *test =
+        test_screen_new(steady, TEST_OFFLINE, &(struct export_request){.baseline = before});
+    test_screen_press(test, "w w w");
+    assert_shows(test, "per second");
+    assert_line(test, "[.] f", " 0% ");
+    test_screen_free(test);
+    profile_free(before);
+}
+
+TEST(a_key_of_another_view_goes_there)
+{
+    struct test_screen *test = program("E");
+    assert_shows(test, "[2 Tree]");
+    assert_shows(test, "sin");
+    test_screen_press(test, "3 +");
+    assert_shows(test, "[zoom: sys_read]");
+    test_screen_press(test, "- Q");
+    assert_hides(test, "zoom:");
+    assert_shows(test, "Q does nothing; ? lists the keys");
+    test_screen_free(test);
+}
+
+TEST(a_long_name_loses_its_packages_first)
+{
+    struct test_screen *test =
+        test_screen_new("app!example.com/some/very/long/path/of/packages/store.(*Index).Find 1",
+                        TEST_OFFLINE, NULL);
+    assert_line(test, "> ", "~store.(*Index).Find");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +324,11 @@ int main(void)
         cmocka_unit_test(a_key_pressed_in_the_help_closes_it_and_acts),
         cmocka_unit_test(a_tiny_screen_still_shows_the_hottest_function),
         cmocka_unit_test(a_difference_shows_absolute_changes),
+        cmocka_unit_test(callers_show_changes_once_per_stack),
+        cmocka_unit_test(threads_of_two_runs_match_by_name),
+        cmocka_unit_test(part_of_a_run_is_compared_with_a_whole_one_per_second),
+        cmocka_unit_test(a_key_of_another_view_goes_there),
+        cmocka_unit_test(a_long_name_loses_its_packages_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
