@@ -69,7 +69,7 @@ void cfi_free(struct cfi *cfi)
 const cfi_function_list *cfi_functions(struct cfi *cfi)
 {
     if (!cfi->has_functions)
-        cfi_functions_read(cfi->file->elf, &cfi->functions);
+        cfi_functions_read(cfi->file, &cfi->functions);
     cfi->has_functions = true;
     return &cfi->functions;
 }

@@ -1,7 +1,7 @@
 #include "binary/cfi_functions.h"
 
 #include "base/text.h"
-#include "binary/cfi_entries.h"
+#include "binary/cfi_guard.h"
 
 #include <gelf.h>
 
@@ -23,7 +23,7 @@ static int compare_starts(const void *first, const void *second)
     return COMPARE(a->start, b->start);
 }
 
-void cfi_functions_read(Elf *elf, cfi_function_list *functions)
+static void read_sections(Elf *elf, cfi_function_list *functions)
 {
     size_t names;
     if (elf_getshdrstrndx(elf, &names) != 0)
@@ -39,6 +39,15 @@ void cfi_functions_read(Elf *elf, cfi_function_list *functions)
         has_read[is_eh_frame] = true;
         read_section(frame_section_at(elf, elf_ndxscn(scn), is_eh_frame), functions);
     }
+}
+
+void cfi_functions_read(const struct elf_file *file, cfi_function_list *functions)
+{
+    struct cfi_guard guard;
+    if (!file->lacks_section_headers)
+        read_sections(file->elf, functions);
+    else if (cfi_guard_eh_frame(&guard, file))
+        read_section(guard.frames, functions);
     VEC_SORT(functions, compare_starts);
 }
 

@@ -2,9 +2,8 @@
 #ifndef STACKTOP_BINARY_CFI_FUNCTIONS_H
 #define STACKTOP_BINARY_CFI_FUNCTIONS_H
 
-#include "base/vec.h"
+#include "binary/elf_file.h"
 
-#include <libelf.h>
 #include <stdint.h>
 
 /* ELF virtual addresses; `end` is the first one outside. */
@@ -17,7 +16,7 @@ struct cfi_function {
 typedef VEC(struct cfi_function) cfi_function_list;
 
 /* Lists the range of each FDE in .eh_frame and .debug_frame, up to any damage. */
-void cfi_functions_read(Elf *elf, cfi_function_list *functions);
+void cfi_functions_read(const struct elf_file *file, cfi_function_list *functions);
 
 /* The function that holds an address, or NULL. */
 const struct cfi_function *cfi_functions_find(const cfi_function_list *functions, uint64_t address);

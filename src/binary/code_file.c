@@ -47,8 +47,10 @@ static void load_from(struct code_file *file, const struct elf_file *debug, uint
     struct debug_search search = search_of(file);
     uint64_t size = debug_file_dwarf_size(debug);
     file->skipped_dwarf_bytes = size > most_bytes ? size : 0;
-    if (size > 0 && size <= most_bytes)
-        file->dwarf = debug_info_open(debug, &search);
+    if (size == 0 || size > most_bytes)
+        return;
+    file->dwarf = debug_info_open(debug, &search);
+    file->has_damaged_dwarf = !file->dwarf && !(file->cancel && atomic_load(file->cancel));
 }
 
 struct elf_file *code_file_find_debug_file(const struct code_file *file)
@@ -83,7 +85,7 @@ bool code_file_address(const struct code_file *file, uint64_t recorded, uint64_t
 static const struct cfi_function *described_function(struct code_file *file, uint64_t address)
 {
     if (!file->has_read_functions && file->elf)
-        cfi_functions_read(file->elf->elf, &file->functions);
+        cfi_functions_read(file->elf, &file->functions);
     file->has_read_functions = true;
     return cfi_functions_find(&file->functions, address);
 }

@@ -20,6 +20,7 @@ struct code_file {
     struct elf_file *elf;     /* NULL if only a debug file was found */
     struct debug_info *dwarf; /* or NULL */
     bool has_debug_file;
+    bool has_damaged_dwarf;
     uint64_t skipped_dwarf_bytes; /* of DWARF that was too large to load, or 0 */
     bool has_read_symbols;
     bool has_read_functions;

@@ -30,22 +30,26 @@ struct debug_info {
     struct map text_of; /* what libdw has at a place in memory, to its name or path */
     struct buffer scratch;
     size_t index_bytes;
+    bool missed_split_unit;
 };
 
 /* .debug_aranges would be quicker, but clang leaves it out and mixed programs have half of one. */
-static void list_units(struct debug_info *info, const atomic_bool *cancel)
+static bool list_units(struct debug_info *info, const atomic_bool *cancel)
 {
     struct unit unit = {0};
     uint8_t type;
-    for (Dwarf_CU *next = NULL;
-         !is_cancelled(cancel) &&
-         dwarf_get_units(info->image.dwarf, next, &next, NULL, &type, &unit.root, NULL) == 0;) {
+    int status = 0;
+    for (Dwarf_CU *next = NULL; !is_cancelled(cancel);) {
+        status = dwarf_get_units(info->image.dwarf, next, &next, NULL, &type, &unit.root, NULL);
+        if (status != 0)
+            break;
         uint32_t id = (uint32_t)info->units.count + 1;
         if ((type == DW_UT_compile || type == DW_UT_skeleton) &&
             range_tree_add_entry(&info->unit_ranges, &unit.root, 0, id) != 0)
             VEC_PUSH(&info->units, unit);
     }
     range_tree_finish(&info->unit_ranges);
+    return status >= 0 || info->units.count > 0;
 }
 
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search)
@@ -61,8 +65,10 @@ struct debug_info *debug_info_open(const struct elf_file *file, const struct deb
     if (shared && dwarf_image_load(&info->shared, &source))
         dwarf_setalt(info->image.dwarf, info->shared.dwarf);
     elf_file_close(shared);
-    list_units(info, search->cancel);
-    return info;
+    if (list_units(info, search->cancel))
+        return info;
+    debug_info_close(info);
+    return NULL;
 }
 
 void debug_info_close(struct debug_info *info)
@@ -89,6 +95,7 @@ static void index_unit(struct debug_info *info, struct unit *unit,
 {
     unit->is_indexed = true;
     unit->split = split_unit_load(&info->image, &unit->root, &info->package, search);
+    info->missed_split_unit |= !unit->split && split_unit_name(&unit->root);
     if (unit->split)
         unit_scopes_build(&unit->index, &unit->split->root, unit->split->bias, search->cancel);
     else
@@ -213,6 +220,11 @@ size_t debug_info_describe(struct debug_info *info, uint64_t address,
     }
     reverse(frames, count);
     return frames[0].name || frames[0].file || count > 1 ? count : 0;
+}
+
+bool debug_info_missed_split_unit(const struct debug_info *info)
+{
+    return info->missed_split_unit;
 }
 
 size_t debug_info_bytes(const struct debug_info *info)

@@ -28,6 +28,9 @@ size_t debug_info_describe(struct debug_info *info, uint64_t address,
                            const struct debug_search *search,
                            struct source_frame frames[static LIMIT_INLINE_DEPTH]);
 
+/* Whether an address that was described needed a .dwo file which is missing or stale. */
+bool debug_info_missed_split_unit(const struct debug_info *info);
+
 /* Roughly the memory that it holds. */
 size_t debug_info_bytes(const struct debug_info *info);
 

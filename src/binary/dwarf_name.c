@@ -81,9 +81,15 @@ static void add_scope(struct buffer *out, Dwarf_Die *scope, size_t start, Dwarf_
     } else {
         uint64_t line =
             entry_number(scope, DW_AT_decl_line, entry_number(function, DW_AT_decl_line, 0));
+        uint64_t column =
+            entry_number(scope, DW_AT_decl_column, entry_number(function, DW_AT_decl_column, 0));
         const char *member = dwarf_diename(function);
         bool is_lambda = member && text_starts_with(member, "operator()");
-        buffer_printf(out, "{%s at line %" PRIu64 "}", is_lambda ? "lambda" : "unnamed type", line);
+        buffer_printf(out, "{%s at line %" PRIu64, is_lambda ? "lambda" : "unnamed type", line);
+        /* One line may hold several. */
+        if (column != 0)
+            buffer_printf(out, ":%" PRIu64, column);
+        buffer_add_text(out, "}");
     }
     buffer_add_text(out, "::");
 }

@@ -1,7 +1,9 @@
 #include "binary/elf_file.h"
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "binary/build_id.h"
+#include "binary/dynamic_sections.h"
 
 #include <errno.h>
 #include <gelf.h>
@@ -15,6 +17,19 @@ enum {
 };
 
 static const uint64_t MOST_SECTION_BYTES = 1 * GIB;
+
+static uint64_t stamp_of(const struct stat *status)
+{
+    uint64_t time = hash_pair((uint64_t)status->st_mtim.tv_sec, (uint64_t)status->st_mtim.tv_nsec);
+    return hash_pair(hash_pair(status->st_ino, (uint64_t)status->st_size), time) | 1;
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    struct stat status;
+    return !file->image && fstat(file->descriptor, &status) == 0 &&
+           stamp_of(&status) != file->stamp;
+}
 
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size_t size)
 {
@@ -84,16 +99,20 @@ static void read_segments(struct elf_file *file)
         GElf_Phdr header;
         if (!gelf_getphdr(file->elf, (int)i, &header))
             return;
+        struct elf_segment segment = {.address = header.p_vaddr,
+                                      .offset = header.p_offset,
+                                      .file_size = header.p_filesz,
+                                      .memory_size = header.p_memsz,
+                                      .executable = header.p_flags & PF_X,
+                                      .writable = header.p_flags & PF_W};
         if (header.p_type == PT_NOTE)
             look_for_build_id(file, header.p_offset, header.p_filesz);
         else if (header.p_type == PT_INTERP)
             file->has_interpreter = true;
+        else if (header.p_type == PT_DYNAMIC)
+            file->dynamic = segment;
         else if (header.p_type == PT_LOAD)
-            VEC_PUSH(&file->segments, (struct elf_segment){.address = header.p_vaddr,
-                                                           .offset = header.p_offset,
-                                                           .file_size = header.p_filesz,
-                                                           .memory_size = header.p_memsz,
-                                                           .executable = header.p_flags & PF_X});
+            VEC_PUSH(&file->segments, segment);
     }
 }
 
@@ -115,6 +134,8 @@ static struct elf_file *read_headers(struct elf_file *file)
     file->entry = header.e_entry;
     read_sections(file);
     read_segments(file);
+    if (file->sections.count == 0 && file->segments.count > 0)
+        dynamic_sections_add(file);
     return file;
 }
 
@@ -130,6 +151,7 @@ struct elf_file *elf_file_from_descriptor(int descriptor)
     struct elf_file *file = xcalloc(1, sizeof *file);
     file->descriptor = descriptor;
     file->size = (uint64_t)status.st_size;
+    file->stamp = stamp_of(&status);
     return read_headers(file);
 }
 
@@ -260,7 +282,7 @@ char *elf_file_load_section(const struct elf_file *file, const struct elf_sectio
         section->size > MIN(file->size, MOST_SECTION_BYTES))
         return NULL;
     char *bytes = xmalloc(section->size + 1);
-    if (!elf_file_read(file, section->offset, bytes, section->size)) {
+    if (!elf_file_read(file, section->offset, bytes, section->size) || elf_file_has_changed(file)) {
         free(bytes);
         return NULL;
     }

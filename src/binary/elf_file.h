@@ -11,13 +11,14 @@
 
 #include <elf.h>
 
-/* A PT_LOAD entry. */
+/* A program header. */
 struct elf_segment {
     uint64_t address;
     uint64_t offset;
     uint64_t file_size;
     uint64_t memory_size;
     bool executable;
+    bool writable;
 };
 
 struct elf_section {
@@ -37,14 +38,17 @@ struct elf_file {
     int descriptor;  /* -1 for an image in memory */
     char *image;
     uint64_t size;
+    uint64_t stamp; /* of its inode, size and time when it was opened; 0 for an image */
     bool is_64_bit;
     bool big_endian;
-    bool has_interpreter; /* a dynamically linked program */
-    uint16_t machine;     /* EM_ */
-    uint16_t type;        /* ET_ */
+    bool has_interpreter;       /* a dynamically linked program */
+    bool lacks_section_headers; /* so `sections` are made up, and symbols do not index them */
+    uint16_t machine;           /* EM_ */
+    uint16_t type;              /* ET_ */
     uint64_t entry;
     struct build_id build_id;
     VEC(struct elf_segment) segments;
+    struct elf_segment dynamic;       /* PT_DYNAMIC, or zeroes */
     VEC(struct elf_section) sections; /* by section index */
 };
 
@@ -62,6 +66,9 @@ struct elf_file *elf_file_own_vdso(void);
 
 /* Releases a file and closes its descriptor. Accepts NULL. */
 void elf_file_close(struct elf_file *file);
+
+/* Whether the file has been written to since it was opened. */
+bool elf_file_has_changed(const struct elf_file *file);
 
 /* Copies `size` bytes from a file offset. False unless all are there. */
 bool elf_file_read(const struct elf_file *file, uint64_t offset, void *out, size_t size);
@@ -94,7 +101,7 @@ const struct elf_section *elf_file_section_at(const struct elf_file *file, uint6
 
 /*
  * A section's bytes as they are in the file, and a zero byte; free() them. NULL if `section` is
- * NULL, has no contents or lies outside the file.
+ * NULL, has no contents or lies outside the file, or if the file has changed.
  */
 char *elf_file_load_section(const struct elf_file *file, const struct elf_section *section);
 

@@ -1,7 +1,6 @@
 #include "binary/module_store.h"
 
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 enum {
     FEWEST_HOLDERS = 16,
@@ -14,15 +13,6 @@ enum {
 
 static const uint64_t TABLE_BUDGET = 48 * MIB;
 
-static uint64_t identity_of(int descriptor)
-{
-    struct stat status;
-    if (descriptor <= 0 || fstat(descriptor, &status) != 0)
-        return 0;
-    return hash_pair(hash_pair(status.st_ino, (uint64_t)status.st_size),
-                     hash_pair((uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec));
-}
-
 void module_store_add(struct module_store *store, const struct module_record *record)
 {
     if (map_get(&store->places, record->id, 0) != 0) {
@@ -32,7 +22,6 @@ void module_store_add(struct module_store *store, const struct module_record *re
     struct known_module *module = xcalloc(1, sizeof *module);
     module->record = *record;
     module->record.path = xstrdup(record->path ? record->path : "");
-    module->identity = identity_of(record->file);
     module->last_used = ++store->uses;
     VEC_PUSH(&store->modules, module);
     map_put(&store->places, record->id, 0, (uint32_t)store->modules.count);
@@ -53,8 +42,8 @@ struct known_module *module_store_use(struct module_store *store, module_id id)
 struct elf_file *module_store_open(const struct known_module *module, struct module_search *search)
 {
     struct elf_file *file = module_file_open(&module->record, search);
-    if (file && module->record.build_id.size == 0 && module->identity != 0 &&
-        module->identity != identity_of(file->descriptor)) {
+    if (file && module->record.build_id.size == 0 && module->record.stamp != 0 &&
+        module->record.stamp != file->stamp) {
         search->saw_other_build = true;
         elf_file_close(file);
         return NULL;

@@ -10,7 +10,6 @@
 
 struct known_module {
     struct module_record record; /* with our own copy of the path */
-    uint64_t identity;           /* of the file that came with it, or 0 */
     uint64_t last_used;
     struct code_file *code;  /* or NULL, until it is needed again */
     struct jit_names *jit;   /* or NULL */

@@ -17,10 +17,19 @@ static const struct {
     [GAP_OTHER_BUILD] = {"other-builds",
                          "changed since it was run (the build id differs), so functions show as "
                          "addresses"},
+    [GAP_SPLIT_DWARF] = {"split-dwarf", "its .dwo or .dwp files are missing or stale, so inlined "
+                                        "functions are not shown"},
+    [GAP_DAMAGED_DWARF] = {"damaged-dwarf",
+                           "its debug info cannot be read, so source lines and inlined "
+                           "functions are not shown"},
 };
 
 const char *name_gap_cure(enum name_gap gap)
 {
+    if (gap == GAP_SPLIT_DWARF)
+        return "put them beside the program, or build without -gsplit-dwarf";
+    if (gap == GAP_DAMAGED_DWARF)
+        return "build or install it again";
     if (gap != GAP_STRIPPED)
         return "give --symfs a folder with the files that were profiled";
     return debuginfod_is_enabled()

@@ -9,6 +9,8 @@ enum name_gap {
     GAP_STRIPPED,
     GAP_MISSING,
     GAP_OTHER_BUILD,
+    GAP_SPLIT_DWARF,
+    GAP_DAMAGED_DWARF,
     GAP_COUNT,
 };
 

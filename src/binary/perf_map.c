@@ -115,6 +115,22 @@ static bool is_unchanged(const struct stat *before, const struct stat *now)
            before->st_mtim.tv_nsec == now->st_mtim.tv_nsec;
 }
 
+static void forget_lines(struct perf_map *map)
+{
+    code_index_free(&map->index);
+    VEC_FREE(&map->names);
+    VEC_FREE(&map->found);
+    arena_free(&map->storage);
+    *map = (struct perf_map){.kept = map->kept};
+}
+
+static void keep(struct perf_map *map, int descriptor)
+{
+    if (map->kept > 0)
+        close(map->kept);
+    map->kept = descriptor;
+}
+
 bool perf_map_read(struct perf_map *map, int descriptor, bool is_final)
 {
     struct stat status;
@@ -125,7 +141,7 @@ bool perf_map_read(struct perf_map *map, int descriptor, bool is_final)
         return false;
     bool grew = map->seen.st_ino == status.st_ino && map->seen.st_size < status.st_size;
     if (!unchanged && (!grew || map->fingerprint != fingerprint(descriptor, map->consumed)))
-        perf_map_free(map);
+        forget_lines(map);
     read_lines(map, descriptor, is_final);
     map->seen = status;
     map->fingerprint = fingerprint(descriptor, map->consumed);
@@ -138,15 +154,14 @@ bool perf_map_update(struct perf_map *map, const struct module_record *module, c
 {
     int descriptor = open_map(module, symfs);
     struct stat status;
-    bool changed = false;
-    if (descriptor >= 0 && fstat(descriptor, &status) == 0) {
-        if (perf_map_trusts(module, &status))
-            changed = perf_map_read(map, descriptor, is_final);
-        else if (map->state == PERF_MAP_MISSING)
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && perf_map_trusts(module, &status)) {
+        keep(map, descriptor);
+    } else if (descriptor >= 0) {
+        close(descriptor);
+        if (map->state == PERF_MAP_MISSING)
             map->state = PERF_MAP_FOREIGN;
     }
-    file_close(&descriptor);
-    return changed;
+    return map->kept > 0 && perf_map_read(map, map->kept, is_final);
 }
 
 const char *perf_map_find(struct perf_map *map, uint64_t address)
@@ -157,9 +172,6 @@ const char *perf_map_find(struct perf_map *map, uint64_t address)
 
 void perf_map_free(struct perf_map *map)
 {
-    code_index_free(&map->index);
-    VEC_FREE(&map->names);
-    VEC_FREE(&map->found);
-    arena_free(&map->storage);
-    *map = (struct perf_map){0};
+    keep(map, 0);
+    forget_lines(map);
 }

@@ -28,6 +28,7 @@ struct perf_map {
     uint64_t consumed;    /* the end of its last whole line */
     uint64_t fingerprint; /* of the bytes just before that, to notice rewriting */
     code_range_list found;
+    int kept; /* the file that was last found, or 0 */
 };
 
 /* Whether a file of JIT names may be believed: anybody can create one in /tmp. */
@@ -39,14 +40,17 @@ bool perf_map_trusts(const struct module_record *module, const struct stat *stat
  */
 bool perf_map_read(struct perf_map *map, int descriptor, bool is_final);
 
-/* Finds the map of a module's process, and does the same if it is to be trusted. */
+/*
+ * Finds the map of a module's process, and does the same if it is to be trusted. The file is kept
+ * open, since its path may go with the process: deleted, or unmounted with a container.
+ */
 bool perf_map_update(struct perf_map *map, const struct module_record *module, const char *symfs,
                      bool is_final);
 
 /* The name of the code at an address, valid until the next update, or NULL. */
 const char *perf_map_find(struct perf_map *map, uint64_t address);
 
-/* Releases the memory and leaves the map zeroed. */
+/* Releases the file and the memory, and leaves the map zeroed. */
 void perf_map_free(struct perf_map *map);
 
 #endif

@@ -75,12 +75,16 @@ static bool find_root(struct split_unit *unit, uint64_t wanted_id)
     return false;
 }
 
+const char *split_unit_name(Dwarf_Die *skeleton)
+{
+    const char *name = entry_text(skeleton, DW_AT_dwo_name);
+    return name ? name : entry_text(skeleton, DW_AT_GNU_dwo_name);
+}
+
 struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *skeleton,
                                    struct dwarf_package *package, const struct debug_search *search)
 {
-    const char *name = entry_text(skeleton, DW_AT_dwo_name);
-    if (!name)
-        name = entry_text(skeleton, DW_AT_GNU_dwo_name);
+    const char *name = split_unit_name(skeleton);
     uint64_t id;
     if (!name || dwarf_cu_info(skeleton->cu, NULL, NULL, NULL, NULL, &id, NULL, NULL) != 0)
         return NULL;

@@ -10,6 +10,9 @@ struct split_unit {
     uint64_t bias; /* to add to every address in the unit */
 };
 
+/* The .dwo file that a unit stands for, or NULL if the unit is whole. */
+const char *split_unit_name(Dwarf_Die *skeleton);
+
 /* Loads the unit that `skeleton`, a unit of `main`, stands for. NULL if there is none, or stale. */
 struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *skeleton,
                                    struct dwarf_package *package,

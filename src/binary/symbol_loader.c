@@ -34,14 +34,23 @@ static uint16_t kind_of(const struct elf_symbol *entry, const struct elf_section
     }
 }
 
+static const struct elf_section *section_of(const struct elf_file *file,
+                                            const struct elf_symbol *entry)
+{
+    if (entry->section == SHN_UNDEF || entry->section >= SHN_LORESERVE)
+        return NULL;
+    if (file->lacks_section_headers)
+        return elf_file_section_at(file, entry->value);
+    return entry->section < file->sections.count ? &file->sections.items[entry->section] : NULL;
+}
+
 /* Describes an entry. False if it is of no use. */
 static bool describe(const struct elf_file *file, const struct elf_symbol *entry,
                      struct symbol *symbol)
 {
-    if (entry->name[0] == '\0' || entry->section == SHN_UNDEF || entry->section >= SHN_LORESERVE ||
-        entry->section >= file->sections.count)
+    const struct elf_section *section = section_of(file, entry);
+    if (entry->name[0] == '\0' || !section)
         return false;
-    const struct elf_section *section = &file->sections.items[entry->section];
     *symbol = (struct symbol){.address = entry->value,
                               .size = (uint32_t)MIN(entry->size, UINT32_MAX),
                               .kind = kind_of(entry, section)};

@@ -176,6 +176,8 @@ static void open_deeply(struct symbolizer *symbolizer, struct known_module *modu
     sink_flush(symbolizer->answers.sink);
     if (code->elf || !(module->record.flags & MODULE_USES_OFFSETS))
         code_file_load_debug_info(code, QUICK_DWARF_BYTES);
+    if (code->has_damaged_dwarf)
+        report_gap(symbolizer, module, GAP_DAMAGED_DWARF);
     if (fetch_missing(symbolizer, module) || code->dwarf || code->skipped_dwarf_bytes > 0 ||
         code->debug_symbols.is_complete)
         return;
@@ -214,6 +216,8 @@ static void name_deeply(struct symbolizer *symbolizer, struct known_module *modu
             answers_send(&symbolizer->answers, &names);
         if (names.quality == NAME_STAND_IN && !is_waiting && !code_file_has_all_symbols(code))
             report_gap(symbolizer, module, GAP_STRIPPED);
+        if (code->dwarf && debug_info_missed_split_unit(code->dwarf))
+            report_gap(symbolizer, module, GAP_SPLIT_DWARF);
     }
 }
 
@@ -267,6 +271,8 @@ static void load_large_dwarf(struct symbolizer *symbolizer)
         if (!module->code)
             open_code(symbolizer, module);
         code_file_load_debug_info(module->code, UINT64_MAX);
+        if (module->code->has_damaged_dwarf)
+            report_gap(symbolizer, module, GAP_DAMAGED_DWARF);
         name_again(symbolizer, module, module->postponed.items, module->postponed.count);
         VEC_FREE(&module->postponed);
         answers_withdraw(&symbolizer->answers, TOPIC_LOADING);

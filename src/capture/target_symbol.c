@@ -64,7 +64,7 @@ static bool describe_function_at(const struct target_image *image, uint64_t addr
                                  struct symbol *symbol)
 {
     cfi_function_list functions = {0};
-    cfi_functions_read(image->file->elf, &functions);
+    cfi_functions_read(image->file, &functions);
     const struct cfi_function *function = cfi_functions_find(&functions, address);
     bool starts_here = function && function->start == address;
     if (starts_here)

@@ -13,6 +13,7 @@
 #include "capture/proc.h"
 #include "ingest/generated.h"
 #include "ingest/live_file.h"
+#include "ingest/memory_image.h"
 #include "ingest/proc_scan.h"
 
 #include <errno.h>
@@ -75,7 +76,7 @@ static void print_module(const char *cfi, const char *symbols, const char *debug
 static bool has_cfi(const struct elf_file *file)
 {
     cfi_function_list functions = {0};
-    cfi_functions_read(file->elf, &functions);
+    cfi_functions_read(file, &functions);
     const struct elf_section *text = elf_file_section(file, ".text");
     uint64_t covered = 0;
     VEC_EACH (function, &functions)
@@ -124,6 +125,8 @@ static void check_mapping(struct examination *exam, const struct perf_mapping *m
     if (jit_hint_is_known(text_base_name(path)))
         exam->runtime = text_base_name(path);
     struct elf_file *elf = live_file_open(mapping, (uint32_t)exam->task, exam->root);
+    if (!elf)
+        elf = memory_image_open(mapping, (uint32_t)exam->task);
     if (!elf && (text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/"))) {
         exam->has_generated_code = true;
     } else if (!elf) {

@@ -12,6 +12,8 @@
 enum {
     /* Small blocks lose little to a cut, and cost little since they share one history. */
     BLOCK_USUAL_BYTES = 16 * 1024,
+    /* They grow with the file, or a short recording would be one block and lose all. */
+    BLOCK_FIRST_BYTES = 1024,
     /* These keep the compressor near 2 MB, however long the run. */
     COMPRESSION_LEVEL = 7,
     WINDOW_LOG = 19,
@@ -102,7 +104,8 @@ static bool put_record(struct sink *sink, const struct record *record)
     if (record->kind == RECORD_NOTICE && record->notice.level == NOTICE_PROGRESS)
         return true;
     codec_encode(&writer->codec, record, &writer->records);
-    return writer->records.size < BLOCK_USUAL_BYTES || flush_records(sink);
+    uint64_t limit = MIN(BLOCK_FIRST_BYTES + writer->size / 2, BLOCK_USUAL_BYTES);
+    return writer->records.size < limit || flush_records(sink);
 }
 
 static struct recording_writer *start(const char *path, int descriptor, FILE *stream)

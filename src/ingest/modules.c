@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "binary/module_file.h"
 #include "ingest/live_file.h"
+#include "ingest/memory_image.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 enum {
     MOST_IDLE_FILES = 96
@@ -36,15 +36,6 @@ static uint64_t key_of(const struct perf_mapping *mapping, bool is_vdso)
     key = hash_pair(key, hash_bytes(mapping->build_id.bytes, mapping->build_id.size));
     return hash_pair(hash_pair(key, mapping->device),
                      is_vdso ? vdso_is_32_bit(mapping) : mapping->inode);
-}
-
-static uint64_t stamp_of(const struct loaded_file *file)
-{
-    struct stat status;
-    if (!file || file->elf->descriptor < 0 || fstat(file->elf->descriptor, &status) != 0)
-        return 0;
-    return hash_pair(hash_pair((uint64_t)status.st_mtim.tv_sec, (uint64_t)status.st_mtim.tv_nsec),
-                     (uint64_t)status.st_size);
 }
 
 struct module *module_new(struct module_record record, struct root *root)
@@ -97,7 +88,7 @@ static void adopt_file(struct module *module, struct elf_file *elf)
         return;
     }
     module->file = loaded_file_new(elf);
-    module->stamp = stamp_of(module->file);
+    module->record.stamp = elf->stamp;
     module->record.build_id = elf->build_id;
     if (module->record.kind == MODULE_FILE) {
         char *path = module_file_path(&module->record);
@@ -108,9 +99,14 @@ static void adopt_file(struct module *module, struct elf_file *elf)
 
 static void open_live(struct module *module, const struct perf_mapping *mapping, uint32_t tid)
 {
-    adopt_file(module, module->record.kind == MODULE_VDSO
-                           ? live_file_open_vdso(mapping, tid)
-                           : live_file_open(mapping, tid, root_descriptor(module->root)));
+    struct elf_file *elf = module->record.kind == MODULE_VDSO
+                               ? live_file_open_vdso(mapping, tid)
+                               : live_file_open(mapping, tid, root_descriptor(module->root));
+    if (!elf && module->record.kind == MODULE_FILE) {
+        elf = memory_image_open(mapping, tid);
+        module->is_from_memory = elf != NULL;
+    }
+    adopt_file(module, elf);
     module->record.flags |= MODULE_IS_LIVE;
     module->is_nameless = !module->file && mapping->build_id.size == 0;
 }
@@ -151,7 +147,7 @@ static struct module *reuse(struct modules *modules, uint64_t key)
         return NULL;
     if (module->users++ == 0)
         remove_idle(modules, module);
-    if (!modules->live || (module->file && stamp_of(module->file) == module->stamp))
+    if (!modules->live || (module->file && !elf_file_has_changed(module->file->elf)))
         return module;
     registry_remove(&modules->by_key, key, module);
     modules_release(modules, module);
@@ -203,13 +199,20 @@ void modules_emit(struct modules *modules, struct module *module)
     }
     record.root = root_duplicate(module->root);
     module->record.id = emit_module(modules->emitter, record);
+    char *path = module_file_path(&record);
     if (module->is_nameless)
-        explain_nameless(modules, record.path);
-    const char *label = module->is_nameless ? text_base_name(record.path) : module->function;
+        explain_nameless(modules, path);
+    if (module->is_from_memory)
+        emit_notice(modules->emitter, NOTICE_WARNING, "file-from-memory",
+                    "%s is deleted, replaced or unreadable, so only its exported functions have "
+                    "names unless it has a debug file; run as root, or restart the process",
+                    text_base_name(path));
+    const char *label = module->is_nameless ? text_base_name(path) : module->function;
     if (label)
         map_put(&modules->label_of, module->record.id,
                 module->function ? LABEL_FUNCTION : LABEL_FILE,
                 intern_add(&modules->labels, label, strlen(label)));
+    free(path);
 }
 
 location_id modules_location(struct modules *modules, module_id module, uint64_t address)
@@ -220,9 +223,12 @@ location_id modules_location(struct modules *modules, module_id module, uint64_t
         return emit_address(modules->emitter, module, address);
     char name[320] = "[unknown]";
     struct frame frame = {.name = name, .flags = FRAME_UNNAMED};
-    if (file)
-        snprintf(name, sizeof name, "%.255s+0x%" PRIx64, intern_text(&modules->labels, file),
-                 address);
+    const char *label = file ? intern_text(&modules->labels, file) : NULL;
+    /* A page of the kernel's, such as "[uprobes]", has no functions to tell apart. */
+    if (label && label[0] == '[')
+        frame.name = label;
+    else if (label)
+        snprintf(name, sizeof name, "%.255s+0x%" PRIx64, label, address);
     if (function)
         frame =
             (struct frame){.name = intern_text(&modules->labels, function), .flags = FRAME_KERNEL};

@@ -17,9 +17,9 @@ struct module {
     struct loaded_file *file; /* NULL if it is not at hand */
     bool was_sought;
     bool is_nameless; /* the file at its path is another, so nobody may name it from there */
-    char *function;   /* the name of all its code, if it is a BPF program */
+    bool is_from_memory;
+    char *function; /* the name of all its code, if it is a BPF program */
     uint64_t key;
-    uint64_t stamp; /* of the file's size and time, to notice that it is overwritten */
     size_t users;
 };
 

@@ -152,6 +152,7 @@ static void code_module(struct coder *coder, struct record *record)
     if (coder->codec->in_process) {
         module->file = (int32_t)code_number(coder, (uint32_t)MAX(module->file, 0), INT32_MAX);
         module->root = (int32_t)code_number(coder, (uint32_t)MAX(module->root, 0), INT32_MAX);
+        code_u64(coder, &module->stamp);
     }
 }
 

@@ -155,6 +155,7 @@ struct module_record {
      */
     int32_t file;
     int32_t root;
+    uint64_t stamp; /* that `file` had when it was mapped, or 0; like them, it is not recorded */
 };
 
 enum frame_flag {

@@ -2,6 +2,11 @@
 
 #include "unwind/expression.h"
 
+enum {
+    RED_ZONE_BYTES = 128,
+    MOST_ASSEMBLY_FRAME_BYTES = 4096,
+};
+
 struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact)
 {
     /* A signature fills the bits above the kernel's address size, which samples do not give. */
@@ -105,38 +110,6 @@ static enum walk_end restore_register(struct walk *walk, const struct expression
     return status;
 }
 
-enum walk_end step_by_row(struct walk *walk)
-{
-    const struct code_region *region = walk->frame.region;
-    const struct cfi_row *row = cfi_row_at(region->file->cfi, walk->frame.address - region->bias);
-    if (!row || region->file->arch != walk->arch)
-        return WALK_BAD_RULE;
-    struct cfi_registers numbers = walk->arch->registers;
-    if (!walk->arch->has_link_register)
-        registers_set(&walk->registers, numbers.return_address, walk->registers.pc);
-    struct expression_context context = {&walk->registers, walk->stack};
-    struct expression_result cfa;
-    enum walk_end status = expression_evaluate(row->cfa, &context, &cfa);
-    if (status != WALK_GOES_ON)
-        return status;
-
-    struct registers caller = walk->registers;
-    context.cfa = cfa.value;
-    registers_set(&caller, numbers.stack_pointer, cfa.value);
-    if (!walk->was_interrupted || !walk->arch->has_link_register)
-        registers_forget(&caller, numbers.return_address);
-    for (uint32_t i = 0; i < row->saved_count; i++) {
-        status = restore_register(walk, &context, &row->saved[i], &caller);
-        if (status != WALK_GOES_ON && row->saved[i].number == row->return_address)
-            return status;
-    }
-    if (!registers_have(&caller, row->return_address))
-        return WALK_UNKNOWN_REGISTER;
-    caller.pc = caller.values[row->return_address];
-    walk->registers = caller;
-    return WALK_GOES_ON;
-}
-
 static size_t read_code(struct walked_frame frame, uint64_t address, void *out, size_t size)
 {
     const struct code_region *region = frame.region;
@@ -164,6 +137,69 @@ static bool is_return_address(const struct walk *walk, uint64_t word)
     return code_rule_at(frame.region, frame.address).kind == CFI_OUTERMOST ||
            (code_rule_at(frame.region, pc).flags & CFI_SIGNAL_FRAME) ||
            has_signal_code(walk->arch, frame, pc);
+}
+
+/*
+ * OpenSSL's assembly keeps its caller's stack pointer in the red zone, which is not copied. It
+ * has put the same value higher up in its frame, above words that it has all written itself. So
+ * the value is the lowest word that points up the stack at a return address.
+ */
+static bool find_cfa_without_red_zone(const struct walk *walk, const struct cfi_row *row,
+                                      struct expression_result *cfa)
+{
+    struct stack_copy stack = *walk->stack;
+    uint64_t word = walk->arch->word_size;
+    if (!walk->was_interrupted || walk->arch->has_link_register ||
+        walk->floor - stack.missed > RED_ZONE_BYTES)
+        return false;
+    for (uint64_t slot = walk->floor; slot - walk->floor < MOST_ASSEMBLY_FRAME_BYTES;
+         slot += word) {
+        uint64_t value, pc;
+        if (!stack_read(&stack, slot, &value))
+            return false;
+        if (value <= slot || value - slot > MOST_ASSEMBLY_FRAME_BYTES)
+            continue;
+        struct stack_copy red_zone = {walk->stack->missed, stack.bytes, stack.word_size};
+        cursor_take(&red_zone.bytes, slot - stack.base);
+        struct expression_context context = {&walk->registers, &red_zone};
+        if (expression_evaluate(row->cfa, &context, cfa) == WALK_GOES_ON &&
+            stack_read(&stack, cfa->value - word, &pc) && is_return_address(walk, pc))
+            return true;
+    }
+    return false;
+}
+
+enum walk_end step_by_row(struct walk *walk)
+{
+    const struct code_region *region = walk->frame.region;
+    const struct cfi_row *row = cfi_row_at(region->file->cfi, walk->frame.address - region->bias);
+    if (!row || region->file->arch != walk->arch)
+        return WALK_BAD_RULE;
+    struct cfi_registers numbers = walk->arch->registers;
+    if (!walk->arch->has_link_register)
+        registers_set(&walk->registers, numbers.return_address, walk->registers.pc);
+    struct expression_context context = {&walk->registers, walk->stack};
+    struct expression_result cfa;
+    enum walk_end status = expression_evaluate(row->cfa, &context, &cfa);
+    if (status != WALK_GOES_ON &&
+        !(status == WALK_OUT_OF_STACK && find_cfa_without_red_zone(walk, row, &cfa)))
+        return status;
+
+    struct registers caller = walk->registers;
+    context.cfa = cfa.value;
+    registers_set(&caller, numbers.stack_pointer, cfa.value);
+    if (!walk->was_interrupted || !walk->arch->has_link_register)
+        registers_forget(&caller, numbers.return_address);
+    for (uint32_t i = 0; i < row->saved_count; i++) {
+        status = restore_register(walk, &context, &row->saved[i], &caller);
+        if (status != WALK_GOES_ON && row->saved[i].number == row->return_address)
+            return status;
+    }
+    if (!registers_have(&caller, row->return_address))
+        return WALK_UNKNOWN_REGISTER;
+    caller.pc = caller.values[row->return_address];
+    walk->registers = caller;
+    return WALK_GOES_ON;
 }
 
 enum walk_end step_by_frame_pointer(struct walk *walk)
@@ -286,6 +322,16 @@ bool step_recover_frame_pointer(struct walk *walk)
         }
     }
     return false;
+}
+
+bool step_is_context_start(const struct walk *walk)
+{
+    const struct code_region *region = walk->frame.region;
+    if (!region->file || !region->file->cfi || walk->was_interrupted)
+        return false;
+    uint64_t pc = walk->frame.address + 1 - region->bias;
+    const struct cfi_function *function = cfi_functions_find(cfi_functions(region->file->cfi), pc);
+    return function && function->start == pc && !loaded_file_call_before(region->file, pc).is_call;
 }
 
 bool step_is_bare_start(struct walked_frame frame)

@@ -50,6 +50,9 @@ bool step_recover_frame_pointer(struct walk *walk);
 /* Adds the remaining callers from the kernel's callchain. WALK_OUT_OF_STACK if it has none. */
 enum walk_end step_along_chain(struct walk *walk);
 
+/* Whether the frame returns to the first byte of a function, as makecontext() has the first do. */
+bool step_is_context_start(const struct walk *walk);
+
 /* Whether a frame that is not described by a rule of its own is known to have no caller. */
 bool step_is_bare_start(struct walked_frame frame);
 

@@ -68,6 +68,10 @@ static enum walk_end step_without_rule(struct walk *walk, struct progress *progr
 {
     if (step_is_bare_start(walk->frame))
         return WALK_COMPLETE;
+    if (step_is_context_start(walk)) {
+        VEC_LAST(&walk->unwinder->frames).address++;
+        return WALK_COMPLETE;
+    }
     enum walk_end status = step_by_known_code(walk);
     if (status != WALK_BAD_RULE)
         return status;

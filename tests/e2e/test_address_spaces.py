@@ -1,14 +1,15 @@
 """Samples get the file and the name that their address and thread had at the time."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
 from harness import STACKTOP, Case, build_program, need_root, need_sampling, need_tool, wait_for
 
 
-def plugin(name):
-    return build_program("plugin.c", "-shared", "-fPIC", f"-DWORK={name}")
+def plugin(name, *flags):
+    return build_program("plugin.c", "-shared", "-fPIC", f"-DWORK={name}", *flags)
 
 
 class AddressSpaces(Case):
@@ -62,12 +63,33 @@ class AddressSpaces(Case):
         need_root()
         self.assert_whole(self.replace_library_under(user=False), "main", "plugin_run", "first")
 
-    def test_a_replaced_library_that_is_out_of_reach_gets_no_wrong_name(self):
+    def test_a_replaced_library_is_read_from_memory_by_an_ordinary_user(self):
         need_sampling(user=True)
         stacks = self.replace_library_under(user=True)
         self.assertGreater(stacks.total, 0)
         self.assertEqual(stacks.weight("other"), 0, stacks)
         self.assertIn("run as root", stacks.run.stderr)
+        yama = Path("/proc/sys/kernel/yama/ptrace_scope")
+        if not yama.exists() or yama.read_text() == "0\n":
+            self.assert_whole(stacks, "main", "plugin_run")
+
+    def test_a_library_without_section_headers(self):
+        for style in ("gnu", "sysv"):
+            built = plugin("first", f"-Wl,--hash-style={style}")
+            image = bytearray(Path(built).read_bytes())
+            image[0x28:0x30], image[0x3c:0x40] = bytes(8), bytes(4)
+            self.write("library", bytes(image))
+            stacks = self.record("--", self.program, "plugins", "200", self.dir / "library")
+            self.assertGreater(stacks.share("main", "plugin_run"), 80, stacks)
+            unnamed = re.findall(r"plugin_run;(library\+0x[0-9a-f]+)", str(stacks))
+            self.assertEqual(len(set(unnamed)), 1, stacks)
+
+    def test_a_program_without_a_build_id_that_is_overwritten_gets_no_wrong_name(self):
+        first, other = (plugin(name, "-Wl,--build-id=none") for name in ("first", "other"))
+        script = 'cp "$1" library; "$0" plugins 40 ./library; cp "$2" library'
+        stacks = self.record("--", "sh", "-c", script, self.program, first, other)
+        self.assertGreater(stacks.weight("lifecycle"), 0, stacks)
+        self.assertEqual(stacks.weight("other"), 0, stacks)
 
     def in_other_namespace(self, milliseconds):
         """A command in whose mount namespace a path holds another library than in ours."""

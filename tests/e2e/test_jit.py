@@ -60,6 +60,16 @@ class PerfMaps(JitCase):
         screen.wait("toy loop")
         screen.wait_gone(r"\[jit:toy_jit\]\+0x")
 
+    def test_the_last_lines_of_a_map_that_is_deleted(self):
+        pid, address = self.start_toy()
+        with self.map_of(pid).open("w", buffering=1) as lines:
+            lines.write(f"{address:#x} 0x40 first tenant\n")
+            screen = self.screen("-p", pid)
+            screen.wait("first tenant")
+            os.unlink(lines.name)
+            lines.write(f"{address:#x} 0x40 last tenant\n")
+        screen.wait("last tenant")
+
     def test_a_map_of_another_user_is_ignored(self):
         need_root()
         pid, address = self.start_toy()

@@ -98,6 +98,8 @@ class Matrix(NamesCase):
                      "void shop::weigh<2>(unsigned long)", "void shop::weigh<3>(unsigned long)"):
             self.assertGreater(folded.share("main", name, "(anonymous namespace)::churn"), 5,
                                folded)
+        lambdas = {frame for stack in folded.stacks for frame in stack if "{lambda" in frame}
+        self.assertEqual(len(lambdas), 2, folded)
 
 
 class DebugInfo(NamesCase):
@@ -143,7 +145,17 @@ class DebugInfo(NamesCase):
         self.command("gcc", "known_calls.o")
         (self.dir / "known_calls.dwo").unlink()
         os.mkfifo(self.dir / "known_calls.dwo")
-        self.assert_chain(self.profile("./a.out"), WITH_SYMBOLS)
+        folded = self.profile("./a.out")
+        self.assert_chain(folded, WITH_SYMBOLS)
+        self.assertIn("a.out: its .dwo or .dwp files are missing", folded.run.stderr)
+
+    def test_damaged_dwarf_is_reported(self):
+        program = self.copy("-g")
+        junk = self.write("junk", bytes(range(256)))
+        self.command(need_tool("objcopy"), f"--update-section=.debug_info={junk}", program)
+        folded = self.profile(program)
+        self.assert_chain(folded, WITH_SYMBOLS)
+        self.assertIn("its debug info cannot be read", folded.run.stderr)
 
 
 class DebugFiles(NamesCase):

@@ -70,6 +70,11 @@ class HardFrames(StackCase):
     def test_lazy_binding(self):
         self.check("-Wl,-z,lazy", kinds=["stubs"], env={"LD_BIND_NOT": "1"})
 
+    def test_a_coroutine_has_its_own_entry(self):
+        stacks = self.record("--", build_program("hard_stacks.c"), *["coroutine"] * 4)
+        self.assertGreater(stacks.share("coroutine", "spin"), 70, stacks)
+        self.assertEqual(stacks.weight("[truncated]", "coroutine"), 0, stacks)
+
     def test_untouched_pages_are_mapped_in(self):
         stacks = self.record("--", build_program("hard_stacks.c"), "untouched")
         self.assertGreater(stacks.share("thread_start", "over_untouched_pages", "spin"), 25, stacks)
@@ -132,6 +137,12 @@ while time.process_time() < 0.4:
 
     def test_python(self):
         self.check(need_tool("python3"), "-c", self.SCRIPT)
+
+    def test_the_assembly_of_openssl(self):
+        """The mask hides the CPU's SHA instructions, so that the AVX2 code runs."""
+        stacks = self.record("--", need_tool("openssl"), "speed", "-seconds", "1", "-bytes", "4096",
+                             "sha256", env={"OPENSSL_ia32cap": ":~0x20000000"})
+        self.assert_complete(stacks, 98)
 
     def test_a_parallel_build(self):
         sources = sorted((SOURCE / "src/base").glob("*.c"))[:6]

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum {
@@ -125,6 +126,23 @@ OWN_FRAME static void in_deep_stack(void)
     NO_TAIL_CALL();
 }
 
+OWN_FRAME static void coroutine(void)
+{
+    spin(PHASE);
+    NO_TAIL_CALL();
+}
+
+OWN_FRAME static void in_coroutine(void)
+{
+    static char stack[128 * 1024];
+    ucontext_t ours, its;
+    getcontext(&its);
+    its.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    its.uc_link = &ours;
+    makecontext(&its, coroutine, 0);
+    swapcontext(&ours, &its);
+}
+
 OWN_FRAME _Noreturn static void never_returns(void)
 {
     spin(PHASE);
@@ -151,6 +169,7 @@ int main(int count, char **arguments)
         {"realigned", in_realigned_frame},
         {"untouched", in_fresh_thread},
         {"deep", in_deep_stack},
+        {"coroutine", in_coroutine},
         {"noreturn", in_last_call},
     };
     for (int i = 1; i < count; i++)

@@ -38,5 +38,8 @@ int main(int count, char **)
     cart.add(1e7 * count);
     shop::weigh<2>(10000000);
     shop::weigh<3>(10000000);
+    // clang-format off
+    [] { churn(5000000); }(); [] { churn(5000001); }();
+    // clang-format on
     return 0;
 }
