@@ -44,6 +44,7 @@ src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
 	od -An -v -tu1 $(srcdir)/src/format/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
+# As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
 BENCHMARKS = bench/churn bench/unwind bench/scale
 EXTRA_PROGRAMS = $(BENCHMARKS)
 EXTRA_DIST += bench/run bench/measure.py bench/workloads.py
@@ -53,7 +54,8 @@ bench_scale_LDADD = $(stacktop_LDADD)
 bench_unwind_SOURCES = bench/unwind.c tests/support/raw_samples.c
 bench_unwind_LDADD = $(stacktop_LDADD)
 bench: stacktop$(EXEEXT) $(BENCHMARKS)
-	$(PYTHON) $(srcdir)/bench/run --build . $(BENCH)
+	private=`unshare -m echo unshare -m 2>/dev/null`; \
+	$$private $(PYTHON) $(srcdir)/bench/run --build . $(BENCH)
 
 if HAVE_CMOCKA
 check_LIBRARIES = libtestsupport.a

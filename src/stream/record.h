@@ -318,7 +318,7 @@ struct calls_record {
     event_id callers; /* the event whose samples are the calling stacks, or 0 */
     uint64_t time;
     uint64_t count;
-    uint64_t total; /* total and longest cover the calls in `latencies` */
+    uint64_t total; /* of the calls in `latencies`, counting recursion once */
     uint64_t longest;
     struct tally_list latencies; /* by histogram bucket */
     struct tally_list errors;    /* by errno */

@@ -58,7 +58,7 @@ class Annotate(Case):
             self.command(need_tool("perf"), "record", "-No", "perf.data", "-e", "cpu-clock:u",
                          "./app", "200")
             symbol = re.search(r" t (leaf\S*)", self.command("nm", "app").stdout)[1]
-            theirs = self.command("perf", "annotate", "--stdio", "-n", "-s", symbol).stdout
+            theirs = self.command(need_tool("perf"), "annotate", "--stdio", "-ns", symbol).stdout
             expected = {address: int(count) for count, address in
                         re.findall(r"^ +([1-9]\d*) +: +([0-9a-f]+): ", theirs, re.M)}
             ours = self.stacktop("annotate", "perf.data", symbol, "--stdio").stdout

@@ -36,7 +36,17 @@ def need_tool(name):
     path = shutil.which(name, path="/usr/bin:/bin:/usr/sbin") or shutil.which(name)
     if not path:
         raise SkipTest(f"{name} is not installed")
-    return path
+    return _with_private_mounts(path) if name == "perf" else path
+
+
+@functools.lru_cache(maxsize=None)
+def _with_private_mounts(path):
+    """A wrapper for perf, which as root would leave tracefs mounted on the machine."""
+    wrapper = PUBLIC / Path(path).name
+    wrapper.write_text(f'#!/bin/sh\nunshare -m true 2>/dev/null && exec unshare -m {path} "$@"\n'
+                       f'exec {path} "$@"\n')
+    wrapper.chmod(0o755)
+    return str(wrapper)
 
 
 def need_root():
