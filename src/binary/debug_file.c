@@ -134,6 +134,11 @@ static struct elf_file *follow_debug_link(const struct debug_search *search,
     return found;
 }
 
+static struct elf_file *open_unstripped(const char *path, const struct wanted *wanted)
+{
+    return accept(module_file_open_in_symfs(wanted->search->symfs, path), wanted);
+}
+
 struct elf_file *debug_file_find(const struct debug_search *search, const struct elf_file *file)
 {
     struct elf_file *found = debug_file_by_build_id(search, &file->build_id);
@@ -144,6 +149,11 @@ struct elf_file *debug_file_find(const struct debug_search *search, const struct
         try_path(&found, &wanted, "%s.debug", search->path);
         try_path(&found, &wanted, SYSTEM_FOLDER "%s.debug", search->path);
         try_path(&found, &wanted, SYSTEM_FOLDER "%s", search->path);
+        /* What runs may be a stripped copy of a build that is kept whole. */
+        if (!found && search->symfs)
+            found = open_unstripped(search->path, &wanted);
+        if (!found && search->symfs)
+            found = open_unstripped(text_base_name(search->path), &wanted);
     }
     return found;
 }

@@ -4,6 +4,7 @@ enum {
     MOST_DYNAMIC_BYTES = 64 * 1024,
     MOST_BUCKETS = 1 << 22,
     LONGEST_CHAIN = 4096,
+    MOST_SECTIONS = 64, /* each symbol is looked up among them */
     STRINGS_INDEX = 1,
 };
 
@@ -118,6 +119,8 @@ void dynamic_sections_add(struct elf_file *file)
               count * (file->is_64_bit ? sizeof(Elf64_Sym) : sizeof(Elf32_Sym)));
     add_table(file, SHT_GNU_versym, tables.versions, count * sizeof(Elf64_Versym));
     VEC_EACH (segment, &file->segments) {
+        if (file->sections.count == MOST_SECTIONS)
+            break;
         uint64_t flags = SHF_ALLOC | (segment->executable ? SHF_EXECINSTR : 0);
         VEC_PUSH(&file->sections, (struct elf_section){.name = "",
                                                        .type = SHT_PROGBITS,

@@ -1,5 +1,6 @@
 #include "ingest/modules.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "binary/module_file.h"
 #include "ingest/live_file.h"
@@ -97,12 +98,24 @@ static void adopt_file(struct module *module, struct elf_file *elf)
     }
 }
 
+/* Runtimes map many files that are not ELF, and looking for each in memory would be slow. */
+static bool is_out_of_reach(const struct module *module)
+{
+    const char *path = module->record.path;
+    if (path[0] != '/' || text_starts_with(path, "/memfd:"))
+        return false;
+    int descriptor = file_open_regular(root_descriptor(module->root), path);
+    bool is_missing = descriptor < 0;
+    file_close(&descriptor);
+    return is_missing;
+}
+
 static void open_live(struct module *module, const struct perf_mapping *mapping, uint32_t tid)
 {
     struct elf_file *elf = module->record.kind == MODULE_VDSO
                                ? live_file_open_vdso(mapping, tid)
                                : live_file_open(mapping, tid, root_descriptor(module->root));
-    if (!elf && module->record.kind == MODULE_FILE) {
+    if (!elf && is_out_of_reach(module)) {
         elf = memory_image_open(mapping, tid);
         module->is_from_memory = elf != NULL;
     }

@@ -91,14 +91,18 @@ static enum walk_end step_to_other_stack(struct walk *walk)
     return walk->unwinder->frames.count == count ? WALK_COMPLETE : status;
 }
 
-/* For a frame without a rule. That of a signal's return code may begin only at its first byte. */
-static bool is_signal_return(const struct walk *walk, struct cfi_rule *rule)
+/*
+ * For a frame without a rule. That of a signal's return code may begin only at its first byte, and
+ * it ends with the system call, so a thread that is inside that call is just past it.
+ */
+static bool is_signal_return(struct walk *walk, struct cfi_rule *rule)
 {
-    uint64_t pc = walk->frame.address + !walk->was_interrupted;
+    uint64_t pc = walk->was_interrupted ? walk->frame.address - 1 : walk->frame.address + 1;
     struct cfi_rule at_pc = code_rule_at(walk->frame.region, pc);
     if (!(at_pc.flags & CFI_SIGNAL_FRAME))
         return step_is_signal_return(walk);
     *rule = at_pc;
+    walk->frame.address -= walk->was_interrupted;
     return true;
 }
 

@@ -181,6 +181,13 @@ class DebugFiles(NamesCase):
         self.split(program, store / digits[:2] / f"{digits[2:]}.debug")
         self.assert_chain(self.profile(program, "--symfs", "system"), WITH_INLINES)
 
+    def test_an_unstripped_build_under_symfs(self):
+        program = self.copy("-g")
+        (self.dir / "builds").mkdir()
+        shutil.copy(program, self.dir / "builds")
+        self.command(need_tool("strip"), program)
+        self.assert_chain(self.profile(program, "--symfs", "builds"), WITH_INLINES)
+
     def test_mini_debug_info(self):
         program = self.copy()
         self.split(program, self.dir / "mini")

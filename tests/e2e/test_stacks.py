@@ -70,6 +70,10 @@ class HardFrames(StackCase):
     def test_lazy_binding(self):
         self.check("-Wl,-z,lazy", kinds=["stubs"], env={"LD_BIND_NOT": "1"})
 
+    def test_on_the_way_into_and_out_of_handlers(self):
+        stacks = self.record("--", build_program("hard_stacks.c"), "signal-storm")
+        self.assertGreater(stacks.share("main", "in_signal_storm"), 95, stacks)
+
     def test_a_coroutine_has_its_own_entry(self):
         stacks = self.record("--", build_program("hard_stacks.c"), *["coroutine"] * 4)
         self.assertGreater(stacks.share("coroutine", "spin"), 70, stacks)

@@ -56,6 +56,17 @@ OWN_FRAME static void in_signal_stack(void)
     NO_TAIL_CALL();
 }
 
+static void do_nothing(int number)
+{
+    handled = number;
+}
+
+OWN_FRAME static void in_signal_storm(void)
+{
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = do_nothing}, NULL);
+    REPEAT_FOR(10 * PHASE, 100, raise(SIGUSR1));
+}
+
 OWN_FRAME static void in_vdso(void)
 {
     struct timespec now;
@@ -163,6 +174,7 @@ int main(int count, char **arguments)
     } kinds[] = {
         {"signal", in_signal},
         {"signal-stack", in_signal_stack},
+        {"signal-storm", in_signal_storm},
         {"vdso", in_vdso},
         {"stubs", in_stubs},
         {"loader", in_loader},
