@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 struct choice {
@@ -107,6 +108,14 @@ SETTER(set_text)
 {
     *(const char **)field_of(settings, option) = value;
     return true;
+}
+
+SETTER(set_folder)
+{
+    struct stat status;
+    if (stat(value, &status) != 0 || !S_ISDIR(status.st_mode))
+        return refuse(option, value, "a directory that exists", error);
+    return set_text(settings, option, value, error);
 }
 
 SETTER(set_joined)

@@ -8,6 +8,7 @@
 option_setter set_true;         /* bool */
 option_setter set_false;        /* bool */
 option_setter set_text;         /* const char * */
+option_setter set_folder;       /* const char *: a directory that exists */
 option_setter set_joined;       /* const char *: a repeated option makes a comma-separated list */
 option_setter set_word;         /* struct word_list: appends */
 option_setter set_pair;         /* struct word_list: appends a LEFT=RIGHT */

@@ -127,7 +127,7 @@ static const struct option_spec options[] = {
      set_percent, AT(request.percent_limit), CONFIG,
      "leave out rows under this share"},
     {"symfs", 0, "DIR", SHOWING | COMMAND_TRACE | COMMAND_DOCTOR, OPTIONS_SELECTING,
-     set_text, AT(read.symfs), CONFIG,
+     set_folder, AT(read.symfs), CONFIG,
      "look for binaries and debug files under this directory"},
     {"binary", 0, "FILE", COMMAND_TOP | READING, OPTIONS_SELECTING, set_text, AT(read.binary), 0,
      "the program that wrote a gmon.out"},

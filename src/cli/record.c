@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
@@ -13,7 +14,8 @@
 static void describe_samples(const struct totals *totals, struct buffer *text)
 {
     uint64_t with_stacks = totals->samples - totals->kernel_only;
-    buffer_printf(text, "%s samples", units_count(totals->samples).text);
+    buffer_printf(text, "%s sample%s", units_count(totals->samples).text,
+                  totals->samples == 1 ? "" : "s");
     if (totals->weight > 0)
         buffer_printf(text, " (%s of %s)", weight_text(&totals->event, totals->weight).text,
                       totals->event.name);
@@ -23,6 +25,19 @@ static void describe_samples(const struct totals *totals, struct buffer *text)
     buffer_printf(text, ", %s lost", units_count(totals->lost).text);
     if (totals->unsampled > 0)
         buffer_printf(text, ", %s not sampled", units_time(totals->unsampled).text);
+}
+
+static void explain_few_samples(const struct totals *totals)
+{
+    if (totals->event.kind != EVENT_CPU)
+        return;
+    bool mostly_unsampled = totals->unsampled > MAX(totals->weight, 20 * MILLISECOND);
+    bool explained_already = totals->lost > 0 || (totals->event.flags & EVENT_MISSES_KERNEL);
+    if (mostly_unsampled && !explained_already)
+        command_say("most CPU time was not sampled, as a thread that runs for less than one period "
+                    "gets no sample; raise -F");
+    else if (!mostly_unsampled && totals->samples == 0)
+        command_say("the target hardly ran; if it was waiting, --mode wall shows where");
 }
 
 static void print_summary(const struct settings *settings, struct profile *profile)
@@ -42,8 +57,7 @@ static void print_summary(const struct settings *settings, struct profile *profi
             buffer_printf(&text, " (%s)", units_bytes((uint64_t)status.st_size).text);
     }
     command_say("%s", buffer_text(&text));
-    if (totals->samples == 0 && totals->event.kind == EVENT_CPU)
-        command_say("the target hardly ran; if it was waiting, --mode wall shows where");
+    explain_few_samples(totals);
     buffer_free(&text);
     analysis_free(analysis);
 }

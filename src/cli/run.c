@@ -144,6 +144,8 @@ bool run_screen(const struct settings *settings, struct session *session, struct
     struct tui_options options = run_screen_options(settings);
     options.start.profile = session_profile(session);
     options.start.baseline = baseline;
+    size_t shown = baseline ? 1 : 0;
+    options.source = settings->arguments.count > shown ? settings->arguments.items[shown] : NULL;
     options.start.baseline_query = settings->request.query;
     interrupts_block();
     return tui_check(error) && tui_run(session, &options, error);

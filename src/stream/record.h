@@ -309,9 +309,13 @@ enum {
 enum calls_flag {
     CALLS_ARE_SYSTEM_CALLS = 1 << 0,
     CALLS_ARE_LOWER_BOUND = 1 << 1, /* events were lost, or the probe switched itself off */
+    CALLS_HAVE_STOPPED = 1 << 2,    /* tracing ended here; a later record starts it again */
 };
 
-/* The traced calls of one function or system call since its previous record. */
+/*
+ * The traced calls of one function or system call since its previous record. For system calls, one
+ * with an empty name only marks that tracing started or stopped.
+ */
 struct calls_record {
     const char *name;
     uint32_t flags;   /* enum calls_flag */

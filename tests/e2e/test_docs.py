@@ -30,7 +30,7 @@ class Documents(Case):
             at = 1 if words[0].isalpha() else 0
             with self.subTest(words):
                 done = self.stacktop(*words[:at], "--help", *words[at:], status=None)
-                self.assertTrue(done.returncode == 0 or "needs a value" in done.stderr, done.stderr)
+                self.assertRegex(done.stderr, "^$|needs a value|a directory that exists")
 
     def test_links_lead_somewhere_and_every_page_is_listed(self):
         for page in PAGES:

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 import perf_file
-from harness import Case, build_program, need_root, need_sampling, need_tool
+from harness import STACKTOP, Case, build_program, need_root, need_sampling, need_tool
 from perf_file import PerfFile
 
 FRAME_POINTERS = ("-O1", "-fno-omit-frame-pointer")
@@ -69,7 +69,11 @@ class RecordedByPerf(Case):
         self.perf_record("-N", "-e", "syscalls:sys_enter_exit_group")
         event = self.report("perf.data")[0]
         self.assertEqual((event["name"], event["samples"]), ("syscalls:sys_enter_exit_group", 1))
-        self.assertIn("error_code: 0x00000000", self.stacktop("script", "perf.data").stdout)
+        # Only a description that equals the running kernel's is trusted, so tracefs must be there.
+        script = ('mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing;'
+                  'exec "$0" script perf.data')
+        done = self.command("unshare", "-m", "sh", "-c", script, STACKTOP)
+        self.assertIn("error_code: 0x00000000", done.stdout)
         # As from another kernel, whose description libtraceevent does not get to see.
         data = (self.dir / "perf.data").read_bytes()
         foreign = self.write("foreign", data.replace(b"error_code", b"exit_value"))

@@ -56,9 +56,10 @@ class Launching(TargetCase):
 
     def test_the_command_starts_as_it_would_without_us(self):
         show = "ulimit -Sn; grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"
-        self.events("--", "sh", "-c", show, prefix=(need_tool("prlimit"), "--nofile=200:1000"))
-        self.assertEqual(self.run_.stdout.split(),
-                         ["200", "SigBlk:", "0" * 16, "SigIgn:", "0" * 16, "0", "1", "2", "3"])
+        limit = (need_tool("prlimit"), "--nofile=200:1000")
+        self.events("--", "sh", "-c", show, prefix=limit)
+        self.assertRegex(self.run_.stdout, r"\A200\nSigBlk:\s0{16}\n")
+        self.assertEqual(self.run_.stdout, self.command(*limit, "sh", "-c", show).stdout)
 
     def test_a_delay_leaves_out_the_start(self):
         script = f"{build_program('demos/shares.c')} 0.1; exec {build_program('crowd.c')} orphan"

@@ -79,6 +79,7 @@ TEST(bad_values_name_the_option_and_the_cure)
     assert_refused("record --", "name the command");
     assert_refused("report --time 3,1", "FROM,TO");
     assert_refused("report --sort sym,", "comm,pid,tid,dso,sym,srcline");
+    assert_refused("report --symfs /dev/null", "a directory that exists");
     assert_refused("report --tid main", "numbers");
     assert_refused("report --stdio=yes", "takes no value");
 }
