@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/demangle.h"
 
 #include <inttypes.h>
 
@@ -155,6 +156,12 @@ static uint32_t describe_source(struct code_file *file, uint64_t address)
     return kept;
 }
 
+/* With line tables alone, DWARF gives a closure its number but not its function. */
+static bool numbers_closure(const char *source_name, const char *symbol)
+{
+    return source_name && strstr(source_name, "::{") && strstr(symbol, RUST_CLOSURE);
+}
+
 enum name_quality code_file_describe(struct code_file *file, uint64_t address,
                                      struct frame_list *frames)
 {
@@ -163,7 +170,7 @@ enum name_quality code_file_describe(struct code_file *file, uint64_t address,
     uint32_t count = describe_source(file, address);
     *frames = (struct frame_list){file->frames, MAX(count, 1)};
     const char *name = symbol_name(file, address);
-    if (name)
+    if (name && !numbers_closure(outer->name, name))
         outer->name = name;
     if (outer->name)
         return count > 0 ? NAME_DEBUG : NAME_SYMBOL;

@@ -6,6 +6,9 @@
 
 #include <stdbool.h>
 
+/* What Rust's older mangling calls every closure and async block. */
+#define RUST_CLOSURE "{{closure}}"
+
 /*
  * Appends a C++ name with its parameters, so that overloads stay apart, or a Rust name without
  * its hash. Any other name is appended as it is. A suffix such as "@plt" is kept.

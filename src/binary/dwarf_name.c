@@ -108,12 +108,23 @@ static bool has_scoped_names(Dwarf_Die *unit)
     }
 }
 
+/* Rust's older mangling does not number the closures of a function, but its DWARF does. */
+static void number_closure(struct buffer *out, const char *name)
+{
+    if (!name || name[0] != '{' || !text_ends_with(buffer_text(out), RUST_CLOSURE))
+        return;
+    out->size -= strlen(RUST_CLOSURE);
+    buffer_printf(out, "%.*s}", (int)MIN(strcspn(name, "}"), LONGEST_PART), name);
+}
+
 void entry_add_name(struct buffer *out, Dwarf_Die *entry)
 {
     const char *mangled = entry_mangled_name(entry);
     const char *name = dwarf_diename(entry);
-    if (mangled)
+    if (mangled) {
         demangle_function(out, mangled);
+        number_closure(out, name);
+    }
     if (mangled || !name)
         return;
     size_t start = out->size;

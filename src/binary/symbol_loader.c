@@ -150,6 +150,30 @@ static void give_copies_public_names(struct symbol_table *table)
     intern_free(&stems);
 }
 
+/* The closures of one Rust function differ only in a hash, which names do not show. */
+static void number_closures(struct symbol_table *table)
+{
+    static const char mark[] = "closure$u7d$$u7d$17h";
+    struct map counts = {0};
+    struct buffer name = {0};
+    VEC_EACH (symbol, &table->symbols) {
+        const char *hash = strstr(symbol->name, mark);
+        if (!hash)
+            continue;
+        uint64_t path = hash_bytes(symbol->name, (size_t)(hash - symbol->name));
+        uint32_t number = map_get(&counts, path, 0) + 1;
+        map_put(&counts, path, 0, number);
+        if (number == 1)
+            continue;
+        name.size = 0;
+        demangle_function(&name, symbol->name);
+        buffer_printf(&name, "#%u", number);
+        symbol->name = arena_strdup(&table->names, buffer_text(&name));
+    }
+    buffer_free(&name);
+    map_free(&counts);
+}
+
 void symbol_table_load(struct symbol_table *table, const struct elf_file *file, unsigned kinds)
 {
     table->is_go |= go_symbols_present(file);
@@ -161,8 +185,10 @@ void symbol_table_load(struct symbol_table *table, const struct elf_file *file, 
     table->is_complete |= has_own_symbols;
     add_section(table, file, SHT_DYNSYM, kinds);
     symbol_table_sort(table);
-    if (has_own_symbols && !table->is_go)
+    if (has_own_symbols && !table->is_go) {
         give_copies_public_names(table);
+        number_closures(table);
+    }
     if ((kinds & SYMBOL_PLT) && plt_add_symbols(table, file))
         symbol_table_sort(table);
 }

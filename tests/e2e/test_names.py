@@ -74,10 +74,21 @@ class Matrix(NamesCase):
     def test_clang(self):
         self.check_compiler("clang")
 
-    def test_rust(self):
+    def build_rust(self, source, *flags):
         toolchain = {name: os.environ.get(name, Path.home() / folder)
                      for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"))}
-        self.command(need_tool("rustc"), "-O", "-g", PROGRAMS / "known_calls.rs", env=toolchain)
+        self.command(need_tool("rustc"), "-O", *flags, PROGRAMS / source, env=toolchain)
+
+    def test_rust_closures_stay_apart(self):
+        for flags in ((), ("-g",), ("-Cdebuginfo=1",)):
+            self.build_rust("closures.rs", *flags)
+            folded = self.record("-K", "--", "./closures")
+            closures = {frame for stack in folded.stacks for frame in stack
+                        if frame.startswith("closures::main::{")}
+            self.assertEqual(len(closures), 2, folded)
+
+    def test_rust(self):
+        self.build_rust("known_calls.rs", "-g")
         folded = self.record("-K", "--", "./known_calls")
         chain = [f"known_calls::{name}" for name in WITH_INLINES]
         chain[3] = "known_calls::Worker::middle"
