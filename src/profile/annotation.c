@@ -36,6 +36,7 @@ void annotator_charge(struct annotator *annotator, listing *rows)
         size_t row = annotator->row_of_site[i];
         if (row < rows->count && site->callee != 0 && site->callee_weight >= callee_weights[row]) {
             rows->items[row].callee = site->callee;
+            rows->items[row].recurses = site->callee == annotator->annotation->function;
             callee_weights[row] = site->callee_weight;
         }
     }
@@ -73,12 +74,18 @@ void annotation_free(struct annotation *annotation)
     *annotation = (struct annotation){0};
 }
 
+/* The cost under a recursive call is that of the function's other rows over again. */
+static uint64_t heat(const struct listing_row *row)
+{
+    return row->recurses ? row->cost.self : row->cost.total;
+}
+
 static bool is_hotter(const listing *rows, size_t first, size_t second)
 {
-    const struct cost *one = &rows->items[first].cost, *other = &rows->items[second].cost;
-    if (one->total != other->total)
-        return one->total > other->total;
-    return one->self != other->self ? one->self > other->self : first < second;
+    const struct listing_row *one = &rows->items[first], *other = &rows->items[second];
+    if (heat(one) != heat(other))
+        return heat(one) > heat(other);
+    return one->cost.self != other->cost.self ? one->cost.self > other->cost.self : first < second;
 }
 
 size_t listing_next_hottest(const listing *rows, size_t from, bool backwards)

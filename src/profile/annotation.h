@@ -25,6 +25,7 @@ struct listing_row {
     uint64_t jump; /* the address of the row that it jumps to, or 0 */
     bool is_jump_target;
     function_id callee; /* the costliest function that is called or inlined here, or 0 */
+    bool recurses;      /* the callee is the annotated function itself */
     struct cost cost;   /* self includes inlined code */
 };
 

@@ -45,20 +45,40 @@ static struct traced_name *find_or_add(struct profile *profile, const struct cal
     if (number == 0) {
         if (traced->names.count == MOST_TRACED_NAMES)
             return NULL;
-        VEC_PUSH(&traced->names, (struct traced_name){.sum.name = name, .first_time = calls->time});
+        VEC_PUSH(&traced->names, (struct traced_name){.sum.name = name});
         number = (uint32_t)traced->names.count;
         map_put(&traced->index_of_name, (uintptr_t)name, kind, number);
     }
     return &traced->names.items[number - 1];
 }
 
+static void keep_time(struct traced_time *time, const struct calls_record *calls)
+{
+    if (!time->has_started || time->has_stopped)
+        time->from = calls->time - MIN(calls->time, time->to - time->from);
+    time->has_started = true;
+    time->has_stopped = calls->flags & CALLS_HAVE_STOPPED;
+    time->to = MAX(calls->time, time->from);
+}
+
+static const struct traced_time *time_of(const struct profile *profile, size_t index)
+{
+    const struct traced_name *name = &profile->traced.names.items[index];
+    return name->sum.flags & CALLS_ARE_SYSTEM_CALLS ? &profile->traced.system_calls : &name->time;
+}
+
 bool model_add_calls(struct profile *profile, const struct calls_record *calls)
 {
+    if ((calls->flags & CALLS_ARE_SYSTEM_CALLS) && !*calls->name) {
+        keep_time(&profile->traced.system_calls, calls);
+        return true;
+    }
     struct traced_name *name = find_or_add(profile, calls);
     if (!name || calls->count > UINT64_MAX - name->sum.count ||
         calls->total > UINT64_MAX - name->sum.total)
         return false;
-    name->sum.flags |= calls->flags;
+    keep_time(&name->time, calls);
+    name->sum.flags |= calls->flags & ~(uint32_t)CALLS_HAVE_STOPPED;
     name->sum.callers = calls->callers ? calls->callers : name->sum.callers;
     name->sum.time = MAX(name->sum.time, calls->time);
     name->sum.count += calls->count;
@@ -113,6 +133,7 @@ struct calls_record profile_traced(const struct profile *profile, size_t index)
 {
     const struct traced_name *name = &profile->traced.names.items[index];
     struct calls_record sum = name->sum;
+    sum.flags |= time_of(profile, index)->has_stopped ? CALLS_HAVE_STOPPED : 0;
     sum.latencies = (struct tally_list){name->latencies.items, (uint32_t)name->latencies.count};
     sum.errors = (struct tally_list){name->errors.items, (uint32_t)name->errors.count};
     return sum;
@@ -120,7 +141,9 @@ struct calls_record profile_traced(const struct profile *profile, size_t index)
 
 uint64_t profile_traced_span(const struct profile *profile, size_t index)
 {
-    return profile->latest - MAX(profile->traced.names.items[index].first_time, profile->origin);
+    const struct traced_time *time = time_of(profile, index);
+    uint64_t to = time->has_stopped ? time->to : profile->latest;
+    return to - MIN(to, MAX(time->from, profile->origin));
 }
 
 struct call_listing profile_call_listing(const struct profile *profile)

@@ -35,7 +35,7 @@ size_t profile_traced_count(const struct profile *profile);
  */
 struct calls_record profile_traced(const struct profile *profile, size_t index);
 
-/* How long the name at `index` has been traced: from its first record to the end of the run. */
+/* How long the name at `index` has been traced, without the times when that was off. */
 uint64_t profile_traced_span(const struct profile *profile, size_t index);
 
 /* The single calls that were kept. Valid until the next record. */

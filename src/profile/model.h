@@ -35,15 +35,24 @@ struct counter {
 
 typedef VEC(struct tally) tally_vec;
 
+/* The time under tracing. After a pause, `from` has moved on by the length of the pause. */
+struct traced_time {
+    bool has_started;
+    bool has_stopped;
+    uint64_t from;
+    uint64_t to; /* once it has stopped */
+};
+
 struct traced_name {
     struct calls_record sum; /* without its tallies */
-    uint64_t first_time;
+    struct traced_time time; /* of a function */
     tally_vec latencies;
     tally_vec errors;
 };
 
 struct traced_calls {
     VEC(struct traced_name) names;
+    struct traced_time system_calls;
     struct map index_of_name; /* plus 1 */
     VEC(struct listed_call) listed;
     uint64_t unlisted;

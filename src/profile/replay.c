@@ -254,6 +254,16 @@ static void send_readings(struct replay *replay)
     }
 }
 
+static void send_traced(struct replay *replay, struct calls_record sum,
+                        const struct traced_time *time)
+{
+    struct calls_record start = {sum.name, sum.flags & ~(uint32_t)CALLS_HAVE_STOPPED, sum.callers,
+                                 time->from};
+    sum.time = time->to;
+    send(replay, (struct record){.kind = RECORD_CALLS, .calls = start});
+    send(replay, (struct record){.kind = RECORD_CALLS, .calls = sum});
+}
+
 /* The sums cover the whole run, so they would be wrong in a copy of a part of it. */
 static void send_calls(struct replay *replay)
 {
@@ -261,10 +271,12 @@ static void send_calls(struct replay *replay)
     for (size_t i = 0; i < traced->names.count && replay->lens.is_whole_run; i++) {
         struct calls_record sum = profile_traced(replay->profile, i);
         sum.callers = replay->events.items[sum.callers];
-        struct calls_record start = {sum.name, sum.flags, sum.callers,
-                                     traced->names.items[i].first_time};
-        send(replay, (struct record){.kind = RECORD_CALLS, .calls = start});
-        send(replay, (struct record){.kind = RECORD_CALLS, .calls = sum});
+        send_traced(replay, sum, &traced->names.items[i].time);
+    }
+    if (traced->system_calls.has_started && replay->lens.is_whole_run) {
+        uint32_t stopped = traced->system_calls.has_stopped ? CALLS_HAVE_STOPPED : 0;
+        send_traced(replay, (struct calls_record){"", CALLS_ARE_SYSTEM_CALLS | stopped},
+                    &traced->system_calls);
     }
     VEC_EACH (call, &traced->listed) {
         if (call->time < replay->lens.bounds.from || call->time >= replay->lens.bounds.to)

@@ -13,6 +13,7 @@ enum {
 };
 
 enum {
+    HOTSPOT_FROM = 10, /* percent */
     NAME_ROOM = 28
 };
 
@@ -58,10 +59,12 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
     analysis_causes(analysis, kind, &causes);
     if (causes.count > 0) {
         const struct cause *top = causes.items;
+        double share = units_percent(top->weight, totals->weight);
+        buffer_add_text(out, verdict == VERDICT_CPU && share < HOTSPOT_FROM ? ", spread out" : "");
         add_name(out, profile_function(analysis->profile, top->function)->name);
         if (*top->wait_kind)
             buffer_printf(out, " (%s)", top->wait_kind);
-        buffer_printf(out, ", %.0f%%", units_percent(top->weight, totals->weight));
+        buffer_printf(out, ", %.0f%%", share);
     }
     VEC_FREE(&causes);
 }

@@ -171,12 +171,12 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
 {
     const struct callers *callers = view;
     if (callers->centre != 0 && scene->comparison)
-        draw_details(pen, scene, callers->centre, &callers->neighbours.cost,
-                     &callers->changes.cost);
+        draw_details(pen, scene, callers->centre, &callers->neighbours.cost, &callers->changes.cost,
+                     "");
     else if (callers->centre != 0 && callers->neighbours.cost.total == 0)
         pen_text(pen, ROLE_WARNING, "this function has no samples in what is shown");
     else if (callers->centre != 0)
-        draw_details(pen, scene, callers->centre, &callers->neighbours.cost, NULL);
+        draw_details(pen, scene, callers->centre, &callers->neighbours.cost, NULL, "");
 }
 
 static void walk_to(struct callers *callers, struct scene *scene, size_t row)

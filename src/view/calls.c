@@ -124,6 +124,8 @@ static void draw_row(struct scene *scene, struct pen pen, const struct traced_ro
         columns[6] = units_time(calls->longest);
     }
     draw_columns(&pen, ROLE_TEXT, columns);
+    if ((calls->flags & CALLS_HAVE_STOPPED) && scene_is_live(scene))
+        pen_text(&pen, ROLE_DIM, "(off) ");
     draw_name(&pen, calls->flags & CALLS_ARE_SYSTEM_CALLS ? ROLE_KERNEL : ROLE_STRONG,
               scene_shorten(scene, calls->name));
 }
@@ -220,6 +222,8 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");
     if (row->errors.size > 0)
         pen_printf(pen, ROLE_WARNING, "  errors: %s", buffer_text(&row->errors));
+    else if (scene_is_live(scene) && !(row->calls.flags & CALLS_HAVE_STOPPED))
+        pen_text(pen, ROLE_DIM, "  tracing slows each call");
 }
 
 /* The probe key acts on the selection, so that becomes the function under the cursor. */
@@ -232,6 +236,8 @@ static void select_probed_function(const struct calls_state *state, struct scene
 static bool act(void *view, struct scene *scene, enum action action)
 {
     struct calls_state *state = view;
+    if (action == ACTION_PROBE && state->list.count > 0)
+        select_probed_function(state, scene);
     if (!list_act(&state->list, action))
         return false;
     select_row(state, scene);

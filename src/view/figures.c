@@ -49,6 +49,7 @@ struct short_text figure_change(const struct change *change)
     if (change->before == 0 || change->after == 0)
         return change->before == 0 ? (struct short_text){"new"} : (struct short_text){"gone"};
     double percent = change_percent(change);
+    percent = fmax(percent, -99); /* what is left must not round to nothing */
     struct short_text out;
     if (percent < 1000)
         snprintf(out.text, sizeof out.text, "%+.*f%%", fabs(percent) < 9.95 ? 1 : 0, percent);
@@ -177,15 +178,16 @@ static void add_change(struct buffer *out, const struct scene *scene, const char
 }
 
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
-                  const struct cost *cost, const struct cost_change *change)
+                  const struct cost *cost, const struct cost_change *change, const char *remark)
 {
     struct buffer costs = {0};
     if (change) {
         add_change(&costs, scene, "total", &change->total);
         add_change(&costs, scene, "self", &change->self);
     } else {
-        buffer_printf(&costs, "  total %s %s  self %s %s", scene_percent(scene, cost->total).text,
+        buffer_printf(&costs, "  total %s %s  self %s%s%s", scene_percent(scene, cost->total).text,
                       scene_amount(scene, cost->total).text, scene_percent(scene, cost->self).text,
+                      cost->self ? " " : "",
                       cost->self ? scene_amount(scene, cost->self).text : "");
     }
     struct pen name = *pen;
@@ -196,6 +198,8 @@ void draw_details(struct pen *pen, struct scene *scene, function_id function,
         pen_printf(&name, ROLE_TEXT, "  %s", known->module);
     pen->x = name.x;
     pen_text(pen, ROLE_TEXT, buffer_text(&costs));
+    if ((int)strlen(remark) <= pen_room(pen))
+        pen_text(pen, ROLE_DIM, remark);
     if (known && *known->file && grid_measure(pen->grid, known->file) + 2 <= pen_room(pen))
         pen_printf(pen, ROLE_DIM, "  %s", known->file);
     buffer_free(&costs);

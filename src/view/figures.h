@@ -53,8 +53,8 @@ void draw_change(struct pen *pen, const struct scene *scene, const struct change
 /* Writes the titles above those columns. */
 void draw_change_titles(struct pen *pen);
 
-/* Fills the detail line for a function. `change` may be NULL. */
+/* Fills the detail line for a function. `change` may be NULL, and `remark` shows if it fits. */
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
-                  const struct cost *cost, const struct cost_change *change);
+                  const struct cost *cost, const struct cost_change *change, const char *remark);
 
 #endif

@@ -122,7 +122,7 @@ void header_draw_usage(struct scene *scene, struct pane pane)
     int figures = USAGE_WIDTH + TREND_POINTS + 1;
     bool has_trend = pane.width >= (pane.height == 1 ? USAGE_ON_ONE_LINE : figures);
     if (pane.height == 1) {
-        int most = MAX(pane.width - (has_trend ? figures : USAGE_WIDTH) - 2, pane.width * 2 / 5);
+        int most = MAX(pane.width - (has_trend ? figures : USAGE_WIDTH) - 2, pane.width * 11 / 20);
         corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
         pen_take_right(&pen, 2);
     }

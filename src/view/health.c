@@ -67,6 +67,8 @@ static void draw_figures(struct page *page, const struct scene *scene)
                   totals->event.flags & EVENT_MISSES_KERNEL
                       ? "Time in the kernel is not sampled without privileges; run as root, or set "
                         "kernel.perf_event_paranoid to 1."
+                  : totals->lost > 0
+                      ? "This includes the lost samples."
                       : "Threads that run for less than a sampling period at a time can leave no "
                         "sample; raise the frequency.");
 }

@@ -9,6 +9,7 @@
 
 enum {
     FIRST_WIDTH = 80, /* until it has been drawn */
+    SLIVER = 10,      /* times narrower than the whole */
     LEVELS_AHEAD = 3, /* kept in sight below the cursor */
 };
 
@@ -122,6 +123,17 @@ static void scroll_to_cursor(struct icicle *icicle, size_t level)
     icicle->first_level = MIN(icicle->first_level, level);
 }
 
+/* The first look is at the wide boxes above the hottest function, not at some sliver of it. */
+static size_t opening_level(const struct icicle *icicle)
+{
+    const struct tree_node *nodes = icicle->at.tree.nodes;
+    node_id top = icicle->at.top;
+    node_id node = icicle->at.node;
+    while (node != top && nodes[node].cost.total < nodes[top].cost.total / SLIVER)
+        node = nodes[node].parent;
+    return boxes_find(&icicle->boxes, icicle->at.tree, node)->level;
+}
+
 static void draw(void *view, struct scene *scene, struct pane pane)
 {
     struct icicle *icicle = view;
@@ -133,7 +145,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     icicle->height = pane.height;
     const struct box *cursor = cursor_box(icicle);
     bool is_crumb = cursor->node != icicle->at.node;
-    scroll_to_cursor(icicle, cursor->level + is_crumb);
+    scroll_to_cursor(icicle, scene->cursor_used ? cursor->level + is_crumb : opening_level(icicle));
     for (size_t i = boxes->levels.items[icicle->first_level]; i < boxes->list.count; i++) {
         const struct box *box = &boxes->list.items[i];
         int line = (int)(box->level - icicle->first_level);

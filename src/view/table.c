@@ -230,7 +230,7 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
     const struct table_row *row = &table->data.table.rows[index];
     if (row->function)
         draw_details(pen, scene, row->function, &row->cost,
-                     table->data.changes ? &table->data.changes[index] : NULL);
+                     table->data.changes ? &table->data.changes[index] : NULL, "");
     else
         pen_printf(pen, ROLE_DIM, "row %zu of %zu; %s shows its functions", table->list.cursor + 1,
                    table->list.count, scene_key(scene, ACTION_ENTER).text);

@@ -88,5 +88,6 @@ void tree_cursor_describe(const struct tree_cursor *cursor, struct scene *scene,
         return;
     }
     draw_details(pen, scene, node->function, &node->cost,
-                 cursor->changes ? &cursor->changes[cursor->node] : NULL);
+                 cursor->changes ? &cursor->changes[cursor->node] : NULL,
+                 node->function ? "  on this path" : "");
 }

@@ -42,9 +42,9 @@ TEST(lines_count_recursion_once_and_inlined_code_as_their_own)
     size_t second = listing_next_hottest(source, first, false);
     size_t third = listing_next_hottest(source, second, false);
     check_row(source, first, 10, 25, 25);
-    check_row(source, second, 12, 0, 20);
-    check_row(source, third, 14, 7, 8);
-    assert_int_equal(source->items[third].callee, find(profile, "step", 0));
+    check_row(source, second, 14, 7, 8);
+    check_row(source, third, 12, 0, 20);
+    assert_int_equal(source->items[second].callee, find(profile, "step", 0));
     assert_int_equal(listing_next_hottest(source, third, false), SIZE_MAX);
     assert_int_equal(listing_next_hottest(source, third, true), second);
     annotation_free(&annotation);

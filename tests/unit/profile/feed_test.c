@@ -205,6 +205,33 @@ TEST(traced_calls_are_summed_and_replayed)
     feeding_end(&feeding);
 }
 
+TEST(the_time_traced_leaves_out_pauses)
+{
+    const uint32_t system = CALLS_ARE_SYSTEM_CALLS;
+    const struct calls_record records[] = {
+        {"f", 0, .time = 100},
+        {"", system, .time = 100},
+        {"f", CALLS_HAVE_STOPPED, .time = 130},
+        {"read", system, .time = 190, .count = 1},
+        {"", system | CALLS_HAVE_STOPPED, .time = 200},
+        {"f", 0, .time = 500},
+        {"f", CALLS_HAVE_STOPPED, .time = 520},
+        {"g", 0, .time = 900},
+    };
+    struct feeding feeding = feeding_start(0);
+    struct feeding copy = feeding_start(0);
+    for (size_t i = 0; i < COUNT_OF(records); i++)
+        emit_record(&feeding.emitter, &(struct record){RECORD_CALLS, .calls = records[i]});
+    assert_true(profile_replay(feeding.profile, &everything, copy.emitter.sink));
+    assert_int_equal(profile_traced_count(copy.profile), 3);
+    assert_int_equal(profile_traced_span(copy.profile, 0), 50);
+    assert_int_equal(profile_traced_span(copy.profile, 1), 100);
+    assert_true(profile_traced(copy.profile, 1).flags & CALLS_HAVE_STOPPED);
+    assert_false(profile_traced(copy.profile, 2).flags & CALLS_HAVE_STOPPED);
+    feeding_end(&copy);
+    feeding_end(&feeding);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +244,7 @@ int main(void)
         cmocka_unit_test(lost_and_unsampled_time_follow_the_range),
         cmocka_unit_test(notices_are_replaced_and_withdrawn),
         cmocka_unit_test(traced_calls_are_summed_and_replayed),
+        cmocka_unit_test(the_time_traced_leaves_out_pauses),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,6 +45,9 @@ TEST(the_verdict_blames_a_function_that_the_user_knows)
     expect_verdict(lines, (struct usage_record){100, 100, 40, 60}, "Kernel-bound: write, 60%");
     expect_verdict(lines, (struct usage_record){100, 100, 90, 5}, "CPU-bound: parse, 40%");
     expect_verdict(lines, (struct usage_record){100, 100, 1, 1}, "Waiting: read (pipe), 90%");
+    expect_verdict("db::Table<int, long>::scan(char const*) const 5\nmain;sys_[k] 95",
+                   (struct usage_record){100, 100, 90, 5},
+                   "CPU-bound, spread out: db::Table<>::scan, 5%");
     expect_verdict("", (struct usage_record){100, 100}, "Waiting");
 }
 

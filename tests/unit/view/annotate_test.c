@@ -42,12 +42,22 @@ TEST(the_cursor_keeps_its_line_while_samples_arrive)
     test_screen_free(test);
 }
 
+TEST(a_recursive_call_is_not_the_hottest_line)
+{
+    struct test_screen *test = test_screen_new(
+        "walk@w.c:12;walk@w.c:10 70\nwalk@w.c:12;walk@w.c:14 30\n", TEST_OFFLINE, NULL);
+    test_screen_press(test, "a");
+    assert_shows(test, ">  70.0%  70.0%     10");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_opens_on_the_hottest_line_and_steps_to_cooler_ones),
         cmocka_unit_test(a_followed_call_is_undone_before_the_view_is_left),
         cmocka_unit_test(the_cursor_keeps_its_line_while_samples_arrive),
+        cmocka_unit_test(a_recursive_call_is_not_the_hottest_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

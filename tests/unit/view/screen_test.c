@@ -304,6 +304,22 @@ TEST(a_long_name_loses_its_packages_first)
     test_screen_free(test);
 }
 
+TEST(the_icicle_opens_on_wide_boxes)
+{
+    struct buffer lines = {0};
+    for (int i = 0; i < 40; i++)
+        buffer_printf(&lines, "level_%d;", i);
+    buffer_add_text(&lines, "hottest 3\n");
+    for (int i = 0; i < 100; i++)
+        buffer_printf(&lines, "main;f%d 2\n", i);
+    struct test_screen *test = test_screen_new(buffer_text(&lines), TEST_OFFLINE, NULL);
+    test_screen_press(test, "3");
+    assert_shows(test, "[main ");
+    assert_selected(test, "hottest");
+    buffer_free(&lines);
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -329,6 +345,7 @@ int main(void)
         cmocka_unit_test(part_of_a_run_is_compared_with_a_whole_one_per_second),
         cmocka_unit_test(a_key_of_another_view_goes_there),
         cmocka_unit_test(a_long_name_loses_its_packages_first),
+        cmocka_unit_test(the_icicle_opens_on_wide_boxes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
