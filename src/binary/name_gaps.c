@@ -12,7 +12,7 @@ static const struct {
     const char *topic;
     const char *cause;
 } GAPS[GAP_COUNT] = {
-    [GAP_STRIPPED] = {"stripped", "stripped, so some functions show as module+0xSTART"},
+    [GAP_STRIPPED] = {TOPIC_STRIPPED, "stripped, so some functions show as module+0xSTART"},
     [GAP_MISSING] = {"missing-files", "cannot be read here, so functions show as addresses"},
     [GAP_OTHER_BUILD] = {"other-builds",
                          "changed since it was run (the build id differs), so functions show as "

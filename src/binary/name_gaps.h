@@ -5,6 +5,8 @@
 #include "base/buffer.h"
 #include "binary/answers.h"
 
+#define TOPIC_STRIPPED "stripped"
+
 enum name_gap {
     GAP_STRIPPED,
     GAP_MISSING,

@@ -11,7 +11,11 @@ struct naming {
     bool fill_in_only;
     struct namer quick;
     struct namer deep;
+    struct namer kernel; /* the kernel takes a tenth of a second to list its symbols */
+    int poller;
+    struct map kernel_modules;
     struct map qualities; /* for filling in: (address, module) to enum name_quality + 1 */
+    size_t stand_ins;     /* how many of those are NAME_STAND_IN */
 };
 
 /*
@@ -29,6 +33,9 @@ void naming_finish(struct naming *naming);
 
 /* Hands a batch of names and notices to `sink`. */
 void naming_pump(struct naming *naming, struct sink *sink);
+
+/* Whether some addresses still wait for their first names. */
+bool naming_is_behind(const struct naming *naming);
 
 /* Whether names may still come. */
 bool naming_is_running(const struct naming *naming);

@@ -272,7 +272,7 @@ struct session_status session_status(const struct session *session)
         .attached = capture && target_spec_attaches(&capture->target),
         .streaming = intake->source.input && input_progress(intake->source.input) < 0,
         .collecting = intake->source.worker.running || has_more_files(session),
-        .naming = namer_is_behind(&intake->naming.quick),
+        .naming = naming_is_behind(&intake->naming),
         .finished = !intake->feed && !writing,
         .progress = progress(session),
         .failure = session->failed ? &session->failure : NULL,

@@ -1,5 +1,5 @@
 /*
- * One run of the pipeline: a source thread, two naming threads and a writer thread around a
+ * One run of the pipeline: a source thread, the naming threads and a writer thread around a
  * profile. Everything here is called from the thread that owns the profile.
  */
 #ifndef STACKTOP_PIPELINE_SESSION_H

@@ -156,6 +156,9 @@ class Live(RecordingCase):
         shutil.copy(self.shares, elsewhere)
         named = self.folded("stacktop.prof", "--symfs", "root")
         self.assertGreater(named.share("main", "render", "checksum"), 30)
+        if not any("+0x" in frame for stack in named.stacks for frame in stack):
+            exported = self.stacktop("export", "stacktop.prof", "--symfs", "root")
+            self.assertNotIn("stripped", exported.stderr)
 
     def test_a_killed_recorder_loses_at_most_two_seconds(self):
         target = self.start_busy(self.shares)
