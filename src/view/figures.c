@@ -73,7 +73,8 @@ const char *figure_name_tail(const char *name, int width)
     for (const char *at = tail; at + 1 < path_end && strlen(tail) > room; at++)
         if (*at == '/') /* a package of Go or Java */
             tail = at + 1;
-    return tail;
+    const char *offset = strstr(tail, "+0x"); /* all that tells unnamed functions apart */
+    return offset && strlen(tail) > room ? offset : tail;
 }
 
 void draw_name(struct pen *pen, enum role role, const char *name)

@@ -26,7 +26,7 @@ struct short_text figure_change(const struct change *change);
 /* The role of a change: dim within noise, and plain if its significance is unknown. */
 enum role figure_change_role(const struct change *change);
 
-/* Where to start a name of which only `width` columns fit: after its outer scopes or packages. */
+/* Where to start a name of which only `width` columns fit: past scopes, packages or module. */
 const char *figure_name_tail(const char *name, int width);
 
 /* Writes a name. If it is too long, its outer scopes go first. */

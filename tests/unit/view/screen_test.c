@@ -295,12 +295,14 @@ TEST(a_key_of_another_view_goes_there)
     test_screen_free(test);
 }
 
-TEST(a_long_name_loses_its_packages_first)
+TEST(a_long_name_keeps_what_tells_it_apart)
 {
     struct test_screen *test =
         test_screen_new("app!example.com/some/very/long/path/of/packages/store.(*Index).Find 1",
                         TEST_OFFLINE, NULL);
     assert_line(test, "> ", "~store.(*Index).Find");
+    test_screen_feed(test, "app!libsomething-long.so.0.8.6+0x373a0 9");
+    assert_line(test, "> ", "~+0x373a0");
     test_screen_free(test);
 }
 
@@ -344,7 +346,7 @@ int main(void)
         cmocka_unit_test(threads_of_two_runs_match_by_name),
         cmocka_unit_test(part_of_a_run_is_compared_with_a_whole_one_per_second),
         cmocka_unit_test(a_key_of_another_view_goes_there),
-        cmocka_unit_test(a_long_name_loses_its_packages_first),
+        cmocka_unit_test(a_long_name_keeps_what_tells_it_apart),
         cmocka_unit_test(the_icicle_opens_on_wide_boxes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
