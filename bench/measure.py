@@ -84,9 +84,14 @@ def interleaved(rounds, *trials):
     return results
 
 
+def rounded(value, digits):
+    return f"{float(f'{value:.{digits}g}'):g}"
+
+
 def summary(values):
     """The median, and half the range."""
-    return f"{statistics.median(values):.3g} ± {(max(values) - min(values)) / 2:.2g}"
+    median, spread = rounded(statistics.median(values), 3), (max(values) - min(values)) / 2
+    return f"{median} ± {rounded(spread, 2)}" if len(values) > 1 else median
 
 
 def print_row(what, ours, theirs=None):
@@ -94,5 +99,5 @@ def print_row(what, ours, theirs=None):
     peer = ratio = ""
     if theirs:
         peer, our_median = summary(theirs), statistics.median(ours)
-        ratio = f"{statistics.median(theirs) / our_median:.3g}" if our_median > 0 else ""
+        ratio = rounded(statistics.median(theirs) / our_median, 3) if our_median > 0 else ""
     print(f"| {what} | {summary(ours)} | {peer} | {ratio} |", flush=True)

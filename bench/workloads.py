@@ -19,7 +19,7 @@ WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < {size})
 
 SCRIPT = """import json, re
 def nest(depth): return {{str(i): nest(depth - 1) for i in range(3)}} if depth else 'leaf 12'
-for _ in range({size} * 20):
+for _ in range({size} * 50):
     text = json.dumps(nest(6))
     sorted(re.findall(r'[a-z]+', text), key=lambda word: word[::-1]); json.loads(text)"""
 

@@ -29,6 +29,11 @@ struct driver {
 
 static bool can_show_progress(const struct settings *settings)
 {
+    /* What reads our standard output may be drawing on the same terminal. */
+    for (size_t i = 0; i < settings->outputs.count; i++) {
+        if (text_equal(settings->outputs.items[i], "-") && !isatty(STDOUT_FILENO))
+            return false;
+    }
     const char *terminal = getenv("TERM");
     return !settings->quiet && terminal && !text_equal(terminal, "dumb") &&
            tcgetpgrp(STDERR_FILENO) == getpgrp();
