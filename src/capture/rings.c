@@ -18,6 +18,7 @@
 
 enum {
     SAMPLES_PER_RING = 16,
+    BURST_FACTOR = 4,
     WAKE_FRACTION = 4 /* the kernel wakes us when this part of a ring has filled */
 };
 
@@ -34,6 +35,13 @@ size_t rings_choose_size(size_t cpus, uint64_t lockable_bytes)
     while (size > SMALLEST_RING && (size + page_size()) * cpus > lockable_bytes)
         size /= 2;
     return size;
+}
+
+uint32_t rings_pages_for_bursts(size_t cpus, uint64_t lockable_bytes)
+{
+    if (lockable_bytes != UINT64_MAX)
+        return 0;
+    return (uint32_t)(BURST_FACTOR * rings_choose_size(cpus, lockable_bytes) / page_size());
 }
 
 uint32_t rings_choose_dump(size_t ring_size)

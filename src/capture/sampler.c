@@ -97,6 +97,9 @@ static bool attach(struct sampler *sampler, struct error *error)
     struct attachment *attachment = &sampler->attachment;
     size_t planned = sampler->sampling.specs.count + (config->mode != CAPTURE_CPU ? 2 : 0) +
                      (config->system_calls ? 3 : 0) + 3 * config->functions.count;
+    if (!config->ring_pages && (config->trace_only || sampling_expects_bursts(&sampler->sampling)))
+        sampler->config.ring_pages = rings_pages_for_bursts(sampler->target.cpus.numbers.count,
+                                                            machine_inspect().lockable_bytes);
     if (!attachment_open(attachment, &sampler->target, &sampler->emitter, config, planned, error))
         return false;
     emit_run_facts(attachment, &config->target);

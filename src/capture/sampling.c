@@ -12,6 +12,12 @@
 /* The kernel's timers never fire faster, but the samples would claim the shorter period. */
 #define SHORTEST_CLOCK_PERIOD (10 * MICROSECOND)
 
+/* A sample takes its whole dump size in the ring, and a burst must fit until we next get a CPU. */
+enum {
+    BURST_SAMPLES = 2048,
+    SMALLEST_BURST_DUMP = 4096
+};
+
 static bool has_branch_records(void)
 {
     int64_t depth = 0;
@@ -29,6 +35,15 @@ static bool check_frequency(uint32_t frequency, struct error *error)
                 "%u Hz is above the kernel's limit of %u Hz; lower the frequency, or raise "
                 "kernel.perf_event_max_sample_rate",
                 frequency, limit);
+}
+
+bool sampling_expects_bursts(const struct sampling *sampling)
+{
+    for (size_t i = 0; i < sampling->specs.count; i++) {
+        if (sampling->specs.items[i].samples_each)
+            return true;
+    }
+    return false;
 }
 
 static bool has_clock(const struct event_list *specs)
@@ -149,7 +164,7 @@ static struct set_member member_of(const struct sampling *sampling, size_t index
 {
     const struct event_spec *spec = &sampling->specs.items[index];
     const struct sampled_event *event = &sampling->events[index];
-    return (struct set_member){
+    struct set_member member = {
         .attr = attr_of(sampling, index),
         .name = spec->name,
         .joins_group = joins_group(&sampling->specs, index),
@@ -158,6 +173,11 @@ static struct set_member member_of(const struct sampling *sampling, size_t index
         .event = event->id,
         .handler = event->handler ? tracepoint_handler_base(event->handler) : NULL,
     };
+    if (spec->samples_each && !member.attr.freq && sampling->burst_dump_bytes > 0) {
+        member.wants_stack = false;
+        ingest_ask_for_stack(&member.attr, sampling->burst_dump_bytes);
+    }
+    return member;
 }
 
 static struct event_set *open_set(struct sampling *sampling, bool paced, struct error *error)
@@ -200,6 +220,10 @@ bool sampling_open(struct sampling *sampling, struct attachment *attachment,
                    const struct capture_config *config, struct error *error)
 {
     sampling->attachment = attachment;
+    if (config->dump_bytes == 0)
+        sampling->burst_dump_bytes =
+            (uint32_t)MIN(attachment->dump_bytes,
+                          MAX(attachment->rings.size / BURST_SAMPLES, SMALLEST_BURST_DUMP));
     sampling->events = xcalloc(sampling->specs.count, sizeof *sampling->events);
     if (!event_list_locate(&sampling->specs, attachment->target, error))
         return false;

@@ -21,7 +21,8 @@ struct sampling {
     struct event_set *fixed; /* events that sample every occurrence, or at a rate of their own */
     bool leads_stream;       /* the first event is the default one */
     uint32_t frequency;
-    uint64_t period; /* wins over the frequency */
+    uint32_t burst_dump_bytes; /* for events that sample each occurrence; 0 for the usual size */
+    uint64_t period;           /* wins over the frequency */
 };
 
 /* Reads the events and checks the rate, before anything is launched. */
@@ -43,5 +44,8 @@ void sampling_stop(struct sampling *sampling);
 
 /* Delivers the last samples and releases everything. */
 void sampling_close(struct sampling *sampling);
+
+/* Whether a planned event samples each occurrence, as watchpoints and tracepoints do. */
+bool sampling_expects_bursts(const struct sampling *sampling);
 
 #endif

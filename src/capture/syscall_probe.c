@@ -42,6 +42,7 @@ struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct c
         [MEMBER_STACK] = member_for(entry, &probe->counter.handlers.stack),
     };
     members[MEMBER_EXIT].attr.sample_type |= PERF_SAMPLE_RAW;
+    callers_ask_for_site(&members[MEMBER_ENTRY].attr, true);
     members[MEMBER_STACK].attr.exclude_callchain_kernel = true;
     probe_ask_for_stacks(&members[MEMBER_STACK], attachment, 1);
     probe->set = event_set_open(attachment, members, MEMBER_COUNT, error);

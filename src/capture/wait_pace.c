@@ -8,10 +8,10 @@ enum {
     STACKS_TOO_FEW = STACKS_WANTED / 4,
     BURST = 48, /* samples, which fill a good part of a ring */
     LONGEST_PERIOD = 100000,
-    IDLE_ROUNDS = 8
+    IDLE_ROUNDS = 8,
+    INTERVAL_RANGE = 8 /* the longest interval between looks, in shortest ones */
 };
 
-#define LONGEST_INTERVAL (32 * MILLISECOND)
 #define THINNED_INTERVAL (10 * MILLISECOND) /* long waits should not depend on a lucky switch */
 #define MUCH_MISSED (3 * MILLISECOND)
 
@@ -57,7 +57,7 @@ void wait_pace_hurry(struct wait_pace *pace, struct wait_tally tally)
     if (tally.missed > MUCH_MISSED)
         pace->method.look_interval = pace->shortest_interval;
     else if (tally.switches > 0 && pace->method.look_interval == 0)
-        pace->method.look_interval = LONGEST_INTERVAL;
+        pace->method.look_interval = INTERVAL_RANGE * pace->shortest_interval;
 }
 
 void wait_pace_review(struct wait_pace *pace, struct wait_tally tally, uint64_t span)
@@ -72,7 +72,8 @@ void wait_pace_review(struct wait_pace *pace, struct wait_tally tally, uint64_t 
     if (pace->calm_rounds >= IDLE_ROUNDS)
         method->look_interval = 0;
     else if (tally.missed < MUCH_MISSED / 4)
-        method->look_interval = MIN(2 * method->look_interval, LONGEST_INTERVAL);
+        method->look_interval =
+            MIN(2 * method->look_interval, INTERVAL_RANGE * pace->shortest_interval);
 }
 
 uint64_t wait_pace_pause(struct wait_pace *pace)

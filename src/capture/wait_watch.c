@@ -50,9 +50,13 @@ struct wait_watch {
 static void see_record(struct record_watcher *watcher, const struct perf_record *record)
 {
     struct wait_watch *watch = CONTAINER_OF(watcher, struct wait_watch, watcher);
-    if (record->type != PERF_RECORD_SAMPLE)
+    if (record->type != PERF_RECORD_SAMPLE) {
         waits_see(watch->waits, record);
-    else if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
+        return;
+    }
+    if (watch->clock && ingest_event_of(watch->attachment->ingest, record) == watch->clock)
+        waits_see_clock_sample(watch->waits, record);
+    if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
         waits_see_running_sample(watch->waits, record);
 }
 
@@ -193,6 +197,8 @@ bool wait_watch_start(struct wait_watch *watch, bool was_asked_for, struct error
     watch->waits =
         waits_new(attachment->ingest, attachment->emitter, watch->wait_event, &watch->looker);
     waits_set_switch_period(watch->waits, watch->stacks_period);
+    if (!machine_allows_kernel(&attachment->machine))
+        waits_complete_clock(watch->waits, watch->clock);
     attachment_watch(attachment, &watch->watcher);
     if (watch->stacks)
         event_set_enable(watch->stacks);

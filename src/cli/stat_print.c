@@ -111,6 +111,14 @@ static const char *caveat(const struct stat_figures *figures)
     return text;
 }
 
+static void add_verdict(struct buffer *line, const struct usage *usage)
+{
+    struct usage_shares shares = usage_shares(usage);
+    buffer_printf(line, "Verdict: %s (user %.0f%%, kernel %.0f%%, runnable %.0f%%, waiting %.0f%%)",
+                  verdict_name(verdict_of(usage)), shares.user, shares.kernel, shares.runnable,
+                  shares.waiting);
+}
+
 static void print_text(FILE *out, const struct stat_style *style,
                        const struct stat_figures *figures)
 {
@@ -126,8 +134,7 @@ static void print_text(FILE *out, const struct stat_style *style,
     print_counters(out, figures, &line);
     if (!figures->time)
         print_times(out, figures);
-    buffer_printf(&line, "Verdict: %s. ", verdict_name(verdict_of(&figures->usage)));
-    verdict_describe(&line, &figures->usage, NULL);
+    add_verdict(&line, &figures->usage);
     print_line(out, figures, &line);
     if (!figures->time && caveat(figures))
         fprintf(out, "Note: %s.\n", caveat(figures));

@@ -51,9 +51,7 @@ static struct traced_row make_row(const struct profile *profile, size_t index)
                       row.calls.latencies.items[i].count);
     for (uint32_t i = 0; i < row.calls.errors.count; i++)
         row.errors = saturating_sum(row.errors, row.calls.errors.items[i].count);
-    /* A system call gets its first record only once it is made. */
-    uint64_t span = row.calls.flags & CALLS_ARE_SYSTEM_CALLS ? profile_duration(profile)
-                                                             : profile_traced_span(profile, index);
+    uint64_t span = profile_traced_span(profile, index);
     row.per_second = span ? (double)row.calls.count * (double)SECOND / (double)span : 0;
     return row;
 }

@@ -55,7 +55,7 @@ static bool is_stand_in(struct span name)
 uint32_t reading_name_flags(struct span name)
 {
     if (span_is(name, MARKER_TRUNCATED) || span_is(name, MARKER_OTHER) ||
-        span_is(name, MARKER_NO_STACK) ||
+        span_is(name, MARKER_NO_STACK) || span_is(name, MARKER_NOT_SAMPLED) ||
         (span_starts_with(name, MARKER_WAIT_PREFIX) && span_ends_with(name, "]")))
         return FRAME_MARKER;
     return span_is(name, "[unknown]") || is_stand_in(name) ? FRAME_UNNAMED : 0;

@@ -16,7 +16,9 @@
 #endif
 
 enum {
-    MOST_SITES = 8192
+    MOST_SITES = 8192,
+    SITE_STACK_BYTES =
+        96 /* holds the return addresses of the nearest callers, if their frames are small */
 };
 
 enum site_knowledge {
@@ -50,7 +52,7 @@ void callers_ask_for_site(struct perf_event_attr *attr, bool return_address)
     attr->sample_regs_user |= 1ULL << REGISTER_LINK;
 #endif
     attr->sample_type |= PERF_SAMPLE_STACK_USER;
-    attr->sample_stack_user = sizeof(uint64_t);
+    attr->sample_stack_user = SITE_STACK_BYTES;
 }
 
 struct call_position callers_position(const struct perf_sample *sample)
@@ -86,6 +88,24 @@ struct call_position callers_position(const struct perf_sample *sample)
 }
 
 #endif
+
+uint64_t callers_site(struct caller_table *table, const struct perf_record *record)
+{
+    struct call_position position = callers_position(&record->sample);
+    uint64_t site = hash_pair(position.pc, position.sp);
+    size_t word =
+        record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    struct cursor stack = record->sample.user_stack;
+    stack.left = MIN(stack.left, SITE_STACK_BYTES);
+    if (ingest_is_code(table->ingest, record, position.return_address))
+        site = hash_pair(site, position.return_address);
+    while (stack.left >= word) {
+        uint64_t value = cursor_word(&stack, word);
+        if (value != 0 && ingest_is_code(table->ingest, record, value))
+            site = hash_pair(site, value);
+    }
+    return site;
+}
 
 static void send_site(struct caller_table *table, struct call_site *site)
 {

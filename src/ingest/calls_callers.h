@@ -35,6 +35,9 @@ struct call_position {
 /* Reads the position from a sample. */
 struct call_position callers_position(const struct perf_sample *sample);
 
+/* Tells call paths apart, by the stack's depth and the code addresses at its top. */
+uint64_t callers_site(struct caller_table *table, const struct perf_record *record);
+
 /* Takes a sample of the thinned event. It comes before the count of the same call. */
 void callers_take_stack(struct caller_table *table, const struct perf_record *record,
                         uint64_t site);

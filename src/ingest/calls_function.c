@@ -38,13 +38,20 @@ static struct open_call begin_call(struct function_counter *counter, struct call
     return call;
 }
 
+static uint64_t site_of(struct function_counter *counter, const struct perf_record *record,
+                        const struct open_call *call)
+{
+    /* After a tail call, only the open call knows the true return address. */
+    return hash_pair(callers_site(&counter->callers, record), call->return_address);
+}
+
 static void take_stack(struct ingest_handler *handler, const struct perf_record *record)
 {
     struct function_counter *counter =
         CONTAINER_OF(handler, struct function_counter, handlers.stack);
     struct calling_thread *thread = thread_of(counter, record);
     struct open_call call = begin_call(counter, thread, record);
-    callers_take_stack(&counter->callers, record, call.return_address);
+    callers_take_stack(&counter->callers, record, site_of(counter, record, &call));
 }
 
 static void take_entry(struct ingest_handler *handler, const struct perf_record *record)
@@ -55,8 +62,9 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
     struct open_call call = begin_call(counter, thread, record);
     counter->tally.count++;
     counter->is_too_fast |= !allowance_take(&counter->pace, record->time);
-    callers_take_entry(&counter->callers, record, call.return_address);
-    callers_count(&counter->callers, record, call.return_address, NULL);
+    uint64_t site = site_of(counter, record, &call);
+    callers_take_entry(&counter->callers, record, site);
+    callers_count(&counter->callers, record, site, NULL);
     call.is_listed = call_log_admits(counter->log, record->time);
     if (counter->is_timed)
         open_calls_enter(thread, call);
@@ -109,6 +117,7 @@ void function_counter_send(struct function_counter *counter, uint64_t now)
 
 void function_counter_finish(struct function_counter *counter, uint64_t now)
 {
+    counter->tally.flags |= CALLS_HAVE_STOPPED;
     if (counter->tally.callers)
         function_counter_send(counter, now);
     callers_finish(&counter->callers);

@@ -1,6 +1,7 @@
 /* The samples of raw_syscalls:sys_enter and sys_exit. As in strace -c, a call counts at its end. */
 #include "ingest/calls.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "ingest/syscall_names.h"
 
@@ -41,16 +42,10 @@ static struct call_tally *tally_of(struct syscall_counter *counter, enum syscall
     return &VEC_LAST(&counter->tallies);
 }
 
-static uint64_t site_of(const struct perf_record *record)
-{
-    struct call_position position = callers_position(&record->sample);
-    return hash_pair(position.pc, position.sp);
-}
-
 static void take_stack(struct ingest_handler *handler, const struct perf_record *record)
 {
     struct syscall_counter *counter = CONTAINER_OF(handler, struct syscall_counter, handlers.stack);
-    callers_take_stack(&counter->callers, record, site_of(record));
+    callers_take_stack(&counter->callers, record, callers_site(&counter->callers, record));
 }
 
 static void take_entry(struct ingest_handler *handler, const struct perf_record *record)
@@ -58,7 +53,7 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
     struct syscall_counter *counter = CONTAINER_OF(handler, struct syscall_counter, handlers.entry);
     struct calling_thread *thread = open_calls_thread(&counter->log->open, record->tid);
     thread->system_call_time = record->time;
-    thread->system_call_site = site_of(record);
+    thread->system_call_site = callers_site(&counter->callers, record);
     thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
     callers_take_entry(&counter->callers, record, thread->system_call_site);
 }
@@ -109,6 +104,13 @@ static void take_exit(struct ingest_handler *handler, const struct perf_record *
     thread->system_call_time = 0;
 }
 
+/* A record without a name tells when system calls were traced, for their rates. */
+static void mark_span(struct call_log *log, uint32_t flags, uint64_t now)
+{
+    struct calls_record mark = {.name = "", .flags = CALLS_ARE_SYSTEM_CALLS | flags, .time = now};
+    emit_record(log->emitter, &(struct record){.kind = RECORD_CALLS, .calls = mark});
+}
+
 void syscall_counter_init(struct syscall_counter *counter, struct call_log *log)
 {
     *counter = (struct syscall_counter){
@@ -120,6 +122,7 @@ void syscall_counter_init(struct syscall_counter *counter, struct call_log *log)
                     .event = call_log_event(log, EVENT_NAME_SYSTEM_CALLS)}};
     VEC_EACH (thread, &log->open.threads)
         thread->system_call_time = 0;
+    mark_span(log, 0, clock_now());
 }
 
 void syscall_counter_send(struct syscall_counter *counter, uint64_t now)
@@ -134,6 +137,7 @@ void syscall_counter_send(struct syscall_counter *counter, uint64_t now)
 void syscall_counter_finish(struct syscall_counter *counter, uint64_t now)
 {
     syscall_counter_send(counter, now);
+    mark_span(counter->log, CALLS_HAVE_STOPPED, now);
     callers_finish(&counter->callers);
     VEC_EACH (tally, &counter->tallies)
         call_tally_free(tally);

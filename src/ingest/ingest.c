@@ -137,6 +137,18 @@ thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)
     return tasks_thread_id(&ingest->tasks, ingest_find_thread(ingest, pid, tid));
 }
 
+event_id ingest_event_of(const struct ingest *ingest, const struct perf_record *record)
+{
+    const struct ingest_event *event = event_of(ingest, record->id);
+    return event ? event->stream_event : 0;
+}
+
+bool ingest_is_code(struct ingest *ingest, const struct perf_record *record, uint64_t address)
+{
+    struct process *process = ingest_find_thread(ingest, record->pid, record->tid)->process;
+    return process->space.code.find(&process->space.code, address) != NULL;
+}
+
 void ingest_emit_sample(struct ingest *ingest, const struct perf_record *record, event_id event,
                         uint64_t weight, const char *detail)
 {

@@ -111,6 +111,12 @@ void ingest_tidy(struct ingest *ingest);
 /* The thread under its present name. */
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid);
 
+/* The event of the stream that a sample goes out under, or 0. */
+event_id ingest_event_of(const struct ingest *ingest, const struct perf_record *record);
+
+/* Whether a process has code at an address. */
+bool ingest_is_code(struct ingest *ingest, const struct perf_record *record, uint64_t address);
+
 /* The stack of a sample: kernel frames on top of user frames, under MARKER_TRUNCATED if cut. */
 stack_id ingest_stack(struct ingest *ingest, const struct perf_record *record);
 

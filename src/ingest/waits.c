@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "ingest/waits_pool.h"
+#include "ingest/waits_running.h"
 
 /* A look takes about this long, so it says nothing of shorter waits. */
 #define BRIEF_WAIT (50 * MICROSECOND)
@@ -41,6 +42,7 @@ struct waiter {
 
     struct call_chain running; /* its last CPU sample, if it has not blocked since */
     struct wait_pool pools[POOL_COUNT];
+    struct run_account account;
 };
 
 struct waits {
@@ -48,6 +50,7 @@ struct waits {
     struct emitter *emitter;
     struct wait_looker *looker;
     event_id event;
+    event_id clock; /* the event to complete, or 0 */
     uint64_t switch_period;
     struct look_history looks;
     struct wait_tally tally;
@@ -89,6 +92,11 @@ void waits_free(struct waits *waits)
 void waits_set_switch_period(struct waits *waits, uint64_t period)
 {
     waits->switch_period = period;
+}
+
+void waits_complete_clock(struct waits *waits, event_id clock)
+{
+    waits->clock = clock;
 }
 
 static struct waiter *find(const struct waits *waits, uint32_t tid)
@@ -178,8 +186,30 @@ static void emit_part(struct waits *waits, struct waiter *waiter, uint64_t time)
     waiter->was_reported = true;
 }
 
+/* No record shows a thread that has run ever since the attach, until it stops or is sampled. */
+static void confirm_running(struct waiter *waiter)
+{
+    if (waiter->is_unsure && !waiter->was_reported)
+        run_account_start(&waiter->account, waiter->from);
+}
+
+static void emit_unsampled(struct waits *waits, struct waiter *waiter, uint64_t time, bool is_last)
+{
+    if (is_last && waiter->is_waiting && waiter->is_preempted)
+        confirm_running(waiter);
+    uint64_t unsampled = run_account_settle(&waiter->account, time, is_last);
+    if (!waits->clock || unsampled == 0)
+        return;
+    struct sample_record sample = blank_sample(waits, waiter, time);
+    sample.event = waits->clock;
+    sample.stack = emit_stack(waits->emitter, 0, emit_marker(waits->emitter, MARKER_NOT_SAMPLED));
+    sample.weight = unsampled;
+    emit_sample(waits->emitter, sample);
+}
+
 static void share_missed(struct waits *waits, struct waiter *waiter, uint64_t time, bool is_last)
 {
+    emit_unsampled(waits, waiter, time, is_last);
     for (enum pool_class sort = 0; sort < POOL_COUNT; sort++) {
         struct wait_pool *pool = &waiter->pools[sort];
         if (is_last ? pool->missed == 0 : !wait_pool_is_due(pool))
@@ -248,6 +278,8 @@ static void switch_in(struct waits *waits, struct waiter *waiter, uint64_t time)
 static void switch_out(struct waits *waits, struct waiter *waiter, const struct perf_record *record)
 {
     waits->tally.switches++;
+    confirm_running(waiter);
+    run_account_stop(&waiter->account, record->time);
     waiter->is_waiting = true;
     waiter->is_unsure = waiter->was_reported = false;
     waiter->is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
@@ -265,10 +297,12 @@ static void see_switch(struct waits *waits, const struct perf_record *record)
     struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
     if (!waiter)
         return;
-    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
         switch_out(waits, waiter, record);
-    else
-        switch_in(waits, waiter, record->time);
+        return;
+    }
+    switch_in(waits, waiter, record->time);
+    run_account_start(&waiter->account, record->time);
 }
 
 void waits_see(struct waits *waits, const struct perf_record *record)
@@ -287,6 +321,8 @@ void waits_see(struct waits *waits, const struct perf_record *record)
         share_missed(waits, waiter, record->time, true);
         remove_waiter(waits, waiter);
     }
+    if (record->type == PERF_RECORD_COMM && (waiter = find_or_add(waits, record->pid, record->tid)))
+        run_account_start(&waiter->account, record->time);
 }
 
 void waits_see_switch_sample(struct waits *waits, const struct perf_record *record,
@@ -308,8 +344,18 @@ void waits_see_running_sample(struct waits *waits, const struct perf_record *rec
         ingest_unwind(waits->ingest, record, &waiter->running);
 }
 
+void waits_see_clock_sample(struct waits *waits, const struct perf_record *record)
+{
+    struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
+    if (!waiter)
+        return;
+    confirm_running(waiter);
+    run_account_sample(&waiter->account, record->time, record->sample.period);
+}
+
 static void doubt(struct waiter *waiter, uint64_t since)
 {
+    waiter->account.since = 0;
     waiter->is_waiting = waiter->is_unsure = true;
     waiter->is_preempted = false;
     waiter->stack_state = STACK_NONE;

@@ -51,6 +51,9 @@ void waits_free(struct waits *waits);
 /* Says that from now on one switch in `period` is sampled, or with 0 none. */
 void waits_set_switch_period(struct waits *waits, uint64_t period);
 
+/* From now on, running time that the samples of `clock` miss goes out under MARKER_NOT_SAMPLED. */
+void waits_complete_clock(struct waits *waits, event_id clock);
+
 /* Names a thread that may have been asleep since `since`. One that is known is left alone. */
 void waits_assume_asleep(struct waits *waits, uint32_t pid, uint32_t tid, uint64_t since);
 
@@ -60,6 +63,9 @@ void waits_see(struct waits *waits, const struct perf_record *record);
 /* Takes the sample of a thread that is about to switch out. */
 void waits_see_switch_sample(struct waits *waits, const struct perf_record *record,
                              enum wait_kind kind);
+
+/* Takes a sample of the event that waits_complete_clock() named. */
+void waits_see_clock_sample(struct waits *waits, const struct perf_record *record);
 
 /* Takes a CPU sample, which stands in for the stack of a preemption where switches give none. */
 void waits_see_running_sample(struct waits *waits, const struct perf_record *record);

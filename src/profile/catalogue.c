@@ -34,7 +34,8 @@ static bool is_marker_name(const char *name)
 {
     return name[0] == '[' &&
            (text_equal(name, MARKER_TRUNCATED) || text_equal(name, MARKER_OTHER) ||
-            text_equal(name, MARKER_NO_STACK) || text_starts_with(name, MARKER_WAIT_PREFIX));
+            text_equal(name, MARKER_NO_STACK) || text_equal(name, MARKER_NOT_SAMPLED) ||
+            text_starts_with(name, MARKER_WAIT_PREFIX));
 }
 
 bool function_is_wait(const struct function *function)

@@ -166,10 +166,11 @@ enum frame_flag {
     FRAME_MARKER = 1 << 4,  /* not code: one of the markers below */
 };
 
-#define MARKER_TRUNCATED "[truncated]" /* root: the callers above are unknown */
-#define MARKER_OTHER "[other]"         /* detail folded away under the memory cap */
-#define MARKER_NO_STACK "[no stack]"   /* weight whose stack is unknown */
-#define MARKER_WAIT_PREFIX "[wait: "   /* leaf of a wait: "[wait: lock]" */
+#define MARKER_TRUNCATED "[truncated]"     /* root: the callers above are unknown */
+#define MARKER_OTHER "[other]"             /* detail folded away under the memory cap */
+#define MARKER_NO_STACK "[no stack]"       /* weight whose stack is unknown */
+#define MARKER_NOT_SAMPLED "[not sampled]" /* running time that no sample could reach */
+#define MARKER_WAIT_PREFIX "[wait: "       /* leaf of a wait: "[wait: lock]" */
 #define MARKER_WAIT(kind) MARKER_WAIT_PREFIX kind "]"
 
 struct frame {

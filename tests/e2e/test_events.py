@@ -92,6 +92,12 @@ class Sampling(Case):
         done = self.stacktop("stat", "-x,", "-e", "mem:watched/8:w", "--", program, "touch", 20)
         self.assertRegex(done.stderr, r"^20,,mem:watched/8:w,")
 
+    def test_a_burst_of_watchpoint_hits_fits_the_rings(self):
+        need_root()
+        need_sampling()
+        stacks = self.record("-e", "mem:watched:w", "--", build_program("two_paths.c"), 250)
+        self.assertEqual((stacks.weight("early"), stacks.weight("late")), (750, 250), stacks)
+
     def test_a_watchpoint_on_a_wrong_symbol_does_not_start_the_program(self):
         need_sampling()
         done = self.stacktop("record", "-e", "mem:wathced", build_program("calls.c"), "nap", 0,

@@ -69,6 +69,16 @@ class TraceCase(Case):
         return trace, tracer
 
 
+class CallPaths(TraceCase):
+    def test_calls_from_one_place_are_told_apart_by_their_callers(self):
+        need_tracefs()
+        for what in ("--function", "leaf"), ("--syscalls",):
+            self.stacktop("trace", *what, "-o", "calls.prof", "--", build_program("two_paths.c"),
+                          500)
+            stacks = self.folded("calls.prof")
+            self.assertEqual((stacks.weight("early"), stacks.weight("late")), (1500, 500), stacks)
+
+
 class Functions(TraceCase):
     def setUp(self):
         need_tracefs()

@@ -109,6 +109,27 @@ TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
     assert_int_equal(bench.count, 1);
 }
 
+TEST(running_time_that_samples_miss_completes_the_lifetime)
+{
+    struct bench bench;
+    bench_start(&bench, 0);
+    waits_complete_clock(bench.waits, 2);
+    waits_assume_asleep(bench.waits, TID, TID, bench.now);
+    for (int round = 0; round < 3; round++) {
+        bench.now += 100 * MILLISECOND;
+        struct perf_record sample = record_of(&bench, PERF_RECORD_SAMPLE, 0);
+        sample.sample.period = 30 * MILLISECOND;
+        waits_see_clock_sample(bench.waits, &sample);
+        block(&bench, WAIT_SLEEP, true);
+        waits_report(bench.waits, bench.now, false);
+        wake_after(&bench, SECOND);
+    }
+    bench.now += 5 * MILLISECOND;
+    bench_end(&bench);
+    assert_int_equal(bench.weights[WAIT_SLEEP], 3 * SECOND);
+    assert_int_equal(bench.total, 3 * SECOND + (3 * 70 + 5) * MILLISECOND);
+}
+
 TEST(a_look_counts_only_if_the_thread_slept_through_it)
 {
     struct bench bench;
@@ -231,6 +252,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch),
+        cmocka_unit_test(running_time_that_samples_miss_completes_the_lifetime),
         cmocka_unit_test(a_look_counts_only_if_the_thread_slept_through_it),
         cmocka_unit_test(a_thread_from_before_the_attach_waits_only_if_it_is_found_asleep),
         cmocka_unit_test(no_wait_is_made_up_across_lost_records),
