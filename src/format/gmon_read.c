@@ -6,6 +6,7 @@
 #include "format/call_shares.h"
 #include "format/format.h"
 #include "format/gmon_file.h"
+#include "format/reading.h"
 
 #include <math.h>
 
@@ -207,8 +208,10 @@ static bool gmon_read(struct input *input, const struct read_options *options,
                                  : gmon_find_program(file, input_path(input), error);
     struct gmon_reader reader = {.emitter = emitter, .error = error};
     bool done = path && open_program(&reader, path, file) && read_records(&reader, file);
-    if (done)
+    if (done) {
+        reading_check_age(emitter, input_path(input), path);
         emit_graph(&reader);
+    }
     free(path);
     elf_file_close(reader.program);
     symbol_table_free(&reader.symbols);

@@ -248,6 +248,10 @@ static bool gperftools_read(struct input *input, const struct read_options *opti
                     "the profile names no files, so only addresses are shown; "
                     "pass the program with --binary PATH");
     bool done = emit_stacks(&reader, error);
+    VEC_EACH (mapped, &reader.files) {
+        if (mapped->module && (!options->symfs || mapped->path == reader.binary))
+            reading_check_age(emitter, input_path(input), mapped->path);
+    }
     VEC_FREE(&reader.files);
     arena_free(&reader.paths);
     return done;

@@ -1,9 +1,11 @@
 #include "format/reading.h"
 
+#include "base/text.h"
 #include "base/units.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 bool reading_check_entries(size_t count, const char *what, struct error *error)
 {
@@ -118,4 +120,19 @@ bool reading_is_text(const void *bytes, size_t size)
     for (size_t i = 0; i < size; i++)
         controls += text[i] < '\a' || (text[i] > '\r' && text[i] < ' ' && text[i] != '\033');
     return controls <= 1 + size / BYTES_PER_CONTROL;
+}
+
+void reading_check_age(struct emitter *emitter, const char *profile, const char *program)
+{
+    struct stat written;
+    struct stat built;
+    if (!profile || stat(profile, &written) != 0 || !S_ISREG(written.st_mode) ||
+        stat(program, &built) != 0)
+        return;
+    /* Whole seconds, and one to spare, since files that are copied together come in any order. */
+    if (built.st_mtime - 1 > written.st_mtime)
+        emit_notice(emitter, NOTICE_WARNING, "newer program",
+                    "%s is newer than the profile, so its names are wrong if it was rebuilt; "
+                    "record again, or pass the old build with --binary PATH",
+                    text_base_name(program));
 }

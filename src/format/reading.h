@@ -46,4 +46,7 @@ location_id reading_stray_address(struct emitter *emitter, uint64_t address);
 /* Whether the head of a file holds text rather than binary data. */
 bool reading_is_text(const void *bytes, size_t size);
 
+/* For formats without build ids: warns if `program` has changed since `profile` was written. */
+void reading_check_age(struct emitter *emitter, const char *profile, const char *program);
+
 #endif

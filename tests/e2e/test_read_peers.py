@@ -116,6 +116,9 @@ class Peers(ReadingCase):
         for own, total, name in rows:
             self.assertEqual((event.weight(name, "self"), event.weight(name)),
                              (int(own), int(total)), name)
+        self.assertNotIn("newer", self.stacktop("report", "--stdio", "out").stderr)
+        os.utime(self.dir / "out", (0, 0))
+        self.assertIn("is newer than the profile", self.stacktop("report", "--stdio", "out").stderr)
 
     def test_code_whose_file_offset_differs_from_its_address(self):
         need_tool("ld.lld")
