@@ -50,11 +50,16 @@ struct wait_watch {
 static void see_record(struct record_watcher *watcher, const struct perf_record *record)
 {
     struct wait_watch *watch = CONTAINER_OF(watcher, struct wait_watch, watcher);
+    const struct attachment *attachment = watch->attachment;
+    /* An exec from before a delay has ended says nothing of what the thread does now. */
+    if (record->type == PERF_RECORD_COMM &&
+        (!attachment->is_started || record->time < MAX(watch->since, attachment->started)))
+        return;
     if (record->type != PERF_RECORD_SAMPLE) {
         waits_see(watch->waits, record);
         return;
     }
-    if (watch->clock && ingest_event_of(watch->attachment->ingest, record) == watch->clock)
+    if (watch->clock && ingest_event_of(attachment->ingest, record) == watch->clock)
         waits_see_clock_sample(watch->waits, record);
     if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
         waits_see_running_sample(watch->waits, record);

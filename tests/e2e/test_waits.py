@@ -39,6 +39,12 @@ class WallShares(TargetCase):
 
 
 class Kinds(TargetCase):
+    def test_sleep_before_a_delay_ends_is_not_taken_for_running(self):
+        need_sampling(True)
+        stacks = self.record("--mode", "wall", "-D", "200", "--", "sleep", "0.6", user=True)
+        self.assertLess(stacks.weight("[not sampled]"), 100 * MILLISECOND, stacks)
+        self.assertGreater(stacks.weight("[wait: sleep]"), 100 * MILLISECOND, stacks)
+
     def test_waiting_for_a_child_and_for_a_timer(self):
         stacks = self.record("--mode", "offcpu", "--", "sh", "-c", "sleep 0.2; true")
         self.assertGreater(stacks.weight("sh", "[wait: child]"), 150 * MILLISECOND, stacks)
