@@ -9,6 +9,7 @@ import argparse
 import collections
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -86,6 +87,10 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME")
     options = parser.parse_args()
 
+    # A background job inherits these as ignored, and would pass that on to every test.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
     build = options.build.resolve()
     os.environ["STACKTOP_BUILD"] = str(build)
     os.environ["STACKTOP_SOURCE"] = str(END_TO_END.parent.parent)

@@ -61,10 +61,13 @@ static bool explain(const char *name, int number, struct error *error)
     return false;
 }
 
+/* An ignored SIGHUP stays so, or nohup would protect us and not the command. */
 static void restore_signals(void)
 {
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
+    for (int number = 1; number < NSIG; number++) {
+        if (signal(number, SIG_DFL) == SIG_IGN && number == SIGHUP)
+            signal(number, SIG_IGN);
+    }
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);

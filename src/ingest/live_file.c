@@ -60,7 +60,7 @@ struct elf_file *live_file_open(const struct perf_mapping *mapping, uint32_t tid
 {
     char *path = module_file_path(&(struct module_record){.path = mapping->path});
     struct elf_file *file = open_same(root, path, mapping);
-    /* /proc spells the paths of a chrooted process from our root. */
+    /* What a process mapped before it changed its root lies outside that root. */
     if (!file && root != FILE_OWN_ROOT)
         file = open_same(FILE_OWN_ROOT, path, mapping);
     if (!file)

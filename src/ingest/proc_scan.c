@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <unistd.h>
 
 /* Reads a number and the one character after it, which must be `separator`. */
@@ -36,17 +37,32 @@ bool proc_scan_mapping(const char *line, struct perf_mapping *mapping)
     return true;
 }
 
+/* /proc spells the paths of a chrooted process with its root in front; the kernel's records do not.
+ */
+static const char *path_inside(const char *root, const char *path)
+{
+    size_t length = strlen(root);
+    return length > 1 && text_starts_with(path, root) && path[length] == '/' ? path + length : path;
+}
+
 /* False if the thread shows no mappings, as a main thread that has exited does. */
 static bool read_mappings(struct tasks *tasks, struct thread *thread, struct buffer *text)
 {
     if (!file_read(text, "/proc/%u/task/%u/maps", thread->process->pid, thread->tid) ||
         text->size == 0)
         return false;
+    char link[64];
+    char root[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%u/task/%u/root", thread->process->pid, thread->tid);
+    ssize_t length = readlink(link, root, sizeof root - 1);
+    root[MAX(length, 0)] = '\0';
     char *rest = buffer_text(text);
     for (const char *line; (line = strsep(&rest, "\n"));) {
         struct perf_mapping mapping;
-        if (proc_scan_mapping(line, &mapping) && mapping.executable)
-            tasks_map(tasks, thread, &mapping);
+        if (!proc_scan_mapping(line, &mapping) || !mapping.executable)
+            continue;
+        mapping.path = path_inside(root, mapping.path);
+        tasks_map(tasks, thread, &mapping);
     }
     return true;
 }

@@ -71,6 +71,10 @@ class LaunchedCommand(Case):
         done = self.stacktop("record", "-q", "--", "sh", "-c", script, input="piped\n")
         self.assertEqual(done.stdout, self.command("sh", "-c", script, input="piped\n").stdout)
 
+    def test_nohup_protects_it_too(self):
+        done = self.command("nohup", STACKTOP, "record", "--", "sh", "-c", "kill -HUP $$; echo on")
+        self.assertEqual(done.stdout, "on\n")
+
     def test_its_output_stays_out_of_a_stream(self):
         done = self.stacktop("record", "--format", "json", "--", "echo", "chatter")
         self.assertIn("chatter", done.stderr)

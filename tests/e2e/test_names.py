@@ -213,6 +213,17 @@ class DebugFiles(NamesCase):
         shutil.copy(build_program("known_calls.c", "-O0"), program)
         self.assert_chain(self.record("-K", "-p", target.pid, "--duration", "0.3"), WITH_INLINES)
 
+    def test_a_chrooted_program_in_another_mount_namespace(self):
+        need_root()
+        self.split(self.copy("-g", "-static"), self.dir / "known_calls.debug")
+        (self.dir / "inside").mkdir()
+        if self.command(need_tool("unshare"), "-m", "true", status=None).returncode != 0:
+            raise SkipTest("mount namespaces are not allowed here")
+        target = self.start_busy("unshare", "-m", "sh", "-c", "mount -t tmpfs none inside && "
+                                 f"mv known_calls* inside && exec {need_tool('chroot')} inside "
+                                 "/known_calls 60000")
+        self.assert_chain(self.record("-K", "-p", target.pid, "--duration", "0.3"), WITH_INLINES)
+
     def test_a_program_in_another_mount_namespace(self):
         need_root()
         program = self.copy("-g")
