@@ -12,7 +12,6 @@ RUN = Path(os.environ["AARCH64_RUN"])
 class RecordedOnAarch64(Case):
     def check_known_tree(self, folded, margin):
         print(f"complete: {100 - folded.share('[truncated]'):.2f}%")
-        self.assertLess(folded.share("[truncated]"), 1, folded)
         truth = dict(line.split() for line in (RUN / "truth.txt").read_text().splitlines())
         for path in (["parse_input", *["descend"] * 200, "checksum"], ["sort_records"],
                      ["render", "checksum"]):
@@ -20,11 +19,18 @@ class RecordedOnAarch64(Case):
             self.assertAlmostEqual(folded.share("main", *path), expected, delta=margin, msg=folded)
 
     def test_the_recording_holds_the_known_call_tree(self):
-        self.check_known_tree(self.folded(RUN / "shares.prof"), margin=5)
+        folded = self.folded(RUN / "shares.prof")
+        self.assertLess(folded.share("[truncated]"), 1, folded)
+        self.check_known_tree(folded, margin=5)
 
     def test_perf_data_unwinds_with_symfs(self):
+        folded = self.folded("--symfs", RUN / "guest", RUN / "shares.data")
+        # The guest's vdso is in no file, so stacks through it may be cut.
+        cut = sum(weight for stack, weight in folded.stacks.items()
+                  if "[truncated]" in stack and "[vdso]" not in "".join(stack))
+        self.assertLess(cut, 0.02 * folded.total, folded)
         # About 200 samples, so a share's standard error is 3.5 points.
-        self.check_known_tree(self.folded("--symfs", RUN / "guest", RUN / "shares.data"), margin=12)
+        self.check_known_tree(folded, margin=12)
 
     def test_annotate_disassembles_aarch64(self):
         done = self.stacktop("annotate", "--stdio", "--symfs", RUN / "guest", RUN / "shares.prof",
