@@ -63,8 +63,9 @@ bool config_apply(const char *text, const struct command *command, struct settin
     if (text_starts_with(text, byte_order_mark))
         text += strlen(byte_order_mark);
     char *rest = arena_strdup(&settings->storage, text);
+    const char *line_end = strchr(text, '\n') ? "\n" : "\r";
     for (unsigned number = 1; rest; number++) {
-        if (!apply_line(strsep(&rest, "\n"), command, settings, error)) {
+        if (!apply_line(strsep(&rest, line_end), command, settings, error)) {
             error_set(error, error->kind, "line %u: %s", number, error->text);
             return false;
         }

@@ -108,6 +108,8 @@ TEST(the_config_file_sets_what_concerns_the_command)
     assert_string_equal(settings.screen.key_bindings.items[0], "==zero");
     assert_true(config_apply(text, command_named("record"), &settings, &(struct error){0}));
     assert_int_equal(settings.capture.frequency, 99);
+    assert_true(config_apply("#\rfreq = 7\r", command_named("top"), &settings, &(struct error){0}));
+    assert_int_equal(settings.capture.frequency, 7);
     arena_free(&settings.storage);
 }
 
