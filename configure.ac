@@ -27,6 +27,9 @@ AS_CASE([$enable_sanitizer],
     [thread], [SANITIZER_FLAGS=-fsanitize=thread],
     ['' | no], [],
     [AC_MSG_ERROR([--enable-sanitizer takes address or thread])])
+# As shared libraries, GCC's two runtimes each have their own report file, and only one can be set.
+AS_IF([test "x$enable_sanitizer" = xaddress], [
+    AC_CHECK_DECL([__clang__], [], [LDFLAGS="$LDFLAGS -static-libasan -static-libubsan"])])
 AC_SUBST([SANITIZER_FLAGS])
 
 AC_ARG_ENABLE([static-binary],

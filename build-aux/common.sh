@@ -33,6 +33,14 @@ install_packages() {
         -o DPkg::Lock::Timeout=300 --no-install-recommends "$@" >/dev/null
 }
 
+# is_configured_with ARGUMENT...: whether configure was given each of these for $build.
+is_configured_with() {
+    given=$("$build/config.status" --config | xargs -n 1)
+    for argument; do
+        printf '%s\n' "$given" | grep -qxF -e "$argument" || return 1
+    done
+}
+
 # configure_build FOLDER [CONFIGURE ARGUMENTS]: prepares a build folder, and sets $build to it.
 configure_build() {
     build=${top:?}/$1
@@ -47,6 +55,11 @@ configure_build() {
     fi
     [ -x "$top/configure" ] || (cd "$top" && autoreconf --install) >&2
     mkdir -p "$build"
+    if [ -f "$build/Makefile" ] && ! is_configured_with "$@"; then
+        # Make knows nothing of flags, and would keep what was compiled with the old ones.
+        make -s -C "$build" mostlyclean >&2
+        rm "$build/Makefile"
+    fi
     # Packages installed since the last time may have brought optional libraries.
     if [ ! -f "$build/Makefile" ] || [ -n "$(find /var/lib/dpkg/status -newer "$build/config.status" 2>/dev/null)" ]; then
         echo "Configuring in $build" >&2

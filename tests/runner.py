@@ -3,6 +3,7 @@
 
 Each NAME is a built unit test (tests/unit/base/ring_test) or an end-to-end module, class or
 test (test_record, test_record.Launch). With --all, every end-to-end test runs as well.
+A test also fails if any process that it started left a sanitizer's report.
 """
 
 import argparse
@@ -12,12 +13,41 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 import unittest
 from pathlib import Path
 
 END_TO_END = Path(__file__).resolve().parent / "e2e"
 UNIT_TIMEOUT = 300
+
+
+class SanitizerReports:
+    """Has the sanitizers of all our descendants report to one folder.
+
+    A test may well ignore a program's messages and its status, but no report gets past this.
+    """
+
+    # The status is one that no test expects, for a process that cannot reach the folder.
+    COMMON = "exitcode=86"
+    OPTIONS = {"ASAN_OPTIONS": "detect_stack_use_after_return=1",
+               "UBSAN_OPTIONS": "print_stacktrace=1",
+               "TSAN_OPTIONS": "second_deadlock_stack=1"}
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.folder.chmod(0o777)
+        for name, options in self.OPTIONS.items():
+            os.environ[name] = ":".join([options, self.COMMON, f"log_path={folder}/report",
+                                         os.environ.get(name, "")])
+
+    def take(self):
+        """The text of the reports that came since the last call."""
+        text = ""
+        for path in sorted(self.folder.iterdir()):
+            text += path.read_text(errors="replace")
+            path.unlink()
+        return text
 
 
 class Tally(collections.Counter):
@@ -57,16 +87,22 @@ def run_unit_program(program, emulator, tally):
 
 
 class CountingResult(unittest.TestResult):
-    def __init__(self, tally):
+    def __init__(self, tally, reports):
         super().__init__()
         self.tally = tally
+        self.reports = reports
+
+    def note(self, outcome, test, detail=""):
+        if found := self.reports.take():
+            outcome, detail = "failed", f"{detail}\n{found}"
+        self.tally.note(outcome, test.id(), detail)
 
     def addSuccess(self, test):
-        self.tally.note("passed", test.id())
+        self.note("passed", test)
 
     def addFailure(self, test, err):
         super().addFailure(test, err)
-        self.tally.note("failed", test.id(), "\n" + self.failures[-1][1])
+        self.note("failed", test, "\n" + self.failures[-1][1])
 
     def addError(self, test, err):
         self.addFailure(test, err)
@@ -76,7 +112,19 @@ class CountingResult(unittest.TestResult):
             self.addFailure(subtest, err)
 
     def addSkip(self, test, reason):
-        self.tally.note("skipped", test.id(), reason)
+        self.note("skipped", test, reason)
+
+
+def run(name, options, reports):
+    """Runs a unit test program, or the end-to-end tests of a name, and returns their tally."""
+    tally = Tally()
+    if "/" in name:
+        run_unit_program(options.build.resolve() / name, options.emulator, tally)
+    else:
+        unittest.defaultTestLoader.loadTestsFromName(name).run(CountingResult(tally, reports))
+    if found := reports.take():
+        tally.note("failed", name, "\n" + found)
+    return tally
 
 
 def main():
@@ -91,8 +139,7 @@ def main():
     for number in (signal.SIGINT, signal.SIGQUIT):
         if signal.getsignal(number) == signal.SIG_IGN:
             signal.signal(number, signal.SIG_DFL)
-    build = options.build.resolve()
-    os.environ["STACKTOP_BUILD"] = str(build)
+    os.environ["STACKTOP_BUILD"] = str(options.build.resolve())
     os.environ["STACKTOP_SOURCE"] = str(END_TO_END.parent.parent)
     sys.dont_write_bytecode = True
     sys.path.insert(0, str(END_TO_END))
@@ -101,14 +148,13 @@ def main():
         names += sorted(path.stem for path in END_TO_END.glob("test_*.py"))
 
     total = Tally()
-    for name in names:
-        tally, started = Tally(), time.monotonic()
-        if "/" in name:
-            run_unit_program(build / name, options.emulator, tally)
-        else:
-            unittest.defaultTestLoader.loadTestsFromName(name).run(CountingResult(tally))
-        print(f"{time.monotonic() - started:6.1f} s  {name} ({tally})", flush=True)
-        total.update(tally)
+    with tempfile.TemporaryDirectory(prefix="stacktop-reports-") as folder:
+        reports = SanitizerReports(folder)
+        for name in names:
+            started = time.monotonic()
+            tally = run(name, options, reports)
+            print(f"{time.monotonic() - started:6.1f} s  {name} ({tally})", flush=True)
+            total.update(tally)
     print(total)
     return 0 if total["failed"] == 0 and total["passed"] > 0 else 1
 

@@ -11,17 +11,17 @@ import resource
 from decimal import Decimal
 
 import samples
-from harness import SOURCE, STACKTOP, need_corpus
+from harness import SOURCE, need_corpus
+from harness.machine import IS_SANITIZED
 from harness.reading import ReadingCase
 
 POINTS = 20
 MOST_CPU_SECONDS = 5
 MOST_BYTES = 1 << 30
-IS_SANITIZED = b"san_init" in STACKTOP.read_bytes()
 
 
 def cap_resources():
-    if not IS_SANITIZED:  # sanitizers are slow, and reserve terabytes
+    if not IS_SANITIZED:
         resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 

@@ -10,6 +10,7 @@ import subprocess
 
 import samples
 from harness import STACKTOP, need_tool
+from harness.machine import IS_SANITIZED
 from harness.reading import ReadingCase
 
 SAME_TEXT = {
@@ -122,8 +123,7 @@ class Limits(ReadingCase):
     def stacktop(self, *arguments, **options):
         def cap():
             resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        is_sanitized = b"san_init" in STACKTOP.read_bytes()  # these reserve terabytes
-        return super().stacktop(*arguments, preexec_fn=None if is_sanitized else cap, **options)
+        return super().stacktop(*arguments, preexec_fn=None if IS_SANITIZED else cap, **options)
 
     def test_depth(self):
         nodes = [samples.script_node(i, "f", [i + 1], url="") for i in range(1, self.DEEP + 1)]

@@ -1,6 +1,7 @@
 """Where things are, and what this machine allows. Each need_ function skips with the reason."""
 
 import atexit
+import contextlib
 import functools
 import os
 import shutil
@@ -21,6 +22,7 @@ PUBLIC = Path(tempfile.mkdtemp(prefix="stacktop-tests-"))
 PUBLIC.chmod(0o755)
 atexit.register(shutil.rmtree, PUBLIC, ignore_errors=True)
 STACKTOP = Path(shutil.copy(os.environ.get("STACKTOP", BUILD / "stacktop"), PUBLIC / "stacktop"))
+IS_SANITIZED = b"san_init" in STACKTOP.read_bytes()  # then it is slow, and reserves terabytes
 
 
 def as_ordinary_user(command):
@@ -54,6 +56,11 @@ def need_root():
         raise SkipTest("needs root")
 
 
+def need_memory_limits():
+    if IS_SANITIZED:
+        raise SkipTest("a sanitizer reserves terabytes, so it cannot run under a memory limit")
+
+
 def need_corpus():
     if not CORPUS.is_dir():
         raise SkipTest("the corpus of public profiles is not at ../shared/corpus")
@@ -80,3 +87,13 @@ def cpu_time(pid):
     """The nanoseconds of CPU that a living process has used, in all its threads."""
     process_clock = (~pid << 3) | 2  # as clock_getcpuclockid(3) makes it
     return time.clock_gettime_ns(process_clock)
+
+
+def stacktops_in_session(leader):
+    """The pids of the stacktops that still run in the session of this process."""
+    found = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == leader and STACKTOP.samefile(f"/proc/{pid}/exe"):
+                found.append(pid)
+    return found

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from .machine import PUBLIC
+from .machine import PUBLIC, stacktops_in_session
 
 
 class Screen:
@@ -21,6 +21,7 @@ class Screen:
         variables = [f"{name}={value}" for name, value in env.items()]
         self.tmux("-f", settings, "new-session", "-d", "-x", size[0], "-y", size[1], "-c", cwd,
                   "exec " + shlex.join(["env", "-i", *variables, *args]))
+        self.pid = int(self.property("pane_pid"))
 
     def tmux(self, *arguments, check=True):
         command = ["tmux", "-u", "-S", self.folder / "socket", *arguments]
@@ -69,4 +70,12 @@ class Screen:
         return int(status) if status else 128 + int(self.property("pane_dead_signal"))
 
     def close(self):
+        """Takes the terminal away, which every stacktop in it must answer by ending."""
         self.tmux("kill-server", check=False)
+        deadline = time.monotonic() + 60
+        while survivors := stacktops_in_session(self.pid):
+            if time.monotonic() > deadline:
+                for pid in survivors:
+                    os.kill(pid, signal.SIGKILL)
+                raise AssertionError("stacktop outlived its terminal")
+            time.sleep(0.01)
