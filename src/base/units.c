@@ -70,3 +70,11 @@ double units_percent(uint64_t part, uint64_t whole)
 {
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
+
+struct short_text units_share(uint64_t part, uint64_t whole)
+{
+    double percent = units_percent(part, whole);
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%.1f%%", part < whole ? MIN(percent, 99.9) : percent);
+    return out;
+}

@@ -26,4 +26,7 @@ struct short_text units_decimal(uint64_t value, unsigned decimals);
 /* `part` as a percentage of `whole`; 0 if `whole` is 0. */
 double units_percent(uint64_t part, uint64_t whole);
 
+/* The same as text: "49.1%". Only all of the whole reads 100.0%. */
+struct short_text units_share(uint64_t part, uint64_t whole);
+
 #endif

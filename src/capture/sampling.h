@@ -5,6 +5,9 @@
 #include "capture/event_set.h"
 #include "capture/event_spec.h"
 
+/* The topic of the notice that says why time in the kernel is not sampled. */
+#define TOPIC_KERNEL_TIME "kernel-time"
+
 struct sampled_event {
     event_id id;
     bool is_paced;                      /* follows the frequency */

@@ -1,8 +1,8 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/printout.h"
 #include "cli/run.h"
 #include "format/annotation_text.h"
-#include "format/text_output.h"
 
 static bool check_usage(const struct settings *settings, struct error *error)
 {
@@ -11,6 +11,18 @@ static bool check_usage(const struct settings *settings, struct error *error)
     if (settings->format && !text_equal(settings->format, "text"))
         return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");
     return true;
+}
+
+static bool print_to(const char *path, const char *text, struct error *error)
+{
+    struct printout printout;
+    bool done = printout_open(&printout, path, error);
+    if (done) {
+        fputs(text, printout.stream);
+        done = printout_finish(&printout, error);
+    }
+    printout_close(&printout);
+    return done;
 }
 
 static bool print_annotation(const struct settings *settings, struct profile *profile,
@@ -30,8 +42,8 @@ static bool print_annotation(const struct settings *settings, struct profile *pr
         FAIL(error, "%s",
              annotation.notes.count > 0 ? VEC_LAST(&annotation.notes) : "nothing to annotate");
     for (size_t i = 0; done && i < MAX(settings->outputs.count, 1); i++)
-        done = output_text(buffer_text(&text),
-                           settings->outputs.count > 0 ? settings->outputs.items[i] : "-", error);
+        done = print_to(settings->outputs.count > 0 ? settings->outputs.items[i] : "-",
+                        buffer_text(&text), error);
     buffer_free(&text);
     annotation_free(&annotation);
     return done;

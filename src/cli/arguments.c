@@ -1,6 +1,5 @@
 #include "cli/arguments.h"
 
-#include "base/nearest.h"
 #include "base/text.h"
 #include "cli/option_values.h"
 
@@ -17,28 +16,11 @@ struct parser {
     struct error *error;
 };
 
-static const struct option_spec *option_lettered(char letter, uint32_t commands)
-{
-    size_t count;
-    const struct option_spec *options = options_all(&count);
-    for (size_t i = 0; i < count; i++) {
-        if ((options[i].commands & commands) && options[i].letter == letter)
-            return &options[i];
-    }
-    return NULL;
-}
-
 static bool refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
 {
-    struct nearest nearest = {.typed = name};
-    size_t count;
-    const struct option_spec *options = options_all(&count);
-    for (size_t i = 0; i < count && strlen(name) > 1; i++) {
-        if ((options[i].commands & parser->command->bit) && options[i].name)
-            nearest_offer(&nearest, options[i].name);
-    }
+    struct nearest nearest = options_near(name, (struct option_scope){parser->command->bit});
     const char *command = parser->command->name;
-    if (nearest.count > 0)
+    if (nearest.count > 0 && strlen(name) > 1)
         return FAIL_USAGE(parser->error, "%s has no option %s%s; did you mean --%s?", command,
                           dashes, name, nearest.words[0]);
     return FAIL_USAGE(parser->error, "%s has no option %s%s; see `stacktop help %s`", command,
@@ -67,7 +49,8 @@ static bool parse_long(struct parser *parser, const char *word)
 {
     const char *equals = strchr(word, '=');
     const char *name = arena_copy(&parser->settings->storage, word + 2, strcspn(word + 2, "="));
-    const struct option_spec *option = option_named(name, parser->command->bit);
+    const struct option_spec *option =
+        option_named(name, (struct option_scope){parser->command->bit});
     return option ? apply(parser, option, word, equals ? equals + 1 : NULL)
                   : refuse_unknown(parser, "--", name);
 }

@@ -1,7 +1,6 @@
 #include "cli/config_file.h"
 
 #include "base/file.h"
-#include "base/nearest.h"
 #include "base/text.h"
 #include "cli/options.h"
 
@@ -21,16 +20,11 @@ static char *trimmed(char *text)
 
 static const struct option_spec *find_setting(const char *name, struct error *error)
 {
-    struct nearest nearest = {.typed = name};
-    size_t count;
-    const struct option_spec *options = options_all(&count);
-    for (size_t i = 0; i < count; i++) {
-        if (!(options[i].traits & OPTION_IN_CONFIG))
-            continue;
-        if (text_equal(options[i].name, name))
-            return &options[i];
-        nearest_offer(&nearest, options[i].name);
-    }
+    const struct option_scope settings = {.commands = UINT32_MAX, .traits = OPTION_IN_CONFIG};
+    const struct option_spec *option = option_named(name, settings);
+    if (option)
+        return option;
+    struct nearest nearest = options_near(name, settings);
     error_set(error, ERROR_USAGE, "'%s' is not a setting; %s", name,
               nearest_advice(&nearest, "see FILES in stacktop(1)"));
     return NULL;

@@ -5,12 +5,6 @@
 #include "cli/run.h"
 #include "format/report.h"
 
-static bool shows_changes(const struct format *format)
-{
-    return format == &text_report_format || format == &json_report_format ||
-           format == &csv_report_format || format == &svg_format || format == &folded_format;
-}
-
 static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,
                     struct error *error)
 {
@@ -21,7 +15,7 @@ static bool prepare(struct settings *settings, bool on_screen, struct output_pla
     if (!outputs_plan_offline(settings, "text", plan, error))
         return false;
     for (size_t i = 0; i < plan->export_count; i++) {
-        if (!shows_changes(plan->exports[i].format))
+        if (!plan->exports[i].format->compares)
             return FAIL_USAGE(error,
                               "the %s format cannot hold a comparison; use text, json, csv, svg "
                               "or folded",

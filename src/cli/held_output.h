@@ -15,8 +15,7 @@ struct held_output {
 /* Points those of the command's streams that are the terminal at a file and at /dev/null. */
 bool held_output_begin(struct held_output *held, struct target_spec *target, struct error *error);
 
-/* Prints what the command wrote. If that is too much for a terminal, says where it stays instead.
- */
+/* Prints what the command wrote or, if that is too much for a terminal, says where it is. */
 void held_output_end(struct held_output *held);
 
 #endif

@@ -175,7 +175,7 @@ int command_list(struct settings *settings)
                 (!as_json || print_json(printout.stream, &listing, &error));
     if (done && !as_json)
         print_text(printout.stream, &listing);
-    done = done && printout_flush(&printout, &error);
+    done = done && printout_finish(&printout, &error);
     if (listing.catalog.entries.count == 0)
         explain_emptiness(&listing);
     printout_close(&printout);

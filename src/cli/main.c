@@ -61,7 +61,7 @@ int main(int argc, char **argv)
                          : run_command(command_named("top"), words, &settings);
     arena_free(&settings.storage);
 
-    if (fflush(stdout) != 0 && errno != EPIPE && status == STATUS_SUCCESS) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == STATUS_SUCCESS) {
         command_say("cannot write to standard output: %s; send it somewhere else", strerror(errno));
         status = STATUS_FAILURE;
     }

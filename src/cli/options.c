@@ -41,8 +41,7 @@ static const struct option_spec options[] = {
      "samples per second of CPU time, or max (default 999)"},
     {"count", 'c', "PERIOD", SAMPLING, OPTIONS_SAMPLING, set_u64, AT(capture.period), 0,
      "take a sample every PERIOD events instead"},
-    {"event", 'e', "EVENT", SAMPLING | COMMAND_STAT, OPTIONS_SAMPLING,
-     set_word, AT(capture.events), 0,
+    {"event", 'e', "EVENT", SAMPLING, OPTIONS_SAMPLING, set_word, AT(capture.events), 0,
      "events to take, with commas between (default cpu-clock); of a file, the one to show"},
     {"mode", 0, "cpu|offcpu|wall", SHOWING, OPTIONS_SAMPLING, set_mode, 0, 0,
      "time spent running, waiting, or both"},
@@ -72,6 +71,8 @@ static const struct option_spec options[] = {
     {"probe-limit", 0, "N", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
      set_u64, AT(capture.probe_limit), CONFIG,
      "switch a probe off when it fires more often than this in a second"},
+    {"event", 'e', "EVENT", COMMAND_STAT, OPTIONS_COUNTING, set_word, AT(capture.events), 0,
+     "events to count in place of the usual ones, with commas between"},
     {"repeat", 'r', "N", COMMAND_STAT, OPTIONS_COUNTING, set_u32, AT(repeat), 0,
      "run the command N times, and show the spread"},
     {"interval-print", 'I', "MS", COMMAND_STAT, OPTIONS_COUNTING, set_milliseconds, AT(interval), 0,
@@ -206,10 +207,35 @@ const char *option_group_title(enum option_group group)
     return titles[group];
 }
 
-const struct option_spec *option_named(const char *name, uint32_t commands)
+static bool is_in_scope(const struct option_spec *option, struct option_scope scope)
+{
+    return option->name && (option->commands & scope.commands) &&
+           (option->traits & scope.traits) == scope.traits;
+}
+
+const struct option_spec *option_named(const char *name, struct option_scope scope)
 {
     for (size_t i = 0; i < COUNT_OF(options); i++) {
-        if ((options[i].commands & commands) && text_equal(options[i].name, name))
+        if (is_in_scope(&options[i], scope) && text_equal(options[i].name, name))
+            return &options[i];
+    }
+    return NULL;
+}
+
+struct nearest options_near(const char *name, struct option_scope scope)
+{
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (is_in_scope(&options[i], scope))
+            nearest_offer(&nearest, options[i].name);
+    }
+    return nearest;
+}
+
+const struct option_spec *option_lettered(char letter, uint32_t commands)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if ((options[i].commands & commands) && options[i].letter == letter)
             return &options[i];
     }
     return NULL;

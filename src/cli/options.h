@@ -1,8 +1,8 @@
-/* The one table of options, behind the parser, the config file, --help, the manual and completions.
- */
+/* The one table of options, for the parser, config file, --help, manual and completions. */
 #ifndef STACKTOP_CLI_OPTIONS_H
 #define STACKTOP_CLI_OPTIONS_H
 
+#include "base/nearest.h"
 #include "cli/command.h"
 
 enum option_group {
@@ -45,7 +45,19 @@ const struct option_spec *options_all(size_t *count);
 /* The heading of a group. */
 const char *option_group_title(enum option_group group);
 
-/* The option with this long name that any of `commands` takes, or NULL. */
-const struct option_spec *option_named(const char *name, uint32_t commands);
+/* The options that any of `commands` takes and that have all of `traits`. */
+struct option_scope {
+    uint32_t commands;
+    uint32_t traits;
+};
+
+/* The option with this long name, or NULL. */
+const struct option_spec *option_named(const char *name, struct option_scope scope);
+
+/* The long names that are closest to one that no option has. */
+struct nearest options_near(const char *name, struct option_scope scope);
+
+/* The option with this letter that any of `commands` takes, or NULL. */
+const struct option_spec *option_lettered(char letter, uint32_t commands);
 
 #endif

@@ -2,28 +2,10 @@
 
 #include "base/text.h"
 #include "cli/option_values.h"
+#include "format/destination.h"
 #include "format/output.h"
 
 #include <string.h>
-#include <unistd.h>
-
-static bool is_binary(const struct format *format)
-{
-    return format == &recording_format || format == &pprof_format;
-}
-
-static bool check_destination(struct output_plan *plan, struct planned_export output,
-                              struct error *error)
-{
-    if (!text_equal(output.path, "-"))
-        return output_check(output.path, error);
-    plan->uses_standard_output = true;
-    if (is_binary(output.format) && isatty(STDOUT_FILENO))
-        return FAIL_USAGE(error,
-                          "the %s format is not for a terminal; pipe it, or name a file with -o",
-                          output.format->name);
-    return true;
-}
 
 static const struct format *choose_format(const struct settings *settings, const char *path,
                                           const char *usual, bool live, struct error *error)
@@ -33,9 +15,10 @@ static const struct format *choose_format(const struct settings *settings, const
         return format;
     /* Converting to an extension that we do not know is more likely a slip than a wish. */
     bool has_extension = strchr(text_base_name(path), '.') != NULL;
-    return !live && has_extension && text_equal(usual, "folded")
-               ? NULL
-               : format_for_output(usual, NULL, error);
+    if (live || !has_extension || !text_equal(usual, "folded"))
+        return format_for_output(usual, NULL, error);
+
+    return NULL;
 }
 
 static bool plan_outputs(struct settings *settings, const char *usual, bool live,
@@ -53,8 +36,9 @@ static bool plan_outputs(struct settings *settings, const char *usual, bool live
         }
         struct planned_export output = {
             paths->items[i], choose_format(settings, paths->items[i], usual, live, error)};
-        if (!output.format || !check_destination(plan, output, error))
+        if (!output.format || !destination_check(output.path, output.format->is_binary, error))
             return false;
+        plan->uses_standard_output |= text_equal(output.path, "-");
         if (live && output.format == &recording_format)
             settings_add_word(settings, &plan->recordings, output.path);
         else

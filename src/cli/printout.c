@@ -1,6 +1,7 @@
 #include "cli/printout.h"
 
 #include "base/alloc.h"
+#include "format/destination.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,9 +11,9 @@ static int open_descriptor(struct printout *printout, const char *path, struct e
 {
     if (path && destination_is_stream(path))
         return destination_open_stream(path, false, error);
-    if (path && !destination_check(path, error))
+    if (path && !destination_check(path, false, error))
         return -1;
-    printout->is_draft = path && draft_open(&printout->draft, path, 0666);
+    printout->is_draft = path && draft_open(&printout->draft, path, draft_mode_for(path));
     int descriptor = -1;
     if (!path || printout->is_draft)
         descriptor = fcntl(path ? printout->draft.descriptor : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
@@ -44,6 +45,14 @@ bool printout_flush(struct printout *printout, struct error *error)
         draft_close(&printout->draft);
     printout->is_draft = false;
     return true;
+}
+
+bool printout_finish(struct printout *printout, struct error *error)
+{
+    bool failed = fflush(printout->stream) != 0 || ferror(printout->stream);
+    if (failed)
+        return errno == EPIPE || destination_fail(printout->path, errno, error);
+    return printout_flush(printout, error);
 }
 
 void printout_close(struct printout *printout)

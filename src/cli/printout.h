@@ -1,8 +1,9 @@
-/* Where stat and trace print: standard error, since standard output is the command's, or -o. */
+/* Where a command prints text that is no export, with the same care as for an export. */
 #ifndef STACKTOP_CLI_PRINTOUT_H
 #define STACKTOP_CLI_PRINTOUT_H
 
-#include "format/destination.h"
+#include "base/error.h"
+#include "format/draft.h"
 
 #include <stdio.h>
 
@@ -18,6 +19,9 @@ bool printout_open(struct printout *printout, const char *path, struct error *er
 
 /* Delivers what has been printed so far. */
 bool printout_flush(struct printout *printout, struct error *error);
+
+/* Delivers the rest. A reader that has left, such as `head`, is then no failure. */
+bool printout_finish(struct printout *printout, struct error *error);
 
 /* Releases a printout. One that was never flushed leaves no file. Accepts a zeroed one. */
 void printout_close(struct printout *printout);

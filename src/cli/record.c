@@ -5,6 +5,7 @@
 #include "cli/option_values.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
+#include "format/coverage.h"
 #include "profile/analysis.h"
 #include "profile/weight.h"
 
@@ -13,15 +14,14 @@
 
 static void describe_samples(const struct totals *totals, struct buffer *text)
 {
-    uint64_t with_stacks = totals->samples - totals->kernel_only;
+    struct short_text stacks = coverage_of_stacks(totals);
     buffer_printf(text, "%s sample%s", units_count(totals->samples).text,
                   totals->samples == 1 ? "" : "s");
     if (totals->weight > 0)
         buffer_printf(text, " (%s of %s)", weight_text(&totals->event, totals->weight).text,
                       totals->event.name);
-    if (with_stacks > 0)
-        buffer_printf(text, ", stacks %.1f%% complete",
-                      units_percent(with_stacks - totals->truncated, with_stacks));
+    if (*stacks.text)
+        buffer_printf(text, ", stacks %s complete", stacks.text);
     buffer_printf(text, ", %s lost", units_count(totals->lost).text);
     if (totals->unsampled > 0)
         buffer_printf(text, ", %s not sampled", units_time(totals->unsampled).text);

@@ -26,7 +26,8 @@ static bool choose_style(const struct settings *settings, const char *path,
     else if (!text_equal(format, "text"))
         return FAIL_USAGE(error, "stat cannot write '%s'; use --format text, csv or json", format);
     if (settings->separator && (style->form != STAT_CSV || !*settings->separator))
-        return FAIL_USAGE(error, "-x sets the separator of CSV; write -x, and no other --format");
+        return FAIL_USAGE(
+            error, "-x sets the separator of CSV; give one, as in `-x ,`, and no other --format");
     style->separator = settings->separator ? settings->separator : ",";
     if (text_equal(style->separator, "\\t"))
         style->separator = "\t";
@@ -89,7 +90,7 @@ static bool run_all(struct stat_job *job, struct error *error)
     if (settings->interval && job->style.form != STAT_TEXT)
         return true;
     return stat_print(job->printout.stream, &job->style, &job->total, error) &&
-           printout_flush(&job->printout, error);
+           printout_finish(&job->printout, error);
 }
 
 int command_stat(struct settings *settings)

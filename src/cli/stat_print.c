@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/csv.h"
 #include "format/json_writer.h"
 #include "profile/verdict.h"
 
@@ -153,16 +154,8 @@ struct csv_row {
 
 static void add_csv_text(struct buffer *line, const char *text, const char *separator)
 {
-    bool quoted = strstr(text, separator) || strchr(text, '"');
-    buffer_add_text(line, quoted ? "\"" : "");
-    /* A spreadsheet would take these for the start of a formula. */
-    buffer_add_text(line, *text && strchr("=+-@", *text) ? "'" : "");
-    struct buffer safe = {0};
-    text_add_safe(&safe, text);
-    for (const char *at = buffer_text(&safe); *at; at++)
-        buffer_add(line, *at == '"' ? "\"\"" : at, *at == '"' ? 2 : 1);
-    buffer_printf(line, "%s%s", quoted ? "\"" : "", separator);
-    buffer_free(&safe);
+    csv_add_field(line, text, strstr(text, separator) != NULL);
+    buffer_add_text(line, separator);
 }
 
 /* In the columns of perf stat -x. */

@@ -85,7 +85,7 @@ static bool print_calls(const struct settings *settings, struct trace_job *job,
     if (!job->as_json)
         calls_write_text(job->printout.stream, profile, settings->verbose);
     return (!job->as_json || calls_write_json(job->printout.stream, profile, error)) &&
-           printout_flush(&job->printout, error);
+           printout_finish(&job->printout, error);
 }
 
 static struct session *trace_recorded(struct settings *settings, struct error *error)

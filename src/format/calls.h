@@ -2,8 +2,7 @@
 #ifndef STACKTOP_FORMAT_CALLS_H
 #define STACKTOP_FORMAT_CALLS_H
 
-#include "base/histogram.h"
-#include "profile/analysis.h"
+#include "format/traced.h"
 #include "profile/calls.h"
 
 #include <stdio.h>
@@ -16,25 +15,9 @@ bool calls_write_json(FILE *out, struct profile *profile, struct error *error);
 
 /* What follows is shared by the two writers. */
 
-struct traced_row {
-    struct calls_record calls;
-    struct histogram latencies;
-    uint64_t errors;
-    double per_second;
-};
-
-/* A stack that made calls: the path from `node` of a tree up to its root. */
-struct calling_stack {
-    node_id node; /* of the direct caller; 0 if that is unknown */
-    function_id caller;
-    uint64_t count;
-};
-
-typedef VEC(struct calling_stack) calling_stacks;
-
 struct calls_report {
     struct profile *profile;
-    VEC(struct traced_row) rows;     /* functions, then system calls, each by falling time */
+    traced_rows rows;
     VEC(struct listed_call) listing; /* by thread, then in the order of their entries */
     struct analysis *analysis;
     event_id analysed;
@@ -47,9 +30,6 @@ struct calls_report calls_report_make(struct profile *profile);
 /* Replaces the contents of `stacks` with those of one row, the heaviest first. */
 void calls_report_stacks(struct calls_report *report, const struct traced_row *row,
                          calling_stacks *stacks);
-
-/* Merges the stacks that have the same direct caller, and sorts them again. */
-void calling_stacks_merge(calling_stacks *stacks);
 
 /* The name of a node of `report->tree`. */
 const char *calls_report_name(const struct calls_report *report, node_id node);

@@ -2,7 +2,7 @@
 #include "format/calls.h"
 
 #include "base/errno_name.h"
-#include "format/json_writer.h"
+#include "format/report.h"
 
 enum {
     MOST_STACKS = 100 /* of one name */
@@ -19,11 +19,11 @@ static void put_time(struct json_writer *json, const char *key, const struct tra
 
 static void put_latencies(struct json_writer *json, const struct traced_row *row)
 {
-    uint64_t longest = row->calls.longest;
+
     put_time(json, "total", row, row->calls.total);
-    put_time(json, "p50", row, histogram_percentile(&row->latencies, 50, longest));
-    put_time(json, "p99", row, histogram_percentile(&row->latencies, 99, longest));
-    put_time(json, "max", row, longest);
+    put_time(json, "p50", row, traced_percentile(row, 50));
+    put_time(json, "p99", row, traced_percentile(row, 99));
+    put_time(json, "max", row, row->calls.longest);
     json_put_u64(json, "timed", row->latencies.count);
     struct histogram_bar bars[HISTOGRAM_OCTAVES];
     size_t count = histogram_bars(&row->latencies, bars);
@@ -72,11 +72,11 @@ static void put_row(struct json_writer *json, struct calls_report *report,
     const struct calls_record *calls = &row->calls;
     json_open_object(json, NULL);
     json_put_string(json, "name", calls->name);
-    json_put_string(json, "kind", calls->flags & CALLS_ARE_SYSTEM_CALLS ? "syscall" : "function");
+    json_put_string(json, "kind", traced_is_system_call(row) ? "syscall" : "function");
     json_put_u64(json, "count", calls->count);
     json_put_bool(json, "lower_bound", calls->flags & CALLS_ARE_LOWER_BOUND);
-    json_put_double(json, "per_second", row->per_second);
-    json_put_u64(json, "errors", row->errors);
+    json_put_double(json, "per_second", traced_rate(row));
+    json_put_u64(json, "errors", row->failures);
     json_open_object(json, "errnos");
     for (uint32_t i = 0; i < calls->errors.count; i++)
         json_put_u64(json, errno_name(calls->errors.items[i].key).text,
@@ -118,13 +118,7 @@ bool calls_write_json(FILE *out, struct profile *profile, struct error *error)
     VEC_EACH (row, &report.rows)
         put_row(json, &report, row);
     json_close_array(json);
-    size_t count = 0;
-    const struct notice_record *notices = profile_notices(profile, &count);
-    json_open_array(json, "warnings");
-    for (size_t i = 0; i < count; i++)
-        if (notices[i].level == NOTICE_WARNING)
-            json_put_string(json, NULL, notices[i].text);
-    json_close_array(json);
+    report_put_warnings(json, profile);
     put_listing(json, &report);
     json_close_object(json);
     json_writer_finish(json);

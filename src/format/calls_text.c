@@ -2,7 +2,6 @@
 #include "format/calls.h"
 
 #include "base/clock.h"
-#include "base/errno_name.h"
 #include "base/sums.h"
 #include "base/text.h"
 #include "binary/short_name.h"
@@ -37,11 +36,6 @@ static void end_line(struct text_writer *writer)
     writer->line.size = 0;
 }
 
-static bool is_system_call(const struct traced_row *row)
-{
-    return row->calls.flags & CALLS_ARE_SYSTEM_CALLS;
-}
-
 static struct short_text time_cell(const struct traced_row *row, uint64_t time)
 {
     return row->latencies.count > 0 ? units_time(time) : (struct short_text){"-"};
@@ -51,25 +45,16 @@ static void print_row(struct text_writer *writer, const struct traced_row *row)
 {
     const struct calls_record *calls = &row->calls;
     struct buffer *line = &writer->line;
-    char *count = xasprintf("%s%s", calls->flags & CALLS_ARE_LOWER_BOUND ? ">=" : "",
-                            units_count(calls->count).text);
-    buffer_printf(line, "%12s", count);
-    free(count);
-    if (is_system_call(row))
-        buffer_printf(line, " %8s", row->errors ? units_count(row->errors).text : "");
-    if (row->per_second < 100)
-        buffer_printf(line, " %8.1f", row->per_second);
-    else
-        buffer_printf(line, " %8s", units_scaled((uint64_t)fmin(row->per_second, 1e18)).text);
-    buffer_printf(line, " %8s %8s %8s %8s  %s", time_cell(row, calls->total).text,
-                  time_cell(row, histogram_percentile(&row->latencies, 50, calls->longest)).text,
-                  time_cell(row, histogram_percentile(&row->latencies, 99, calls->longest)).text,
-                  time_cell(row, calls->longest).text,
-                  short_names_get(&writer->names, calls->name));
-    for (uint32_t i = 0; i < calls->errors.count; i++)
-        buffer_printf(line, "%s%s %s", i == 0 ? "  " : ", ",
-                      errno_name(calls->errors.items[i].key).text,
-                      units_count(calls->errors.items[i].count).text);
+    buffer_printf(line, "%12s", traced_count_text(row).text);
+    if (traced_is_system_call(row))
+        buffer_printf(line, " %8s", row->failures ? units_count(row->failures).text : "");
+    buffer_printf(
+        line, " %8s %8s %8s %8s %8s  %s", traced_rate_text(row).text,
+        time_cell(row, calls->total).text, time_cell(row, traced_percentile(row, 50)).text,
+        time_cell(row, traced_percentile(row, 99)).text, time_cell(row, calls->longest).text,
+        short_names_get(&writer->names, calls->name));
+    if (*row->errors)
+        buffer_printf(line, "  %s", row->errors);
     end_line(writer);
 }
 
@@ -78,8 +63,8 @@ static void print_tables(struct text_writer *writer)
     const struct traced_row *previous = NULL;
     bool has_lower_bound = false;
     VEC_EACH (row, &writer->report.rows) {
-        bool system = is_system_call(row);
-        if (!previous || is_system_call(previous) != system)
+        bool system = traced_is_system_call(row);
+        if (!previous || traced_is_system_call(previous) != system)
             fprintf(writer->out, "\n%12s%s %8s %8s %8s %8s %8s  %s\n", "calls",
                     system ? "   errors" : "", "calls/s", "total", "p50", "p99", "max",
                     system ? "system call" : "function");
@@ -144,14 +129,14 @@ static void print_details(struct text_writer *writer, const struct traced_row *r
     buffer_add_text(&writer->line, short_names_get(&writer->names, row->calls.name));
     fputc('\n', writer->out);
     end_line(writer);
-    if (!is_system_call(row) || writer->verbose)
+    if (!traced_is_system_call(row) || writer->verbose)
         print_histogram(writer->out, row);
     calling_stacks stacks = {0};
     calls_report_stacks(&writer->report, row, &stacks);
     if (stacks.count > 0)
         print_stacks(writer, &stacks, true);
     calling_stacks_merge(&stacks);
-    if (stacks.count > 0 && !is_system_call(row))
+    if (stacks.count > 0 && !traced_is_system_call(row))
         print_stacks(writer, &stacks, false);
     VEC_FREE(&stacks);
 }
@@ -199,8 +184,8 @@ void calls_write_text(FILE *out, struct profile *profile, bool verbose)
     size_t functions = 0;
     size_t system_calls = 0;
     VEC_EACH (row, &writer.report.rows) {
-        bool is_heavy = is_system_call(row) ? system_calls++ < DETAILED_SYSTEM_CALLS
-                                            : functions++ < DETAILED_FUNCTIONS;
+        bool is_heavy = traced_is_system_call(row) ? system_calls++ < DETAILED_SYSTEM_CALLS
+                                                   : functions++ < DETAILED_FUNCTIONS;
         if (row->calls.count > 0 && (is_heavy || verbose))
             print_details(&writer, row);
     }

@@ -1,13 +1,10 @@
 #include "format/destination.h"
 
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "base/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -100,6 +97,12 @@ static int open_special_file(const char *path)
     return descriptor;
 }
 
+static bool refuse_terminal(struct error *error)
+{
+    return FAIL_USAGE(error, "this format is binary and the output is a terminal; "
+                             "pass -o FILE or use a pipe (through ssh, without -t)");
+}
+
 int destination_open_stream(const char *path, bool binary, struct error *error)
 {
     int own = own_descriptor(path);
@@ -107,15 +110,13 @@ int destination_open_stream(const char *path, bool binary, struct error *error)
     if (descriptor < 0) {
         destination_fail(path, errno, error);
     } else if (binary && isatty(descriptor)) {
-        error_set(error, ERROR_USAGE,
-                  "this format is binary and the output is a terminal; "
-                  "pass -o FILE or use a pipe (through ssh, without -t)");
+        refuse_terminal(error);
         file_close(&descriptor);
     }
     return descriptor;
 }
 
-static char *folder_of(const char *path)
+char *destination_folder(const char *path)
 {
     size_t length = (size_t)(text_base_name(path) - path);
     return length > 0 ? xstrndup(path, length) : xstrdup("./");
@@ -140,7 +141,7 @@ static int obstacle_to_file(const char *path)
     } else if (S_ISREG(status.st_mode) && !may(path, W_OK)) {
         return errno;
     }
-    char *folder = folder_of(path);
+    char *folder = destination_folder(path);
     int cause = may(folder, W_OK | X_OK) ? 0 : errno;
     free(folder);
     return cause;
@@ -155,8 +156,11 @@ static int obstacle_to_stream(const char *path)
     return flags < 0 || (flags & O_ACCMODE) == O_RDONLY ? EBADF : 0;
 }
 
-bool destination_check(const char *path, struct error *error)
+bool destination_check(const char *path, bool binary, struct error *error)
 {
+    int own = own_descriptor(path);
+    if (binary && own >= 0 && isatty(own))
+        return refuse_terminal(error);
     int cause = destination_is_stream(path) ? obstacle_to_stream(path) : obstacle_to_file(path);
     return cause == 0 || destination_fail(path, cause, error);
 }
@@ -213,74 +217,4 @@ bool destination_fail(const char *path, int cause, struct error *error)
     if (explain(cause))
         return FAIL(error, "cannot write %s: %s", name, explain(cause));
     return FAIL(error, "cannot write %s: %s; choose another place", name, strerror(cause));
-}
-
-static char *temporary_path_beside(const char *path)
-{
-    char *folder = folder_of(path);
-    uint64_t unique = hash_pair(clock_now(), (uint64_t)getpid());
-    char *temporary = xasprintf("%s.stacktop-%016" PRIx64, folder, unique);
-    free(folder);
-    return temporary;
-}
-
-bool draft_open(struct draft *draft, const char *path, mode_t mode)
-{
-    *draft = (struct draft){.descriptor = -1};
-    /* A nameless file vanishes even if we are killed, but only /proc can name it later. */
-    if (may("/proc/self/fd", X_OK)) {
-        char *folder = folder_of(path);
-        draft->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
-        free(folder);
-    }
-    if (draft->descriptor >= 0)
-        return true;
-    char *temporary = temporary_path_beside(path);
-    draft->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (draft->descriptor >= 0)
-        draft->temporary_path = temporary;
-    else
-        free(temporary);
-    return draft->descriptor >= 0;
-}
-
-static bool link_nameless(const struct draft *draft, const char *path)
-{
-    char source[40];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", draft->descriptor);
-    return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
-}
-
-static bool publish_named(const struct draft *draft, const char *path, bool replace)
-{
-    /* Network file systems report a full disk only when a descriptor is closed. */
-    int copy = fcntl(draft->descriptor, F_DUPFD_CLOEXEC, 0);
-    if (copy >= 0 && close(copy) != 0)
-        return false;
-    if (replace)
-        return rename(draft->temporary_path, path) == 0;
-    /* FAT has no links, and NFS no exclusive rename. */
-    return renameat2(AT_FDCWD, draft->temporary_path, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
-           (errno != EEXIST && link(draft->temporary_path, path) == 0);
-}
-
-bool draft_publish(struct draft *draft, const char *path, bool replace)
-{
-    if (draft->temporary_path)
-        return publish_named(draft, path, replace);
-    if (link_nameless(draft, path))
-        return true;
-    if (errno != EEXIST || !replace)
-        return false;
-    draft->temporary_path = temporary_path_beside(path);
-    return link_nameless(draft, draft->temporary_path) && publish_named(draft, path, replace);
-}
-
-void draft_close(struct draft *draft)
-{
-    if (draft->temporary_path)
-        unlink(draft->temporary_path);
-    free(draft->temporary_path);
-    draft->temporary_path = NULL;
-    file_close(&draft->descriptor);
 }

@@ -7,8 +7,6 @@
 
 #include "base/error.h"
 
-#include <sys/types.h>
-
 /*
  * Whether `path` is a stream to write into rather than a file to replace: "-", a name for one of
  * our descriptors such as /dev/stdout, a FIFO or a character device.
@@ -21,8 +19,8 @@ bool destination_is_stream(const char *path);
  */
 int destination_open_stream(const char *path, bool binary, struct error *error);
 
-/* Fails if `path` could not be written, without creating or opening anything. */
-bool destination_check(const char *path, struct error *error);
+/* Fails if `path` could not be written, so that no run is collected in vain. Opens nothing. */
+bool destination_check(const char *path, bool binary, struct error *error);
 
 /* Renames a file that has any content to PATH.old. Afterwards nothing is called `path`. */
 bool destination_keep_old(const char *path, struct error *error);
@@ -30,19 +28,7 @@ bool destination_keep_old(const char *path, struct error *error);
 /* Describes the errno `cause` of a failure to write `path`, with its cure. Returns false. */
 bool destination_fail(const char *path, int cause, struct error *error);
 
-/* A file that gets its name only when it is complete. */
-struct draft {
-    int descriptor;
-    char *temporary_path; /* NULL while the file has no name at all */
-};
-
-/* Starts a draft in the folder of `path`. On failure, errno says why. */
-bool draft_open(struct draft *draft, const char *path, mode_t mode);
-
-/* Names the draft `path`. Unless `replace`, a name in use fails with EEXIST in errno. */
-bool draft_publish(struct draft *draft, const char *path, bool replace);
-
-/* Releases a draft. One that was not published leaves nothing behind. */
-void draft_close(struct draft *draft);
+/* The folder that `path` is in, ending in a slash, for the caller to free. */
+char *destination_folder(const char *path);
 
 #endif

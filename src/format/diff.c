@@ -28,10 +28,10 @@ void diff_close(struct diff *diff)
     *diff = (struct diff){0};
 }
 
-bool diff_shows(const struct export_request *request, const struct diff *diff,
+bool diff_shows(const struct export_request *request, const struct comparison *comparison,
                 const struct cost_change *change)
 {
-    const struct change *whole = &comparison_totals(diff->comparison)->weight;
+    const struct change *whole = &comparison_totals(comparison)->weight;
     const struct change *part = request->self_only ? &change->self : &change->total;
     return units_percent(part->before, whole->before) >= request->percent_limit ||
            units_percent(part->after, whole->after) >= request->percent_limit;
@@ -62,7 +62,7 @@ static void put_diff(struct json_writer *json, const struct export_request *requ
     json_put_string(json, "warning", totals->caveat);
     json_open_array(json, "functions");
     for (size_t i = 0; i < compared.table.count; i++) {
-        if (!diff_shows(request, diff, &compared.changes[i]))
+        if (!diff_shows(request, diff->comparison, &compared.changes[i]))
             continue;
         json_open_object(json, NULL);
         report_put_identity(json, &compared.table.rows[i], query_group(&request->query));

@@ -18,7 +18,7 @@ bool diff_open(struct diff *diff, const struct export_request *request, struct e
 void diff_close(struct diff *diff);
 
 /* Whether a row is at or above the request's percent limit on either side. */
-bool diff_shows(const struct export_request *request, const struct diff *diff,
+bool diff_shows(const struct export_request *request, const struct comparison *comparison,
                 const struct cost_change *change);
 
 /* The text and JSON reports, for a request that has a baseline. */

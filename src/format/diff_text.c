@@ -72,7 +72,7 @@ bool diff_write_text(const struct export_request *request, FILE *out, struct err
     report_print_titles(out, &columns);
     for (size_t i = 0; i < compared.table.count; i++) {
         const struct cost_change *change = &compared.changes[i];
-        if (!diff_shows(request, &diff, change) ||
+        if (!diff_shows(request, diff.comparison, change) ||
             (request->self_only && change->self.before == 0 && change->self.after == 0))
             continue;
         fprintf(out, " %10s %10s", weight_text(event, change->self.before).text,

@@ -245,6 +245,7 @@ const struct format folded_format = {
     .name = "folded",
     .description = "folded stacks",
     .extension = ".folded",
+    .compares = true,
     .detect = folded_detect,
     .read = folded_read,
     .write = folded_write,

@@ -28,9 +28,9 @@ struct export_request {
     bool icicle;           /* SVG: the root at the top */
     const char *title;     /* SVG */
     uint32_t width;        /* SVG, in pixels */
-    bool self_only;        /* reports: sort by self, without the children column */
+    bool self_only;        /* tables: sort by self, without the children column */
     bool call_graphs;      /* text report: a call graph under each row */
-    double percent_limit;  /* reports: leave out smaller rows */
+    double percent_limit;  /* tables: leave out smaller rows */
 };
 
 /* How sure a format is that it can read a file. The surest wins, then the earliest in the table. */
@@ -45,6 +45,8 @@ struct format {
     const char *name;        /* for --format */
     const char *description; /* for lists of formats */
     const char *extension;   /* of output files, or NULL */
+    bool is_binary;          /* its output is not for a terminal */
+    bool compares;           /* its writer honours a request's baseline */
     /* Judges the first bytes of the content, as input_head() gives them. NULL if write-only. */
     enum likelihood (*detect)(struct cursor head);
     /* Turns the input into records. May stop early, and succeed, once `emitter->refused`. */

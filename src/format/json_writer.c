@@ -157,10 +157,6 @@ void json_put_double(struct json_writer *json, const char *key, double value)
     struct short_text number = {"null"};
     if (isfinite(value))
         snprintf(number.text, sizeof number.text, "%.15g", value);
-    /* The screen sets the locale, which may write a decimal comma. */
-    char *comma = strchr(number.text, ',');
-    if (comma)
-        *comma = '.';
     write_token(json, key, TOKEN_LITERAL, number.text);
 }
 

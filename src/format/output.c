@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "format/destination.h"
+#include "format/draft.h"
 #include "format/recording.h"
 
 #include <ctype.h>
@@ -46,20 +47,11 @@ static bool write_format(const struct format *format, const struct export_reques
     return done || outlet->failure != 0;
 }
 
-static bool is_recording(const struct format *format)
-{
-    return text_equal(format->extension, RECORDING_EXTENSION);
-}
-
-static bool is_binary(const struct format *format)
-{
-    return is_recording(format) || (format->extension && text_ends_with(format->extension, ".gz"));
-}
-
 static bool export_to_stream(const struct format *format, const struct export_request *request,
                              const char *path, struct error *error)
 {
-    struct outlet outlet = {destination_open_stream(path, is_binary(format), error)};
+    struct outlet outlet = {
+        destination_open_stream(path, format->is_binary || format == &pprof_format, error)};
     if (outlet.descriptor < 0)
         return false;
     bool done = write_format(format, request, &outlet, error);
@@ -70,20 +62,12 @@ static bool export_to_stream(const struct format *format, const struct export_re
     return done;
 }
 
-/* Recordings are private, and a file that its owner made private stays so. */
-static mode_t mode_for(const struct format *format, const char *path)
-{
-    struct stat status;
-    if (is_recording(format))
-        return RECORDING_MODE;
-    return lstat(path, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mode & 0666 : 0666;
-}
-
 /* Writes a whole draft for `path`. The caller closes it, also after a failure. */
 static bool write_draft(const struct format *format, const struct export_request *request,
                         const char *path, struct draft *draft, struct error *error)
 {
-    if (!draft_open(draft, path, mode_for(format, path)))
+    mode_t mode = format == &recording_format ? RECORDING_MODE : draft_mode_for(path);
+    if (!draft_open(draft, path, mode))
         return destination_fail(path, errno, error);
     struct outlet outlet = {draft->descriptor};
     if (!write_format(format, request, &outlet, error))
@@ -96,7 +80,7 @@ static bool export_to_file(const struct format *format, const struct export_requ
 {
     struct draft draft;
     bool done = write_draft(format, request, path, &draft, error);
-    if (done && replace && is_recording(format))
+    if (done && replace && format == &recording_format)
         done = destination_keep_old(path, error);
     if (done && !draft_publish(&draft, path, replace))
         done = destination_fail(path, errno, error);
@@ -109,18 +93,14 @@ bool output_export(const struct format *format, const struct export_request *req
 {
     if (destination_is_stream(path))
         return export_to_stream(format, request, path, error);
-    return destination_check(path, error) && export_to_file(format, request, path, true, error);
+    return destination_check(path, format->is_binary, error) &&
+           export_to_file(format, request, path, true, error);
 }
 
 bool output_export_new(const struct format *format, const struct export_request *request,
                        const char *path, struct error *error)
 {
     return export_to_file(format, request, path, false, error);
-}
-
-bool output_check(const char *path, struct error *error)
-{
-    return destination_check(path, error);
 }
 
 /* The target chose its own name, so only characters that mean nothing to a shell are kept. */

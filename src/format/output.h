@@ -12,9 +12,6 @@ bool output_export(const struct format *format, const struct export_request *req
 bool output_export_new(const struct format *format, const struct export_request *request,
                        const char *path, struct error *error);
 
-/* Fails if output_export() could not create `path`, so that no run is collected in vain. */
-bool output_check(const char *path, struct error *error);
-
 /*
  * Writes stacktop-NAME-TIME.folded and .svg in the current folder, under a name that is free.
  * Returns that name without an extension, for the caller to free, or NULL.

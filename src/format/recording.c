@@ -218,7 +218,8 @@ static bool write_recording(const struct export_request *request, FILE *out, str
 const struct format recording_format = {
     .name = "prof",
     .description = "stacktop recordings",
-    .extension = RECORDING_EXTENSION,
+    .extension = ".prof",
+    .is_binary = true,
     .detect = detect_recording,
     .read = read_recording,
     .write = write_recording,

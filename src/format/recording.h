@@ -11,8 +11,6 @@
 #define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
 #define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
 
-#define RECORDING_EXTENSION ".prof"
-
 enum {
     RECORDING_MODE = 0600 /* command lines and names are nobody else's business */
 };

@@ -128,7 +128,7 @@ static struct recording_writer *start(const char *path, int descriptor, FILE *st
 
 static int create_file(const char *path, struct error *error)
 {
-    if (!destination_check(path, error) || !destination_keep_old(path, error))
+    if (!destination_check(path, true, error) || !destination_keep_old(path, error))
         return -1;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, RECORDING_MODE);
     if (descriptor < 0)

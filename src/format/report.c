@@ -2,7 +2,8 @@
 
 #include "base/units.h"
 
-bool report_events(const struct export_request *request, event_list *events, struct error *error)
+bool report_events(const struct export_request *request, report_event_ids *events,
+                   struct error *error)
 {
     event_id first = query_event(&request->query, request->profile, error);
     if (first == 0)
@@ -33,15 +34,21 @@ static int compare_totals(const void *first, const void *second)
     return a->cost.total != b->cost.total ? COMPARE(b->cost.total, a->cost.total) : COMPARE(a, b);
 }
 
+bool report_shows(const struct export_request *request, const struct totals *totals,
+                  const struct table_row *row)
+{
+    uint64_t weight = request->self_only ? row->cost.self : row->cost.total;
+    return units_percent(weight, totals->weight) >= request->percent_limit;
+}
+
 void report_choose_rows(const struct export_request *request, struct analysis *analysis,
                         bool by_self, report_rows *rows)
 {
     struct table table = analysis_table(analysis);
     rows->count = 0;
-    for (const struct table_row *row = table.rows; table.count > 0; row++, table.count--) {
-        uint64_t weight = request->self_only ? row->cost.self : row->cost.total;
-        if (units_percent(weight, analysis_totals(analysis)->weight) >= request->percent_limit)
-            VEC_PUSH(rows, row);
+    for (size_t i = 0; i < table.count; i++) {
+        if (report_shows(request, analysis_totals(analysis), &table.rows[i]))
+            VEC_PUSH(rows, &table.rows[i]);
     }
     if (!by_self)
         VEC_SORT(rows, compare_totals);

@@ -1,27 +1,17 @@
-#include "base/text.h"
+#include "format/csv.h"
 #include "format/diff.h"
 #include "format/report.h"
 #include "profile/weight.h"
 
 #include <string.h>
 
-/* A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first. */
+/* Spreadsheets also split at semicolons or spaces, depending on their settings. */
 static void put_text(FILE *out, const char *text)
 {
-    struct buffer buffer = {0};
-    text_add_safe(&buffer, text);
-    const char *safe = buffer_text(&buffer);
-    char first = safe[strspn(safe, " ")];
-    bool is_formula = first != '\0' && strchr("=+-@", first);
-    bool quoted = is_formula || strpbrk(safe, "\",; ");
-    fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
-    for (; *safe; safe++) {
-        if (*safe == '"')
-            fputc('"', out);
-        fputc(*safe, out);
-    }
-    fputs(quoted ? "\"," : ",", out);
-    buffer_free(&buffer);
+    struct buffer field = {0};
+    csv_add_field(&field, text, strpbrk(text, ",; ") != NULL);
+    fprintf(out, "%s,", buffer_text(&field));
+    buffer_free(&field);
 }
 
 static void put_titles(FILE *out, uint32_t group, const char *last)
@@ -50,7 +40,7 @@ static void put_identity(FILE *out, const struct event_record *event, const stru
     }
 }
 
-/* With a decimal point in every locale. */
+/* Rounded to hundredths, exactly. */
 static struct short_text percent_text(uint64_t part, uint64_t whole)
 {
     return units_decimal((weight_share(part, 20000, whole) + 1) / 2, 2);
@@ -91,7 +81,7 @@ static bool write_diff(const struct export_request *request, FILE *out, struct e
     put_titles(out, query_group(&request->query),
                "before,after,significant,total_before,total_after,total_significant");
     for (size_t i = 0; i < compared.table.count; i++) {
-        if (!diff_shows(request, &diff, &compared.changes[i]))
+        if (!diff_shows(request, diff.comparison, &compared.changes[i]))
             continue;
         put_identity(out, event, &compared.table.rows[i], query_group(&request->query));
         put_change(out, event, &compared.changes[i].self);
@@ -107,7 +97,7 @@ static bool write_csv(const struct export_request *request, FILE *out, struct er
 {
     if (request->baseline)
         return write_diff(request, out, error);
-    event_list events = {0};
+    report_event_ids events = {0};
     if (!report_events(request, &events, error))
         return false;
     put_titles(out, query_group(&request->query),
@@ -127,5 +117,6 @@ const struct format csv_report_format = {
     .name = "csv",
     .description = "CSV report",
     .extension = ".csv",
+    .compares = true,
     .write = write_csv,
 };

@@ -109,7 +109,7 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
     json_close_array(json);
 }
 
-static void put_remarks(struct json_writer *json, const struct profile *profile)
+static void put_facts(struct json_writer *json, const struct profile *profile)
 {
     size_t count;
     const struct meta_record *metas = profile_metas(profile, &count);
@@ -117,12 +117,16 @@ static void put_remarks(struct json_writer *json, const struct profile *profile)
     for (size_t i = 0; i < count; i++)
         json_put_string(json, metas[i].key, metas[i].value);
     json_close_object(json);
+}
+
+void report_put_warnings(struct json_writer *json, const struct profile *profile)
+{
+    size_t count = 0;
     const struct notice_record *notices = profile_notices(profile, &count);
     json_open_array(json, "warnings");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (notices[i].level == NOTICE_WARNING)
             json_put_string(json, NULL, notices[i].text);
-    }
     json_close_array(json);
 }
 
@@ -130,7 +134,7 @@ static bool write_json(const struct export_request *request, FILE *out, struct e
 {
     if (request->baseline)
         return diff_write_json(request, out, error);
-    event_list events = {0};
+    report_event_ids events = {0};
     if (!report_events(request, &events, error))
         return false;
     struct json_writer *json = json_writer_new(out, true, error);
@@ -148,7 +152,8 @@ static bool write_json(const struct export_request *request, FILE *out, struct e
     }
     json_close_array(json);
     put_usage(json, request->profile, query_range(&request->query, request->profile));
-    put_remarks(json, request->profile);
+    put_facts(json, request->profile);
+    report_put_warnings(json, request->profile);
     json_close_object(json);
     json_writer_finish(json);
     analysis_free(analysis);
@@ -160,5 +165,6 @@ const struct format json_report_format = {
     .name = "json",
     .description = "JSON report",
     .extension = ".json",
+    .compares = true,
     .write = write_json,
 };

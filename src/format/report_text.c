@@ -1,5 +1,6 @@
 #include "format/report_text.h"
 
+#include "format/coverage.h"
 #include "format/diff.h"
 #include "profile/weight.h"
 
@@ -23,16 +24,12 @@ struct report {
 static void print_health(FILE *out, const struct totals *totals)
 {
     struct buffer line = {0};
-    uint64_t judged = totals->samples - totals->kernel_only;
-    if ((totals->event.flags & EVENT_MARKS_CUTS) && judged > 0)
-        buffer_printf(&line, "stacks %.1f%% complete, ",
-                      100 - units_percent(totals->truncated, judged));
-    else if (totals->cut_weight > 0)
-        buffer_printf(&line, "stacks %.1f%% cut, ",
-                      units_percent(totals->cut_weight, totals->weight));
-    if (totals->samples > 0)
-        buffer_printf(&line, "names %.0f%%, ",
-                      100 - units_percent(totals->unnamed, totals->samples));
+    struct short_text stacks = coverage_of_stacks(totals);
+    struct short_text names = coverage_of_names(totals);
+    if (*stacks.text)
+        buffer_printf(&line, "stacks %s complete, ", stacks.text);
+    if (*names.text)
+        buffer_printf(&line, "names %s, ", names.text);
     if (totals->unsampled > 0)
         buffer_printf(&line, "%s not sampled, ", units_time(totals->unsampled).text);
     if (line.size > 0 || totals->lost > 0)
@@ -55,8 +52,8 @@ static void print_event_heading(const struct report *report, const struct totals
     if (!weight_is_time(event) && *event->unit && strcmp(event->unit, UNIT_COUNT) != 0)
         buffer_printf(&line, " %s", event->unit);
     if (totals->weight < totals->unfiltered)
-        buffer_printf(&line, " (filtered to %.1f%% of %s)",
-                      units_percent(totals->weight, totals->unfiltered),
+        buffer_printf(&line, " (filtered to %s of %s)",
+                      units_share(totals->weight, totals->unfiltered).text,
                       weight_text(event, totals->unfiltered).text);
     fputs("#\n", out);
     report_comment(out, "%s", buffer_text(&line));
@@ -142,7 +139,7 @@ static bool write_text(const struct export_request *request, FILE *out, struct e
 {
     if (request->baseline)
         return diff_write_text(request, out, error);
-    event_list events = {0};
+    report_event_ids events = {0};
     if (!report_events(request, &events, error))
         return false;
     report_print_summary(out, request);
@@ -169,5 +166,6 @@ const struct format text_report_format = {
     .name = "text",
     .description = "text report",
     .extension = ".txt",
+    .compares = true,
     .write = write_text,
 };

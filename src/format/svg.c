@@ -285,5 +285,6 @@ const struct format svg_format = {
     .name = "svg",
     .description = "flame graph",
     .extension = ".svg",
+    .compares = true,
     .write = svg_write,
 };

@@ -1,5 +1,6 @@
 #include "view/action.h"
 
+#include "base/nearest.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -101,15 +102,6 @@ void keymap_use_vi(struct keymap *keymap)
     set_binding(keymap, 'l', ACTION_RIGHT);
 }
 
-static enum action nearest_action(const char *name)
-{
-    enum action nearest = ACTION_NONE;
-    for (enum action action = 0; action < ACTION_COUNT; action++)
-        if (text_distance(actions[action].name, name) < text_distance(actions[nearest].name, name))
-            nearest = action;
-    return nearest;
-}
-
 bool keymap_bind(struct keymap *keymap, const char *binding, struct error *error)
 {
     const char *equals = strrchr(binding, '=');
@@ -122,12 +114,16 @@ bool keymap_bind(struct keymap *keymap, const char *binding, struct error *error
         return FAIL_USAGE(
             error, "unknown key in '%s'; use a character, or a name like Space, F2 or Ctrl-A",
             binding);
-    enum action action = nearest_action(equals + 1);
-    if (!text_equal(actions[action].name, equals + 1))
-        return FAIL_USAGE(error, "unknown action in '%s'; did you mean %s?", binding,
-                          actions[action].name);
-    set_binding(keymap, key, action);
-    return true;
+    struct nearest nearest = {.typed = equals + 1};
+    for (enum action action = 0; action < ACTION_COUNT; action++) {
+        if (text_equal(actions[action].name, nearest.typed)) {
+            set_binding(keymap, key, action);
+            return true;
+        }
+        nearest_offer(&nearest, actions[action].name);
+    }
+    return FAIL_USAGE(error, "unknown action in '%s'; %s", binding,
+                      nearest_advice(&nearest, "see `stacktop help keys`"));
 }
 
 static bool is_default_key(enum action action, key_code key)

@@ -227,6 +227,7 @@ const struct view_type annotate_view = {
     .title = "Annotate",
     .size = sizeof(struct annotate_state),
     .needs_samples = true,
+    .opens_on_top = true,
     .hints = {{ACTION_NEXT_MATCH, "next hottest"},
               {ACTION_NEXT_VIEW, "source/code"},
               {ACTION_ENTER, "follow"},

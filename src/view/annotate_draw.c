@@ -22,7 +22,7 @@ static void draw_share(const struct painter *painter, struct pen *pen, uint64_t 
 {
     uint64_t whole = painter->state->annotation.cost.total;
     enum role role = weight >= whole / 5 ? ROLE_HOT : weight >= whole / 50 ? ROLE_WARM : ROLE_TEXT;
-    pen_right(pen, role, PERCENT_WIDTH, weight > 0 ? figure_percent(weight, whole).text : "");
+    pen_right(pen, role, PERCENT_WIDTH, weight > 0 ? units_share(weight, whole).text : "");
 }
 
 static bool shows_samples(const struct painter *painter, const struct pen *pen)

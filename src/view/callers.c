@@ -128,7 +128,7 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
         draw_change(&pen, scene, &row->change);
     } else {
         pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
-                  centre ? "" : figure_percent(row->edge.weight, cost->total).text);
+                  centre ? "" : units_share(row->edge.weight, cost->total).text);
         draw_cost(&pen, scene, row->edge.weight, true);
     }
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->edge.function) ? " /" : "  ");
@@ -138,7 +138,7 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     draw_kind(&pen, row->edge.flags);
     draw_function(&pen, scene, row->edge.function, row->edge.flags);
     if (centre && !scene->comparison)
-        pen_printf(&pen, ROLE_DIM, "  (%s self)", figure_percent(cost->self, cost->total).text);
+        pen_printf(&pen, ROLE_DIM, "  (%s self)", units_share(cost->self, cost->total).text);
     if (row->edge.calls > 0)
         pen_printf(&pen, ROLE_DIM, "  %s calls", units_count(row->edge.calls).text);
 }
@@ -247,6 +247,7 @@ const struct view_type callers_view = {
     .title = "Callers",
     .size = sizeof(struct callers),
     .needs_samples = true,
+    .lists_functions = true,
     .shows_changes = true,
     .hints = {{ACTION_ENTER, "walk"},
               {ACTION_LEFT, "caller"},

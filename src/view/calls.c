@@ -1,73 +1,43 @@
 /* Calls: exact counts and latencies of probed functions and system calls. */
-#include "base/clock.h"
-#include "base/text.h"
-#include "profile/weight.h"
+#include "format/traced.h"
 #include "view/empty.h"
 #include "view/figures.h"
-#include "view/traced.h"
 #include "view/view.h"
 
 enum {
     COUNT_WIDTH = 13,
     TIME_WIDTH = 8,
-    MOST_STACKS = 32,
+    COLUMN_COUNT = 7, /* before the name */
     HISTOGRAM_WIDTH = 32,
     LEAST_FOR_DETAILS = 8, /* lines */
 };
 
 struct calls_state {
-    struct traced_rows traced;
+    traced_rows rows;
     struct list list;
-    size_t index; /* of the row under the cursor */
-    struct analysis *stacks;
-    struct tree tree;
-    node_id heaviest[MOST_STACKS]; /* the stacks that make the calls, by falling count */
-    size_t stack_count;
-    uint64_t stack_weight;
+    size_t index;              /* of the row under the cursor */
+    struct analysis *analysis; /* of its callers */
+    calling_stacks stacks;
 };
 
-static struct traced_row *current_row(const struct calls_state *state)
+static const struct traced_row *current_row(const struct calls_state *state)
 {
-    return &state->traced.rows.items[state->list.cursor];
+    return &state->rows.items[state->list.cursor];
 }
 
-static void rank_stack(struct calls_state *state, node_id node)
-{
-    const struct tree_node *nodes = state->tree.nodes;
-    size_t place = MIN(state->stack_count, MOST_STACKS - 1);
-    state->stack_weight += nodes[node].cost.self;
-    if (state->stack_count == MOST_STACKS &&
-        nodes[state->heaviest[place]].cost.self >= nodes[node].cost.self)
-        return;
-    state->stack_count = place + 1;
-    for (; place > 0 && nodes[state->heaviest[place - 1]].cost.self < nodes[node].cost.self;
-         place--)
-        state->heaviest[place] = state->heaviest[place - 1];
-    state->heaviest[place] = node;
-}
-
-/* All system calls share one event, in which the leaf tells them apart. */
 static void find_stacks(struct calls_state *state, struct scene *scene)
 {
-    const struct calls_record *calls = &current_row(state)->calls;
-    state->stack_count = 0;
-    state->stack_weight = 0;
-    if (calls->callers == 0)
+    event_id callers = current_row(state)->calls.callers;
+    state->stacks.count = 0;
+    if (callers == 0)
         return;
-    if (!state->stacks)
-        state->stacks = analysis_new(scene->profile);
-    struct query query = {.event = profile_event(scene->profile, calls->callers)->name,
+    if (!state->analysis)
+        state->analysis = analysis_new(scene->profile);
+    struct query query = {.event = profile_event(scene->profile, callers)->name,
                           .range.to = scene->frozen ? scene->frozen_at : 0,
                           .hide_inlined = scene->query.hide_inlined};
-    analysis_update(state->stacks, &query);
-    state->tree = analysis_tree(state->stacks);
-    for (node_id id = 1; id < state->tree.count; id++) {
-        const struct tree_node *node = &state->tree.nodes[id];
-        if (node->cost.self > 0 &&
-            (!(calls->flags & CALLS_ARE_SYSTEM_CALLS) ||
-             text_equal(profile_function(scene->profile, node->function)->name, calls->name)))
-            rank_stack(state, id);
-    }
+    analysis_update(state->analysis, &query);
+    calling_stacks_find(&state->stacks, state->analysis, current_row(state));
 }
 
 static void select_row(struct calls_state *state, struct scene *scene)
@@ -81,22 +51,23 @@ static void select_row(struct calls_state *state, struct scene *scene)
 static void update(void *view, struct scene *scene)
 {
     struct calls_state *state = view;
-    size_t known = state->traced.rows.count;
-    traced_rows_read(&state->traced, scene->profile);
+    size_t known = state->rows.count;
+    traced_rows_read(&state->rows, scene->profile);
     size_t cursor = 0;
-    VEC_EACH (row, &state->traced.rows) {
-        bool is_new_probe = row->index >= known && !(row->calls.flags & CALLS_ARE_SYSTEM_CALLS);
+    VEC_EACH (row, &state->rows) {
+        bool is_new_probe = row->index >= known && !traced_is_system_call(row);
         if (is_new_probe || (row->index == state->index && known > 0))
-            cursor = (size_t)(row - state->traced.rows.items);
+            cursor = (size_t)(row - state->rows.items);
         if (is_new_probe)
             break;
     }
-    list_replace(&state->list, state->traced.rows.count, cursor);
+    list_replace(&state->list, state->rows.count, cursor);
     select_row(state, scene);
 }
 
 /* The name comes last and takes the room that is left. */
-static void draw_columns(struct pen *pen, enum role role, const struct short_text columns[static 7])
+static void draw_columns(struct pen *pen, enum role role,
+                         const struct short_text columns[static COLUMN_COUNT])
 {
     bool roomy = pen->grid->width >= NARROW_SCREEN + 2 * TIME_WIDTH;
     const int widths[] = {
@@ -110,38 +81,78 @@ static void draw_columns(struct pen *pen, enum role role, const struct short_tex
 static void draw_row(struct scene *scene, struct pen pen, const struct traced_row *row)
 {
     const struct calls_record *calls = &row->calls;
-    struct short_text columns[7] = {
-        [1] = units_scaled(weight_share(calls->count, SECOND, row->span)),
-    };
-    snprintf(columns[0].text, sizeof columns[0].text, "%s%.30s",
-             calls->flags & CALLS_ARE_LOWER_BOUND ? ">=" : "", units_count(calls->count).text);
-    if (calls->flags & CALLS_ARE_SYSTEM_CALLS)
+    struct short_text columns[COLUMN_COUNT] = {traced_count_text(row), traced_rate_text(row)};
+    if (traced_is_system_call(row))
         columns[2] = units_scaled(row->failures);
     if (row->latencies.count > 0) {
         columns[3] = units_time(calls->total);
-        columns[4] = units_time(histogram_percentile(&row->latencies, 50, calls->longest));
-        columns[5] = units_time(histogram_percentile(&row->latencies, 99, calls->longest));
+        columns[4] = units_time(traced_percentile(row, 50));
+        columns[5] = units_time(traced_percentile(row, 99));
         columns[6] = units_time(calls->longest);
     }
     draw_columns(&pen, ROLE_TEXT, columns);
     if ((calls->flags & CALLS_HAVE_STOPPED) && scene_is_live(scene))
         pen_text(&pen, ROLE_DIM, "(off) ");
-    draw_name(&pen, calls->flags & CALLS_ARE_SYSTEM_CALLS ? ROLE_KERNEL : ROLE_STRONG,
+    draw_name(&pen, traced_is_system_call(row) ? ROLE_KERNEL : ROLE_STRONG,
               scene_shorten(scene, calls->name));
+}
+
+/* Joins neighbours until the bars fit in `lines`, so that the slowest calls are never cut off. */
+static size_t merge_bars(struct histogram_bar *bars, size_t count, size_t lines)
+{
+    size_t each = (count + lines - 1) / lines;
+    for (size_t i = 0; i < count; i++) {
+        struct histogram_bar *merged = &bars[i / each];
+        if (i % each == 0) {
+            *merged = bars[i];
+        } else {
+            merged->high = bars[i].high;
+            merged->count += bars[i].count;
+        }
+    }
+    return (count + each - 1) / each;
+}
+
+static void draw_histogram(const struct traced_row *row, struct pane pane)
+{
+    struct histogram_bar bars[HISTOGRAM_OCTAVES];
+    size_t count = histogram_bars(&row->latencies, bars);
+    if (count == 0 || pane.height <= 0) {
+        pane_wrap(pane, 0, ROLE_DIM,
+                  row->calls.count ? " Counted, but not timed." : " No calls yet.");
+        return;
+    }
+    count = merge_bars(bars, count, (size_t)pane.height);
+    uint64_t most = 1;
+    for (size_t i = 0; i < count; i++)
+        most = MAX(most, bars[i].count);
+    for (size_t i = 0; i < count; i++) {
+        struct pen pen = pane_pen(pane, (int)i);
+        pen_text(&pen, ROLE_DIM, " <");
+        pen_right(&pen, ROLE_TEXT, AMOUNT_WIDTH - 1,
+                  units_time(bars[i].high + (bars[i].high < UINT64_MAX)).text);
+        pen_right(&pen, ROLE_TEXT, PERCENT_WIDTH, units_scaled(bars[i].count).text);
+        pen_blank(&pen, 1);
+        pen_bar(&pen, ROLE_USER, pen_room(&pen) - 1, (double)bars[i].count / (double)most);
+    }
 }
 
 static void draw_stacks(const struct calls_state *state, struct scene *scene, struct pane pane)
 {
-    const struct tree_node *nodes = state->tree.nodes;
-    if (state->stack_count == 0)
+    if (state->stacks.count == 0) {
         pane_wrap(pane, 0, ROLE_DIM, " No stacks yet.");
-    for (size_t i = 0; i < state->stack_count && (int)i < pane.height; i++) {
-        const struct tree_node *leaf = &nodes[state->heaviest[i]];
+        return;
+    }
+    const struct tree_node *nodes = analysis_tree(state->analysis).nodes;
+    uint64_t whole = 0;
+    VEC_EACH (stack, &state->stacks)
+        whole += stack->count;
+    for (size_t i = 0; i < state->stacks.count && (int)i < pane.height; i++) {
+        const struct calling_stack *stack = &state->stacks.items[i];
         struct pen pen = pane_pen(pane, (int)i);
-        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
-                  figure_percent(leaf->cost.self, state->stack_weight).text);
-        for (node_id at = leaf->parent; at != 0 && pen_room(&pen) > 0; at = nodes[at].parent) {
-            pen_text(&pen, ROLE_DIM, at == leaf->parent ? " " : " < ");
+        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH, units_share(stack->count, whole).text);
+        for (node_id at = stack->node; at != 0 && pen_room(&pen) > 0; at = nodes[at].parent) {
+            pen_text(&pen, ROLE_DIM, at == stack->node ? " " : " < ");
             pen_text(&pen, ROLE_TEXT, scene_name(scene, nodes[at].function));
         }
     }
@@ -162,7 +173,7 @@ static void draw_latency_and_callers(const struct calls_state *state, struct sce
         pen_text(&titles[i], ROLE_HEADING, i == 0 ? " Latency histogram" : " Callers");
     }
     left.width--;
-    traced_draw_histogram(current_row(state), left);
+    draw_histogram(current_row(state), left);
     draw_stacks(state, scene, pane);
 }
 
@@ -205,7 +216,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct pane top = pane_take_top(&pane, rows);
     size_t end = list_fit(&state->list, top.height);
     for (size_t row = state->list.top; row < end; row++)
-        draw_row(scene, list_pen(&state->list, top, row), &state->traced.rows.items[row]);
+        draw_row(scene, list_pen(&state->list, top, row), &state->rows.items[row]);
     list_highlight(&state->list, top);
     draw_latency_and_callers(state, scene, pane);
 }
@@ -215,13 +226,13 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
     const struct calls_state *state = view;
     if (state->list.count == 0)
         return;
-    struct traced_row *row = current_row(state);
+    const struct traced_row *row = current_row(state);
     pen_printf(pen, ROLE_STRONG, "%.40s", scene_shorten(scene, row->calls.name));
     pen_printf(pen, ROLE_TEXT, "  traced for %s", units_time(row->span).text);
     if (row->calls.flags & CALLS_ARE_LOWER_BOUND)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");
-    if (row->errors.size > 0)
-        pen_printf(pen, ROLE_WARNING, "  errors: %s", buffer_text(&row->errors));
+    if (*row->errors)
+        pen_printf(pen, ROLE_WARNING, "  errors: %s", row->errors);
     else if (scene_is_live(scene) && !(row->calls.flags & CALLS_HAVE_STOPPED))
         pen_text(pen, ROLE_DIM, "  tracing slows each call");
 }
@@ -229,8 +240,8 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
 /* The probe key acts on the selection, so that becomes the function under the cursor. */
 static void select_probed_function(const struct calls_state *state, struct scene *scene)
 {
-    if (state->stack_count > 0 && !(current_row(state)->calls.flags & CALLS_ARE_SYSTEM_CALLS))
-        scene_select(scene, state->tree.nodes[state->heaviest[0]].function);
+    if (state->stacks.count > 0 && !traced_is_system_call(current_row(state)))
+        scene_select(scene, state->stacks.items[0].callee);
 }
 
 static bool act(void *view, struct scene *scene, enum action action)
@@ -257,8 +268,9 @@ static void point(void *view, struct scene *scene, struct keystroke mouse)
 static void release(void *view)
 {
     struct calls_state *state = view;
-    traced_rows_free(&state->traced);
-    analysis_free(state->stacks);
+    traced_rows_free(&state->rows);
+    analysis_free(state->analysis);
+    VEC_FREE(&state->stacks);
 }
 
 const struct view_type calls_view = {

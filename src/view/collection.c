@@ -12,7 +12,7 @@
 
 bool collection_is_ours(struct scene *scene)
 {
-    if (scene->status.sampling && scene->status.collecting)
+    if (scene_is_sampling(scene))
         return true;
     if (scene->status.sampling)
         scene_warn(scene, "sampling has ended, so it cannot be changed");
@@ -95,7 +95,7 @@ static void next_mode(struct scene *scene)
     enum query_mode next = now == MODE_CPU      ? MODE_OFFCPU
                            : now == MODE_OFFCPU ? MODE_WALL
                                                 : MODE_CPU;
-    bool ours = scene->status.sampling && scene->status.collecting;
+    bool ours = scene_is_sampling(scene);
     if (!ours && !scene_event_of_kind(scene, EVENT_WAIT)) {
         scene_warn(scene, "no waits were collected; record with --mode wall to see them");
         return;
@@ -177,7 +177,7 @@ static void toggle_probe(struct scene *scene)
     function_id id = scene->selection.function;
     const struct function *function = id ? profile_function(scene->profile, id) : NULL;
     if (!function || (function->flags & FRAME_MARKER)) {
-        scene_warn(scene, "this is not a function; select one first");
+        scene_warn_no_function(scene);
         return;
     }
     char *name =
@@ -188,17 +188,16 @@ static void toggle_probe(struct scene *scene)
 
 bool collection_act(struct scene *scene, enum action action)
 {
-    if (action == ACTION_FASTER || action == ACTION_SLOWER) {
+    if (action == ACTION_FASTER || action == ACTION_SLOWER)
         step_frequency(scene, action == ACTION_FASTER);
-    } else if (action == ACTION_MODE) {
+    else if (action == ACTION_MODE)
         next_mode(scene);
-    } else if (action == ACTION_PROBE) {
+    else if (action == ACTION_PROBE)
         toggle_probe(scene);
-    } else if (action == ACTION_SYSTEM_CALLS) {
-        if (ask(scene, REQUEST_SYSTEM_CALLS, !scene->counts_system_calls, ""))
-            scene->counts_system_calls = !scene->counts_system_calls;
-    } else {
+    else if (action == ACTION_SYSTEM_CALLS)
+        scene->counts_system_calls ^=
+            ask(scene, REQUEST_SYSTEM_CALLS, !scene->counts_system_calls, "");
+    else
         return false;
-    }
     return true;
 }

@@ -43,10 +43,16 @@ enum action deck_action(enum view_id view)
     return views[view].action;
 }
 
+static bool is_on_top(enum view_id view)
+{
+    return views[view].type->opens_on_top;
+}
+
 bool deck_has_tab(const struct deck *deck, const struct scene *scene, enum view_id view)
 {
-    return view < VIEW_CALLS || view == deck->front ||
-           (view == VIEW_CALLS && profile_traced_count(scene->profile) > 0);
+    if (view == deck->front)
+        return true;
+    return view == VIEW_CALLS ? profile_traced_count(scene->profile) > 0 : !is_on_top(view);
 }
 
 bool deck_is_usable(const struct deck *deck, const struct scene *scene)
@@ -54,11 +60,6 @@ bool deck_is_usable(const struct deck *deck, const struct scene *scene)
     if (scene_is_loading(scene))
         return deck->front == VIEW_HELP;
     return !deck_type(deck->front)->needs_samples || !empty_applies(scene);
-}
-
-static bool is_on_top(enum view_id view)
-{
-    return view > VIEW_CALLS;
 }
 
 static void bring_forward(struct deck *deck, struct scene *scene, enum view_id view)
@@ -84,8 +85,8 @@ static void step_through_tabs(struct deck *deck, struct scene *scene, bool forwa
     while (is_on_top(view))
         view = deck->under[view];
     do
-        view = (view + (forward ? 1 : VIEW_CALLS)) % (VIEW_CALLS + 1);
-    while (!deck_has_tab(deck, scene, view));
+        view = (view + (forward ? 1 : VIEW_COUNT - 1)) % VIEW_COUNT;
+    while (is_on_top(view) || !deck_has_tab(deck, scene, view));
     deck_show(deck, scene, view);
 }
 

@@ -4,7 +4,7 @@
 
 #include "view/view.h"
 
-/* Tabs come first. The others open on top of a tab, and Esc closes them. */
+/* In the order of the tabs. A view that opens on top can cover any that comes before it. */
 enum view_id {
     VIEW_TABLE,
     VIEW_TREE,

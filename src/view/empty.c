@@ -17,7 +17,7 @@ static bool explain_by_query(struct scene *scene, struct buffer *out)
     else if (range && range->range.to > 0)
         buffer_printf(out, "No samples in this range of time; %s undoes it.", back.text);
     else if (scene->totals.event.id == 0 && profile_event_count(scene->profile) > 0 &&
-             !(scene->status.sampling && scene_is_live(scene) && !scene->query.event) &&
+             !(scene_is_sampling(scene) && !scene->query.event) &&
              query_event(&scene->query, scene->profile, &error) == 0)
         buffer_printf(out, "%s. %s shows another event.", error.text,
                       scene_key(scene, ACTION_EVENT).text);
@@ -28,8 +28,7 @@ static bool explain_by_usage(struct scene *scene, struct buffer *out)
 {
     const struct event_record *event = &scene->totals.event;
     enum verdict verdict = verdict_of(&scene->usage);
-    bool can_show_waits =
-        (scene->status.sampling && scene_is_live(scene)) || scene_event_of_kind(scene, EVENT_WAIT);
+    bool can_show_waits = scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT);
     if (scene->usage.span == 0 && scene_is_live(scene))
         return false;
     if (event->kind == EVENT_WAIT && verdict != VERDICT_WAITING) {

@@ -10,14 +10,6 @@
 #define HOT_SHARE 0.20
 #define WARM_SHARE 0.05
 
-struct short_text figure_percent(uint64_t part, uint64_t whole)
-{
-    double percent = units_percent(part, whole);
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%.1f%%", part < whole ? fmin(percent, 99.9) : percent);
-    return out;
-}
-
 static struct short_text seconds(uint64_t time, int decimals)
 {
     struct short_text out;
@@ -28,6 +20,12 @@ static struct short_text seconds(uint64_t time, int decimals)
 struct short_text figure_moment(uint64_t time)
 {
     return seconds(time, 2);
+}
+
+struct short_text figure_seconds(uint64_t time)
+{
+    const unsigned nanosecond_places = 9;
+    return units_decimal(time, nanosecond_places);
 }
 
 struct short_text figure_range(struct time_range range)
@@ -58,7 +56,8 @@ struct short_text figure_change(const struct change *change)
     return out;
 }
 
-enum role figure_change_role(const struct change *change)
+/* Dim within noise, and plain if the significance is unknown. */
+static enum role change_role(const struct change *change)
 {
     if (change->significance != CHANGE_SIGNIFICANT)
         return change->significance == CHANGE_NOISE ? ROLE_DIM : ROLE_TEXT;
@@ -148,7 +147,7 @@ static struct short_text compared_amount(const struct scene *scene, uint64_t wei
 void draw_change(struct pen *pen, const struct scene *scene, const struct change *change)
 {
     const struct event_record *event = &comparison_totals(scene->comparison)->event;
-    enum role role = figure_change_role(change);
+    enum role role = change_role(change);
     if (has_amounts(pen)) {
         enum role plain = role == ROLE_DIM ? ROLE_DIM : ROLE_TEXT;
         pen_right(pen, plain, AMOUNT_WIDTH, compared_amount(scene, change->before).text);

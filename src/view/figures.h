@@ -11,20 +11,17 @@ enum {
     WIDE_SCREEN = 110,  /* from this many, there is room for bars */
 };
 
-/* "49.1%". Only all of the whole reads 100.0%. */
-struct short_text figure_percent(uint64_t part, uint64_t whole);
-
 /* A moment of the run: "12.35 s". */
 struct short_text figure_moment(uint64_t time);
+
+/* Seconds without a unit, and no more places than they need: "30", "0.25". */
+struct short_text figure_seconds(uint64_t time);
 
 /* "1.20 s to 1.75 s", or "from 1.20 s" if it is open. */
 struct short_text figure_range(struct time_range range);
 
 /* A change in proportion to what was before: "+28%", "new", "gone". */
 struct short_text figure_change(const struct change *change);
-
-/* The role of a change: dim within noise, and plain if its significance is unknown. */
-enum role figure_change_role(const struct change *change);
 
 /* Where to start a name of which only `width` columns fit: past scopes, packages or module. */
 const char *figure_name_tail(const char *name, int width);

@@ -46,23 +46,6 @@ struct pane grid_reset(struct grid *grid, int width, int height)
     return (struct pane){grid, 0, 0, width, height};
 }
 
-void grid_to_text(const struct grid *grid, struct buffer *out)
-{
-    for (int y = 0; y < grid->height; y++) {
-        const struct cell *cells = grid_line(grid, y);
-        int end = grid->width;
-        while (end > 0 && cells[end - 1].character == ' ')
-            end--;
-        for (int x = 0; x < end; x++) {
-            if (cells[x].character)
-                text_add_character(out, cells[x].character);
-            if (cells[x].accent)
-                text_add_character(out, cells[x].accent);
-        }
-        buffer_add_char(out, '\n');
-    }
-}
-
 int grid_measure(const struct grid *grid, const char *text)
 {
     int width = 0;

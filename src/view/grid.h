@@ -50,9 +50,6 @@ static inline struct cell *grid_line(const struct grid *grid, int y)
     return grid->cells + (size_t)y * (size_t)grid->width;
 }
 
-/* Appends the characters as lines of UTF-8, without trailing blanks. */
-void grid_to_text(const struct grid *grid, struct buffer *out);
-
 /* The columns that `text` takes in this grid. */
 int grid_measure(const struct grid *grid, const char *text);
 

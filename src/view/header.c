@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "format/coverage.h"
 #include "profile/weight.h"
 #include "view/controls.h"
 #include "view/figures.h"
@@ -12,8 +13,8 @@
 #include <string.h>
 
 /* Shares, in percent, past which a figure of the health line is a warning. */
-#define FEW_CUT 5.0
-#define FEW_UNSAMPLED 5.0
+#define MANY_CUT 5.0
+#define MUCH_UNSAMPLED 5.0
 
 /* Less than this is the rounding of a few samples. */
 #define LEAST_UNSAMPLED (20 * MILLISECOND)
@@ -73,7 +74,7 @@ static void add_time(const struct scene *scene, struct phrases *line)
     if (window > 0 && starts_late)
         phrases_add(line, 2, ROLE_TEXT, "last %s", units_time(span).text);
     else if (window > 0)
-        phrases_add(line, 2, ROLE_TEXT, "last %s s", units_decimal(window, 9).text);
+        phrases_add(line, 2, ROLE_TEXT, "last %s s", figure_seconds(window).text);
     else if (span > 0)
         phrases_add(line, 2, ROLE_TEXT, "%s%s", span >= scene->answered_until ? "all " : "",
                     units_time(span).text);
@@ -163,33 +164,29 @@ static void add_unsampled(const struct scene *scene, struct phrases *line)
     bool misses_kernel = totals->event.flags & EVENT_MISSES_KERNEL;
     share = fmin(share, 100);
     if (misses_kernel && scene->usage.span > 0)
-        phrases_add(line, 1, share >= FEW_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT,
+        phrases_add(line, 1, share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT,
                     "kernel not sampled %.0f%%", share);
     else if (misses_kernel)
         phrases_add(line, 1, ROLE_WARNING, "kernel not sampled");
     else if (totals->unsampled >= LEAST_UNSAMPLED && share >= 0.5)
-        phrases_add(line, share >= FEW_UNSAMPLED ? 1 : 4,
-                    share >= FEW_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%", share);
+        phrases_add(line, share >= MUCH_UNSAMPLED ? 1 : 4,
+                    share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%",
+                    share);
 }
 
 static void add_quality(const struct scene *scene, struct phrases *line, bool brief)
 {
     const struct totals *totals = &scene->totals;
-    uint64_t with_stack = totals->samples - totals->kernel_only;
+    struct short_text stacks = coverage_of_stacks(totals);
+    bool many_cut =
+        units_percent(totals->truncated, totals->samples - totals->kernel_only) > MANY_CUT;
     if (totals->inferred)
         phrases_add(line, 1, ROLE_WARNING, "stacks inferred from a call graph");
-    else if (with_stack > 0 && ((totals->event.flags & EVENT_MARKS_CUTS) || totals->truncated > 0))
-        phrases_add(line, 2,
-                    units_percent(totals->truncated, with_stack) > FEW_CUT ? ROLE_WARNING
-                                                                           : ROLE_TEXT,
-                    "%s%s complete", brief ? "" : "stacks ",
-                    figure_percent(with_stack - totals->truncated, with_stack).text);
-    else if (totals->cut_weight > 0)
-        phrases_add(line, 2, ROLE_TEXT, "stacks %s complete",
-                    figure_percent(totals->weight - totals->cut_weight, totals->weight).text);
+    else if (*stacks.text)
+        phrases_add(line, 2, many_cut ? ROLE_WARNING : ROLE_TEXT, "%s%s complete",
+                    brief ? "" : "stacks ", stacks.text);
     if (totals->samples > 0)
-        phrases_add(line, 3, ROLE_TEXT, "names %.0f%%",
-                    floor(units_percent(totals->samples - totals->unnamed, totals->samples)));
+        phrases_add(line, 3, ROLE_TEXT, "names %s", coverage_of_names(totals).text);
 }
 
 void header_draw_health(struct scene *scene, struct pen pen)
@@ -292,7 +289,7 @@ void header_draw_filters(struct scene *scene, struct pane *pane, int lines,
         add_comparison(scene, &line);
     if (scene->totals.weight < scene->totals.unfiltered)
         buffer_printf(&line, "%s of all",
-                      figure_percent(scene->totals.weight, scene->totals.unfiltered).text);
+                      units_share(scene->totals.weight, scene->totals.unfiltered).text);
     while (line.size > 0 && line.bytes[line.size - 1] == ' ')
         line.size--;
     take_lines(pane, &lines, ROLE_FILTER, buffer_text(&line));

@@ -37,7 +37,7 @@ static void draw_stacks(struct page *page, const struct totals *totals)
                   units_count(totals->truncated).text, units_count(with_stack).text);
     else if (totals->cut_weight > 0)
         page_item(page, "Stacks", "%s of the weight is in cut stacks, under " MARKER_TRUNCATED ".",
-                  figure_percent(totals->cut_weight, totals->weight).text);
+                  units_share(totals->cut_weight, totals->weight).text);
     else if (totals->event.flags & EVENT_MARKS_CUTS)
         page_item(page, "Stacks", "All are complete: each reaches the entry of its thread.");
     else
@@ -54,7 +54,7 @@ static void draw_figures(struct page *page, const struct scene *scene)
                   "%s of the samples are in code without a name, shown as module+0xSTART. Install "
                   "the module's debug symbols (a -dbgsym or -debuginfo package), or set "
                   "DEBUGINFOD_URLS.",
-                  figure_percent(totals->unnamed, totals->samples).text);
+                  units_share(totals->unnamed, totals->samples).text);
     else if (totals->samples > 0)
         page_item(page, "Names", "Every sample is in a named function.");
     if (totals->lost > 0)
@@ -98,6 +98,7 @@ static void update(void *view, struct scene *scene)
 const struct view_type health_view = {
     .title = "Health",
     .size = sizeof(struct page),
+    .opens_on_top = true,
     .update = update,
     .draw = draw,
     .describe = page_describe,

@@ -75,6 +75,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
 const struct view_type help_view = {
     .title = "Help",
     .size = sizeof(struct page),
+    .opens_on_top = true,
     .whole_screen = true,
     .draw = draw,
     .describe = page_describe,

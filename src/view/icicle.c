@@ -285,6 +285,7 @@ const struct view_type icicle_view = {
     .title = "Icicle",
     .size = sizeof(struct icicle),
     .needs_samples = true,
+    .lists_functions = true,
     .shows_tree = true,
     .shows_changes = true,
     .hints = {{ACTION_ENTER, "zoom"},

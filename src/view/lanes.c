@@ -28,7 +28,7 @@ void lanes_draw_axis(const struct timeline *timeline, struct pen pen)
     int origin = pen.x;
     for (uint64_t tick = range.from / step + (range.from % step > 0); tick <= range.to / step;
          tick++) {
-        struct short_text label = units_decimal(tick * step, 9);
+        struct short_text label = figure_seconds(tick * step);
         int column = origin + (int)leaders_bucket_at(timeline, tick * step);
         if (column < pen.x || column + (int)strlen(label.text) + 2 > pen.end)
             continue;

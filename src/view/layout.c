@@ -131,13 +131,13 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
     const struct hint quit = {ACTION_QUIT, deck->front == VIEW_HELP ? "close" : "quit"};
     const struct view_type *type = deck_type(deck->front);
     int reserve = hint_width(scene, help) + hint_width(scene, quit);
-    if (deck->front > VIEW_CALLS || scene->steps.list.count > 0)
+    if (type->opens_on_top || scene->steps.list.count > 0)
         draw_hint(layout, scene, &pen, (struct hint){ACTION_BACK, "back"}, reserve);
-    if (deck->front <= VIEW_CALLERS) {
+    if (type->lists_functions) {
         draw_hint(layout, scene, &pen, (struct hint){ACTION_SNAPSHOT, "snapshot"}, reserve);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_KERNEL, "kernel"}, reserve);
     }
-    if (deck->front == VIEW_TABLE && scene->status.sampling && scene->status.collecting &&
+    if (deck->front == VIEW_TABLE && scene_is_sampling(scene) &&
         pen_room(&pen) > reserve + hint_width(scene, quit)) {
         pen_text(&pen, ROLE_KEY, scene_key(scene, ACTION_SLOWER).text);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_FASTER, "rate"}, 0);

@@ -1,5 +1,4 @@
-/* The hottest function in each stretch of a timeline, which shows where the phases of a run change.
- */
+/* The hottest function in each stretch of a timeline, which shows the phases of a run. */
 #ifndef STACKTOP_VIEW_LEADERS_H
 #define STACKTOP_VIEW_LEADERS_H
 

@@ -1,7 +1,7 @@
 #include "view/narrow.h"
 
 enum {
-    MOST_FILTERS = QUERY_MOST_FILTERS - 2 /* the rest are for our own questions */
+    MOST_FILTERS = QUERY_MOST_FILTERS - 2 /* leaves room for those that a snapshot of a zoom adds */
 };
 
 static const char *filter_words(enum filter_kind kind)
@@ -106,8 +106,7 @@ static void narrow_to_thread(struct scene *scene, const struct thread_record *th
     }
 }
 
-/* The thread that the cursor is on, or else the one in which the selection costs most. */
-static void only_thread(struct scene *scene)
+void narrow_to_selected_thread(struct scene *scene)
 {
     struct selection selection = scene->selection;
     struct short_text number = units_decimal(selection.tid ? selection.tid : selection.pid, 0);
@@ -148,7 +147,7 @@ static void narrow_by_module(struct scene *scene, enum filter_kind kind)
 static void narrow_by_function(struct scene *scene, enum filter_kind kind)
 {
     if (scene->selection.function == 0 || scene->selection.thread_name) {
-        scene_warn(scene, "this is not a function; select one first");
+        scene_warn_no_function(scene);
         return;
     }
     struct filter filter = function_filter(scene, kind);
@@ -161,7 +160,7 @@ bool narrow_act(struct scene *scene, enum action action)
     if (action == ACTION_THREAD) {
         if (!lift(scene, FILTER_TIDS, NULL) && !lift(scene, FILTER_THREAD_NAMES, NULL) &&
             !(scene->selection.pid && !scene->selection.tid && lift(scene, FILTER_PIDS, NULL)))
-            only_thread(scene);
+            narrow_to_selected_thread(scene);
     } else if (action == ACTION_MODULE || action == ACTION_FOLD_MODULE) {
         narrow_by_module(scene, action == ACTION_MODULE ? FILTER_MODULES : FILTER_FOLD_MODULE);
     } else if (action == ACTION_FOCUS) {

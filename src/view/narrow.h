@@ -7,8 +7,10 @@
 /* Adds a filter, which the screen will describe as applying to `subject` (or NULL). */
 void narrow_by_filter(struct scene *scene, struct filter filter, const char *subject);
 
-/* Starts a search, or ends it for "". Selects the heaviest match and returns whether there is one.
- */
+/* Keeps the thread that the cursor is on, or else the one in which the selection costs most. */
+void narrow_to_selected_thread(struct scene *scene);
+
+/* Starts a search, or ends it for "". Selects the heaviest match; false if there is none. */
 bool narrow_by_search(struct scene *scene, const char *pattern);
 
 /* Applies a filtering action to the selection. False for any other action. */

@@ -2,7 +2,9 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "binary/name_gaps.h"
 #include "capture/sampler.h"
+#include "capture/sampling.h"
 #include "capture/wait_watch.h"
 
 #include <string.h>
@@ -14,7 +16,8 @@ bool notice_is_warning(const struct notice_record *notice)
 
 bool notice_is_routine(const struct notice_record *notice, bool has_waits)
 {
-    return text_list_has("stripped,kernel-time", notice->topic) ||
+    return text_equal(notice->topic, TOPIC_STRIPPED) ||
+           text_equal(notice->topic, TOPIC_KERNEL_TIME) ||
            (has_waits && text_equal(notice->topic, TOPIC_WAITS));
 }
 

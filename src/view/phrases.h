@@ -11,7 +11,7 @@ enum {
 struct phrase {
     char text[256];
     enum role role;
-    int rank; /* the highest goes first; 0 never goes */
+    int rank; /* the highest is left out first, and 0 never */
 };
 
 /* Starts zeroed. */

@@ -207,6 +207,11 @@ bool scene_is_live(const struct scene *scene)
     return scene->status.collecting && (scene->status.sampling || scene->status.streaming);
 }
 
+bool scene_is_sampling(const struct scene *scene)
+{
+    return scene->status.sampling && scene->status.collecting;
+}
+
 PRINTF_LIKE(3, 0)
 static void set_message(struct scene *scene, enum role role, const char *format, va_list arguments)
 {
@@ -231,6 +236,11 @@ void scene_warn(struct scene *scene, const char *format, ...)
     va_start(arguments, format);
     set_message(scene, ROLE_WARNING, format, arguments);
     va_end(arguments);
+}
+
+void scene_warn_no_function(struct scene *scene)
+{
+    scene_warn(scene, "this is not a function; select one first");
 }
 
 struct short_text scene_key(const struct scene *scene, enum action action)
@@ -293,7 +303,7 @@ struct short_text scene_amount(const struct scene *scene, uint64_t weight)
 
 struct short_text scene_percent(const struct scene *scene, uint64_t weight)
 {
-    return figure_percent(weight, scene->totals.weight);
+    return units_share(weight, scene->totals.weight);
 }
 
 double scene_share(const struct scene *scene, uint64_t weight)

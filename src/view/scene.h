@@ -71,8 +71,8 @@ struct scene {
 
     uint64_t reply_due; /* the time of the run by which the sampler will have answered, or 0 */
     uint32_t asked_frequency; /* until the sampler has answered; otherwise 0 */
-    bool counts_system_calls;
 
+    bool counts_system_calls;
     struct selection selection; /* the view in front keeps it up to date */
     bool cursor_used;           /* until then, the cursor stays on the first row */
     struct buffer message;
@@ -119,11 +119,17 @@ bool scene_is_loading(const struct scene *scene);
 /* Whether more samples may come. */
 bool scene_is_live(const struct scene *scene);
 
+/* Whether they come from our own sampler, which takes requests. */
+bool scene_is_sampling(const struct scene *scene);
+
 /* Tells the user something, until the next key. */
 PRINTF_LIKE(2, 3) void scene_say(struct scene *scene, const char *format, ...);
 
 /* As scene_say(), for something that went wrong: "cause; cure". */
 PRINTF_LIKE(2, 3) void scene_warn(struct scene *scene, const char *format, ...);
+
+/* Warns that the action needs a function under the cursor. */
+void scene_warn_no_function(struct scene *scene);
 
 /* The name of the key for an action, for use in messages. */
 struct short_text scene_key(const struct scene *scene, enum action action);

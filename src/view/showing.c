@@ -65,7 +65,7 @@ static void next_window(struct scene *scene)
             next = windows[i];
     scene->wanted.window = next;
     if (next > 0)
-        scene_say(scene, "showing the last %s s", units_decimal(next, 9).text);
+        scene_say(scene, "showing the last %s s", figure_seconds(next).text);
     else
         scene_say(scene, "showing the whole run");
     for (const struct step *step;

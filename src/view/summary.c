@@ -48,8 +48,7 @@ static void draw_list(struct page *page, struct scene *scene, const char *title,
     for (size_t i = 0; i < MIN(list->count, most); i++) {
         const struct summary_entry *entry = &list->entries[i];
         struct pen pen = page_line(page, 1);
-        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
-                  figure_percent(entry->weight, whole->weight).text);
+        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH, units_share(entry->weight, whole->weight).text);
         pen_right(&pen, ROLE_TEXT, AMOUNT_WIDTH, weight_text(&whole->event, entry->weight).text);
         pen_blank(&pen, 3);
         draw_name(&pen, ROLE_TEXT,
@@ -69,7 +68,7 @@ static void draw_busy(struct page *page, const struct summary *summary)
     for (uint32_t level = 0; level < summary->busy_levels && whole > 0; level++) {
         uint64_t time = summary->busy[level];
         struct pen pen = page_line(page, 1);
-        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH, figure_percent(time, whole).text);
+        pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH, units_share(time, whole).text);
         pen_right(&pen, ROLE_TEXT, AMOUNT_WIDTH, units_time(time).text);
         pen_printf(&pen, ROLE_TEXT, " %3u ", level * summary->busy_step);
         pen_bar(&pen, level ? ROLE_USER : ROLE_WAIT, BAR_WIDTH, (double)time / (double)whole);

@@ -1,5 +1,7 @@
 /* The Table: one row per function, or per whatever the user groups by. */
 #include "base/text.h"
+#include "format/diff.h"
+#include "format/report.h"
 #include "view/figures.h"
 #include "view/narrow.h"
 #include "view/view.h"
@@ -7,7 +9,7 @@
 #include <math.h>
 
 enum {
-    GROUP_WHO = GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD,
+
     GROUP_CODE = GROUP_FUNCTION | GROUP_LINE,
     BAR_WIDTH = 12,
     WHO_WIDTH = 24,
@@ -21,7 +23,8 @@ struct ranked {
 
 struct table_state {
     struct compared_table data;
-    VEC(struct ranked) by_total; /* empty when the rows' own order is wanted */
+    VEC(struct ranked) order; /* the rows that are shown, if `is_reordered` */
+    bool is_reordered;        /* else they all are, in their own order */
     struct list list;
     uint64_t key; /* of the row under the cursor */
     uint32_t group;
@@ -29,7 +32,12 @@ struct table_state {
 
 static size_t index_at(const struct table_state *table, size_t place)
 {
-    return table->by_total.count > 0 ? table->by_total.items[place].row : place;
+    return table->is_reordered ? table->order.items[place].row : place;
+}
+
+static size_t row_count(const struct table_state *table)
+{
+    return table->is_reordered ? table->order.count : table->data.table.count;
 }
 
 static const struct table_row *row_at(const struct table_state *table, size_t place)
@@ -44,14 +52,26 @@ static int compare_ranks(const void *first, const void *second)
     return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->row, b->row);
 }
 
-static void rank_by_total(struct table_state *table)
+static bool reaches_limit(struct compared_table data, const struct scene *scene, size_t row)
 {
-    for (size_t i = 0; i < table->data.table.count; i++) {
-        double cost = table->data.changes ? fabs(change_amount(&table->data.changes[i].total))
-                                          : (double)table->data.table.rows[i].cost.total;
-        VEC_PUSH(&table->by_total, (struct ranked){cost, i});
+    const struct export_request *request = &scene->config.start;
+    return data.changes ? diff_shows(request, scene->comparison, &data.changes[row])
+                        : report_shows(request, &scene->totals, &data.table.rows[row]);
+}
+
+static void choose_rows(struct table_state *table, const struct scene *scene)
+{
+    struct compared_table data = table->data;
+    table->is_reordered = scene->by_total || scene->config.start.percent_limit > 0;
+    table->order.count = 0;
+    for (size_t i = 0; table->is_reordered && i < data.table.count; i++) {
+        double cost = data.changes ? fabs(change_amount(&data.changes[i].total))
+                                   : (double)data.table.rows[i].cost.total;
+        if (reaches_limit(data, scene, i))
+            VEC_PUSH(&table->order, (struct ranked){cost, i});
     }
-    VEC_SORT(&table->by_total, compare_ranks);
+    if (scene->by_total)
+        VEC_SORT(&table->order, compare_ranks);
 }
 
 static void select_row(struct table_state *table, struct scene *scene)
@@ -64,13 +84,12 @@ static void select_row(struct table_state *table, struct scene *scene)
         (struct selection){row->function, *row->module ? row->module : NULL, row->pid, row->tid};
 }
 
-/* The place of the row under the cursor; failing that, of its function; failing that, `fallback`.
- */
+/* The place of the row with this key, or else of one with this function, or else `fallback`. */
 static size_t find_place(const struct table_state *table, const uint64_t *key, function_id function,
                          size_t fallback)
 {
     size_t alike = SIZE_MAX;
-    for (size_t place = 0; place < table->data.table.count; place++) {
+    for (size_t place = 0; place < row_count(table); place++) {
         const struct table_row *row = row_at(table, place);
         if (key && row->key == *key)
             return place;
@@ -93,16 +112,14 @@ static void update(void *view, struct scene *scene)
 {
     struct table_state *table = view;
     table->data = scene_table(scene);
-    table->group = scene->query.group ? scene->query.group : GROUP_FUNCTION | GROUP_MODULE;
+    table->group = query_group(&scene->query);
     if ((table->group & GROUP_CODE) && !has_modules(table->data.table))
         table->group &= ~(uint32_t)GROUP_MODULE;
-    table->by_total.count = 0;
-    if (scene->by_total)
-        rank_by_total(table);
+    choose_rows(table, scene);
     size_t place = scene->cursor_used ? find_place(table, &table->key, scene->selection.function,
                                                    table->list.cursor)
                                       : 0;
-    list_replace(&table->list, table->data.table.count, place);
+    list_replace(&table->list, row_count(table), place);
     select_row(table, scene);
 }
 
@@ -129,6 +146,11 @@ static struct pen column(struct pen *pen, int width, bool last)
     return field;
 }
 
+static bool shows_children(const struct scene *scene)
+{
+    return scene->by_total || !scene->config.start.self_only;
+}
+
 static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
 {
     uint32_t group = table->group;
@@ -138,13 +160,15 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
         draw_change_titles(&pen);
     } else {
         draw_cost_title(&pen, "Self", !scene->by_total);
-        draw_cost_title(&pen, figure_children_title(pen.grid), scene->by_total);
+        if (shows_children(scene))
+            draw_cost_title(&pen, figure_children_title(pen.grid), scene->by_total);
         pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
     }
     pen_take(&pen, 2);
-    if (group & GROUP_WHO) {
+    if (group & GROUP_BY_THREADS) {
         struct pen field = column(&pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE)));
-        pen_text(&field, ROLE_HEADING, (group & GROUP_WHO) == GROUP_PROCESS ? "Process" : "Thread");
+        pen_text(&field, ROLE_HEADING,
+                 (group & GROUP_BY_THREADS) == GROUP_PROCESS ? "Process" : "Thread");
     }
     if (group & GROUP_MODULE) {
         struct pen field = column(&pen, module_width(&pen), !(group & GROUP_CODE));
@@ -167,7 +191,7 @@ static void draw_who(struct pen pen, const struct table_row *row, uint32_t group
 static void draw_labels(struct pen *pen, struct scene *scene, const struct table_row *row,
                         uint32_t group)
 {
-    if (group & GROUP_WHO)
+    if (group & GROUP_BY_THREADS)
         draw_who(column(pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE))), row, group);
     if (group & GROUP_MODULE) {
         bool last = !(group & GROUP_CODE);
@@ -199,7 +223,8 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
         draw_change(&pen, scene, scene->by_total ? &change->total : &change->self);
     } else {
         draw_cost(&pen, scene, row->cost.self, !scene->by_total);
-        draw_cost(&pen, scene, row->cost.total, scene->by_total);
+        if (shows_children(scene))
+            draw_cost(&pen, scene, row->cost.total, scene->by_total);
         if (pen.grid->width >= WIDE_SCREEN) {
             pen_blank(&pen, 2);
             pen_bar(&pen, row->flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_USER, BAR_WIDTH,
@@ -219,6 +244,11 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     for (size_t place = table->list.top; place < end; place++)
         draw_row(table, scene, list_pen(&table->list, pane, place), place);
     list_highlight(&table->list, pane);
+    size_t left_out = table->data.table.count - row_count(table);
+    struct pen below = pane_pen(pane, (int)(end - table->list.top));
+    if (left_out > 0)
+        pen_printf(&below, ROLE_DIM, " %s more under --percent-limit %g",
+                   units_count(left_out).text, scene->config.start.percent_limit);
 }
 
 static void describe(void *view, struct scene *scene, struct pen *pen)
@@ -250,12 +280,13 @@ static void zoom_in(const struct table_state *table, struct scene *scene)
         return;
     }
     if (row->tid || row->pid)
-        narrow_act(scene, ACTION_THREAD);
-    else if (table->group & GROUP_WHO)
+        narrow_to_selected_thread(scene);
+    else if (table->group & GROUP_BY_THREADS)
         narrow_by_filter(scene, (struct filter){FILTER_THREAD_NAMES, row->thread_name},
                          row->thread_name);
     else
-        narrow_act(scene, ACTION_MODULE);
+        narrow_by_filter(scene, (struct filter){FILTER_MODULES, row->module},
+                         *row->module ? row->module : "[none]");
     scene->wanted.group = 0;
     scene->cursor_used = false;
     scene->stale = true;
@@ -286,13 +317,14 @@ static void point(void *view, struct scene *scene, struct keystroke mouse)
 
 static void release(void *view)
 {
-    VEC_FREE(&((struct table_state *)view)->by_total);
+    VEC_FREE(&((struct table_state *)view)->order);
 }
 
 const struct view_type table_view = {
     .title = "Table",
     .size = sizeof(struct table_state),
     .needs_samples = true,
+    .lists_functions = true,
     .shows_changes = true,
     .hints = {{ACTION_SEARCH, "search"},
               {ACTION_MODE, "waits"},

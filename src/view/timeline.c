@@ -83,13 +83,18 @@ static struct time_range marked_range(const struct timeline_state *state)
     };
 }
 
+static int first_column(const struct timeline_state *state)
+{
+    return state->label_width + LOAD_WIDTH + 1;
+}
+
 /* The range that the other views show, with the one being chosen in its place. */
 static void draw_ruler(const struct timeline_state *state, const struct scene *scene,
                        struct pen pen)
 {
     struct time_range range = state->marking ? marked_range(state) : scene->totals.range;
     bool whole = !state->marking && range.from == 0 && range.to >= scene->answered_until;
-    struct pen label = pen_take(&pen, state->label_width + LOAD_WIDTH + 1);
+    struct pen label = pen_take(&pen, first_column(state));
     pen_text(&label, ROLE_DIM, whole ? "" : state->marking ? " selecting" : " shown in views");
     for (size_t i = 0; i < state->data.bucket_count; i++) {
         uint64_t start = timeline_bucket_start(&state->data, i);
@@ -129,11 +134,6 @@ static void draw_lane(const struct timeline_state *state, struct pen pen, size_t
         pen_take(&pen, (int)cursor_bucket(state));
         pen_paint(pen_take(&pen, 1), ROLE_SELECTED);
     }
-}
-
-static int first_column(const struct timeline_state *state)
-{
-    return state->label_width + LOAD_WIDTH + 1;
 }
 
 static void draw_headings(struct timeline_state *state, struct scene *scene, struct pane *pane)

@@ -243,6 +243,7 @@ const struct view_type tree_view = {
     .title = "Tree",
     .size = sizeof(struct tree_state),
     .needs_samples = true,
+    .lists_functions = true,
     .shows_tree = true,
     .shows_changes = true,
     .hints = {{ACTION_EXPAND, "expand"},

@@ -24,10 +24,12 @@ enum {
 struct view_type {
     const char *title;
     size_t size;
-    bool needs_samples;            /* with none, the screen says why instead of drawing the view */
-    bool whole_screen;             /* drawn in place of the header too */
-    bool shows_tree;               /* so zooming, inverting and thread roots apply */
-    bool shows_changes;            /* in a comparison; the others show its later side */
+    bool needs_samples;   /* with none, the screen says why instead of drawing the view */
+    bool opens_on_top;    /* of a tab, rather than having one; Esc closes it */
+    bool lists_functions; /* so a search moves its cursor, and snapshots are what it shows */
+    bool whole_screen;    /* drawn in place of the header too */
+    bool shows_tree;      /* so zooming, inverting and thread roots apply */
+    bool shows_changes;   /* in a comparison; the others show its later side */
     struct hint hints[MOST_HINTS]; /* the most useful first */
 
     /* Rebuilds the rows, keeping the cursor on what it was on. */

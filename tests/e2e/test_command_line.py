@@ -35,6 +35,23 @@ class Usage(Case):
         self.assert_refused(1, "nowhere", "record", "-o", "nowhere/a.svg", "--", "touch", "ran")
         self.assertFalse((self.dir / "ran").exists())
 
+    def test_a_reader_that_has_left_is_no_failure(self):
+        self.write("a.folded", PROFILE)
+        reader, writer = os.pipe()
+        os.close(reader)
+        self.addCleanup(os.close, writer)
+        for arguments in (["list"], ["report", "a.folded"], ["trace", "-i", "a.folded"]):
+            self.assertNotIn("pipe", self.stacktop(*arguments, stdout=writer).stderr)
+
+    def test_a_private_file_stays_private(self):
+        self.write("a.folded", PROFILE)
+        for command in ("report", "trace"):
+            output = self.write(command + ".txt", "")
+            output.chmod(0o600)
+            self.stacktop(command, "-i", "a.folded", "-o", output)
+            self.assertNotEqual(output.read_text(), "")
+            self.assertEqual(output.stat().st_mode & 0o777, 0o600)
+
     def test_help_and_version(self):
         self.assertRegex(self.stacktop("--version").stdout, r"^stacktop \d+\.\d+.*\nfeatures: ")
         self.assertIn("--fail-above", self.stacktop("diff", "--help").stdout)

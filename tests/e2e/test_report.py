@@ -73,6 +73,12 @@ class Reports(Case):
         callers = self.stacktop("report", "-i", "in", "-g", "--no-children", "-scomm,sym").stdout
         self.assertRegex(callers, r"pool +\[\.\] hash\n +`-- +10.00% parse\n +main\n")
 
+    def test_health_never_rounds_up_to_all(self):
+        self.write("cut", "main;work 99999\n[truncated];work 1\n")
+        self.assertIn("stacks 99.9% complete", self.stacktop("report", "cut").stdout)
+        self.write("unnamed", SAMPLES * 100 + "web 10/10 4.0: 1 cycles:\n\t9 [unknown] (/a)\n")
+        self.assertIn("names 99%", self.stacktop("report", "unnamed").stdout)
+
     def test_names_stay_text(self):
         self.write("odd", b'=SUM(A1);\x1b[31mred;say "a,b";bad\xff;@x 1\n')
         for output in ("text", "json", "csv"):

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/histogram.h"
+#include "base/text.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 
@@ -107,6 +108,23 @@ void test_screen_point(struct test_screen *test, key_code key, const char *text)
         stroke.y += *at == '\n';
     }
     press(test, stroke);
+}
+
+void grid_to_text(const struct grid *grid, struct buffer *out)
+{
+    for (int y = 0; y < grid->height; y++) {
+        const struct cell *cells = grid_line(grid, y);
+        int end = grid->width;
+        while (end > 0 && cells[end - 1].character == ' ')
+            end--;
+        for (int x = 0; x < end; x++) {
+            if (cells[x].character)
+                text_add_character(out, cells[x].character);
+            if (cells[x].accent)
+                text_add_character(out, cells[x].accent);
+        }
+        buffer_add_char(out, '\n');
+    }
 }
 
 const char *test_screen_text(struct test_screen *test)

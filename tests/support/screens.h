@@ -42,6 +42,9 @@ void test_screen_press(struct test_screen *test, const char *keys);
 /* Uses the mouse where the first occurrence of `text`, on an ASCII screen, starts. */
 void test_screen_point(struct test_screen *test, key_code key, const char *text);
 
+/* Appends a grid's characters as lines of UTF-8, without trailing blanks. */
+void grid_to_text(const struct grid *grid, struct buffer *out);
+
 /* Draws the screen and returns its text, which is valid until the next call here. */
 const char *test_screen_text(struct test_screen *test);
 

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
+#include "format/destination.h"
 #include "format/output.h"
 #include "support/profiles.h"
 #include "support/unit.h"
@@ -141,11 +142,11 @@ static void snapshots_take_free_names(void **state)
 static void checking_creates_nothing_and_names_the_obstacle(void **state)
 {
     struct scratch *scratch = *state;
-    assert_true(output_check("out", &scratch->error));
+    assert_true(destination_check("out", false, &scratch->error));
     assert_int_equal(count_files(), 0);
-    assert_false(output_check("absent/out", &scratch->error));
+    assert_false(destination_check("absent/out", false, &scratch->error));
     assert_contains(scratch->error.text, "no such folder");
-    assert_false(output_check(".", &scratch->error));
+    assert_false(destination_check(".", false, &scratch->error));
     assert_contains(scratch->error.text, "is a folder");
 }
 

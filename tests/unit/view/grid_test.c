@@ -1,3 +1,4 @@
+#include "support/screens.h"
 #include "support/unit.h"
 #include "view/grid.h"
 

@@ -245,6 +245,20 @@ TEST(calls_say_that_filters_do_not_apply)
     test_screen_free(test);
 }
 
+TEST(a_probe_is_not_confused_with_code_inlined_at_its_entry)
+{
+    struct test_screen *test = test_screen_new(
+        "app!main;app!work 5 at=1\napp!main;app!work;app!helper_[i] 3 event=work at=1", TEST_LIVE,
+        NULL);
+    struct calls_record calls = {
+        .name = "work", .callers = 2, .time = TEST_PROFILE_ORIGIN + SECOND, .count = 3};
+    test_screen_put(test, (struct record){RECORD_CALLS, .calls = calls});
+    test_screen_press(test, "7 p");
+    assert_string_equal(test->request.text, "app:work");
+    assert_hides(test, "work < main");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -264,6 +278,7 @@ int main(void)
         cmocka_unit_test(a_spike_can_be_selected_after_the_target_fell_asleep),
         cmocka_unit_test(the_end_of_a_run_that_was_busy_shows_its_cpu_time),
         cmocka_unit_test(calls_say_that_filters_do_not_apply),
+        cmocka_unit_test(a_probe_is_not_confused_with_code_inlined_at_its_entry),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -322,6 +322,45 @@ TEST(the_icicle_opens_on_wide_boxes)
     test_screen_free(test);
 }
 
+TEST(a_name_without_a_format_is_refused_in_terms_of_the_screen)
+{
+    struct test_screen *test = program("S picture.png Enter");
+    assert_shows(test, ".svg");
+
+    test_screen_free(test);
+}
+
+TEST(entering_a_group_narrows_a_filter_of_its_kind)
+{
+    const struct query starts[] = {
+        {.group = GROUP_MODULE, .filters = {{FILTER_MODULES, "libm,app"}}, .filter_count = 1},
+        {.group = GROUP_THREAD, .filters = {{FILTER_TIDS, "8,9"}}, .filter_count = 1},
+    };
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        struct test_screen *test =
+            test_screen_new(PROGRAM "app!main;libm!sin 1 thread=two pid=7 tid=8", TEST_OFFLINE,
+                            &(struct export_request){.query = starts[i]});
+        test_screen_press(test, "Enter");
+        assert_line(test, "[.] sin", "100.0%");
+        test_screen_free(test);
+    }
+}
+
+TEST(the_table_obeys_the_options_of_a_report)
+{
+    struct export_request start = {.self_only = true, .percent_limit = 22};
+    struct test_screen *test = test_screen_new(PROGRAM, TEST_OFFLINE, &start);
+    assert_hides(test, "Children");
+    assert_shows(test, "sin");
+    assert_hides(test, "parse");
+    assert_shows(test, "4 more under --percent-limit 22");
+    test_screen_press(test, "End");
+    assert_selected(test, "sin");
+    test_screen_press(test, "c");
+    assert_shows(test, "Children");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -348,6 +387,9 @@ int main(void)
         cmocka_unit_test(a_key_of_another_view_goes_there),
         cmocka_unit_test(a_long_name_keeps_what_tells_it_apart),
         cmocka_unit_test(the_icicle_opens_on_wide_boxes),
+        cmocka_unit_test(a_name_without_a_format_is_refused_in_terms_of_the_screen),
+        cmocka_unit_test(entering_a_group_narrows_a_filter_of_its_kind),
+        cmocka_unit_test(the_table_obeys_the_options_of_a_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
