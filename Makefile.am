@@ -57,6 +57,16 @@ bench: stacktop$(EXEEXT) $(BENCHMARKS)
 	private=`unshare -m echo unshare -m 2>/dev/null`; \
 	$$private $(PYTHON) $(srcdir)/bench/run --build . $(BENCH)
 
+# libFuzzer drives the harnesses in tests/fuzz/run, and a unit test replays what it found.
+FUZZ_HARNESSES = tests/fuzz/elf.c tests/fuzz/harness.c tests/fuzz/names.c tests/fuzz/profile.c \
+	tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c
+EXTRA_PROGRAMS += tests/fuzz/fuzzer
+CLEANFILES += tests/fuzz/fuzzer
+tests_fuzz_fuzzer_SOURCES = tests/fuzz/libfuzzer.c $(FUZZ_HARNESSES) tests/support/made_up_machine.c
+tests_fuzz_fuzzer_LDFLAGS = $(AM_LDFLAGS) -fsanitize=fuzzer
+tests_fuzz_fuzzer_LDADD = $(stacktop_LDADD)
+tests_unit_fuzz_cases_test_SOURCES = tests/unit/fuzz_cases_test.c $(FUZZ_HARNESSES)
+
 if HAVE_CMOCKA
 check_LIBRARIES = libtestsupport.a
 check_PROGRAMS = $(UNIT_TESTS)

@@ -1,31 +1,21 @@
-"""Writes first inputs for the harnesses: seeds.py STACKTOP FOLDER.
-
-FOLDER gets a subfolder for each target, and the program `graph` that the gmon seed is of.
-"""
+"""Writes the first inputs of each target: seeds.py STACKTOP FOLDER."""
 
 import bz2
 import gzip
+import json
 import lzma
-import os
-import shutil
+import re
 import struct
-import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 TESTS = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(TESTS / "e2e"))
 
 import samples  # noqa: E402
-
-
-def output_of(*command, **options):
-    """What a command prints, or nothing if it is missing or fails."""
-    if not shutil.which(command[0]):
-        return b""
-    done = subprocess.run(command, capture_output=True, env={"PATH": os.environ["PATH"]},
-                          check=False, **options)
-    return done.stdout if done.returncode == 0 else b""
+from seeds_elf import elf_seeds, output_of, stored, tiny_program  # noqa: E402
+from seeds_perf import made_up_perf_data, recorded_perf_data  # noqa: E402
 
 
 def records_of(recording):
@@ -35,77 +25,128 @@ def records_of(recording):
         (size,) = struct.unpack_from("<I", recording, offset)
         packed += recording[offset + 12:offset + 12 + size]
         offset += 12 + size
-    return subprocess.run(["zstd", "-d"], input=packed, capture_output=True, check=False).stdout
+    return output_of("zstd", "-d", input=packed)
 
 
-def sample_seeds(stacktop):
+def record(kind, *fields):
+    body = b"".join(field.encode() + b"\0" if isinstance(field, str) else samples.varint(field)
+                    for field in fields)
+    return samples.varint(kind) + samples.varint(len(body)) + body
+
+
+def few_of_each_kind(records):
+    """Ids have no gaps, so the first records of each kind need only each other, or nearly."""
+    kept, seen, offset = b"", {}, 0
+    while offset < len(records):
+        kind, size, start = records[offset], records[offset + 1], offset + 2
+        if size >= 0x80:
+            size, start = size - 0x80 + (records[start] << 7), start + 1
+        seen[kind] = seen.get(kind, 0) + 1
+        if seen[kind] <= 6 and kind not in (8, 9):
+            kept += records[offset:start + size]
+        offset = start + size
+    stacks = [record(8, number, number - 1, number) for number in range(1, 5)]
+    weights = [record(9, 1 + number % 2, 1, number, 1, 2000001, 1000, 1) for number in range(1, 5)]
+    return b"".join([kept, *stacks, *weights])
+
+
+def profile_seeds(stacktop):
     for name, data in samples.FILES.items():
-        yield name, data
         recording = output_of(stacktop, "export", "--format", "prof", "-", input=data)
-        yield "prof", recording
-        yield "records", records_of(recording)
-    for name in ("folded", "script", "speedscope", "callgrind"):
-        yield name, output_of(stacktop, "export", "--format", name, "-", input=samples.PPROF)
+        yield from ((name, data), ("input", data), ("prof", recording),
+                    ("prof", records_of(recording)))
+    for name in ("folded", "script", "pprof", "speedscope", "callgrind"):
+        for data in (samples.PPROF, samples.FILES["script"]):
+            exported = output_of(stacktop, "export", "--format", name, "-", input=data)
+            yield name, gzip.decompress(exported) if name == "pprof" else exported
+    yield "prof", few_of_each_kind(records_of((TESTS / "data/version-1.prof").read_bytes()))
+    leaf = {"functionName": "parse", "url": "web.js", "lineNumber": 3, "id": 2, "hitCount": 2}
+    yield "cpuprofile", json.dumps({
+        "head": {"functionName": "(root)", "id": 1, "hitCount": 0, "children": [leaf]},
+        "startTime": 1.5, "endTime": 2, "samples": [2, 2], "timestamps": [1600000, 1700000]})
+
+
+def packed_seeds():
     text = samples.FOLDED.encode()
-    for data in (gzip.compress(text), lzma.compress(text), bz2.compress(text),
-                 output_of("zstd", input=text), samples.FOLDED.encode("utf-16"),
-                 samples.FOLDED.encode("utf-32-be")):
+    for data in (gzip.compress(text) * 2, gzip.compress(text, 0), lzma.compress(text, preset=0),
+                 bz2.compress(text, 1), stored(text), stored(stored(stored(stored(text)))),
+                 stored(samples.FOLDED.encode("utf-16")), text.replace(b"\n", b"\r")):
         yield "input", data
+    for encoding in ("utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-32-be"):
+        yield "input", (samples.FOLDED + "caf\xe9;\U0001f525 1\r\n").encode(encoding)
 
 
-def program_seeds(folder):
-    program = str(folder / "graph")
-    output_of("gcc", "-pg", "-o", program, TESTS / "programs/graph.c")
-    output_of(program, "5000000", cwd=folder)
-    yield "gmon", (folder / "gmon.out").read_bytes()
-    for options in (["-g"], ["-z", "-g"], ["--call-graph", "dwarf,512"], ["-e", "faults", "-d"]):
-        record = ["perf", "record", "-N", "-F", "200", *options]
-        workload = [program, "1000000"]
-        yield "perf-data", output_of(*record, "-o", "-", *workload, cwd=folder)
-        output_of(*record, "-o", "perf.data", *workload, cwd=folder)
-        if (folder / "perf.data").exists():
-            yield "perf-data", (folder / "perf.data").read_bytes()
-            for fields in ("+srcline", "comm,tid,event,ip,sym", "period,ip,dso"):
-                yield "script", output_of("perf", "script", "-F", fields, cwd=folder)[:1500]
+def program_profile_seeds(folder):
+    """Profiles that are followed by the program that they are of."""
+    for word, flags in (("Q", []), ("I", ["-m32"])):
+        program, start, end = tiny_program(folder, *flags)
+        histogram = struct.pack(f"<B2{word}II15sc", 0, start, end, 16, 100, b"seconds", b"s")
+        arcs = [struct.pack(f"<B2{word}I", 1, start + caller, start + callee, 3)
+                for caller, callee in ((9, 32), (40, 64), (70, 32), (72, 96), (100, 96))]
+        blocks = struct.pack(f"<BI2{word}", 2, 1, start, 1)
+        yield "gmon", b"".join([b"gmon", struct.pack("<I12x", 1), histogram,
+                                struct.pack("<16H", *range(16)), *arcs, blocks, program])
+        for order in "<>":
+            yield "gperftools", samples.gperftools(
+                [(5, [start + 40, start + 9])], f"00400000-{end:08x} r-xp 0 08:01 12 /program\n",
+                order + word) + program
 
 
-def binary_seeds(folder):
-    library = ["gcc", "-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code",
-               TESTS / "programs/plugin.c"]
-    for command in ([*library, "-s"], [*library, "-s", "-m32"],
-                    [*library, "-g", "-fno-asynchronous-unwind-tables"],
-                    ["clang", "--target=aarch64-linux-gnu", "-nostdlib", "-static", "-fuse-ld=lld",
-                     TESTS / "programs/arm_frames.S"]):
-        built = folder / "built"
-        built.unlink(missing_ok=True)
-        output_of(*command, "-o", built)
-        yield "unwind", built.read_bytes() if built.exists() else b""
+def jitdump(order):
+    def entry(kind, layout, *fields):
+        body = struct.pack(order + layout, *fields)
+        return struct.pack(order + "IIQ", kind, 16 + len(body), 5 + kind) + body
+
+    return b"".join([
+        struct.pack(order + "6I2Q", 0x4a695444, 1, 40, 62, 0, 7, 1, 0),
+        entry(2, "3Q2I8sQ2I2s6x", 0x1000, 2, 0x1000, 3, 0, b"main.js", 0x1008, 4, 0, b"\xff"),
+        entry(0, "2I4Q8s", 7, 7, 0x1000, 0x1000, 32, 1, b"first"),
+        entry(0, "2I4Q8s", 7, 7, 0x1008, 0x1008, 32, 2, b"second"),
+        entry(1, "2I5Q", 7, 7, 0x2000, 0x1000, 0x2000, 32, 1)])
 
 
-def naming_seeds(folder):
-    built = folder / "built"
-    for flags in (["-g", "-gz"], ["-gdwarf-4"], ["-gdwarf-5"], ["-s"]):
-        output_of("g++", "-O2", "-shared", "-fPIC", "-Wl,-z,noseparate-code", *flags,
-                  TESTS / "programs/overloads.cc", "-o", built)
-        yield "elf", built.read_bytes()
-    output_of("gcc", TESTS / "programs/toy_jit.c", "-o", built)
-    output_of(built, "dump", cwd=folder)
-    for dump in folder.glob("jit-*.dump"):
-        yield "names", dump.read_bytes()
-    for text in ("1000 20 first\n0x1010 0x400 second one\n", "1000 T _text\n1010 t f\t[bpf]\n",
-                 "_ZN4shop5weighILi2EEEvm.cold", "_RNvCs1234_4shop5total",
-                 "int (anonymous namespace)::A<B<1> >::operator<< <int>(C (*)()) const"):
-        yield "names", text.encode()
+def name_seeds():
+    for data in (b"dump:" + jitdump("<"), b"dump:" + jitdump(">"),
+                 "map:1000 20 first\n0x1010 0x400 second one\r\n1000 8 _ZN4shop3addEi",
+                 "kallsyms:1000 T _text\n1010 t f\t[bpf]\n1020 W g\n1030 T _etext\n",
+                 "symbols:_ZN4shop5weighILi2EEEvm.cold\n_ZN4shop5weighILi3EEEvm@plt\nf.part.0",
+                 "symbols:_RNvCs1234_4shop5total\n_ZN4shop5total17h0123456789abcdefE\n_D3app1fFZv",
+                 "symbols:int (anonymous namespace)::A<B<1> >::operator<< <int>(C (*)()) const\n"
+                 "<a::B as c::D<u8>>::e::{{closure}}\nmain::{lambda(int)#1}::operator()() &&",
+                 "proc:7 (a) b) S " + "1 " * 24, "proc:1000-2000 r-xp 0 08:01 12   /bin/a b",
+                 "source:int main()\r\n{\n\treturn 0; /* \xe9 */\r}"):
+        yield "names", data
 
 
-def main(stacktop, folder):
-    seeds = [*sample_seeds(stacktop), *program_seeds(folder), *binary_seeds(folder),
-             *naming_seeds(folder)]
+def setting_seeds(stacktop):
+    for text in ("events:{cycles:k,cpu/event=0x1c2,umask=3,inv,name=x/pp}:uD,LLC-load-misses,r1a8",
+                 "events:sched:sched_switch,syscalls:sys_enter_*:u,kprobe:vfs_read",
+                 "events:mem:0x1000/2:w:u,mem:lib.so:app::state:x,UNHALTED_CORE_CYCLES:c=1",
+                 "events:cpu/mem-loads,ldlat=30,period=9/,cpu_atom/cycles/,cpu-clock/freq=99/",
+                 "pmu:config1:0-7,32-35\nevent=0x102,config2=?\n0,2-5",
+                 "config:# mine\nfreq = 99\nascii\nquiet = no\nbind = F2=help\n",
+                 "keys:q\x1b[A\x1bOP\x1b[1;2D\x1b[15~\x1b[<0;10;5M\x1b[M !!\x1b[[A\xe9\x1b]0;x\a",
+                 "stacktop report -g graph,0.5,caller --sort dso,sym --time 1.5s,2m -i a b",
+                 "stacktop record -gF 99 -p 1,2 -C 0-1 --call-graph dwarf,512 --memory 64M -- a"):
+        yield "settings", text
+    for command in ("top", "export", "diff", "stat", "trace"):
+        usage = output_of(stacktop, "help", command).decode()
+        for option in re.findall(r"(?m)^ +(?:-\w, )?(--[\w-]+)", usage):
+            yield "settings", f"stacktop {command} {option} 1"
+
+
+def main(stacktop, inputs):
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        seeds = [*profile_seeds(stacktop), *packed_seeds(), *program_profile_seeds(folder),
+                 *made_up_perf_data(folder), *recorded_perf_data(folder), *elf_seeds(folder),
+                 *name_seeds(), *setting_seeds(stacktop)]
     for number, (target, data) in enumerate(seeds):
-        (folder / target).mkdir(exist_ok=True)
+        (inputs / target).mkdir(parents=True, exist_ok=True)
         if data:
-            (folder / target / f"seed-{number}").write_bytes(data)
+            (inputs / target / f"seed-{number}").write_bytes(
+                data.encode() if isinstance(data, str) else data)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]).resolve())
+    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))

@@ -2,12 +2,13 @@
  * Walks arbitrary stacks by arbitrary call frame information. The input is an ELF file, of which
  * the last bytes also serve as the registers and the stack.
  */
-#include "fuzz/exercise.h"
+#include "fuzz/harness.h"
 #include "unwind/walk.h"
 
 enum {
     STACK_WORDS = 64,
     WALKS = 16,
+    CHOICE_BYTES = sizeof(uint16_t) * (STACK_WORDS + MOST_REGISTERS + WALKS),
 };
 
 static const uint64_t CODE_START = 0x555500000000;
@@ -56,22 +57,21 @@ static void walk_from_many_places(struct loaded_file *file, const struct elf_sec
             registers_forget(&input.registers, file->arch->registers.frame_pointer);
         enum walk_end end =
             walk ? unwind_stack(&unwinder, &input) : unwind_chain(&unwinder, &input);
-        if (end == WALK_GOES_ON || unwinder.frames.count == 0)
-            abort();
+        REQUIRE(end != WALK_GOES_ON && unwinder.frames.count > 0);
     }
     unwinder_free(&unwinder);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
+bool fuzz_unwind(struct cursor input)
 {
-    size_t choice_bytes = MIN(size, sizeof(uint16_t) * (STACK_WORDS + MOST_REGISTERS + WALKS));
-    struct elf_file *elf = elf_file_from_memory(bytes, size);
+    struct elf_file *elf = elf_file_from_descriptor(fuzz_memory_file(input));
     if (!elf)
-        return -1;
+        return false;
+    cursor_take(&input, input.left - MIN(input.left, CHOICE_BYTES));
     struct loaded_file *file = loaded_file_new(elf);
     const struct elf_section *text = elf_file_section(elf, ".text");
     if (file->arch && text)
-        walk_from_many_places(file, text, cursor_over(bytes + size - choice_bytes, choice_bytes));
+        walk_from_many_places(file, text, input);
     loaded_file_free(file);
-    return 0;
+    return true;
 }
