@@ -1,6 +1,7 @@
 #include "binary/dwarf_image.h"
 
 #include "base/buffer.h"
+#include "base/headroom.h"
 #include "base/text.h"
 #include "binary/packed_section.h"
 
@@ -89,8 +90,9 @@ static bool fill(struct dwarf_image *image, struct layout *layout, const struct 
     VEC_LAST(&layout->parts).extra = layout->names.bytes;
     VEC_LAST(&layout->parts).header.sh_type = SHT_STRTAB;
     image->size = layout->size + (layout->parts.count + 1) * sizeof(Elf64_Shdr);
-    /* Lacking the memory for one debug file is no reason to end the profile. */
-    image->bytes = layout->size < MOST_IMAGE_BYTES ? calloc(1, image->size) : NULL;
+    /* Lacking the memory for one debug file, and for libdw's index of it, must not end the run. */
+    bool fits = layout->size < MOST_IMAGE_BYTES && headroom_allows(2 * image->size);
+    image->bytes = fits ? calloc(1, image->size) : NULL;
     if (!image->bytes)
         return false;
     write_headers(image->bytes, layout, file);
@@ -122,7 +124,9 @@ bool dwarf_image_load(struct dwarf_image *image, const struct dwarf_source *sour
         image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     VEC_FREE(&layout.parts);
     buffer_free(&layout.names);
-    if (!image->dwarf)
+    if (image->dwarf)
+        dwarf_new_oom_handler(image->dwarf, (Dwarf_OOM)out_of_memory);
+    else
         dwarf_image_free(image);
     return image->dwarf != NULL;
 }

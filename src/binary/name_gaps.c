@@ -29,7 +29,7 @@ const char *name_gap_cure(enum name_gap gap)
     if (gap == GAP_SPLIT_DWARF)
         return "put them beside the program, or build without -gsplit-dwarf";
     if (gap == GAP_DAMAGED_DWARF)
-        return "build or install it again";
+        return "build or install it again, or allow more memory if that is limited";
     if (gap != GAP_STRIPPED)
         return "give --symfs a folder with the files that were profiled";
     return debuginfod_is_enabled()

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "cli/command.h"
 #include "cli/interrupts.h"
 #include "profile/analysis.h"
 
@@ -11,7 +12,7 @@
 #include <unistd.h>
 
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
-/* How long an interrupted command, or the writer of our input, gets to end by itself. */
+/* How long an interrupted command, or the far end of a pipe, gets to end by itself. */
 #define GRACE (2 * SECOND)
 /* timeout(1) and sudo deliver one interrupt twice. */
 #define ECHO_TIME (300 * MILLISECOND)
@@ -113,6 +114,25 @@ static int next_timeout(const struct driver *driver)
     return clock_timeout_until(due);
 }
 
+/* A pipe that nobody reads must not keep the other outputs from being written. */
+static void await_recordings(const struct settings *settings, struct session *session,
+                             int interrupts)
+{
+    uint64_t deadline = clock_now() + GRACE;
+    while (session_status(session).writing && clock_now() < deadline) {
+        poll(&(struct pollfd){session_descriptor(session), POLLIN, 0}, 1,
+             clock_timeout_until(deadline));
+        session_pump(session);
+    }
+    if (!session_status(session).writing)
+        return;
+    if (!settings->quiet)
+        command_say("waiting for the end of the recording to be taken (Ctrl-C gives up)");
+    for (struct interrupt earlier; interrupts_take(interrupts, &earlier);)
+        continue;
+    interrupts_unblock();
+}
+
 void drive_to_end(const struct settings *settings, struct session *session)
 {
     struct driver driver = {settings, session, .progress_due = clock_now() + PROGRESS_INTERVAL};
@@ -137,6 +157,7 @@ void drive_to_end(const struct settings *settings, struct session *session)
     if (driver.progress_shown)
         fputs("\033[K", stderr);
     analysis_free(driver.analysis);
+    await_recordings(settings, session, waits[1].fd);
     file_close(&waits[1].fd);
     /* A late echo must not end a run that is about to be saved. */
     if (!session_status(session).sampling && driver.interrupts == 0)

@@ -6,6 +6,7 @@
 #include "ingest/live_file.h"
 #include "ingest/memory_image.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 
@@ -110,11 +111,24 @@ static bool is_out_of_reach(const struct module *module)
     return is_missing;
 }
 
-static void open_live(struct module *module, const struct perf_mapping *mapping, uint32_t tid)
+/* Call it when a descriptor could not be had. Later warnings would blame the file. */
+static void explain_shortage(struct modules *modules)
 {
+    if (errno == EMFILE || errno == ENFILE)
+        emit_notice(modules->emitter, NOTICE_WARNING, "no-descriptors",
+                    "too many open files, so some code has no names and no callers; raise "
+                    "`ulimit -n`");
+}
+
+static void open_live(struct modules *modules, struct module *module,
+                      const struct perf_mapping *mapping, uint32_t tid)
+{
+    errno = 0;
     struct elf_file *elf = module->record.kind == MODULE_VDSO
                                ? live_file_open_vdso(mapping, tid)
                                : live_file_open(mapping, tid, root_descriptor(module->root));
+    if (!elf)
+        explain_shortage(modules);
     if (!elf && is_out_of_reach(module)) {
         elf = memory_image_open(mapping, tid);
         module->is_from_memory = elf != NULL;
@@ -186,7 +200,7 @@ struct module *modules_acquire(struct modules *modules, const struct perf_mappin
     module->origin.path = NULL;
     module->key = key;
     if (modules->live)
-        open_live(module, mapping, tid);
+        open_live(modules, module, mapping, tid);
     registry_put(&modules->by_key, key, module);
     return module;
 }
@@ -208,6 +222,8 @@ void modules_emit(struct modules *modules, struct module *module)
     struct module_record record = module->record;
     if (module->file && module->file->elf->descriptor >= 0) {
         int copy = fcntl(module->file->elf->descriptor, F_DUPFD_CLOEXEC, 1);
+        if (copy < 0)
+            explain_shortage(modules);
         record.file = MAX(copy, 0);
     }
     record.root = root_duplicate(module->root);

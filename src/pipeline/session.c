@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/headroom.h"
 #include "base/text.h"
 #include "capture/target.h"
 #include "pipeline/held_files.h"
@@ -15,6 +16,7 @@
 #include <sys/epoll.h>
 
 #define PUMP_BUDGET (4 * MILLISECOND)
+#define HEADROOM_INTERVAL (50 * MILLISECOND)
 
 /* One stream on its way into the profile. Files take turns. */
 struct intake {
@@ -38,6 +40,7 @@ struct session {
     struct recorder *recorders; /* one per config.recordings */
     struct held_files held;
 
+    uint64_t headroom_due;
     bool stopping;
     bool skip_details;
     bool failed;
@@ -192,10 +195,28 @@ static bool has_work(const struct session *session)
     return epoll_wait(session->poller, events, COUNT_OF(events), 0) > 0;
 }
 
+/* Samples cannot be taken again, so sampling ends while there is still the memory to export them.
+ */
+static void check_headroom(struct session *session, uint64_t now)
+{
+    if (!session->sampler || session->stopping || now < session->headroom_due)
+        return;
+    session->headroom_due = now + HEADROOM_INTERVAL;
+    if (headroom_allows(2 * profile_bytes(session->profile)))
+        return;
+    struct error error;
+    error_set(&error, ERROR_FAILURE,
+              "memory is running out, so sampling stopped early; allow more with ulimit -v or -d, "
+              "or set a lower cap with --memory");
+    note_failure(session, &error);
+    session_stop(session);
+}
+
 void session_pump(struct session *session)
 {
-    uint64_t deadline = clock_now() + PUMP_BUDGET;
-    while (clock_now() < deadline && has_work(session)) {
+    uint64_t start = clock_now();
+    check_headroom(session, start);
+    while (clock_now() < start + PUMP_BUDGET && has_work(session)) {
         if (session->intake.feed)
             pump_stream(session);
         pump_recorders(session);
@@ -204,6 +225,7 @@ void session_pump(struct session *session)
 
 static bool start_threads(struct session *session, struct error *error)
 {
+    headroom_prepare();
     session->poller = epoll_create1(EPOLL_CLOEXEC);
     if (session->poller < 0)
         return FAIL(error, "cannot create an epoll descriptor: %s; raise `ulimit -n`",
@@ -273,7 +295,8 @@ struct session_status session_status(const struct session *session)
         .streaming = intake->source.input && input_progress(intake->source.input) < 0,
         .collecting = intake->source.worker.running || has_more_files(session),
         .naming = naming_is_behind(&intake->naming),
-        .finished = !intake->feed && !writing,
+        .finished = !intake->feed,
+        .writing = writing,
         .progress = progress(session),
         .failure = session->failed ? &session->failure : NULL,
     };

@@ -27,6 +27,7 @@ struct session_status {
     bool collecting;             /* the source has not ended */
     bool naming;                 /* some addresses still wait for their first names */
     bool finished;               /* the source has ended and every name has come */
+    bool writing;                /* a recording is not yet complete */
     double progress;             /* through the files, from 0 to 1; negative if unknown */
     const struct error *failure; /* of the source or a recording, or NULL */
 };
