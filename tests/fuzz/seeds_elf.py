@@ -47,10 +47,10 @@ def edit(folder, *arguments):
 
 def tiny_program(folder, *flags):
     """A program of four functions, each of 32 bytes, and the bounds of its code."""
-    start = 0x400100
+    start, names = 0x400100, ("_start", "a", "b", "leaf")
     (folder / "tiny.s").write_text("".join(
         f".globl {name}; .type {name},@function; {name}: .cfi_startproc; .skip 4, 0x90; call leaf;"
-        f".skip 23, 0x90; .cfi_endproc; .size {name},32\n" for name in ("_start", "a", "b", "leaf")))
+        f".skip 23, 0x90; .cfi_endproc; .size {name},32\n" for name in names))
     program = build(folder, "gcc", *SMALL, *flags, "-static", "tiny.s",
                     f"-Wl,--build-id=none,-Ttext={start:#x}")
     return program, start, start + 128
