@@ -46,7 +46,7 @@ static void forget_thread(struct tracer *tracer, uint32_t tid, bool lives)
     if (tracer->system_calls)
         callers_forget_thread(&tracer->system_calls->counter.callers, tid, lives);
     if (lives)
-        open_calls_thread(&tracer->log.open, tid)->calls.count = 0;
+        open_calls_clear(open_calls_thread(&tracer->log.open, tid));
     else
         open_calls_forget(&tracer->log.open, tid);
 }
@@ -61,7 +61,7 @@ static void see_record(struct record_watcher *watcher, const struct perf_record 
     } else if (record->type == PERF_RECORD_LOST) {
         /* An exit after the gap may belong to another call than the entry before it. */
         VEC_EACH (thread, &tracer->log.open.threads) {
-            thread->calls.count = 0;
+            open_calls_clear(thread);
             thread->system_call_time = 0;
         }
     }

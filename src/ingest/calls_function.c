@@ -66,9 +66,8 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
     callers_take_entry(&counter->callers, record, site);
     callers_count(&counter->callers, record, site, NULL);
     call.is_listed = call_log_admits(counter->log, record->time);
-    if (counter->is_timed)
-        open_calls_enter(thread, call);
-    else if (call.is_listed)
+    open_calls_enter(thread, call, counter->is_timed);
+    if (!counter->is_timed && call.is_listed)
         call_log_list(counter->log, record,
                       (struct call_record){.name = counter->tally.name,
                                            .depth = (uint32_t)thread->calls.count,

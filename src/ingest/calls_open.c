@@ -3,6 +3,7 @@
 enum {
     MOST_OPEN_CALLS = 256, /* the kernel itself follows no more than 64 */
     SMALLEST_PAGE = 4096,
+    TRAMPOLINE_STACK_BYTES = 24, /* that of x86-64 saves three registers */
 };
 
 struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
@@ -29,9 +30,11 @@ void open_calls_settle(struct calling_thread *thread, struct open_call *call)
     }
 }
 
-void open_calls_enter(struct calling_thread *thread, struct open_call call)
+void open_calls_enter(struct calling_thread *thread, struct open_call call, bool is_timed)
 {
-    if (thread->calls.count < MOST_OPEN_CALLS)
+    thread->latest = call;
+    thread->latest_has_ended = false;
+    if (is_timed && thread->calls.count < MOST_OPEN_CALLS)
         VEC_PUSH(&thread->calls, call);
 }
 
@@ -47,7 +50,8 @@ bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t
     }
     if (!found)
         return false;
-    *call = *found;
+    *call = thread->latest = *found;
+    thread->latest_has_ended = true;
     thread->calls.count = (size_t)(found - thread->calls.items);
     return true;
 }
@@ -71,6 +75,34 @@ uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, 
         if (call->frame == frame)
             return call->return_address;
     return 0;
+}
+
+static bool is_returning(const struct open_call *call, uint64_t sp)
+{
+    return sp <= call->frame && call->frame - sp <= TRAMPOLINE_STACK_BYTES;
+}
+
+const struct open_call *open_calls_in_passage(const struct open_calls *open, uint32_t tid,
+                                              uint64_t sp)
+{
+    uint32_t position = map_get(&open->index, tid, 0);
+    if (!position)
+        return NULL;
+    const struct calling_thread *thread = &open->threads.items[position - 1];
+    const struct open_call *latest = &thread->latest;
+    /* A function's first instruction runs in that page too, and may make a frame of any size. */
+    if (thread->latest_has_ended ? !is_returning(latest, sp) : sp > latest->frame)
+        latest = NULL;
+    if (thread->calls.count == 0 || !is_returning(&VEC_LAST(&thread->calls), sp))
+        return latest;
+    const struct open_call *innermost = &VEC_LAST(&thread->calls);
+    return !latest || latest->frame == innermost->frame ? innermost : NULL;
+}
+
+void open_calls_clear(struct calling_thread *thread)
+{
+    thread->calls.count = 0;
+    thread->latest = (struct open_call){0};
 }
 
 void open_calls_forget(struct open_calls *open, uint32_t tid)

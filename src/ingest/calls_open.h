@@ -19,7 +19,9 @@ struct open_call {
 struct calling_thread {
     uint32_t tid;
     VEC(struct open_call) calls; /* the outermost first */
-    uint64_t system_call_time;   /* 0 outside a system call */
+    struct open_call latest;     /* the last to begin or end, timed or not */
+    bool latest_has_ended;
+    uint64_t system_call_time; /* 0 outside a system call */
     uint64_t system_call_site;
     bool is_32_bit;
 };
@@ -39,8 +41,8 @@ struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid);
  */
 void open_calls_settle(struct calling_thread *thread, struct open_call *call);
 
-/* Notes an entry, after open_calls_settle(). */
-void open_calls_enter(struct calling_thread *thread, struct open_call call);
+/* Notes an entry, after open_calls_settle(). Only a timed call stays open. */
+void open_calls_enter(struct calling_thread *thread, struct open_call call, bool is_timed);
 
 /* Finds and ends the call that returns with the stack pointer `sp`. False if none was seen. */
 bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
@@ -51,6 +53,16 @@ void open_calls_note_recursion(struct calling_thread *thread, uint32_t function,
 
 /* The return address that a return probe has replaced in this frame, or 0. */
 uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame);
+
+/*
+ * The call whose entry or return a thread is making, when it is in the kernel's page for probes
+ * with the stack pointer `sp`. NULL unless exactly one call fits.
+ */
+const struct open_call *open_calls_in_passage(const struct open_calls *open, uint32_t tid,
+                                              uint64_t sp);
+
+/* Forgets a thread's calls, after which no return is paired with an earlier entry. */
+void open_calls_clear(struct calling_thread *thread);
 
 /* Forgets a thread. */
 void open_calls_forget(struct open_calls *open, uint32_t tid);

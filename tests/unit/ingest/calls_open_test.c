@@ -15,7 +15,7 @@ static void enter(struct calling_thread *thread, uint32_t function, uint64_t tim
     struct open_call call = {function, .time = time, .frame = frame,
                              .return_address = return_address};
     open_calls_settle(thread, &call);
-    open_calls_enter(thread, call);
+    open_calls_enter(thread, call, true);
 }
 
 /* The entry time of the call that returns, or 0. */
@@ -95,6 +95,42 @@ TEST(threads_stay_apart_when_others_exit)
     open_calls_free(&open);
 }
 
+/* The entry time of the call that a thread in the kernel's page is passing through, or 0. */
+static uint64_t passage(const struct open_calls *open, uint64_t sp)
+{
+    const struct open_call *call = open_calls_in_passage(open, 1, sp);
+    return call ? call->time : 0;
+}
+
+TEST(a_thread_in_the_kernels_page_belongs_to_the_one_call_that_fits)
+{
+    struct open_calls open = {0};
+    assert_int_equal(passage(&open, 900), 0);
+    struct calling_thread *thread = open_calls_thread(&open, 1);
+    enter(thread, FIRST, 10, 900, CALLER);
+    enter(thread, OTHER, 20, 800, CALLER);
+    assert_int_equal(passage(&open, 500), 20);
+    assert_int_equal(leave(thread, OTHER, 800), 20);
+    assert_int_equal(passage(&open, 500), 0);
+    assert_int_equal(passage(&open, 776), 20);
+    assert_int_equal(passage(&open, 876), 10);
+    open_calls_clear(thread);
+    assert_int_equal(passage(&open, 776), 0);
+    open_calls_free(&open);
+}
+
+TEST(of_two_returns_that_both_fit_neither_is_chosen)
+{
+    struct open_calls open = {0};
+    struct calling_thread *thread = open_calls_thread(&open, 1);
+    enter(thread, FIRST, 10, 900, CALLER);
+    enter(thread, FIRST, 20, 884, CALLER);
+    assert_int_equal(leave(thread, FIRST, 884), 20);
+    assert_int_equal(passage(&open, 876), 0);
+    assert_int_equal(passage(&open, 860), 20);
+    open_calls_free(&open);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +139,8 @@ int main(void)
         cmocka_unit_test(tail_calls_share_a_frame_and_its_return_address),
         cmocka_unit_test(kernel_calls_pair_without_frames),
         cmocka_unit_test(threads_stay_apart_when_others_exit),
+        cmocka_unit_test(a_thread_in_the_kernels_page_belongs_to_the_one_call_that_fits),
+        cmocka_unit_test(of_two_returns_that_both_fit_neither_is_chosen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
