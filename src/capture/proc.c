@@ -78,6 +78,20 @@ bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size
     return read_start(pid, tid, file, out, size) > 0;
 }
 
+void proc_list_children(pid_t pid, struct pid_list *list)
+{
+    char text[4096];
+    list->ids.count = 0;
+    read_start(pid, pid, "children", text, sizeof text);
+    /* A space follows each number, unless it was cut. */
+    for (char *at = text, *end;; at = end) {
+        long child = strtol(at, &end, 10);
+        if (end == at || *end != ' ')
+            return;
+        VEC_PUSH(&list->ids, (pid_t)child);
+    }
+}
+
 static bool parse_numbers(const char *text, uint64_t *numbers, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

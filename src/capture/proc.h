@@ -51,6 +51,10 @@ struct proc_schedule {
 void proc_list_processes(struct pid_list *list);
 bool proc_list_threads(pid_t pid, struct pid_list *list);
 
+/* Replaces the list's contents with the first children of a main thread, if the kernel lists them.
+ */
+void proc_list_children(pid_t pid, struct pid_list *list);
+
 /* The figures of one thread, or of the whole process if `tid` is 0. */
 bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
 

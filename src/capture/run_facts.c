@@ -28,6 +28,14 @@ static void emit_target(struct emitter *emitter, const struct target *target,
     buffer_free(&text);
 }
 
+static void warn_of_left_out(struct emitter *emitter, const struct target *target)
+{
+    char *warning = target_describe_left_out(target);
+    if (warning)
+        emit_notice(emitter, NOTICE_WARNING, "children", "%s", warning);
+    free(warning);
+}
+
 static void emit_machine(struct emitter *emitter, const struct machine *machine)
 {
     struct utsname system;
@@ -63,6 +71,7 @@ static void emit_method(struct emitter *emitter, const struct attachment *attach
 void emit_run_facts(const struct attachment *attachment, const struct target_spec *spec)
 {
     emit_target(attachment->emitter, attachment->target, spec);
+    warn_of_left_out(attachment->emitter, attachment->target);
     emit_machine(attachment->emitter, &attachment->machine);
     emit_method(attachment->emitter, attachment);
 }

@@ -4,7 +4,7 @@
 
 #include "capture/attachment.h"
 
-/* Emits the META_ records on the target, the machine and the way of sampling. */
+/* Emits the META_ records on the target, the machine and the way of sampling, and their caveat. */
 void emit_run_facts(const struct attachment *attachment, const struct target_spec *spec);
 
 #endif

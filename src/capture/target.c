@@ -118,6 +118,30 @@ void target_find_children(struct target *target)
     VEC_FREE(&pids.ids);
 }
 
+static bool has_child_left_out(const struct target *target, pid_t root)
+{
+    struct pid_list children = {0};
+    proc_list_children(root, &children);
+    bool found = false;
+    VEC_EACH (child, &children.ids)
+        found = found || (*child != getpid() && !target_has_thread(target, *child, *child) &&
+                          proc_live_thread(*child));
+    VEC_FREE(&children.ids);
+    return found;
+}
+
+char *target_describe_left_out(const struct target *target)
+{
+    if (target->kind != TARGET_PROCESSES || target->skips_refusals)
+        return NULL;
+    VEC_EACH (root, &target->roots.ids)
+        if (has_child_left_out(target, *root))
+            return xasprintf("process %d has children from before the attach, which are not "
+                             "watched; add them with -p %d,$(pgrep -d, -P %d)",
+                             *root, *root, *root);
+    return NULL;
+}
+
 static bool root_is_gone(const struct target *target, pid_t root)
 {
     if (target->exit_descriptor >= 0)

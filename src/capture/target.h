@@ -71,6 +71,12 @@ bool target_has_thread(const struct target *target, pid_t pid, pid_t tid);
 /* Searches /proc for such processes, for callers that get no FORK records. */
 void target_find_children(struct target *target);
 
+/*
+ * A warning if a process of -p has children from before the attach, as a server with workers does,
+ * since they are not watched. Otherwise NULL. The caller frees it.
+ */
+char *target_describe_left_out(const struct target *target);
+
 /* Whether all that was asked for has ended, whatever its children do. Never true of CPUs. */
 bool target_is_gone(struct target *target);
 

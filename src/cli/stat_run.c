@@ -5,6 +5,7 @@
 #include "capture/event_watchpoint.h"
 #include "capture/launch_load.h"
 #include "capture/usage.h"
+#include "cli/command.h"
 #include "cli/interrupts.h"
 
 #include <poll.h>
@@ -48,6 +49,14 @@ static bool locate_symbols(struct run *run, struct error *error)
            event_list_locate(&run->located, &run->target, error);
 }
 
+static void warn_of_left_out(const struct run *run)
+{
+    char *warning = target_describe_left_out(&run->target);
+    if (warning && !run->job->settings->quiet)
+        command_say("%s", warning);
+    free(warning);
+}
+
 static bool prepare(struct run *run, struct error *error)
 {
     const struct target_spec *spec = &run->job->settings->capture.target;
@@ -57,8 +66,10 @@ static bool prepare(struct run *run, struct error *error)
         machine_raise_descriptor_limit();
     if (!target_resolve(&run->target, spec, run->launch.pid, error))
         return false;
-    if (run->job->title.size == 0)
+    if (run->job->title.size == 0) {
         buffer_add_text(&run->job->title, run->target.name);
+        warn_of_left_out(run);
+    }
     run->job->style.title = buffer_text(&run->job->title);
     run->meter = usage_open(&run->target);
     return locate_symbols(run, error) &&

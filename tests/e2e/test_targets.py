@@ -134,6 +134,18 @@ class Attaching(TargetCase):
         self.assertEqual(pids_of(event), {first.pid, second.pid})
         self.assertIsNone(first.poll())
 
+    def test_children_from_before_the_attach_are_pointed_out_until_they_are_named(self):
+        parent = self.start("sh", "-c", "sleep 600 & echo $!; wait", stdout=subprocess.PIPE)
+        child = int(parent.stdout.readline())
+        if not Path(f"/proc/{parent.pid}/task/{parent.pid}/children").exists():
+            raise SkipTest("this kernel does not list a process's children")
+        cure = f"-p {parent.pid},$(pgrep -d, -P {parent.pid})"
+        for command in ("record", "stat"):
+            alone, both = (self.stacktop(command, "-p", pids, "true").stderr
+                           for pids in (parent.pid, f"{parent.pid},{child}"))
+            self.assertIn(cure, alone)
+            self.assertNotIn("children", both)
+
     def test_one_thread(self):
         target = self.crowd("pair")
         [event] = self.events("-t", thread_ids(target.pid)["right"], *BRIEFLY)
