@@ -1,7 +1,7 @@
 #include "binary/cfi.h"
 
 #include "base/arena.h"
-#include "base/map.h"
+#include "base/intern.h"
 #include "binary/cfi_go.h"
 #include "binary/cfi_guard.h"
 
@@ -13,6 +13,14 @@ enum {
     MOST_CACHED_RULES = 1 << 17,
     MOST_CACHED_ROWS = 1 << 13,
     MOST_OPERATIONS = 256,
+    FEWEST_RECENT_CALLS = 64,
+    MOST_RECENT_CALLS = 1 << 14,
+    FILE_BYTES_PER_RECENT_CALL = 2048,
+};
+
+struct recent_call {
+    uint32_t address;
+    uint32_t rule_number; /* index + 1, or 0 in a free entry */
 };
 
 struct cfi {
@@ -30,7 +38,11 @@ struct cfi {
     cfi_function_list functions;
 
     struct map rule_at; /* address to index + 1, as is row_at */
+    /* A file has few distinct rules, so with each kept once they stay in the CPU's cache. */
     VEC(struct cfi_rule) rules;
+    struct intern rule_numbers;
+    /* Leaves fill `rule_at`. This is far smaller, and has one place for an address. */
+    VEC(struct recent_call) recent_calls;
     struct map row_at;
     VEC(struct cfi_row) rows;
     struct arena row_storage;
@@ -42,6 +54,14 @@ struct cfi *cfi_new(const struct elf_file *file, struct cfi_registers registers)
     cfi->file = file;
     cfi->registers = registers;
     return cfi;
+}
+
+static void forget_rules(struct cfi *cfi)
+{
+    map_free(&cfi->rule_at);
+    VEC_FREE(&cfi->rules);
+    intern_free(&cfi->rule_numbers);
+    VEC_FREE(&cfi->recent_calls);
 }
 
 static void forget_rows(struct cfi *cfi)
@@ -60,8 +80,7 @@ void cfi_free(struct cfi *cfi)
     dwarf_end(cfi->debug);
     elf_end(cfi->debug_elf);
     VEC_FREE(&cfi->functions);
-    map_free(&cfi->rule_at);
-    VEC_FREE(&cfi->rules);
+    forget_rules(cfi);
     forget_rows(cfi);
     free(cfi);
 }
@@ -210,19 +229,55 @@ static struct cfi_rule look_up(struct cfi *cfi, uint64_t address)
     return rule;
 }
 
+static void add_recent_calls(struct cfi *cfi)
+{
+    size_t count = FEWEST_RECENT_CALLS;
+    while (count < MOST_RECENT_CALLS && count * FILE_BYTES_PER_RECENT_CALL < cfi->file->size)
+        count *= 2;
+    VEC_EXTEND(&cfi->recent_calls, count);
+}
+
+/* The index + 1 of the rule at an address. */
+static uint32_t rule_number_at(struct cfi *cfi, uint64_t address)
+{
+    uint32_t number = map_get(&cfi->rule_at, address, 0);
+    if (number)
+        return number;
+    if (cfi->rule_at.count == MOST_CACHED_RULES)
+        forget_rules(cfi);
+    struct cfi_rule rule = look_up(cfi, address);
+    int32_t key[] = {rule.cfa_offset, rule.return_offset, rule.frame_offset,
+                     rule.kind << 8 | rule.flags};
+    number = intern_add(&cfi->rule_numbers, key, sizeof key);
+    if (number > cfi->rules.count)
+        VEC_PUSH(&cfi->rules, rule);
+    map_put(&cfi->rule_at, address, 0, number);
+    return number;
+}
+
 struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address)
 {
-    uint32_t known = map_get(&cfi->rule_at, address, 0);
-    if (known)
-        return cfi->rules.items[known - 1];
-    if (cfi->rules.count == MOST_CACHED_RULES) {
-        map_clear(&cfi->rule_at);
-        cfi->rules.count = 0;
-    }
-    struct cfi_rule rule = look_up(cfi, address);
-    VEC_PUSH(&cfi->rules, rule);
-    map_put(&cfi->rule_at, address, 0, (uint32_t)cfi->rules.count);
-    return rule;
+    uint32_t number = rule_number_at(cfi, address);
+    return cfi->rules.items[number - 1];
+}
+
+/* Calls are a few bytes apart at least, and those of one function share a line of the cache. */
+static struct recent_call *place_of_call(const struct cfi *cfi, uint64_t address)
+{
+    return &cfi->recent_calls.items[(address / 4) & (cfi->recent_calls.count - 1)];
+}
+
+struct cfi_rule cfi_rule_at_call(struct cfi *cfi, uint64_t address)
+{
+    const struct recent_call *call = cfi->recent_calls.items ? place_of_call(cfi, address) : NULL;
+    if (call && call->address == address && call->rule_number)
+        return cfi->rules.items[call->rule_number - 1];
+    uint32_t number = rule_number_at(cfi, address);
+    if (!cfi->recent_calls.items)
+        add_recent_calls(cfi);
+    if (address <= UINT32_MAX)
+        *place_of_call(cfi, address) = (struct recent_call){(uint32_t)address, number};
+    return cfi->rules.items[number - 1];
 }
 
 static struct cfi_expression copy_expression(struct cfi *cfi, const Dwarf_Op *ops, size_t count)

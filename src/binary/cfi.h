@@ -81,6 +81,9 @@ void cfi_free(struct cfi *cfi);
 /* The rule at an ELF address, from Go's own tables, .eh_frame or .debug_frame. */
 struct cfi_rule cfi_rule_at(struct cfi *cfi, uint64_t address);
 
+/* As cfi_rule_at(), and quicker for the addresses of calls, which are few and recur. */
+struct cfi_rule cfi_rule_at_call(struct cfi *cfi, uint64_t address);
+
 /* The whole row at an ELF address, valid until the next call. NULL if there is none. */
 const struct cfi_row *cfi_row_at(struct cfi *cfi, uint64_t address);
 

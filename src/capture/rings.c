@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/prefetch.h"
 #include "base/units.h"
 #include "capture/perf_open.h"
 
@@ -19,7 +20,8 @@
 enum {
     SAMPLES_PER_RING = 16,
     BURST_FACTOR = 4,
-    WAKE_FRACTION = 4 /* the kernel wakes us when this part of a ring has filled */
+    WAKE_FRACTION = 4, /* the kernel wakes us when this part of a ring has filled */
+    AHEAD_BYTES = 768, /* a sample's fields, and the top of its stack */
 };
 
 static size_t page_size(void)
@@ -50,13 +52,22 @@ uint32_t rings_choose_dump(size_t ring_size)
     return (uint32_t)MIN(MAX(ring_size / SAMPLES_PER_RING, useful), LIMIT_DUMP_BYTES);
 }
 
+/*
+ * Waking with cold caches costs as much as ten samples do. So the largest usual ring may fill half,
+ * which leaves room for 32 more. One that is larger still was chosen to lose nothing.
+ */
+static size_t wake_bytes(size_t ring_size)
+{
+    return ring_size == LARGEST_RING ? ring_size / 2 : ring_size / WAKE_FRACTION;
+}
+
 /* The owner is an event on ourselves: one on the target would report POLLHUP once that exits. */
 static bool open_owners(struct rings *rings, const struct cpu_list *cpus, struct error *error)
 {
     VEC_EACH (cpu, &cpus->numbers) {
         struct perf_event_attr attr = perf_dummy_attr();
         attr.watermark = 1;
-        attr.wakeup_watermark = (uint32_t)(rings->size / WAKE_FRACTION);
+        attr.wakeup_watermark = (uint32_t)wake_bytes(rings->size);
         struct perf_place place = {.cpu = *cpu};
         int descriptor = perf_open(&attr, place, -1);
         if (descriptor < 0)
@@ -142,6 +153,20 @@ static bool peek(struct cpu_ring *ring, size_t size)
     return true;
 }
 
+/*
+ * Large records lie pages apart, so each would begin and end with a wait for memory. The one after
+ * `next` is likely to have the same size.
+ */
+static void fetch_ahead(const struct cpu_ring *ring, size_t size)
+{
+    size_t step = ring->next.left;
+    size_t offset = (size_t)((ring->tail + step) & (size - 1));
+    if (step < AHEAD_BYTES || ring->head - ring->tail < 2 * step || offset + step > size)
+        return;
+    prefetch_bytes(ring->data + offset, AHEAD_BYTES);
+    prefetch_bytes(ring->data + offset + step - 1, 1);
+}
+
 /* Gives back the room of what was read, and says whether the next record is due. */
 static bool advance(struct rings *rings, struct cpu_ring *ring, uint64_t horizon,
                     struct ring_reader *reader)
@@ -150,6 +175,7 @@ static bool advance(struct rings *rings, struct cpu_ring *ring, uint64_t horizon
     __atomic_store_n(&ring->control->data_tail, ring->tail, __ATOMIC_RELEASE);
     if (!has_next)
         return false;
+    fetch_ahead(ring, rings->size);
     ring->next_time = reader->time_of(reader, ring->next);
     /* A time far ahead is on another clock, as in a time namespace, and would never be due. */
     return ring->next_time <= horizon || ring->next_time - horizon > SECOND;

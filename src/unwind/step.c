@@ -26,10 +26,10 @@ struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, boo
 
 uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa)
 {
-    /* The trampoline is the first byte of its page. */
     struct return_restorer *restorer = walk->unwinder->restorer;
-    uint64_t pc =
-        restorer && word % (4 * KIB) == 0 ? restorer->find(restorer, walk->input->tid, cfa) : 0;
+    uint64_t pc = restorer && step_may_be_trampoline(word)
+                      ? restorer->find(restorer, walk->input->tid, cfa)
+                      : 0;
     return pc ? pc : word;
 }
 

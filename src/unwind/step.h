@@ -5,6 +5,10 @@
 
 #include "unwind/walk.h"
 
+enum {
+    MOST_FRAMES = 16384 /* more than the largest copy of a stack can hold */
+};
+
 struct walk {
     struct unwinder *unwinder;
     struct walk_input *input;
@@ -19,12 +23,24 @@ struct walk {
 /* The frame of a code address, with any signature taken off. */
 struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact);
 
+/* Whether a return probe may have put this word on the stack: its trampoline begins a page. */
+static inline bool step_may_be_trampoline(uint64_t word)
+{
+    return word % (4 * KIB) == 0;
+}
+
 /* The return address that a word on the stack stands for, which a return probe may have replaced.
  */
 uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa);
 
 /* Steps by a CFI_FROM_SP or CFI_FROM_FP rule. Only the stack and frame pointers stay known. */
 enum walk_end step_by_rule(struct walk *walk, struct cfi_rule rule);
+
+/*
+ * Adds callers for as long as step_by_rule() would find them with nothing unusual on the way, as it
+ * does for nearly all, and leaves the walk at the last. False if it made no step.
+ */
+bool step_while_plain(struct walk *walk);
 
 /* Steps by the whole row, which restores every register. */
 enum walk_end step_by_row(struct walk *walk);

@@ -4,8 +4,7 @@
 #include "unwind/step.h"
 
 enum {
-    MOST_FRAMES = 16384, /* more than the largest copy of a stack can hold */
-    MOST_SIGNAL_FRAMES = 64,
+    MOST_SIGNAL_FRAMES = 64
 };
 
 /* How a walk has gone so far. */
@@ -169,7 +168,12 @@ static enum walk_end walk_once(struct unwinder *unwinder, struct walk_input *inp
     unwinder->frames.count = 0;
     VEC_PUSH(&unwinder->frames, walk.frame);
     enum walk_end status = walk.frame.region ? WALK_GOES_ON : WALK_UNMAPPED;
+    bool may_hurry = !progress->by_rows && !unwinder->libunwind_only;
     while (status == WALK_GOES_ON) {
+        if (may_hurry && step_while_plain(&walk)) {
+            progress->in_libunwind = false;
+            progress->frame_pointer_steps = 0;
+        }
         status = step(&walk, progress);
         if (status == WALK_GOES_ON)
             status = arrive(&walk, progress);
