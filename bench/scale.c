@@ -74,7 +74,7 @@ static void load(struct profile *profile, uint64_t stack_count, uint64_t sample_
         emit_sample(&emitter, sample);
     }
     printf("%s stacks in %s nodes, %s samples\n", units_count(stack_count).text,
-           units_count(emitter.stacks.count).text, units_count(sample_count).text);
+           units_count(emitter.stacks.nodes.count).text, units_count(sample_count).text);
     free(stacks);
     emitter_free(&emitter);
     profile_feed_free(feed);

@@ -1,12 +1,25 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    OWN_MAPPING_BYTES = 256 * 1024
+};
+
 __attribute__((weak)) _Noreturn void out_of_memory(void)
 {
     abort();
+}
+
+/* Left alone, glibc raises this threshold as it goes, and its heaps then keep what was freed. */
+void alloc_prepare(void)
+{
+#ifdef M_MMAP_THRESHOLD
+    mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+#endif
 }
 
 static void *checked(void *memory)

@@ -9,6 +9,9 @@
 /* Called when memory runs out. The default aborts; the program replaces it at link time. */
 _Noreturn void out_of_memory(void);
 
+/* Makes large blocks go back to the system when they are freed. Call it once, at the start. */
+void alloc_prepare(void);
+
 /* Uninitialised memory. Release it, and all that follows, with free(). */
 NEVER_NULL void *xmalloc(size_t size);
 

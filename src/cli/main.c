@@ -49,6 +49,7 @@ static int run_command(const struct command *command, char *const *words, struct
 
 int main(int argc, char **argv)
 {
+    alloc_prepare();
     occupy_standard_descriptors();
     /* A closed pipe or a file size limit is then a write error, after which we can clean up. */
     signal(SIGPIPE, SIG_IGN);

@@ -4,7 +4,7 @@
 
 static const uint64_t SWEEP_INTERVAL = 500 * MILLISECOND;
 static const uint64_t EXIT_CHECK_INTERVAL = 10 * SECOND;
-static const size_t MOST_LIVE_TABLE_BYTES = 8 * MIB;
+static const size_t MOST_LIVE_TABLE_BYTES = 4 * MIB;
 static const size_t MOST_FILE_TABLE_BYTES = 256 * MIB;
 
 struct ingest *ingest_new(const struct ingest_options *options, struct emitter *emitter)

@@ -18,6 +18,12 @@ static inline void amount_add(struct amount *sum, struct amount more)
     sum->count += more.count;
 }
 
+/* What is left of `sum` without one of its parts. */
+static inline struct amount amount_less(struct amount sum, struct amount part)
+{
+    return (struct amount){sum.weight - part.weight, sum.count - part.count};
+}
+
 /* Whether there is neither weight nor a sample. */
 static inline bool amount_is_zero(struct amount amount)
 {

@@ -3,7 +3,8 @@
 #include "profile/usage.h"
 
 enum {
-    USUAL_INVERTED_LIMIT = 8 * 1000 * 1000
+    USUAL_INVERTED_LIMIT = 8 * 1000 * 1000,
+    CAP_BYTES_PER_INVERTED_NODE = 4096, /* it then takes some 5% of the cap */
 };
 
 struct analysis *analysis_new(struct profile *profile)
@@ -141,8 +142,22 @@ static uint64_t unsampled_time(const struct analysis *analysis, uint64_t sampled
     return counted > sampled ? counted - sampled : 0;
 }
 
+/* Memory is kept for the parts that the last answer was asked for, and only for those. */
+static void release_unused_parts(struct analysis *analysis)
+{
+    if (!analysis->has_rows) {
+        VEC_FREE(&analysis->table_scratch.subtrees);
+        VEC_FREE(&analysis->table_scratch.order);
+    }
+    if (analysis->tree.nodes.count == 0)
+        VEC_FREE(&analysis->tree.nodes);
+    if (analysis->inverted.nodes.count == 0)
+        VEC_FREE(&analysis->inverted.nodes);
+}
+
 static void forget_answer(struct analysis *analysis)
 {
+    release_unused_parts(analysis);
     analysis->self.count = analysis->shares.count = analysis->thread_paths.count = 0;
     analysis->tree.nodes.count = analysis->inverted.nodes.count = 0;
     analysis->has_rows = false;
@@ -190,7 +205,8 @@ struct table analysis_table(struct analysis *analysis)
 
 void analysis_limit_inverted_tree(struct analysis *analysis, size_t nodes)
 {
-    analysis->inverted_limit = nodes;
+    size_t cap = analysis->profile->cap.bytes;
+    analysis->inverted_limit = cap > 0 ? MIN(nodes, cap / CAP_BYTES_PER_INVERTED_NODE) : nodes;
 }
 
 struct profile *analysis_profile(const struct analysis *analysis)

@@ -103,7 +103,7 @@ struct tree analysis_tree(struct analysis *analysis);
  */
 struct tree analysis_inverted_tree(struct analysis *analysis);
 
-/* Prunes later inverted trees at about this many nodes, rather than at several million. */
+/* Prunes later inverted trees at about this many nodes, or fewer if the memory cap is low. */
 void analysis_limit_inverted_tree(struct analysis *analysis, size_t nodes);
 
 /* The profile that the analysis is of. */

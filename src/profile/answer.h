@@ -74,6 +74,9 @@ void tree_build(struct built_tree *tree, const struct profile *profile, const st
 /* Chains the children of every node in the order that `struct tree` promises. */
 void tree_link(struct tree_node *nodes, size_t count, const struct profile *profile);
 
+/* The label of a frame that stands for no code. */
+function_label tree_marker_label(struct profile *profile, const char *name, uint32_t flags);
+
 /* The key of a node's child. */
 uint64_t tree_child_key(uint64_t parent_key, function_label label);
 

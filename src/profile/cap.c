@@ -1,10 +1,15 @@
 /*
- * The memory cap. A profile keeps itself to half of it, because analyses need about as much again,
- * and so does a reduction while it runs. No reduction changes an event's total.
+ * The memory cap. It is meant for the whole process, so the profile leaves room for the tables and
+ * trees that are made from it, and for the rest of the program. No reduction changes an event's
+ * total.
  */
-#include "profile/model.h"
+#include "profile/footprint.h"
 
 #include "base/units.h"
+#include "profile/weight.h"
+
+/* Code, kernel rings, the sampler's tables, and the symbols of the kernel and a usual target. */
+#define REST_OF_PROGRAM (32 * MIB)
 
 static void explain(struct profile *profile)
 {
@@ -16,8 +21,9 @@ static void explain(struct profile *profile)
                       units_time(cap->merged_until - MIN(profile->origin, cap->merged_until)).text,
                       units_time(cap->time_step).text);
     if (cap->has_folded)
-        buffer_add_text(&text,
-                        ", rare stacks have lost their lines or are folded into " MARKER_OTHER);
+        buffer_add_text(
+            &text, ", rare stacks have lost their lines or have callers folded into " MARKER_OTHER
+                   " (so Children can be too low)");
     if (cap->has_lost_names)
         buffer_add_text(&text, ", new functions are shown as " MARKER_OTHER);
     buffer_add_text(&text, "; totals are exact, and a higher --memory keeps more");
@@ -37,17 +43,54 @@ static bool has_graph(const struct profile *profile)
     return false;
 }
 
+static void count_paths(struct profile *profile)
+{
+    struct path_counter counter = {0};
+    profile->cap.counted_paths = path_counter_update(&counter, &profile->detail);
+    profile->cap.counted_stacks = profile->detail.stacks.nodes.count;
+    path_counter_free(&counter);
+}
+
+/* Stacks that came after the last count are taken to be like those before it. */
+static size_t footprint(const struct profile *profile)
+{
+    const struct detail *detail = &profile->detail;
+    size_t paths = weight_share(profile->cap.counted_paths, detail->stacks.nodes.count,
+                                MAX(profile->cap.counted_stacks, 1));
+    return footprint_of_stacks(detail, paths) + locations_bytes(&detail->locations) +
+           threads_bytes(&detail->threads) + detail->log.bytes;
+}
+
 static void reduce(struct profile *profile, size_t room)
 {
     struct detail *detail = &profile->detail;
-    if (detail_bytes(detail) - detail->log.bytes > room / 2)
-        cap_fold_stacks(profile, room / 3);
-    if (detail->log.bytes > room / 3)
-        cap_merge_old_samples(profile, room / 4);
-    profile->cap.after_last = detail_bytes(detail);
+    if (footprint(profile) - detail->log.bytes > room / 3 * 2) {
+        cap_fold_stacks(profile, room / 2);
+        count_paths(profile);
+    }
+    if (detail->log.bytes > room / 4)
+        cap_merge_old_samples(profile, room / 6);
+    profile->cap.after_last = footprint(profile);
     profile->cap.recent_from = detail->log.count;
     profile->generation++;
     explain(profile);
+}
+
+/* The footprint that the detail may have. Under a low cap, the rest of the program is extra. */
+static size_t room_for_detail(const struct profile *profile)
+{
+    size_t cap = profile->cap.bytes;
+    size_t share = cap - MIN(REST_OF_PROGRAM, cap / 2);
+    size_t fixed = profile_bytes(profile) - detail_bytes(&profile->detail);
+    size_t room = share - MIN(fixed, share / 2);
+    return MAX(room, fixed / 2); /* a reduction costs a pass over the feeds' tables too */
+}
+
+/* What a stream still refers to cannot go, and must not cause one reduction after another. */
+static bool is_over(const struct profile *profile, size_t room)
+{
+    size_t last = profile->cap.after_last;
+    return footprint(profile) > MAX(room, last + last / 4);
 }
 
 void cap_enforce(struct profile *profile)
@@ -59,11 +102,10 @@ void cap_enforce(struct profile *profile)
         cap->has_lost_names = true;
         explain(profile);
     }
-    size_t held = detail_bytes(&profile->detail);
-    size_t fixed = profile_bytes(profile) - held;
-    size_t room = MAX(cap->bytes / 2 - MIN(fixed, cap->bytes / 2), cap->bytes / 4);
-    room = MAX(room, fixed / 2); /* a reduction costs a pass over the feeds' tables too */
-    /* What a stream still refers to cannot go, and must not cause one reduction after another. */
-    if (held > room && held > cap->after_last + cap->after_last / 4 && !has_graph(profile))
+    size_t room = room_for_detail(profile);
+    size_t uncounted = profile->detail.stacks.nodes.count - cap->counted_stacks;
+    if (uncounted > cap->counted_stacks / (is_over(profile, room) ? 8 : 1))
+        count_paths(profile);
+    if (is_over(profile, room) && !has_graph(profile))
         reduce(profile, room);
 }

@@ -1,29 +1,29 @@
 /*
  * Rebuilds the stacks within a budget, the most important first. As the budget runs out, a stack
- * is kept whole, then without addresses and lines, then as its known callers, [other] and its leaf,
- * then without the leaf, and at last with only the callers that many other stacks have.
+ * is kept whole, then without addresses and lines, and then folded: some of its outer callers,
+ * [other], and its leaf. The leaf goes last of all, so that self weights stay exact the longest.
  */
-#include "profile/model.h"
+#include "profile/footprint.h"
 
-/* Percentages of the budget, up to which each form is used. */
+/* Percentages of the budget, up to which each form may add to the tables. */
 enum {
-    WHOLE_UNTIL = 35,
-    FUNCTIONS_UNTIL = 65,
-    LEAVES_UNTIL = 80,
-    CALLERS_UNTIL = 90,
-    TRUNKS_UNTIL = 120,
+    WHOLE_UNTIL = 20,
+    FUNCTIONS_UNTIL = 45,
+    CALLERS_UNTIL = 55, /* folded under all of its callers that were kept for other stacks */
+    LIMBS_UNTIL = 95,
+    TRUNKS_UNTIL = 125,
+    LEAFLESS_UNTIL = 135,
     THREADS_SHARE = 10,
 };
 
-/* A trunk is a stack under which at least this fraction of the cells lie. */
+/* Limbs and trunks are the stacks under which at least these fractions of the cells lie. */
 enum {
-    TRUNK_FRACTION = 100
+    LIMB_FRACTION = 100,
+    TRUNK_FRACTION = 8,
 };
 
 /* What one entry costs, with the slack of its table. */
 enum {
-    NODE_BYTES = 28,
-    CELL_BYTES = 52,
     LOCATION_BYTES = 80,
     THREAD_BYTES = 200,
 };
@@ -44,10 +44,17 @@ enum form {
     FORM_FUNCTIONS,
 };
 
+/* The nearest limb and trunk at or above a stack. */
+struct support {
+    stack_id limb;
+    stack_id trunk;
+};
+
 struct rebuild {
     struct profile *profile;
     const struct detail *old;
     struct detail fresh;
+    struct path_counter paths;
     size_t budget;
     size_t kept_locations; /* whatever the stacks need */
     location_id other;
@@ -56,13 +63,13 @@ struct rebuild {
     thread_id *threads;
     cell_id *cells;
     VEC(stack_id) pending;
-    VEC(stack_id) trunks; /* by fresh stack: the nearest trunk at or above it */
+    VEC(struct support) supports; /* by fresh stack; empty until a stack needs one */
 };
 
-static bool has_room(const struct rebuild *rebuild, unsigned until_percent)
+static bool has_room(struct rebuild *rebuild, unsigned until_percent)
 {
     const struct detail *fresh = &rebuild->fresh;
-    size_t used = fresh->stacks.nodes.count * NODE_BYTES + fresh->cells.cells.count * CELL_BYTES +
+    size_t used = footprint_of_stacks(fresh, path_counter_update(&rebuild->paths, fresh)) +
                   (fresh->locations.locations.count - rebuild->kept_locations) * LOCATION_BYTES;
     return used < rebuild->budget / 100 * until_percent;
 }
@@ -150,7 +157,7 @@ static struct copy copy_stack(struct rebuild *rebuild, enum form form, stack_id 
         stack = rebuild->pending.items[--rebuild->pending.count];
         if (!copy.is_partial) {
             location_id location = copy_location(rebuild, form, nodes[stack].label,
-                                                 may_add || has_room(rebuild, LEAVES_UNTIL));
+                                                 may_add || has_room(rebuild, TRUNKS_UNTIL));
             stack_id child = may_add ? trie_child(&rebuild->fresh.stacks, copy.node, location)
                                      : trie_find(&rebuild->fresh.stacks, copy.node, location);
             copy = (struct copy){child != 0 ? child : copy.node, true, child == 0};
@@ -169,21 +176,7 @@ static bool is_wait(const struct rebuild *rebuild, location_id id)
                                              table->frames.items[location->first_frame].function));
 }
 
-/* The stack of `callers`, [other] and, if there is room or it marks a wait, the leaf of `old`. */
-static stack_id fold(struct rebuild *rebuild, stack_id callers, stack_id old)
-{
-    struct trie *stacks = &rebuild->fresh.stacks;
-    stack_id other = stacks->nodes.items[callers].label == rebuild->other
-                         ? callers
-                         : trie_child(stacks, callers, rebuild->other);
-    location_id leaf = rebuild->old->stacks.nodes.items[old].label;
-    if (old == 0 || (!has_room(rebuild, LEAVES_UNTIL) && !is_wait(rebuild, leaf)))
-        return other;
-    leaf = copy_location(rebuild, FORM_FUNCTIONS, leaf, true);
-    return leaf == rebuild->other ? other : trie_child(stacks, other, leaf);
-}
-
-static void find_trunks(struct rebuild *rebuild)
+static void find_supports(struct rebuild *rebuild)
 {
     const struct detail *fresh = &rebuild->fresh;
     const struct trie_node *nodes = fresh->stacks.nodes.items;
@@ -193,23 +186,61 @@ static void find_trunks(struct rebuild *rebuild)
         below[cell->stack]++;
     for (size_t node = count - 1; node > 0; node--)
         below[nodes[node].parent] += below[node];
-    VEC_PUSH(&rebuild->trunks, 0);
+    VEC_EXTEND(&rebuild->supports, count);
     for (stack_id node = 1; node < count; node++) {
-        bool is_trunk = below[node] > fresh->cells.cells.count / TRUNK_FRACTION;
-        stack_id trunk = is_trunk ? node : rebuild->trunks.items[nodes[node].parent];
-        VEC_PUSH(&rebuild->trunks, trunk);
+        struct support *support = &rebuild->supports.items[node];
+        *support = rebuild->supports.items[nodes[node].parent];
+        if (below[node] > fresh->cells.cells.count / LIMB_FRACTION)
+            support->limb = node;
+        if (below[node] > fresh->cells.cells.count / TRUNK_FRACTION)
+            support->trunk = node;
     }
     free(below);
 }
 
-/* There are few trunks, so they can keep their totals even when the budget is spent. */
-static stack_id nearest_trunk(struct rebuild *rebuild, stack_id callers)
+static struct support support_of(struct rebuild *rebuild, stack_id callers)
 {
-    if (rebuild->trunks.count == 0)
-        find_trunks(rebuild);
-    while (callers >= rebuild->trunks.count)
+    if (rebuild->supports.count == 0)
+        find_supports(rebuild);
+    while (callers >= rebuild->supports.count)
         callers = rebuild->fresh.stacks.nodes.items[callers].parent;
-    return has_room(rebuild, TRUNKS_UNTIL) ? rebuild->trunks.items[callers] : 0;
+    return rebuild->supports.items[callers];
+}
+
+/* Gives the cell the stack of `callers`, [other] and any leaf. False if there is no room for it. */
+static bool fold_under(struct rebuild *rebuild, struct cell *cell, stack_id callers,
+                       location_id leaf, bool may_add)
+{
+    struct trie *stacks = &rebuild->fresh.stacks;
+    const location_id ends[] = {rebuild->other, leaf};
+    cell->stack = callers;
+    for (size_t i = 0; i < COUNT_OF(ends) && ends[i] != 0; i++) {
+        if (ends[i] == rebuild->other && stacks->nodes.items[cell->stack].label == ends[i])
+            continue;
+        cell->stack = may_add ? trie_child(stacks, cell->stack, ends[i])
+                              : trie_find(stacks, cell->stack, ends[i]);
+        if (cell->stack == 0)
+            return false;
+    }
+    return may_add || cells_has(&rebuild->fresh.cells, cell);
+}
+
+/* Chooses the fullest form that the cell fits in, or that an earlier cell has paid for. */
+static void fold(struct rebuild *rebuild, struct cell *cell, stack_id callers, location_id old_leaf)
+{
+    bool marks_wait = is_wait(rebuild, old_leaf);
+    bool has_leaf_room = marks_wait || has_room(rebuild, TRUNKS_UNTIL);
+    location_id leaf = copy_location(rebuild, FORM_FUNCTIONS, old_leaf, has_leaf_room);
+    if (leaf != 0 && fold_under(rebuild, cell, callers, leaf, has_room(rebuild, CALLERS_UNTIL)))
+        return;
+    struct support support = support_of(rebuild, callers);
+    if (leaf != 0 &&
+        (fold_under(rebuild, cell, support.limb, leaf, has_room(rebuild, LIMBS_UNTIL)) ||
+         fold_under(rebuild, cell, support.trunk, leaf, has_room(rebuild, TRUNKS_UNTIL))))
+        return;
+    leaf = marks_wait ? leaf : 0;
+    if (!fold_under(rebuild, cell, support.limb, leaf, has_room(rebuild, LEAFLESS_UNTIL)))
+        fold_under(rebuild, cell, 0, leaf, true);
 }
 
 static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
@@ -220,12 +251,9 @@ static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
     struct copy copy = copy_stack(rebuild, form, old, has_room(rebuild, FUNCTIONS_UNTIL));
     rebuild->profile->cap.has_folded |= form != FORM_WHOLE;
     cell.stack = copy.node;
-    if (has_room(rebuild, CALLERS_UNTIL)) {
-        if (copy.is_partial)
-            cell.stack = fold(rebuild, copy.node, old);
-    } else if (copy.is_partial || !cells_has(&rebuild->fresh.cells, &cell)) {
-        cell.stack = fold(rebuild, nearest_trunk(rebuild, copy.node), old);
-    }
+    bool fits = has_room(rebuild, LIMBS_UNTIL) || cells_has(&rebuild->fresh.cells, &cell);
+    if (old != 0 && (copy.is_partial || !fits))
+        fold(rebuild, &cell, copy.node, rebuild->old->stacks.nodes.items[old].label);
     return cells_add(&rebuild->fresh.cells, &cell);
 }
 
@@ -280,6 +308,7 @@ void cap_fold_stacks(struct profile *profile, size_t budget)
     free(rebuild.threads);
     free(rebuild.cells);
     VEC_FREE(&rebuild.pending);
-    VEC_FREE(&rebuild.trunks);
+    VEC_FREE(&rebuild.supports);
+    path_counter_free(&rebuild.paths);
     free(ranked);
 }

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-/* A thread that waits this many times as long as it runs is idle. */
 enum {
-    IDLE_RATIO = 100
+    IDLE_RATIO = 100, /* a thread that waits this many times as long as it runs is idle */
+    BATCH_SAMPLES = 64,
 };
 
 static bool chunk_is_unaffected(const struct log_chunk *chunk, const struct selection *old,
@@ -18,18 +18,27 @@ static bool chunk_is_unaffected(const struct log_chunk *chunk, const struct sele
            chunk_is_within(chunk, old->bounds) && chunk_is_within(chunk, bounds);
 }
 
+/* Cells lie far apart in memory. Changing a batch of them lets the fetches overlap. */
 static void reselect_chunk(struct selection *selection, const struct log_chunk *chunk,
                            struct bounds bounds)
 {
-    uint64_t index = chunk->first;
-    for (struct log_reader reader = log_read(chunk); log_next(&reader); index++) {
-        struct amount *amount = &selection->amounts.items[reader.sample.cell];
-        amount_add(amount, sample_within(&reader.sample, bounds));
-        if (index < selection->samples_seen) {
-            struct amount before = sample_within(&reader.sample, selection->bounds);
-            amount->weight -= before.weight;
-            amount->count -= before.count;
+    struct log_reader reader = log_read(chunk);
+    for (uint32_t done = 0; done < chunk->count;) {
+        struct {
+            struct amount *amount;
+            struct amount change; /* wraps around where the amount falls */
+        } batch[BATCH_SAMPLES];
+        size_t size = 0;
+        for (; size < BATCH_SAMPLES && log_next(&reader); size++, done++) {
+            struct amount change = sample_within(&reader.sample, bounds);
+            if (chunk->first + done < selection->samples_seen)
+                change = amount_less(change, sample_within(&reader.sample, selection->bounds));
+            batch[size].amount = &selection->amounts.items[reader.sample.cell];
+            batch[size].change = change;
+            __builtin_prefetch(batch[size].amount, 1);
         }
+        for (size_t i = 0; i < size; i++)
+            amount_add(batch[i].amount, batch[i].change);
     }
 }
 

@@ -2,12 +2,12 @@
 #ifndef STACKTOP_PROFILE_MODEL_H
 #define STACKTOP_PROFILE_MODEL_H
 
+#include "base/trie.h"
 #include "profile/calls.h"
 #include "profile/code.h"
 #include "profile/graph.h"
 #include "profile/series.h"
 #include "profile/tables.h"
-#include "profile/trie.h"
 
 struct event {
     struct event_record record; /* its name is unique in the profile */
@@ -69,7 +69,9 @@ struct detail {
 
 struct cap {
     size_t bytes;          /* 0 for none */
-    size_t after_last;     /* what the detail held after the last reduction */
+    size_t after_last;     /* the detail's footprint after the last reduction */
+    size_t counted_stacks; /* when their paths were last counted */
+    size_t counted_paths;
     uint64_t recent_from;  /* the samples from this index on came since then */
     uint64_t time_step;    /* old samples are merged within steps of this length */
     uint64_t merged_until; /* the time of the last of those */
@@ -174,7 +176,7 @@ void feed_move(struct profile_feed *feed, struct location_table *fresh);
 /* Thins out the detail if the profile has outgrown its cap. */
 void cap_enforce(struct profile *profile);
 
-/* cap_stacks.c: rebuilds the stacks, threads and cells in about `budget` bytes. */
+/* cap_stacks.c: rebuilds the stacks, threads and cells with a footprint of about `budget`. */
 void cap_fold_stacks(struct profile *profile, size_t budget);
 
 /* cap_times.c: merges old samples until the log takes about `budget` bytes. */

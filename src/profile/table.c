@@ -7,22 +7,28 @@ struct label_row {
 };
 
 struct subtree {
-    struct amount total;
     uint32_t size; /* in nodes that have weight at or below them */
     uint32_t next; /* the next free place under this node in a depth-first order */
 };
 
 struct placed_node {
-    struct amount total;
-    uint32_t size;
     uint32_t row;
+    uint32_t size;
+    uint32_t weighted_node; /* 0 if it has no self weight, which saves fetching that */
+};
+
+/* An outermost occurrence of a row, whose subtree is being summed. */
+struct open_row {
+    uint32_t row;
+    uint32_t end; /* the place just past the subtree */
+    struct amount before;
 };
 
 /* Apart from the rows, so that the passes over all nodes touch little memory. */
 struct row_sum {
     struct amount self;
     struct amount total;
-    uint32_t counted_to; /* the end of the run of places that was last counted */
+    bool is_open;
 };
 
 struct builder {
@@ -34,6 +40,7 @@ struct builder {
     VEC(struct label_row) label_rows;
     struct map row_of_key; /* plus 1 */
     VEC(struct row_sum) sums;
+    VEC(struct open_row) open_rows;
 };
 
 static uint64_t mix_text(uint64_t hash, const char *text)
@@ -93,7 +100,6 @@ static uint32_t row_of_site(struct builder *builder, struct site site)
     }
     if (!(row.flags & FRAME_INLINED))
         builder->rows->items[number - 1].flags &= ~(uint32_t)FRAME_INLINED;
-    builder->sums.items[number - 1].counted_to = 0;
     return number - 1;
 }
 
@@ -112,13 +118,8 @@ static void measure(struct subtree *subtrees, const struct trie *trie, const str
 {
     for (size_t node = trie->nodes.count - 1; node > 0; node--) {
         __builtin_prefetch(&subtrees[trie_parent_behind(trie, node)]);
-        struct subtree *subtree = &subtrees[node];
-        amount_add(&subtree->total, self[node]);
-        if (amount_is_zero(subtree->total))
-            continue;
-        struct subtree *parent = &subtrees[trie->nodes.items[node].parent];
-        amount_add(&parent->total, subtree->total);
-        parent->size += ++subtree->size;
+        if (subtrees[node].size > 0 || !amount_is_zero(self[node]))
+            subtrees[trie->nodes.items[node].parent].size += ++subtrees[node].size;
     }
 }
 
@@ -135,22 +136,42 @@ static void assign_places(struct subtree *subtrees, const struct trie *trie)
     }
 }
 
-static void add_totals(struct builder *builder, const struct placed_node *order, uint32_t count)
+static void close_rows(struct builder *builder, uint32_t place, struct amount passed)
 {
-    for (uint32_t place = 0; place < count; place++) {
-        const struct placed_node *node = &order[place];
-        struct row_sum *sum = &builder->sums.items[node->row];
-        if (place < sum->counted_to)
-            continue;
-        sum->counted_to = place + node->size;
-        amount_add(&sum->total, node->total);
+    for (; builder->open_rows.count > 0; builder->open_rows.count--) {
+        const struct open_row *open = &VEC_LAST(&builder->open_rows);
+        if (open->end > place)
+            return;
+        struct row_sum *sum = &builder->sums.items[open->row];
+        amount_add(&sum->total, amount_less(passed, open->before));
+        sum->is_open = false;
     }
 }
 
 /*
- * In depth-first order a subtree is one run of places. So a node is a recursive occurrence of its
- * row exactly when it lies within the run that was last counted for that row.
+ * In depth-first order a subtree is one run of places, and its total is the self weight passed
+ * along that run. A node met while its row is open is recursion, and is counted already.
  */
+static void add_costs(struct builder *builder, const struct placed_node *order, uint32_t count,
+                      const struct amount *self)
+{
+    struct amount passed = {0};
+    for (uint32_t place = 0; place < count; place++) {
+        __builtin_prefetch(&self[order[MIN(place + TRIE_LOOKAHEAD, count - 1)].weighted_node]);
+        const struct placed_node *node = &order[place];
+        struct row_sum *sum = &builder->sums.items[node->row];
+        if (!sum->is_open)
+            VEC_PUSH(&builder->open_rows, (struct open_row){node->row, place + node->size, passed});
+        sum->is_open = true;
+        if (node->weighted_node != 0) {
+            amount_add(&sum->self, self[node->weighted_node]);
+            amount_add(&passed, self[node->weighted_node]);
+        }
+        if (node->size == 1)
+            close_rows(builder, place + 1, passed);
+    }
+}
+
 static void add_paths(struct builder *builder, const struct trie *trie, const struct amount *self)
 {
     struct table_scratch *scratch = &builder->analysis->table_scratch;
@@ -162,17 +183,15 @@ static void add_paths(struct builder *builder, const struct trie *trie, const st
     assign_places(subtrees, trie);
     VEC_RESERVE(&scratch->order, subtrees[0].size);
     struct placed_node *order = scratch->order.items;
-    for (size_t node = 1; node < trie->nodes.count; node++) {
+    for (uint32_t node = 1; node < trie->nodes.count; node++) {
         const struct subtree *subtree = &subtrees[node];
         __builtin_prefetch(&order[subtree[TRIE_LOOKAHEAD].next - subtree[TRIE_LOOKAHEAD].size], 1);
-        if (subtree->size == 0)
-            continue;
-        uint32_t row = row_of_label(builder, trie->nodes.items[node].label);
-        order[subtree->next - subtree->size] =
-            (struct placed_node){subtree->total, subtree->size, row};
-        amount_add(&builder->sums.items[row].self, self[node]);
+        if (subtree->size > 0)
+            order[subtree->next - subtree->size] =
+                (struct placed_node){row_of_label(builder, trie->nodes.items[node].label),
+                                     subtree->size, amount_is_zero(self[node]) ? 0 : node};
     }
-    add_totals(builder, order, subtrees[0].size);
+    add_costs(builder, order, subtrees[0].size, self);
 }
 
 /* No stack is in two threads, so the threads of one row can be added one after the other. */
@@ -252,5 +271,6 @@ void table_build(struct analysis *analysis, uint32_t group, row_vec *rows)
     VEC_SORT(rows, compare_rows);
     VEC_FREE(&builder.label_rows);
     VEC_FREE(&builder.sums);
+    VEC_FREE(&builder.open_rows);
     map_free(&builder.row_of_key);
 }

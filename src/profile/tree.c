@@ -1,10 +1,5 @@
 #include "profile/answer.h"
 
-/* Turning stacks over may take this many steps for each node that the limit allows. */
-enum {
-    STEPS_PER_INVERTED_NODE = 16
-};
-
 struct ranked_node {
     uint64_t weight;
     const char *name;
@@ -116,7 +111,7 @@ void tree_build(struct built_tree *tree, const struct profile *profile, const st
     tree_link(nodes, count, profile);
 }
 
-static function_label marker_label(struct profile *profile, const char *name, uint32_t flags)
+function_label tree_marker_label(struct profile *profile, const char *name, uint32_t flags)
 {
     struct function marker = {name, "", "", FRAME_MARKER | flags};
     return label_of(catalogue_function(&profile->catalogue, marker), false);
@@ -130,9 +125,9 @@ static void graft_under_threads(struct analysis *analysis, struct grafter *graft
             current = &analysis->shares.items[path->share];
             uint32_t root = 0;
             if (*current->thread.name)
-                root =
-                    trie_child(&grafter->into->trie, 0,
-                               marker_label(analysis->profile, current->thread.name, FRAME_THREAD));
+                root = trie_child(
+                    &grafter->into->trie, 0,
+                    tree_marker_label(analysis->profile, current->thread.name, FRAME_THREAD));
             grafter_start(grafter, root);
         }
         grafter_add(grafter, path->node, path->amount);
@@ -173,76 +168,4 @@ struct tree analysis_tree(struct analysis *analysis)
     if (analysis->tree.nodes.count == 0)
         build_top_down(analysis);
     return (struct tree){analysis->tree.nodes.items, analysis->tree.nodes.count};
-}
-
-struct inverter {
-    struct tree source;
-    struct weighted_paths paths;
-    size_t most_nodes;
-    uint64_t steps_left;
-    function_label other;
-    bool pruned;
-};
-
-/* Once the budget is spent, a stack follows the branches that exist and then ends in [other]. */
-static void invert_stack(struct inverter *inverter, node_id leaf)
-{
-    const struct tree_node *nodes = inverter->source.nodes;
-    struct trie *trie = &inverter->paths.trie;
-    uint32_t copy = 0;
-    for (node_id at = leaf; at != 0; at = nodes[at].parent) {
-        function_label label = label_of(nodes[at].function, nodes[at].flags & FRAME_INLINED);
-        uint32_t next = 0;
-        if (at == leaf || (inverter->steps_left > 0 && trie->nodes.count < inverter->most_nodes))
-            next = trie_child(trie, copy, label);
-        else if (inverter->steps_left > 0)
-            next = trie_find(trie, copy, label);
-        inverter->steps_left -= inverter->steps_left > 0;
-        copy = next != 0 ? next : trie_child(trie, copy, inverter->other);
-        if (next == 0) {
-            inverter->pruned = true;
-            break;
-        }
-    }
-    paths_add(&inverter->paths, copy,
-              (struct amount){nodes[leaf].cost.self, nodes[leaf].cost.self_samples});
-}
-
-static void build_inverted(struct analysis *analysis)
-{
-    struct inverter inverter = {
-        .source = analysis_tree(analysis),
-        .most_nodes = analysis->inverted_limit,
-        .steps_left = (uint64_t)analysis->inverted_limit * STEPS_PER_INVERTED_NODE,
-    };
-    ranking leaves = {0};
-    uint64_t frames = 0;
-    for (node_id node = 1; node < inverter.source.count; node++) {
-        const struct tree_node *leaf = &inverter.source.nodes[node];
-        if (leaf->cost.self == 0 && leaf->cost.self_samples == 0)
-            continue;
-        VEC_PUSH(&leaves, (struct ranked_node){leaf->cost.self, "", node});
-        frames += leaf->depth;
-    }
-    if (frames >= inverter.most_nodes) {
-        VEC_SORT(&leaves, compare_ranked);
-        inverter.other = marker_label(analysis->profile, MARKER_OTHER, 0);
-    }
-    trie_reset(&inverter.paths.trie);
-    VEC_EACH (leaf, &leaves)
-        invert_stack(&inverter, leaf->node);
-    VEC_FREE(&leaves);
-    paths_add(&inverter.paths, 0, (struct amount){0});
-    tree_build(&analysis->inverted, analysis->profile, &inverter.paths.trie,
-               inverter.paths.self.items);
-    analysis->inverted.pruned = inverter.pruned;
-    paths_free(&inverter.paths);
-}
-
-struct tree analysis_inverted_tree(struct analysis *analysis)
-{
-    struct built_tree *tree = &analysis->inverted;
-    if (tree->nodes.count == 0)
-        build_inverted(analysis);
-    return (struct tree){tree->nodes.items, tree->nodes.count, tree->pruned};
 }

@@ -137,13 +137,13 @@ location_id emit_marker(struct emitter *emitter, const char *name)
 
 stack_id emit_stack(struct emitter *emitter, stack_id parent, location_id location)
 {
-    stack_id id = map_get(&emitter->stacks, parent, location);
-    if (id == 0) {
-        id = (stack_id)emitter->stacks.count + 1;
-        map_put(&emitter->stacks, parent, location, id);
+    if (emitter->stacks.nodes.count == 0)
+        trie_reset(&emitter->stacks);
+    size_t known = emitter->stacks.nodes.count;
+    stack_id id = trie_child(&emitter->stacks, parent, location);
+    if (id >= known)
         emit_record(emitter,
                     &(struct record){.kind = RECORD_STACK, .stack = {id, parent, location}});
-    }
     return id;
 }
 
@@ -160,7 +160,7 @@ void emitter_flush(struct emitter *emitter)
 size_t emitter_bytes(const struct emitter *emitter)
 {
     return intern_bytes(&emitter->threads) + map_bytes(&emitter->addresses) +
-           intern_bytes(&emitter->named_keys) + map_bytes(&emitter->stacks);
+           intern_bytes(&emitter->named_keys) + trie_bytes(&emitter->stacks);
 }
 
 static void forget_epoch(struct emitter *emitter)
@@ -169,7 +169,7 @@ static void forget_epoch(struct emitter *emitter)
     map_free(&emitter->addresses);
     intern_free(&emitter->named_keys);
     VEC_FREE(&emitter->location_of_key);
-    map_free(&emitter->stacks);
+    trie_free(&emitter->stacks);
     emitter->last_location = 0;
 }
 

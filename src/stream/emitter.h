@@ -7,6 +7,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "base/trie.h"
 #include "stream/record.h"
 
 /* Starts as `{.sink = sink}`. */
@@ -24,7 +25,7 @@ struct emitter {
     struct map addresses;
     struct intern named_keys;
     VEC(location_id) location_of_key;
-    struct map stacks;
+    struct trie stacks; /* labelled with locations */
     struct buffer key;
 };
 

@@ -184,9 +184,10 @@ TEST(an_inverted_tree_is_pruned_without_losing_weight)
 {
     struct fixture fixture = analyse("a;b;c 9\nx;y;z;c 1\na;b 2", (struct query){0});
     expect_tree(fixture, analysis_inverted_tree(fixture.analysis), "b;a 2\nc;b;a 9\nc;z;y;x 1\n");
-    analysis_limit_inverted_tree(fixture.analysis, 6);
+    analysis_limit_inverted_tree(fixture.analysis, 7);
     analysis_update(fixture.analysis, &(struct query){0});
-    expect_tree(fixture, analysis_inverted_tree(fixture.analysis), "b;a 2\nc;[other] 1\nc;b;a 9\n");
+    expect_tree(fixture, analysis_inverted_tree(fixture.analysis),
+                "b;a 2\nc;b;a 9\nc;z;[other] 1\n");
     assert_true(analysis_inverted_tree(fixture.analysis).pruned);
     release(fixture);
 }

@@ -1,4 +1,4 @@
-#include "profile/trie.h"
+#include "base/trie.h"
 
 enum {
     MOST_LISTED_CHILDREN = 4

@@ -3,8 +3,8 @@
  * always lower than its child's, so whole-tree passes are plain loops. Most nodes have very few
  * children, which a short list finds without the cache miss of a hash table.
  */
-#ifndef STACKTOP_PROFILE_TRIE_H
-#define STACKTOP_PROFILE_TRIE_H
+#ifndef STACKTOP_BASE_TRIE_H
+#define STACKTOP_BASE_TRIE_H
 
 #include "base/map.h"
 #include "base/vec.h"
