@@ -19,6 +19,11 @@
 #include <errno.h>
 #include <fcntl.h>
 
+enum {
+    LISTED_BYTES = 200, /* of the names of modules that lack something */
+    STUB_BYTES = 256,   /* less code than this is only what the linker adds */
+};
+
 enum module_gap {
     LACKS_FILE,
     LACKS_CFI,
@@ -58,7 +63,7 @@ static bool check_access(const struct examination *exam)
 static void note_lack(struct examination *exam, enum module_gap gap, const char *path)
 {
     struct buffer *names = &exam->lacking[gap];
-    if (names->size < 200)
+    if (names->size < LISTED_BYTES)
         buffer_printf(names, "%s%.100s", names->size > 0 ? ", " : "", text_base_name(path));
     else if (!text_ends_with(buffer_text(names), "..."))
         buffer_add_text(names, ", ...");
@@ -84,7 +89,7 @@ static bool has_cfi(const struct elf_file *file)
                        ? function->end - function->start
                        : 0;
     VEC_FREE(&functions);
-    bool has_only_stubs = text && text->size < 256;
+    bool has_only_stubs = text && text->size < STUB_BYTES;
     return go_symbols_present(file) || has_only_stubs || covered > (text ? text->size / 4 : 0);
 }
 

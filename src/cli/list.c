@@ -21,6 +21,10 @@ static const struct family {
     [FAMILY_TRACEPOINT] = {"tracepoint", "tracepoints", "Tracepoints"},
 };
 
+enum {
+    DESCRIPTION_COLUMN = 32
+};
+
 struct listing {
     struct word_list patterns;
     struct event_list sources;
@@ -88,7 +92,7 @@ static void print_entry(FILE *out, const char *name, const char *alias, const ch
     struct buffer line = {0};
     buffer_printf(&line, "  %s%s%s", name, alias ? " or " : "", alias ? alias : "");
     if (description)
-        buffer_printf(&line, "%*s  %s", line.size < 32 ? (int)(32 - line.size) : 0, "",
+        buffer_printf(&line, "%*s  %s", MAX(DESCRIPTION_COLUMN - (int)line.size, 0), "",
                       description);
     text_write_safe(out, buffer_text(&line));
     fputc('\n', out);

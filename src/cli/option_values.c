@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "capture/rings.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -209,7 +210,6 @@ SETTER(set_call_graph)
 {
     enum {
         SMALLEST_DUMP = 8,
-        LARGEST_DUMP = 65528
     };
     static const struct choice methods[] = {
         {"auto", CALL_GRAPH_AUTO},   {"fp", CALL_GRAPH_FRAME_POINTER},
@@ -228,7 +228,7 @@ SETTER(set_call_graph)
     bool dumps = method->value == CALL_GRAPH_DWARF || method->value == CALL_GRAPH_LIBUNWIND;
     if (!dumps || !parse_size(size + 1, &bytes) || bytes < SMALLEST_DUMP || bytes > 64 * KIB)
         return refuse(option, value, "dwarf,BYTES with 8 to 65528 bytes", error);
-    settings->capture.dump_bytes = (uint32_t)MIN((bytes + 7) / 8 * 8, LARGEST_DUMP);
+    settings->capture.dump_bytes = (uint32_t)MIN((bytes + 7) / 8 * 8, LIMIT_DUMP_BYTES);
     return true;
 }
 

@@ -54,8 +54,7 @@ static struct cost_line *line_of(struct graph *graph, function_id function, uint
     return &graph->lines.items[id - 1];
 }
 
-/* callgrind_annotate would split a function by file, so a line of another file counts as unknown.
- */
+/* callgrind_annotate splits a function by file, so a line of another file counts as unknown. */
 static uint32_t line_number(const struct graph *graph, const struct visible_frame *frame)
 {
     const char *file = profile_function(graph->profile, frame->function)->file;

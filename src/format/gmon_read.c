@@ -142,8 +142,7 @@ static bool emit_times(struct gmon_reader *reader, event_id event)
     return counted > 0;
 }
 
-/* The second event, whose self weight is how often a function was called, has only exact figures.
- */
+/* The second event, whose self weight is how often a function was called, is exact. */
 static void emit_graph(struct gmon_reader *reader)
 {
     struct emitter *emitter = reader->emitter;

@@ -7,7 +7,7 @@
 #ifndef STACKTOP_FORMAT_PERF_SCRIPT_LINE_H
 #define STACKTOP_FORMAT_PERF_SCRIPT_LINE_H
 
-#include "base/span.h"
+#include "format/perf_script_frame.h"
 
 /* How much marks a line as a header, from least to most. */
 enum script_anchor {
@@ -34,19 +34,6 @@ struct script_origin {
     uint32_t cpu_plus_one;
 };
 
-struct script_frame {
-    uint64_t address;
-    struct span symbol; /* without its offset; empty if not printed, like the module */
-    struct span module;
-    bool inlined;
-};
-
-struct script_source {
-    struct span file; /* empty if perf did not know it */
-    uint32_t line;
-    bool inlined;
-};
-
 /* Takes any line apart as a header. `anchor` tells how believable that is. */
 struct script_header script_parse_header(struct span line);
 
@@ -56,20 +43,11 @@ struct script_origin script_parse_origin(struct span origin);
 /* Whether an event's name is that of a tracepoint, whose arguments follow it. */
 bool script_is_tracepoint(struct span event);
 
-/*
- * Removes from a header's tail the frame that a sample without a call chain has there, and
- * returns it. Empty if there is none.
- */
-struct span script_take_frame(struct span *tail, bool has_arguments);
+/* Whether a header holds the one frame of its sample. */
+bool script_has_frame(struct script_header header);
 
-/* Whether a line starts with an address that is padded as perf pads them. */
-bool script_starts_with_address(struct span line);
-
-/* Parses "ADDRESS SYMBOL+OFFSET (MODULE)". */
-bool script_parse_frame(struct span line, struct script_frame *frame);
-
-/* Parses the "FILE:LINE" that the srcline field puts under a frame. */
-bool script_parse_source(struct span line, struct script_source *source);
+/* Whether a line is a comment, as those of --header are. */
+bool script_is_comment(struct span line);
 
 /* Whether a line holds further fields of a sample, such as registers, that we have no use for. */
 bool script_is_extra(struct span line);

@@ -2,26 +2,11 @@
 #include "base/text.h"
 #include "format/format.h"
 #include "format/lines.h"
-#include "format/perf_script_line.h"
 #include "format/perf_script_stack.h"
+#include "format/perf_script_survey.h"
 #include "format/reading.h"
 #include "format/weight.h"
 #include "format/writers.h"
-
-enum {
-    SURVEYED_LINES = 500
-};
-
-/* What the head of a file shows about the fields that were printed. */
-struct survey {
-    size_t timed;   /* headers with a time */
-    size_t evented; /* headers with an event but no time */
-    size_t flat;    /* other headers that hold their sample's one frame */
-    size_t frames;
-    size_t chained; /* frames that can only be part of a call chain */
-    size_t others;
-    bool could_be_folded;
-};
 
 struct known_origin {
     thread_id thread;
@@ -32,8 +17,7 @@ struct script_reader {
     struct emitter *emitter;
     struct error *error;
     struct lines lines;
-    enum script_anchor anchor; /* the least that this file's headers have */
-    bool is_flat;              /* no anchor and no call chains: each line is a sample */
+    struct script_layout layout;
     struct script_stack stack;
 
     struct intern event_keys; /* an event's id is that of its key */
@@ -50,89 +34,6 @@ struct script_reader {
     struct sample_record sample;
     struct buffer arguments;
 };
-
-static bool is_comment(struct span line)
-{
-    line = span_trim_start(line);
-    return span_starts_with(line, "#") && (line.size == 1 || is_blank(line.at[1]));
-}
-
-static bool has_frame(struct script_header header)
-{
-    return script_take_frame(&header.tail, script_is_tracepoint(header.event)).size > 0;
-}
-
-/* Names in folded stacks can hold all that marks a header, but every line ends in a weight. */
-static bool is_like_folded(struct span line, struct script_header header)
-{
-    struct span stack = line;
-    struct decimal weight;
-    return decimal_parse(span_take_last_word(&stack), 0, &weight) &&
-           !script_starts_with_address(line) &&
-           (span_find(stack, ';') || (header.event.size == 0 && !has_frame(header)) ||
-            (header.anchor < ANCHOR_EVENT && !script_is_tracepoint(header.event)));
-}
-
-static void survey_line(struct survey *survey, const struct lines *lines,
-                        enum script_anchor *previous)
-{
-    struct script_header header = script_parse_header(lines->line);
-    struct script_frame frame;
-    struct script_source source;
-    bool is_frame = script_starts_with_address(lines->line) ||
-                    (*previous != ANCHOR_NONE && span_ends_with(lines->line, ")") &&
-                     script_parse_frame(lines->line, &frame));
-    survey->could_be_folded &= is_like_folded(lines->line, header);
-    if (header.anchor == ANCHOR_TIME) {
-        survey->timed++;
-    } else if (header.anchor == ANCHOR_EVENT || (header.anchor == ANCHOR_WORD && !is_frame)) {
-        bool is_sure =
-            has_frame(header) || script_is_tracepoint(header.event) ||
-            ((header.anchor == ANCHOR_EVENT || header.has_period) && header.tail.size == 0);
-        *(is_sure ? &survey->evented : &survey->others) += 1;
-    } else if (is_frame) {
-        survey->frames++;
-        survey->chained += lines->after_blank || lines->line.at[0] == '\t' ||
-                           lines->line.size - span_trim_start(lines->line).size > 16;
-        survey->evented += *previous == ANCHOR_WORD;
-        header.anchor = *previous == ANCHOR_NONE ? ANCHOR_NONE : ANCHOR_EVENT;
-    } else if (has_frame(header)) {
-        survey->flat++;
-    } else if (script_is_extra(lines->line) || script_parse_source(lines->line, &source)) {
-        return;
-    } else {
-        survey->others++;
-    }
-    *previous = header.anchor;
-}
-
-static struct survey survey_head(struct cursor head)
-{
-    struct survey survey = {.could_be_folded = true};
-    enum script_anchor previous = ANCHOR_NONE;
-    struct lines lines = lines_of_head(head);
-    for (size_t count = 0; count < SURVEYED_LINES && lines_next(&lines);) {
-        if (is_comment(lines.line) || line_is_chatter(lines.line))
-            continue;
-        survey_line(&survey, &lines, &previous);
-        count++;
-    }
-    return survey;
-}
-
-static enum likelihood perf_script_detect(struct cursor head)
-{
-    if (!reading_is_text(head.at, head.left))
-        return LIKELY_NOT;
-    struct survey survey = survey_head(head);
-    size_t known = survey.timed + survey.evented + survey.flat + survey.frames;
-    if (known > 0 && survey.could_be_folded)
-        return survey.timed == known && survey.others == 0 ? LIKELY_MAYBE : LIKELY_NOT;
-    if (known > 0 && known >= survey.others)
-        return LIKELY_YES;
-    bool has_banner = span_starts_with((struct span){(const char *)head.at, head.left}, "# ====");
-    return survey.timed > 0 || (has_banner && survey.others == 0) ? LIKELY_MAYBE : LIKELY_NOT;
-}
 
 /* Takes the facts of `perf script --header`, which are lines such as "# arch : x86_64". */
 static void read_comment(struct script_reader *reader, struct span line)
@@ -288,7 +189,8 @@ static bool is_frame(const struct script_reader *reader, struct script_header he
         return true;
     if (header.anchor >= ANCHOR_EVENT || (header.anchor == ANCHOR_WORD && header.tail.size == 0))
         return false;
-    if (reader->anchor == ANCHOR_NONE || (reader->anchor == ANCHOR_WORD && has_frame(header)))
+    if (reader->layout.anchor == ANCHOR_NONE ||
+        (reader->layout.anchor == ANCHOR_WORD && script_has_frame(header)))
         return header.anchor == ANCHOR_NONE && is_blank(line.at[0]) &&
                frame.symbol.size + frame.module.size > 0;
     return is_blank(line.at[0]) || frame.module.size > 0 || continues_chain(reader);
@@ -298,7 +200,7 @@ static bool read_frame(struct script_reader *reader)
 {
     /* With no header fields at all, only a blank line parts the samples. */
     bool is_parted = !reader->in_sample || (reader->lines.after_blank && has_chain(reader));
-    if (reader->anchor == ANCHOR_NONE && is_parted &&
+    if (reader->layout.anchor == ANCHOR_NONE && is_parted &&
         !begin_sample(reader, script_parse_header(span_of(""))))
         return false;
     if (!reader->in_sample) {
@@ -315,7 +217,7 @@ static bool is_source(const struct script_reader *reader)
 {
     struct script_source source;
     return reader->stack.places.count > 0 && VEC_LAST(&reader->stack.places).source == 0 &&
-           (is_blank(reader->lines.line.at[0]) || reader->anchor != ANCHOR_NONE) &&
+           (is_blank(reader->lines.line.at[0]) || reader->layout.anchor != ANCHOR_NONE) &&
            script_parse_source(reader->lines.line, &source);
 }
 
@@ -330,13 +232,17 @@ static bool precedes_frame(const struct lines *lines)
 /* Whether a line with little or nothing to mark it is a header, rather than a remark. */
 static bool is_plain_header(const struct script_reader *reader, struct script_header header)
 {
-    if (header.anchor < reader->anchor || line_is_chatter(reader->lines.line))
+    if (header.anchor < reader->layout.anchor || line_is_chatter(reader->lines.line))
         return false;
-    if (reader->is_flat)
-        return has_frame(header);
-    if (has_frame(header) || script_is_tracepoint(header.event) || precedes_frame(&reader->lines))
+    if (reader->layout.is_flat)
+        return script_has_frame(header);
+    if (script_has_frame(header) || script_is_tracepoint(header.event) ||
+        precedes_frame(&reader->lines))
         return true;
-    bool is_short = span_trim(header.origin).size <= 48 && header.tail.size == 0;
+    enum {
+        LONGEST_ORIGIN = 48 /* a thread's name, its ids and a CPU */
+    };
+    bool is_short = span_trim(header.origin).size <= LONGEST_ORIGIN && header.tail.size == 0;
     return is_short && (reader->has_samples || reader->in_sample || header.has_period);
 }
 
@@ -345,17 +251,17 @@ static bool read_line(struct script_reader *reader)
     struct span line = reader->lines.line;
     if (continues_chain(reader) && script_stack_add_known(&reader->stack, line))
         return true;
-    if (is_comment(line)) {
+    if (script_is_comment(line)) {
         read_comment(reader, line);
         return true;
     }
     if (line.at[0] == '\t' && script_starts_with_address(line) && continues_chain(reader))
         return read_frame(reader);
     struct script_header header = script_parse_header(line);
-    if (header.anchor != ANCHOR_TIME && !reader->is_flat && is_frame(reader, header))
+    if (header.anchor != ANCHOR_TIME && !reader->layout.is_flat && is_frame(reader, header))
         return read_frame(reader);
     if (header.anchor == ANCHOR_TIME ||
-        (header.anchor == ANCHOR_EVENT && (header.tail.size == 0 || has_frame(header))))
+        (header.anchor == ANCHOR_EVENT && (header.tail.size == 0 || script_has_frame(header))))
         return begin_sample(reader, header);
     if (script_is_extra(line))
         return true;
@@ -388,14 +294,9 @@ static bool perf_script_read(struct input *input, const struct read_options *opt
     struct cursor head;
     if (!input_head(input, &head, error))
         return false;
-    struct survey survey = survey_head(head);
-    struct script_reader reader = {.emitter = emitter, .error = error, .stack.emitter = emitter};
-    if (survey.timed > 0 || survey.evented + survey.flat + survey.frames == 0)
-        reader.anchor = ANCHOR_TIME;
-    else if (survey.evented > 0 && survey.evented >= survey.flat)
-        reader.anchor = ANCHOR_WORD;
-    else
-        reader.is_flat = survey.chained == 0 || survey.flat > survey.frames;
+    struct script_layout layout = script_survey(head);
+    struct script_reader reader = {
+        .emitter = emitter, .error = error, .layout = layout, .stack.emitter = emitter};
     reader.lines = lines_of_input(input);
     bool done = read_lines(&reader);
     script_stack_free(&reader.stack);

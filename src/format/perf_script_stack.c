@@ -1,7 +1,7 @@
 #include "format/perf_script_stack.h"
 
 #include "base/text.h"
-#include "format/perf_script_line.h"
+#include "format/perf_script_frame.h"
 #include "format/reading.h"
 
 #include <inttypes.h>
@@ -48,7 +48,7 @@ bool script_stack_add_source(struct script_stack *stack, struct span line, struc
 }
 
 /* A location while its frames are gathered, outermost first. */
-struct draft {
+struct open_location {
     struct frame frames[LIMIT_INLINE_DEPTH];
     uint32_t count;
     module_id module;
@@ -57,58 +57,59 @@ struct draft {
     struct arena texts;
 };
 
-static void choose_module(struct draft *draft, struct emitter *emitter, struct script_frame frame)
+static void choose_module(struct open_location *location, struct emitter *emitter,
+                          struct script_frame frame)
 {
     bool is_unknown = frame.module.size == 0 || span_is(frame.module, "[unknown]");
     const char *path =
-        is_unknown ? "" : arena_copy(&draft->texts, frame.module.at, frame.module.size);
+        is_unknown ? "" : arena_copy(&location->texts, frame.module.at, frame.module.size);
     enum module_kind kind = reading_module_kind(frame.module);
     /* Kernel modules go by labels such as [nf_tables], and some kernels by any name at all. */
     if (kind == MODULE_FILE && frame.address >= FIRST_KERNEL_ADDRESS)
         kind = MODULE_KERNEL;
-    draft->module_name = text_base_name(path);
-    draft->module_flags = reading_module_flags(kind);
+    location->module_name = text_base_name(path);
+    location->module_flags = reading_module_flags(kind);
     if (!is_unknown || kind == MODULE_KERNEL)
-        draft->module = emit_module_path(emitter, kind, is_unknown ? "[kernel]" : path);
+        location->module = emit_module_path(emitter, kind, is_unknown ? "[kernel]" : path);
 }
 
-static void add_frame(struct draft *draft, struct span name, uint32_t flags)
+static void add_frame(struct open_location *location, struct span name, uint32_t flags)
 {
-    flags |= reading_name_flags(name) | (draft->count > 0 ? FRAME_INLINED : 0);
-    flags |= flags & FRAME_MARKER ? 0 : draft->module_flags;
-    if (draft->count < LIMIT_INLINE_DEPTH)
-        draft->frames[draft->count++] =
-            (struct frame){.name = arena_copy(&draft->texts, name.at, name.size), .flags = flags};
+    flags |= reading_name_flags(name) | (location->count > 0 ? FRAME_INLINED : 0);
+    flags |= flags & FRAME_MARKER ? 0 : location->module_flags;
+    if (location->count < LIMIT_INLINE_DEPTH)
+        location->frames[location->count++] = (struct frame){
+            .name = arena_copy(&location->texts, name.at, name.size), .flags = flags};
 }
 
 /* Without symbols, an unknown place is its address. Among symbols, it is all its module's rest. */
-static void add_unnamed(struct draft *draft, struct script_frame frame)
+static void add_unnamed(struct open_location *location, struct script_frame frame)
 {
-    const char *module = draft->module_name;
+    const char *module = location->module_name;
     char *name = frame.symbol.size == 0
                      ? xasprintf("%.255s%s0x%" PRIx64, module, *module ? "+" : "", frame.address)
                      : xasprintf("[%s]", *module ? module : "unknown");
-    add_frame(draft, span_of(name), FRAME_UNNAMED);
+    add_frame(location, span_of(name), FRAME_UNNAMED);
     free(name);
 }
 
-static void add_symbol(struct draft *draft, struct script_frame frame)
+static void add_symbol(struct open_location *location, struct script_frame frame)
 {
     struct span name = frame.symbol;
     if (name.size == 0 || span_is(name, "[unknown]")) {
-        add_unnamed(draft, frame);
+        add_unnamed(location, frame);
         return;
     }
     /* Java's map agents write inlined calls as Outer::method->Inner::method. */
-    while (draft->module_flags & FRAME_JIT) {
+    while (location->module_flags & FRAME_JIT) {
         const char *arrow = span_find_text(name, "->");
         struct span outer = span_between(name.at, arrow ? arrow : name.at);
         if (!span_find_text(outer, "::") || span_ends_with(outer, "operator"))
             break;
-        add_frame(draft, outer, 0);
+        add_frame(location, outer, 0);
         name = span_after(name, outer.size + strlen("->"));
     }
-    add_frame(draft, name, 0);
+    add_frame(location, name, 0);
 }
 
 static struct script_source source_of(const struct script_stack *stack, struct script_place place)
@@ -126,23 +127,23 @@ static struct script_source source_of(const struct script_stack *stack, struct s
 static location_id define_location(struct script_stack *stack, const struct script_place *places,
                                    size_t count)
 {
-    struct draft draft = {0};
+    struct open_location location = {0};
     struct script_frame frame = {0};
     for (size_t i = count; i-- > 0;) {
         script_parse_frame(span_of_interned(&stack->frame_lines, places[i].frame), &frame);
-        if (draft.count == 0)
-            choose_module(&draft, stack->emitter, frame);
-        add_symbol(&draft, frame);
+        if (location.count == 0)
+            choose_module(&location, stack->emitter, frame);
+        add_symbol(&location, frame);
         struct script_source source = source_of(stack, places[i]);
-        struct frame *added = &draft.frames[draft.count - 1];
+        struct frame *added = &location.frames[location.count - 1];
         added->line = source.line;
         if (source.file.size > 0)
-            added->file = arena_copy(&draft.texts, source.file.at, source.file.size);
+            added->file = arena_copy(&location.texts, source.file.at, source.file.size);
     }
-    location_id location = emit_named(stack->emitter, draft.module, frame.address,
-                                      (struct frame_list){draft.frames, draft.count});
-    arena_free(&draft.texts);
-    return location;
+    location_id id = emit_named(stack->emitter, location.module, frame.address,
+                                (struct frame_list){location.frames, location.count});
+    arena_free(&location.texts);
+    return id;
 }
 
 static location_id location_of(struct script_stack *stack, const struct script_place *places,

@@ -111,8 +111,7 @@ bool reading_is_text(const void *bytes, size_t size)
 {
     enum {
         JUDGED_BYTES = 4096,
-        BYTES_PER_CONTROL =
-            16, /* names may hold a few control codes; binary data is full of them */
+        BYTES_PER_CONTROL = 16, /* names may hold a few; binary data is full of them */
     };
     const unsigned char *text = bytes;
     size = MIN(size, (size_t)JUDGED_BYTES);

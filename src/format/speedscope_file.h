@@ -1,5 +1,4 @@
-/* A speedscope file in memory. Its keys come in any order, so nothing can be sent before its end.
- */
+/* A speedscope file in memory. Its keys come in any order, so it is read whole first. */
 #ifndef STACKTOP_FORMAT_SPEEDSCOPE_FILE_H
 #define STACKTOP_FORMAT_SPEEDSCOPE_FILE_H
 

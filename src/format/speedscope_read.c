@@ -7,7 +7,7 @@
 #include "format/writers.h"
 
 /* An event while the profiles that share it are surveyed. */
-struct measure {
+struct unit_event {
     struct event_record event;
     struct decimal total;
 };
@@ -17,7 +17,7 @@ struct speedscope_reader {
     struct emitter *emitter;
     struct error *error;
     struct intern event_names; /* an event's id is that of its name */
-    VEC(struct measure) measures;
+    VEC(struct unit_event) events;
     VEC(stack_id) stacks;   /* by node id */
     location_id *locations; /* by frame, once needed */
 };
@@ -40,15 +40,15 @@ static struct event_record describe_unit(const char *unit)
                                  .unit = text_equal(unit, UNIT_BYTES) ? UNIT_BYTES : UNIT_COUNT};
 }
 
-static struct measure *measure_of(struct speedscope_reader *reader,
-                                  const struct speedscope_profile *profile)
+static struct unit_event *event_of(struct speedscope_reader *reader,
+                                   const struct speedscope_profile *profile)
 {
-    struct measure fresh = {.event = describe_unit(profile->unit)};
+    struct unit_event fresh = {.event = describe_unit(profile->unit)};
     fresh.event.flags = EVENT_HAS_COUNTS;
     uint32_t id = intern_add(&reader->event_names, fresh.event.name, strlen(fresh.event.name));
-    if (id > reader->measures.count)
-        VEC_PUSH(&reader->measures, fresh);
-    return &reader->measures.items[id - 1];
+    if (id > reader->events.count)
+        VEC_PUSH(&reader->events, fresh);
+    return &reader->events.items[id - 1];
 }
 
 /* Rounds running sums rather than each time, so that thirds of a second still add up. */
@@ -73,15 +73,15 @@ static bool survey_profile(struct speedscope_reader *reader, struct speedscope_p
     if (profile->unit && unit_is_time(span_of(profile->unit), &shift) &&
         !convert_to_nanoseconds(profile, (unsigned)shift))
         return reading_fail_overflow(reader->error);
-    struct measure *measure = measure_of(reader, profile);
+    struct unit_event *shared = event_of(reader, profile);
     VEC_EACH (weight, &profile->weights) {
-        if (!decimal_add(&measure->total, *weight))
+        if (!decimal_add(&shared->total, *weight))
             return reading_fail_overflow(reader->error);
-        measure->event.decimals = MAX(measure->event.decimals, decimal_places(*weight));
+        shared->event.decimals = MAX(shared->event.decimals, decimal_places(*weight));
     }
     if (profile->is_evented)
-        measure->event.flags &= ~(uint32_t)EVENT_HAS_COUNTS;
-    return reading_check_events(reader->measures.count, reader->error);
+        shared->event.flags &= ~(uint32_t)EVENT_HAS_COUNTS;
+    return reading_check_events(reader->events.count, reader->error);
 }
 
 static bool define_events(struct speedscope_reader *reader)
@@ -95,10 +95,10 @@ static bool define_events(struct speedscope_reader *reader)
             shown = profile;
     }
     if (shown)
-        measure_of(reader, shown)->event.flags |= EVENT_IS_DEFAULT;
-    VEC_EACH (measure, &reader->measures) {
-        measure->event.decimals = decimal_places_that_fit(measure->total, measure->event.decimals);
-        measure->event.id = emit_event(reader->emitter, measure->event);
+        event_of(reader, shown)->event.flags |= EVENT_IS_DEFAULT;
+    VEC_EACH (shared, &reader->events) {
+        shared->event.decimals = decimal_places_that_fit(shared->total, shared->event.decimals);
+        shared->event.id = emit_event(reader->emitter, shared->event);
     }
     return true;
 }
@@ -153,7 +153,7 @@ static bool define_stacks(struct speedscope_reader *reader)
 
 static void emit_profile(struct speedscope_reader *reader, const struct speedscope_profile *profile)
 {
-    const struct event_record *event = &measure_of(reader, profile)->event;
+    const struct event_record *event = &event_of(reader, profile)->event;
     struct sample_record sample = {.event = event->id};
     sample.count = (event->flags & EVENT_HAS_COUNTS) != 0;
     struct thread_record thread = profile->thread;
@@ -182,7 +182,7 @@ static bool speedscope_read(struct input *input, const struct read_options *opti
         emit_meta(emitter, META_RECORDER, "%s", reader.file.exporter);
     speedscope_file_free(&reader.file);
     intern_free(&reader.event_names);
-    VEC_FREE(&reader.measures);
+    VEC_FREE(&reader.events);
     VEC_FREE(&reader.stacks);
     free(reader.locations);
     return done;

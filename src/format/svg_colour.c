@@ -1,8 +1,7 @@
 #include "base/text.h"
 #include "format/svg_graph.h"
 
-/* Warm for the program, cool for the kernel: apart also for colour-blind eyes. Black reads on all.
- */
+/* Warm for the program and cool for the kernel, which colour-blind eyes tell apart too. */
 static const struct {
     const char *name;
     uint32_t palest;

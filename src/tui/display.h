@@ -16,7 +16,7 @@ struct display *display_open(const struct palette *palette, bool ascii, struct e
 /* A blank pane of the terminal's present size, to draw the next frame into. */
 struct pane display_begin(struct display *display);
 
-/* Shows that frame. */
+/* Shows the frame that was drawn since display_begin(). */
 void display_show(struct display *display);
 
 /* Gives the terminal back for a while. The next frame takes it again. */

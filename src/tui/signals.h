@@ -33,11 +33,10 @@ void signals_suspend(void);
 /* Gives the signals back. */
 void signals_close(struct signals *signals);
 
-/* From now on, a crash or tui_emergency_restore() writes `undo` and sets `modes` on the terminal.
- */
+/* Makes a crash or tui_emergency_restore() write `undo` to the terminal, and set its `modes`. */
 void signals_arm_rescue(const struct termios *modes, const char *undo);
 
-/* Ends that. */
+/* Leaves the terminal alone again in a crash. */
 void signals_disarm_rescue(void);
 
 #endif
