@@ -47,7 +47,7 @@ src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
 BENCHMARKS = bench/churn bench/unwind bench/scale
 EXTRA_PROGRAMS = $(BENCHMARKS)
-EXTRA_DIST += bench/run bench/measure.py bench/workloads.py
+EXTRA_DIST += bench/run bench/cycles.py bench/measure.py bench/workloads.py
 CLEANFILES += $(BENCHMARKS)
 bench_churn_LDADD =
 bench_scale_LDADD = $(stacktop_LDADD)

@@ -74,6 +74,13 @@ class Terminal:
                 break
         return time.monotonic() - self.started
 
+    def quit(self):
+        """Presses q, and returns the exit status."""
+        os.write(self.master, b"q")
+        with contextlib.suppress(OSError):  # reading fails once the program has gone
+            self.watch(60)
+        return self.process.wait(60)
+
 
 def interleaved(rounds, *trials):
     """Runs the trials in turn, round after round, and returns each one's results."""
