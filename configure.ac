@@ -107,6 +107,8 @@ dnl libdebuginfod pulls in curl and TLS, which would slow every start, so it is 
 STACKTOP_OPTION([DEBUGINFOD], [debuginfod], [libdebuginfod-dev], [debuginfod downloads],
     [AC_CHECK_HEADER([elfutils/debuginfod.h], [AC_SEARCH_LIBS([dlopen], [dl], [found=yes])])])
 
+AC_SEARCH_LIBS([timer_create], [rt])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test $have_cmocka = yes])
 

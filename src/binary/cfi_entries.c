@@ -4,6 +4,11 @@
 #include <elfutils/libdw.h>
 #include <gelf.h>
 
+enum {
+    /* Real ones have about 30. Each is read again for every function that shares it. */
+    MOST_COMMON_BYTES = 512
+};
+
 struct frame_section frame_section_at(Elf *elf, size_t index, bool is_eh_frame)
 {
     struct frame_section section = {(const unsigned char *)elf_getident(elf, NULL),
@@ -80,6 +85,15 @@ static int read_entry(const struct frame_section *section, uint64_t offset, Dwar
     return dwarf_next_cfi(section->ident, section->data, section->is_eh_frame, offset, next, entry);
 }
 
+static bool is_short(const struct frame_section *section, uint64_t offset)
+{
+    struct cursor bytes =
+        frame_section_cursor(section, section->data->d_buf, section->data->d_size);
+    cursor_take(&bytes, offset);
+    uint32_t length = cursor_u32(&bytes);
+    return (length == DWARF3_LENGTH_64_BIT ? cursor_u64(&bytes) : length) <= MOST_COMMON_BYTES;
+}
+
 /* In the order that compilers write them. The last three have no data. */
 static bool are_known(const char *letters)
 {
@@ -118,8 +132,11 @@ enum entry_kind frame_section_next(const struct frame_section *section, uint64_t
     if (result > 0 || next <= *offset || next > section->data->d_size)
         return ENTRY_NONE;
     *offset = next;
-    if (result < 0 || dwarf_cfi_cie_p(&own) ||
-        read_entry(section, own.fde.CIE_pointer, &next, &common) != 0 || !dwarf_cfi_cie_p(&common))
+    if (result < 0 || dwarf_cfi_cie_p(&own))
+        return ENTRY_OTHER;
+    if (!is_short(section, own.fde.CIE_pointer))
+        return ENTRY_OVERSIZED;
+    if (read_entry(section, own.fde.CIE_pointer, &next, &common) != 0 || !dwarf_cfi_cie_p(&common))
         return ENTRY_OTHER;
     return describe(section, &own.fde, &common.cie, entry) ? ENTRY_OF_FUNCTION : ENTRY_OTHER;
 }

@@ -28,6 +28,7 @@ enum entry_kind {
     ENTRY_NONE, /* the end of the section, or damage that hides the next entry */
     ENTRY_OTHER,
     ENTRY_OF_FUNCTION,
+    ENTRY_OVERSIZED, /* of a function, but the part that it shares is too long to read */
 };
 
 /* A section by its index, unpacked if need be. */

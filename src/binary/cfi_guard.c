@@ -96,7 +96,8 @@ bool cfi_guard_allows_all(struct frame_section section)
     uint64_t offset = 0;
     for (enum entry_kind kind;
          (kind = frame_section_next(&section, &offset, &entry)) != ENTRY_NONE;)
-        if (kind == ENTRY_OF_FUNCTION && !entry_is_harmless(&section, &entry))
+        if (kind == ENTRY_OVERSIZED ||
+            (kind == ENTRY_OF_FUNCTION && !entry_is_harmless(&section, &entry)))
             return false;
     return section.data != NULL;
 }

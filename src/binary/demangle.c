@@ -1,6 +1,8 @@
 #include "binary/demangle.h"
 
 #include "base/bounds.h"
+#include "base/clock.h"
+#include "base/cpu_limit.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -12,33 +14,72 @@
 
 enum {
     /* The demangler's stack grows with the name, by a few hundred bytes a character at worst. */
-    LONGEST_MANGLED_NAME = 8 * 1024
+    LONGEST_MANGLED_NAME = 8 * 1024,
+    /* Its time can double every four characters, with no output to stop it by. */
+    LONGEST_QUICK_NAME = 56,
+    LONGEST_RESULT = LIMIT_NAME_BYTES / 2,
 };
 
-struct output {
-    struct buffer *buffer;
-    size_t limit;
+static const uint64_t MOST_CPU_TIME = 100 * MILLISECOND;
+
+struct job {
+    const char *name;
+    int (*demangler)(const char *name, int options, demangle_callbackref take, void *opaque);
+    int options;
+    char *text; /* has room for LONGEST_RESULT bytes */
+    size_t size;
     jmp_buf too_long;
 };
 
 /* Back-references let a short name expand exponentially, and a jump is the only way to stop. */
 static void take_piece(const char *piece, size_t size, void *opaque)
 {
-    struct output *output = opaque;
-    if (output->buffer->size + size > output->limit)
-        longjmp(output->too_long, 1);
-    buffer_add(output->buffer, piece, size);
+    struct job *job = opaque;
+    if (job->size + size > LONGEST_RESULT)
+        longjmp(job->too_long, 1);
+    memcpy(job->text + job->size, piece, size);
+    job->size += size;
 }
 
-static bool run_demanglers(struct output *output, const char *name)
+static bool run(void *opaque)
 {
-    size_t start = output->buffer->size;
-    /* Rust comes first, because its older scheme is also valid C++. */
-    if (rust_demangle_callback(name, 0, take_piece, output))
-        return true;
-    output->buffer->size = start;
-    return cplus_demangle_v3_callback(name, DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-                                      take_piece, output);
+    struct job *job = opaque;
+    job->size = 0;
+    if (setjmp(job->too_long) != 0)
+        return false;
+    return job->demangler(job->name, job->options, take_piece, job);
+}
+
+/*
+ * The demangler counts up to the N of "FG<N>_" and "DG<N>_", a number of lifetimes. Such text is
+ * harmless inside a word or a hash, and just then the name stays valid with another letter for G.
+ */
+static bool has_endless_lifetimes(struct job trial)
+{
+    char *changed = xstrdup(trial.name);
+    for (char *at = changed; (at = strchr(at + 1, 'G'));)
+        if (strchr("FD", at[-1]) && strcspn(at + 1, "_") > 2)
+            *at = 'Z';
+    bool is_suspect = !text_equal(changed, trial.name);
+    trial.name = changed;
+    bool is_endless = is_suspect && !run(&trial);
+    free(changed);
+    return is_endless;
+}
+
+/* This demangler allocates, so it cannot be cut off by time. */
+static bool run_as_rust(struct job *job)
+{
+    job->demangler = rust_demangle_callback;
+    return !(text_starts_with(job->name, "_R") && has_endless_lifetimes(*job)) && run(job);
+}
+
+static bool run_as_cpp(struct job *job)
+{
+    job->demangler = cplus_demangle_v3_callback;
+    job->options = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+    return strlen(job->name) <= LONGEST_QUICK_NAME ? run(job)
+                                                   : cpu_limit_run(MOST_CPU_TIME, run, job);
 }
 
 static bool add_demangled(struct buffer *out, const char *name)
@@ -46,10 +87,11 @@ static bool add_demangled(struct buffer *out, const char *name)
     if ((!text_starts_with(name, "_Z") && !text_starts_with(name, "_R")) ||
         strlen(name) > LONGEST_MANGLED_NAME)
         return false;
-    struct output output = {.buffer = out, .limit = out->size + LIMIT_NAME_BYTES / 2};
-    if (setjmp(output.too_long) != 0)
-        return false;
-    return run_demanglers(&output, name);
+    struct job job = {.name = name, .text = buffer_reserve(out, LONGEST_RESULT)};
+    /* Rust comes first, because its older scheme is also valid C++. */
+    bool is_demangled = run_as_rust(&job) || run_as_cpp(&job);
+    out->size += is_demangled ? job.size : 0;
+    return is_demangled;
 }
 #else
 static bool add_demangled(struct buffer *out, const char *name)
@@ -63,11 +105,8 @@ static bool add_demangled(struct buffer *out, const char *name)
 static void add_stem(struct buffer *out, const char *name, size_t length)
 {
     char *stem = xstrndup(name, MIN(length, LIMIT_NAME_BYTES / 2));
-    size_t start = out->size;
-    if (!add_demangled(out, stem)) {
-        out->size = start;
+    if (!add_demangled(out, stem))
         buffer_add_text(out, stem);
-    }
     free(stem);
 }
 

@@ -13,6 +13,7 @@
 
 enum {
     MOST_NOTE_BYTES = 64 * 1024,
+    MOST_NOTES = 64,
     MOST_HEADERS = 1 << 20,
 };
 
@@ -69,7 +70,7 @@ static void look_for_build_id(struct elf_file *file, uint64_t offset, uint64_t s
 
 static void read_sections(struct elf_file *file)
 {
-    size_t count, names;
+    size_t count, names, notes = 0;
     if (elf_getshdrnum(file->elf, &count) != 0 || elf_getshdrstrndx(file->elf, &names) != 0)
         return;
     for (size_t i = 0; i < MIN(count, MOST_HEADERS); i++) {
@@ -85,14 +86,14 @@ static void read_sections(struct elf_file *file)
                                                        .offset = header.sh_offset,
                                                        .size = header.sh_size,
                                                        .entry_size = header.sh_entsize});
-        if (header.sh_type == SHT_NOTE)
+        if (header.sh_type == SHT_NOTE && notes++ < MOST_NOTES)
             look_for_build_id(file, header.sh_offset, header.sh_size);
     }
 }
 
 static void read_segments(struct elf_file *file)
 {
-    size_t count;
+    size_t count, notes = 0;
     if (elf_getphdrnum(file->elf, &count) != 0)
         return;
     for (size_t i = 0; i < MIN(count, MOST_HEADERS); i++) {
@@ -105,7 +106,7 @@ static void read_segments(struct elf_file *file)
                                       .memory_size = header.p_memsz,
                                       .executable = header.p_flags & PF_X,
                                       .writable = header.p_flags & PF_W};
-        if (header.p_type == PT_NOTE)
+        if (header.p_type == PT_NOTE && notes++ < MOST_NOTES)
             look_for_build_id(file, header.p_offset, header.p_filesz);
         else if (header.p_type == PT_INTERP)
             file->has_interpreter = true;

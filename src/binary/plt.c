@@ -166,8 +166,10 @@ bool plt_add_symbols(struct symbol_table *table, const struct elf_file *file)
         }
     }
     struct buffer name = {0};
+    /* Any number of stubs may share one long name. */
+    size_t name_limit = table->names.bytes + 2 * file->size + MIB;
     VEC_EACH (stub, &plt.stubs) {
-        if (!stub->name || !stub->name[0])
+        if (!stub->name || !stub->name[0] || table->names.bytes > name_limit)
             continue;
         name.size = 0;
         buffer_printf(&name, "%.*s@plt", LONGEST_STUB_NAME, stub->name);

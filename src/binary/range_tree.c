@@ -9,8 +9,9 @@ uint64_t range_tree_add_entry(struct range_tree *tree, Dwarf_Die *entry, uint64_
 {
     uint64_t first = 0;
     Dwarf_Addr base, start, end;
-    for (ptrdiff_t next = 0; tree->ranges.count < MOST_RANGES &&
+    for (ptrdiff_t next = 0; tree->ranges_read < MOST_RANGES &&
                              (next = dwarf_ranges(entry, next, &base, &start, &end)) > 0;) {
+        tree->ranges_read++;
         struct nested_range range = {start + bias, end + bias, owner, 0};
         /* Linkers leave 0, 1 or -1 as the address of the code that they discard. */
         if (range.start <= 1 || range.start >= range.end)

@@ -15,6 +15,7 @@ struct nested_range {
 
 struct range_tree {
     VEC(struct nested_range) ranges;
+    size_t ranges_read; /* with the discarded ones; any number of entries may share one list */
 };
 
 /* Adds the code ranges of a DWARF entry, moved by `bias`. Returns the first start, or 0. */

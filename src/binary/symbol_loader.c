@@ -156,9 +156,11 @@ static void number_closures(struct symbol_table *table)
     static const char mark[] = "closure$u7d$$u7d$17h";
     struct map counts = {0};
     struct buffer name = {0};
+    /* Real ones shrink when demangled, but a hostile name can grow a hundredfold. */
+    size_t name_limit = 2 * table->names.bytes + MIB;
     VEC_EACH (symbol, &table->symbols) {
         const char *hash = strstr(symbol->name, mark);
-        if (!hash)
+        if (!hash || table->names.bytes > name_limit)
             continue;
         uint64_t path = hash_bytes(symbol->name, (size_t)(hash - symbol->name));
         uint32_t number = map_get(&counts, path, 0) + 1;

@@ -55,6 +55,21 @@ TEST(a_name_that_expands_without_end_stays_mangled)
     buffer_free(&symbol);
 }
 
+TEST(a_name_that_takes_forever_stays_mangled)
+{
+#if defined __SANITIZE_THREAD__ || !defined HAVE_LIBIBERTY
+    SKIP_BECAUSE("this build has no demangler, or has TSan, which holds signals back");
+#endif
+    check_function("_RC1aINvC1a1bFGzzzzzzzzzz_EuE", "_RC1aINvC1a1bFGzzzzzzzzzz_EuE");
+    check_function("_RNvCs1FGzzzzzz_4shop8CFGNodes", "shop::CFGNodes");
+    char nested[200] = "_ZN1Acv";
+    for (size_t i = strlen(nested); i < sizeof nested - 1; i++)
+        nested[i] = "IT_"[i % 3];
+    check_function(nested, nested);
+    check_function("_ZN9warehouse9inventory11reservation12confirmation8announceEv",
+                   "warehouse::inventory::reservation::confirmation::announce()");
+}
+
 TEST(shortening_keeps_the_method)
 {
     static const char *const cases[][2] = {
@@ -138,6 +153,7 @@ int main(void)
         cmocka_unit_test(copies_and_pieces_take_their_functions_name),
         cmocka_unit_test(cpp_and_rust_are_demangled),
         cmocka_unit_test(a_name_that_expands_without_end_stays_mangled),
+        cmocka_unit_test(a_name_that_takes_forever_stays_mangled),
         cmocka_unit_test(shortening_keeps_the_method),
         cmocka_unit_test(other_names_stay_whole),
         cmocka_unit_test(different_functions_never_look_the_same),
