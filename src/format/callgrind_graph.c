@@ -59,6 +59,8 @@ bool callgrind_graph_add_call(struct callgrind_graph *graph, const struct callgr
 void callgrind_graph_emit_calls(struct callgrind_graph *graph)
 {
     VEC_EACH (call, &graph->calls) {
+        if (graph->emitter->refused)
+            return;
         /* pprof and some converters never state the object of a callee. */
         struct callgrind_place callee = call->callee;
         uint32_t home = map_get(&graph->first_homes, callee.function, 0);
@@ -68,6 +70,12 @@ void callgrind_graph_emit_calls(struct callgrind_graph *graph)
                                    call->weight, call->count};
         emit_record(graph->emitter, &(struct record){.kind = RECORD_EDGE, .edge = edge});
     }
+}
+
+size_t callgrind_graph_bytes(const struct callgrind_graph *graph)
+{
+    return intern_bytes(&graph->names) + intern_bytes(&graph->places) +
+           map_bytes(&graph->call_ids) + graph->calls.count * sizeof *graph->calls.items;
 }
 
 void callgrind_graph_free(struct callgrind_graph *graph)

@@ -49,6 +49,9 @@ bool callgrind_graph_add_call(struct callgrind_graph *graph, const struct callgr
 /* Sends the calls. They wait for the end because a callee's object may be stated only later. */
 void callgrind_graph_emit_calls(struct callgrind_graph *graph);
 
+/* The memory that the tables hold. */
+size_t callgrind_graph_bytes(const struct callgrind_graph *graph);
+
 /* Releases the tables. */
 void callgrind_graph_free(struct callgrind_graph *graph);
 

@@ -147,38 +147,49 @@ static bool has_valid_costs(struct callgrind_reader *reader, struct span costs)
     return true;
 }
 
+/* False if a sum overflows. */
+static bool add_cost(struct callgrind_reader *reader, location_id location,
+                     struct callgrind_column *column)
+{
+    if (reader->in_call) {
+        reader->call.event = column->event;
+        reader->call.caller = location;
+        reader->call.weight = column->cost;
+        return callgrind_graph_add_call(&reader->graph, &reader->call);
+    }
+    if (column->cost > 0) {
+        struct sample_record sample = {.event = column->event, .weight = column->cost};
+        sample.stack = emit_stack(reader->graph.emitter, 0, location);
+        emit_sample(reader->graph.emitter, sample);
+    }
+    return !__builtin_add_overflow(column->sum, column->cost, &column->sum);
+}
+
+/* Costs that a line leaves out are 0. The first is always added, since it carries a call's count.
+ */
 static bool add_costs(struct callgrind_reader *reader, struct span costs)
 {
-    struct emitter *emitter = reader->graph.emitter;
+    struct callgrind_events *events = &reader->header.events;
+    callgrind_events_settle(events);
     location_id location = callgrind_graph_locate(&reader->graph, reader->place);
-    VEC_EACH (column, &reader->header.columns) {
-        uint64_t cost = 0;
-        struct span word = span_take_word(&costs);
-        if (word.size > 0)
-            parse_cost(word, &cost, &(bool){false});
-        else if (column > reader->header.columns.items)
-            break;
-        if (reader->in_call) {
-            reader->call.event = column->event;
-            reader->call.caller = location;
-            reader->call.weight = cost;
-            if (!callgrind_graph_add_call(&reader->graph, &reader->call))
-                return reading_fail_overflow(reader->error);
-        } else if (__builtin_add_overflow(column->sum, cost, &column->sum)) {
-            return reading_fail_overflow(reader->error);
-        } else if (cost > 0) {
-            struct sample_record sample = {.event = column->event, .weight = cost};
-            sample.stack = emit_stack(emitter, 0, location);
-            emit_sample(emitter, sample);
-        }
-    }
-    return true;
+    bool fits = true;
+    size_t given = 0;
+    do {
+        struct callgrind_column *column = &events->columns.items[given++];
+        if (!parse_cost(span_take_word(&costs), &column->cost, &(bool){false}))
+            column->cost = 0;
+        fits &= add_cost(reader, location, column);
+    } while (given < events->listed && costs.size > 0);
+    fits &= callgrind_events_derive(events, given);
+    for (size_t i = events->listed; fits && i < events->columns.count; i++)
+        fits = add_cost(reader, location, &events->columns.items[i]);
+    return fits || reading_fail_overflow(reader->error);
 }
 
 static bool read_costs(struct callgrind_reader *reader, struct span line)
 {
     uint64_t positions[CALLGRIND_MOST_POSITIONS] = {0};
-    bool is_valid = reader->header.columns.count > 0 &&
+    bool is_valid = reader->header.events.listed > 0 &&
                     take_positions(reader, &line, positions, &reader->place) &&
                     has_valid_costs(reader, line);
     if (is_valid)
@@ -260,9 +271,11 @@ static bool read_lines(struct callgrind_reader *reader)
 {
     struct emitter *emitter = reader->graph.emitter;
     while (!emitter->refused && lines_next(&reader->lines)) {
-        if (!read_line(reader))
+        size_t held = callgrind_graph_bytes(&reader->graph) + map_bytes(&reader->abbreviations);
+        if (!input_check_growth(reader->lines.input, held, reader->error) || !read_line(reader))
             return lines_blame(&reader->lines, reader->error);
     }
+    callgrind_events_settle(&reader->header.events);
     callgrind_graph_emit_calls(&reader->graph);
     if (reader->header.expects_totals)
         emit_notice(emitter, NOTICE_WARNING, "callgrind totals",
@@ -277,10 +290,10 @@ static bool callgrind_read(struct input *input, const struct read_options *optio
     (void)options;
     struct callgrind_reader reader = {.error = error,
                                       .lines = lines_of_input(input),
-                                      .header.emitter = emitter,
+                                      .header.events.emitter = emitter,
                                       .graph.emitter = emitter};
     bool done = read_lines(&reader);
-    callgrind_header_free(&reader.header);
+    callgrind_events_free(&reader.header.events);
     callgrind_graph_free(&reader.graph);
     map_free(&reader.abbreviations);
     return done;

@@ -172,11 +172,23 @@ static bool resolve_times(const struct loader *loader, struct error *error)
     return true;
 }
 
+static size_t bytes_held(const struct json_handler *handler)
+{
+    const struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
+    const struct cpuprofile_file *file = loader->file;
+    return file->nodes.count * sizeof *file->nodes.items +
+           file->samples.count * sizeof *file->samples.items +
+           file->times.count * sizeof *file->times.items +
+           loader->links.count * sizeof *loader->links.items + map_bytes(&loader->nodes_by_id) +
+           intern_bytes(&file->texts);
+}
+
 bool cpuprofile_file_load(struct cpuprofile_file *file, struct input *input,
                           struct emitter *emitter, struct error *error)
 {
-    struct loader loader = {.handler = {rules, COUNT_OF(rules), on_enter, on_leave, on_value},
-                            .file = file};
+    struct loader loader = {
+        .handler = {rules, COUNT_OF(rules), on_enter, on_leave, on_value, bytes_held},
+        .file = file};
     bool done = json_read(input, &loader.handler, emitter, error) && resolve_ids(&loader, error) &&
                 resolve_times(&loader, error);
     VEC_FREE(&loader.open_nodes);

@@ -1,6 +1,7 @@
 #include "format/format.h"
 
 #include "base/text.h"
+#include "format/growth_meter.h"
 
 static const struct format *const formats[] = {
     &recording_format,   &perf_data_format,  &gmon_format,      &gperftools_format,
@@ -38,12 +39,14 @@ const struct format *format_detect(struct input *input, struct error *error)
 bool format_read(const struct format *format, struct input *input,
                  const struct read_options *options, struct sink *sink, struct error *error)
 {
-    struct emitter emitter = {.sink = sink};
+    /* A recording spells out each record, so its own limit on unpacking bounds the profile. */
+    struct growth_meter meter = growth_meter_of(input, sink);
+    struct emitter emitter = {.sink = format == &recording_format ? sink : &meter.sink};
     bool done = format->read(input, options, &emitter, error);
     emit_meta(&emitter, META_FORMAT, "%s", format->description);
     emitter_flush(&emitter);
     emitter_free(&emitter);
-    return done;
+    return growth_meter_finish(&meter, error) && done;
 }
 
 static bool is_chosen(const struct format *format, const char *name, const char *path)

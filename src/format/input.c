@@ -15,6 +15,11 @@
 
 #define UTF8_MARK "\xef\xbb\xbf"
 
+enum {
+    MEMBER_COST_BYTES = 1024, /* setting up for a member takes time even if it is empty */
+    ITEM_COST_BYTES = 32,
+};
+
 /* The bytes of one layer. The first stage holds the file's own, and each other filters the last. */
 struct stage {
     const struct filter *filter;
@@ -26,10 +31,11 @@ struct stage {
 };
 
 struct input {
+    struct input *whole; /* itself, unless it is a part */
     char *path;
     int descriptor;
     int wake; /* an eventfd that ends a wait on a pipe; -1 for a regular file */
-    uint64_t file_size;
+    _Atomic uint64_t file_size;
     bool seekable;
     bool sniffed;
     struct stage stages[1 + LIMIT_INPUT_LAYERS];
@@ -45,15 +51,28 @@ struct input {
 static struct input *input_new(const char *path)
 {
     struct input *input = xcalloc(1, sizeof *input);
+    input->whole = input;
     input->path = xstrdup(path);
     input->descriptor = -1;
     input->wake = -1;
     return input;
 }
 
+/* `perf record --threads` and `--kcore` write a folder, in which `data` is the main file. */
+static void enter_folder(struct input *input)
+{
+    char *path = xasprintf("%s/data", input->path);
+    struct stat status;
+    bool is_there = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    free(is_there ? input->path : path);
+    input->path = is_there ? path : input->path;
+}
+
 static bool open_source(struct input *input, struct error *error)
 {
     bool is_standard = strcmp(input->path, "-") == 0;
+    if (!is_standard)
+        enter_folder(input);
     /* Standard input is duplicated, since the screen may put the terminal in its place. */
     input->descriptor = is_standard
                             ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)
@@ -86,11 +105,27 @@ struct input *input_open(const char *path, struct error *error)
     return NULL;
 }
 
+struct input *input_open_part(struct input *whole, const char *path)
+{
+    int descriptor = file_open_regular(FILE_OWN_ROOT, path);
+    struct stat status;
+    if (descriptor < 0 || fstat(descriptor, &status) != 0) {
+        file_close(&descriptor);
+        return NULL;
+    }
+    struct input *part = input_new(path);
+    part->whole = whole;
+    part->descriptor = descriptor;
+    part->sniffed = true;
+    whole->file_size += (uint64_t)status.st_size;
+    return part;
+}
+
 struct input *input_from_memory(const void *bytes, size_t size)
 {
     struct input *input = input_new("-");
     buffer_add(&input->stages[0].bytes, bytes, size);
-    input->stages[0].produced = size;
+    input->bytes_read = input->stages[0].produced = size;
     input->stages[0].ended = true;
     return input;
 }
@@ -160,7 +195,7 @@ static void read_source(struct input *input)
     stage->bytes.size += (size_t)count;
     stage->produced += (uint64_t)count;
     stage->ended = count == 0;
-    atomic_store_explicit(&input->bytes_read, stage->produced, memory_order_relaxed);
+    atomic_fetch_add_explicit(&input->whole->bytes_read, (uint64_t)count, memory_order_relaxed);
 }
 
 /* Runs a filter once. Returns whether it took or gave anything. */
@@ -179,15 +214,34 @@ static bool step_filter(struct input *input, struct stage *stage, struct stage *
         status = stage->filter->step(stage->member, &in, &stage->bytes);
     below->start += offered - in.left;
     stage->produced += stage->bytes.size - had;
-    if (status == FILTER_MEMBER_ENDED)
+    if (status == FILTER_MEMBER_ENDED) {
         close_member(stage);
+        stage->produced += MEMBER_COST_BYTES;
+    }
+    if (status == FILTER_TOO_WIDE)
+        STOP(
+            input, stage,
+            "the %s data needs a window over the limit of %s; if you trust it, decompress it first",
+            stage->filter->name, units_bytes((uint64_t)1 << FILTER_WINDOW_LOG).text);
     if (status == FILTER_DAMAGED)
         STOP(input, stage, "the %s data is damaged; copy the file again", stage->filter->name);
     return in.left < offered || stage->bytes.size > had || stage->ended;
 }
 
-static void check_growth(struct input *input, struct stage *stage)
+bool input_check_growth(const struct input *input, uint64_t held, struct error *error)
 {
+    uint64_t size = atomic_load_explicit(&input->bytes_read, memory_order_relaxed);
+    return held <= LIMIT_HELD_BYTES + size * LIMIT_UNPACKED_RATIO ||
+           FAIL(error, "the profile grows past the limit of %s plus %d times the file's size; %s",
+                units_bytes(LIMIT_HELD_BYTES).text, LIMIT_UNPACKED_RATIO,
+                input->top > 0 ? "if you trust it, decompress it first" : "check what wrote it");
+}
+
+static void check_unpacking(struct input *input, struct stage *stage)
+{
+    struct error refusal;
+    if (!input_check_growth(input, stage->bytes.size - stage->start, &refusal))
+        STOP(input, stage, "%s", refusal.text);
     const struct stage *source = &input->stages[0];
     uint64_t packed = source->produced - (source->bytes.size - source->start);
     if (stage->produced > LIMIT_UNPACKED_BYTES + packed * LIMIT_UNPACKED_RATIO)
@@ -200,10 +254,10 @@ static void check_growth(struct input *input, struct stage *stage)
 /* Adds bytes to a filtered stage, or ends it. False if the stage below must grow first. */
 static bool run_filter(struct input *input, struct stage *stage, struct stage *below)
 {
-    uint64_t before = stage->produced;
+    size_t before = stage->bytes.size;
     while (step_filter(input, stage, below)) {
-        check_growth(input, stage);
-        if (stage->produced > before || stage->ended)
+        check_unpacking(input, stage);
+        if (stage->bytes.size > before || stage->ended)
             return true;
     }
     if (!below->ended)
@@ -341,6 +395,12 @@ void input_consume(struct input *input, size_t size)
     input->consumed += size;
 }
 
+void input_count_items(struct input *input, uint64_t count)
+{
+    if (input->top > 0)
+        input->stages[input->top].produced += count * ITEM_COST_BYTES;
+}
+
 uint64_t input_offset(const struct input *input)
 {
     return input->consumed;
@@ -363,7 +423,7 @@ bool input_is_cut(const struct input *input)
 
 bool input_is_cancelled(const struct input *input)
 {
-    return atomic_load(&input->cancelled);
+    return atomic_load(&input->whole->cancelled);
 }
 
 double input_progress(const struct input *input)

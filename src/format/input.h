@@ -11,12 +11,22 @@ enum {
     /* Compressed input may grow to this many bytes plus this many times its own size. */
     LIMIT_UNPACKED_BYTES = 512 * 1024 * 1024,
     LIMIT_UNPACKED_RATIO = 200,
+    LIMIT_HELD_BYTES = 256 * 1024 * 1024, /* and what is made of it in memory, likewise */
 };
 
 struct input;
 
-/* Opens a file, or standard input for "-". Reads nothing yet, so it never blocks on a pipe. */
+/*
+ * Opens a file, standard input for "-", or the file `data` of a folder that perf wrote. Reads
+ * nothing yet, so it never blocks on a pipe.
+ */
 struct input *input_open(const char *path, struct error *error);
+
+/*
+ * Opens a regular file of bare bytes that belongs to `whole`, and counts towards its size and
+ * progress. NULL with errno set.
+ */
+struct input *input_open_part(struct input *whole, const char *path);
 
 /* An input over a copy of some bytes. */
 struct input *input_from_memory(const void *bytes, size_t size);
@@ -45,8 +55,14 @@ bool input_peek_all(struct input *input, size_t limit, struct cursor *all, struc
 /* Consumes `size` bytes that were peeked. */
 void input_consume(struct input *input, size_t size);
 
+/* Counts lines or values towards the limit on unpacking, since even the shortest take time. */
+void input_count_items(struct input *input, uint64_t count);
+
 /* The number of bytes consumed so far. */
 uint64_t input_offset(const struct input *input);
+
+/* Fails if `held` bytes of memory are out of all proportion to what has been read of the file. */
+bool input_check_growth(const struct input *input, uint64_t held, struct error *error);
 
 /* A descriptor for pread() if the content is a plain regular file, else -1. */
 int input_seekable_descriptor(const struct input *input);

@@ -6,13 +6,13 @@
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 #ifdef HAVE_BZIP2
 #include <bzlib.h>
 #endif
 
 enum {
-    GZIP_WRAPPER = 16,   /* added to zlib's window bits */
-    WINDOW_LOG_MAX = 28, /* a header may ask for 256 MiB of history, and no more */
+    GZIP_WRAPPER = 16, /* added to zlib's window bits */
 };
 
 /* How much input one step offers: zlib and bzip2 count in `unsigned`. */
@@ -61,7 +61,7 @@ static void *zstd_open(void)
     ZSTD_DCtx *context = ZSTD_createDCtx();
     if (!context)
         out_of_memory();
-    ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, WINDOW_LOG_MAX);
+    ZSTD_DCtx_setParameter(context, ZSTD_d_windowLogMax, FILTER_WINDOW_LOG);
     return context;
 }
 
@@ -71,6 +71,8 @@ static enum filter_status zstd_step(void *state, struct cursor *in, struct buffe
     ZSTD_outBuffer to = {buffer_reserve(out, FILTER_STEP_BYTES), FILTER_STEP_BYTES, 0};
     size_t result = ZSTD_decompressStream(state, &to, &from);
     settle(in, from.size - from.pos, out, to.size - to.pos);
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge)
+        return FILTER_TOO_WIDE;
     if (ZSTD_isError(result))
         return FILTER_DAMAGED;
     return result == 0 ? FILTER_MEMBER_ENDED : FILTER_GOES_ON;
@@ -84,7 +86,7 @@ static void zstd_close(void *state)
 static void *xz_open(void)
 {
     lzma_stream *stream = xcalloc(1, sizeof *stream);
-    if (lzma_stream_decoder(stream, (uint64_t)1 << WINDOW_LOG_MAX, 0) != LZMA_OK)
+    if (lzma_stream_decoder(stream, (uint64_t)1 << FILTER_WINDOW_LOG, 0) != LZMA_OK)
         out_of_memory();
     return stream;
 }
@@ -98,6 +100,8 @@ static enum filter_status xz_step(void *state, struct cursor *in, struct buffer 
     stream->avail_out = FILTER_STEP_BYTES;
     lzma_ret result = lzma_code(stream, LZMA_RUN);
     settle(in, stream->avail_in, out, stream->avail_out);
+    if (result == LZMA_MEMLIMIT_ERROR)
+        return FILTER_TOO_WIDE;
     if (result == LZMA_STREAM_END)
         return FILTER_MEMBER_ENDED;
     return result == LZMA_OK || result == LZMA_BUF_ERROR ? FILTER_GOES_ON : FILTER_DAMAGED;

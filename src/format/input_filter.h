@@ -8,12 +8,14 @@
 enum {
     FILTER_SNIFF_BYTES = 512,       /* enough to choose a filter */
     FILTER_STEP_BYTES = 256 * 1024, /* about the most that one step produces */
+    FILTER_WINDOW_LOG = 28,         /* a header may ask for 256 MiB of history, and no more */
 };
 
 enum filter_status {
     FILTER_GOES_ON,
     FILTER_MEMBER_ENDED, /* another member may follow, for which the filter is opened anew */
     FILTER_DAMAGED,
+    FILTER_TOO_WIDE, /* past FILTER_WINDOW_LOG */
 };
 
 struct filter {

@@ -71,6 +71,7 @@ bool json_to_name(const struct json_value *value, struct intern *names, const ch
 
 struct json_reader {
     struct json_handler *handler;
+    struct input *input;
     struct error *error;
     VEC(int) roles; /* of the open containers */
     struct buffer key;
@@ -97,6 +98,7 @@ static struct span take_key(struct json_reader *reader)
 static int on_scalar(struct json_reader *reader, struct span text, bool is_string)
 {
     struct json_value value = {VEC_LAST(&reader->roles), take_key(reader), text, is_string};
+    input_count_items(reader->input, value.parent == JSON_ROLE_IGNORED);
     return value.parent == JSON_ROLE_IGNORED ||
            reader->handler->value(reader->handler, &value, reader->error);
 }
@@ -164,8 +166,9 @@ static bool fail_syntax(yajl_handle parser, uint64_t offset, struct error *error
     return false;
 }
 
-static bool feed(struct json_reader *reader, yajl_handle parser, struct input *input)
+static bool feed(struct json_reader *reader, yajl_handle parser)
 {
+    struct input *input = reader->input;
     uint64_t pending = 0; /* yajl keeps an unfinished string in memory */
     while (!reader->is_complete) {
         struct cursor bytes = input_peek(input, (size_t)pending / 2 + 1);
@@ -182,6 +185,8 @@ static bool feed(struct json_reader *reader, yajl_handle parser, struct input *i
         if (status != yajl_status_ok)
             return status == yajl_status_error &&
                    fail_syntax(parser, input_offset(input), reader->error);
+        if (!input_check_growth(input, reader->handler->bytes_held(reader->handler), reader->error))
+            return false;
         pending = reader->has_advanced ? 0 : pending + bytes.left;
         if (pending > LIMIT_LINE_BYTES)
             return FAIL(reader->error, "a JSON value is over the limit of %s; check what wrote it",
@@ -230,11 +235,11 @@ bool json_read(struct input *input, struct json_handler *handler, struct emitter
     above.input = input;
     input_consume(input, head.left);
 
-    struct json_reader reader = {.handler = handler, .error = error};
+    struct json_reader reader = {.handler = handler, .input = input, .error = error};
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
     yajl_config(parser, yajl_dont_validate_strings, 1);
     yajl_config(parser, yajl_allow_trailing_garbage, 1);
-    bool done = feed(&reader, parser, input);
+    bool done = feed(&reader, parser);
     yajl_free(parser);
     VEC_FREE(&reader.roles);
     buffer_free(&reader.key);

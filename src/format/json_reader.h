@@ -43,6 +43,8 @@ struct json_handler {
     bool (*leave)(struct json_handler *handler, int role, struct error *error);
     bool (*value)(struct json_handler *handler, const struct json_value *value,
                   struct error *error);
+    /* The memory that the format holds for what it has been told so far. */
+    size_t (*bytes_held)(const struct json_handler *handler);
 };
 
 /* Whether the head of a file is that of a JSON object, with this key at any depth. */

@@ -26,6 +26,7 @@ struct lines {
     bool at_end;      /* nothing comes after the window */
     bool ends_midway; /* the text was cut, so what follows the last line end is no line */
     bool too_long;
+    uint64_t counted; /* the lines that the input has been told of */
     uint64_t skipped;
     uint64_t first_skipped;
     char excerpt[LINES_EXCERPT_BYTES + 1];

@@ -1,7 +1,9 @@
 /* Linux perf's files and pipes. Their records go through the same ingest as live ones. */
+#include "base/text.h"
 #include "format/format.h"
 #include "format/perf_data_records.h"
 
+#include <errno.h>
 #include <unistd.h>
 
 enum {
@@ -131,12 +133,42 @@ static bool read_features(const struct file *file, const struct file_header *hea
     return is_whole;
 }
 
+/* `perf record --threads` keeps the samples beside the main file, in data.0, data.1 and so on. */
+static bool read_folder(struct perf_records own, bool swapped, struct perf_features *features,
+                        struct error *error)
+{
+    const char *own_path = input_path(own.input);
+    int folder_length = (int)(text_base_name(own_path) - own_path);
+    VEC(struct perf_records) files = {0};
+    int cause = 0;
+    for (struct perf_records next = own; next.input;) {
+        VEC_PUSH(&files, next);
+        char *path = xasprintf("%.*sdata.%zu", folder_length, own_path, files.count - 1);
+        next = (struct perf_records){input_open_part(own.input, path), PERF_RECORDS_TO_END};
+        cause = errno;
+        free(path);
+    }
+    bool done =
+        cause == ENOENT && files.count > 1
+            ? perf_records_read(files.items, files.count, swapped, features, error)
+            : FAIL(error,
+                   "its samples are in the files beside it, and data.%zu cannot be opened: %s; "
+                   "name the whole folder that perf wrote",
+                   files.count - 1, strerror(cause));
+    for (size_t i = 1; i < files.count; i++)
+        input_close(files.items[i].input);
+    VEC_FREE(&files);
+    return done;
+}
+
 static bool read_file(struct input *input, bool swapped, struct perf_features *features,
                       struct error *error)
 {
     struct file file = {input_seekable_descriptor(input), .swapped = swapped};
     if (file.descriptor < 0)
         file.memory = input_peek(input, MOST_UNSEEKABLE_BYTES);
+    if (input_error(input) && !input_is_cut(input))
+        return FAIL(error, "%s", input_error(input)->text);
     if (file.memory.left >= MOST_UNSEEKABLE_BYTES)
         return FAIL(error, "a perf.data file this large cannot be read in one pass; "
                            "save it uncompressed, and name the file");
@@ -147,9 +179,6 @@ static bool read_file(struct input *input, bool swapped, struct perf_features *f
     struct file_header header;
     if (!read_header(start, &header))
         return FAIL(error, "its perf.data header is damaged; copy or record it again");
-    if (header.features >> FEATURE_DIRECTORY & 1)
-        return FAIL(error, "its samples are in the files beside it; "
-                           "join them with perf inject -i FOLDER -o FILE");
     if (!read_events(&file, &header, features->events, error))
         return false;
     /* perf fills in the size and the features when it stops. */
@@ -159,8 +188,10 @@ static bool read_file(struct input *input, bool swapped, struct perf_features *f
                     "events; copy it again, or stop perf with Ctrl-C");
     if (!perf_records_skip(input, header.data.offset))
         return FAIL(error, "the file ends before its samples; copy or record it again");
-    return perf_records_read(input, header.data.size ? header.data.size : PERF_RECORDS_TO_END,
-                             swapped, features, error);
+    struct perf_records own = {input, header.data.size ? header.data.size : PERF_RECORDS_TO_END};
+    return header.features >> FEATURE_DIRECTORY & 1
+               ? read_folder(own, swapped, features, error)
+               : perf_records_read(&own, 1, swapped, features, error);
 }
 
 static bool read_either(struct input *input, struct perf_features *features, struct error *error)
@@ -174,7 +205,8 @@ static bool read_either(struct input *input, struct perf_features *features, str
     if (cursor_u64(&head) != PIPE_HEADER_BYTES)
         return read_file(input, head.swapped, features, error);
     input_consume(input, PIPE_HEADER_BYTES);
-    return perf_records_read(input, PERF_RECORDS_TO_END, head.swapped, features, error);
+    return perf_records_read(&(struct perf_records){input, PERF_RECORDS_TO_END}, 1, head.swapped,
+                             features, error);
 }
 
 static bool read_perf_data(struct input *input, const struct read_options *options,

@@ -15,12 +15,12 @@ static void deliver(struct record_order *order, struct cursor bytes)
         ingest_tidy(order->ingest);
 }
 
-void record_order_add(struct record_order *order, struct cursor bytes)
+uint64_t record_order_add(struct record_order *order, struct cursor bytes)
 {
     uint64_t time = ingest_time_of(order->ingest, bytes);
     if (time == 0 || time == UINT64_MAX) {
         deliver(order, bytes);
-        return;
+        return 0;
     }
     struct buffer *copies = &order->copies[order->round % 2];
     VEC_PUSH(&order->waiting, (struct waiting_record){time, order->round, (uint32_t)copies->size,
@@ -29,6 +29,7 @@ void record_order_add(struct record_order *order, struct cursor bytes)
     order->newest = MAX(order->newest, time);
     if (copies->size + order->waiting.count * sizeof *order->waiting.items > MOST_ROUND_BYTES)
         record_order_end_round(order);
+    return time;
 }
 
 static int compare_records(const void *first, const void *second)

@@ -27,8 +27,8 @@ struct record_order {
     uint64_t refused; /* records that were malformed, or of no known event */
 };
 
-/* Takes a whole kernel record. One without a time goes to the ingest at once. */
-void record_order_add(struct record_order *order, struct cursor bytes);
+/* Takes a whole kernel record, and returns its time. One without goes to the ingest at once. */
+uint64_t record_order_add(struct record_order *order, struct cursor bytes);
 
 /* Takes the mark at the end of a round. */
 void record_order_end_round(struct record_order *order);

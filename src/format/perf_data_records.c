@@ -1,5 +1,8 @@
 #include "format/perf_data_records.h"
 
+#include "base/clock.h"
+#include "base/sums.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "format/perf_data_order.h"
 
@@ -29,12 +32,19 @@ enum {
     MOST_EXPANSION = 10000,
 };
 
+#define TURN_DURATION MILLISECOND
+
+/* The reader of one file. */
 struct reader {
     struct input *input;
+    uint64_t end;    /* the offset of that, or PERF_RECORDS_TO_END */
+    uint64_t latest; /* the time that it has reached; UINT64_MAX when it is over */
+    bool is_alone;   /* marks of rounds say nothing of the other files */
+    bool is_damaged;
     bool swapped;
     struct perf_features *features;
     struct perf_events *events;
-    struct record_order order;
+    struct record_order *order;
     ZSTD_DCtx *zstd; /* one stream runs through all compressed records */
     struct buffer unpacked;
     uint64_t unpacked_bytes;
@@ -88,9 +98,10 @@ static bool take_record(struct reader *reader, struct cursor bytes)
         return take_attr(reader, body);
     uint64_t first = cursor_u64(&body);
     if (type < TOOL_FIRST) {
-        record_order_add(&reader->order, bytes);
-    } else if (type == TOOL_END_OF_ROUND) {
-        record_order_end_round(&reader->order);
+        uint64_t time = record_order_add(reader->order, bytes);
+        reader->latest = MAX(reader->latest, time);
+    } else if (type == TOOL_END_OF_ROUND && reader->is_alone) {
+        record_order_end_round(reader->order);
     } else if (type == TOOL_BUILD_ID) {
         perf_features_read(reader->features, FEATURE_BUILD_IDS, bytes);
     } else if (type == TOOL_FEATURE) {
@@ -198,41 +209,85 @@ static bool read_record(struct reader *reader)
     return following == 0 || skip_hardware_trace(reader, following);
 }
 
-static bool read_all(struct reader *reader, uint64_t size)
+/* Reads records up to the first that is later than `time`. False once the file is over. */
+static bool read_until(struct reader *reader, uint64_t time)
 {
+    struct input *input = reader->input;
     struct emitter *emitter = reader->events->emitter;
-    uint64_t start = input_offset(reader->input);
-    while (input_offset(reader->input) - start < size && !emitter->refused) {
-        /* What came through a pipe shows before we wait for more. */
-        if (input_peek(reader->input, 0).left == 0)
-            emitter_flush(emitter);
-        if (size == PERF_RECORDS_TO_END && input_peek(reader->input, 1).left == 0)
-            return !input_error(reader->input) || fail_cut(reader);
-        if (!read_record(reader))
+    while (reader->latest <= time) {
+        if (input_offset(input) >= reader->end || emitter->refused)
             return false;
+        /* What came through a pipe shows before we wait for more. */
+        if (input_peek(input, 0).left == 0)
+            emitter_flush(emitter);
+        bool is_over = reader->end == PERF_RECORDS_TO_END && input_peek(input, 1).left == 0;
+        if (is_over && !input_error(input))
+            return false;
+        if (!read_record(reader)) {
+            reader->is_damaged = !input_is_cancelled(input);
+            return false;
+        }
     }
     return true;
 }
 
-bool perf_records_read(struct input *input, uint64_t size, bool swapped,
+/* Each file of a folder is one CPU's ring, so taking turns by time keeps them nearly in order. */
+static void read_in_turns(struct reader *readers, size_t count)
+{
+    for (uint64_t earliest = 0; earliest < UINT64_MAX;) {
+        uint64_t time = MIN(saturating_sum(earliest, TURN_DURATION), UINT64_MAX - 1);
+        earliest = UINT64_MAX;
+        for (struct reader *reader = readers; reader < readers + count; reader++) {
+            if (!read_until(reader, time))
+                reader->latest = UINT64_MAX;
+            earliest = MIN(earliest, reader->latest);
+        }
+    }
+}
+
+static bool report_damage(const struct reader *reader, struct error *error)
+{
+    const struct perf_events *events = reader->events;
+    struct short_text place;
+    snprintf(place.text, sizeof place.text, "%" PRIu64 "%s%.12s", input_offset(reader->input),
+             reader->is_alone ? "" : " of ",
+             reader->is_alone ? "" : text_base_name(input_path(reader->input)));
+    if (events->samples == 0)
+        return FAIL(error, "at byte %s, before any sample, %s; copy or record it again", place.text,
+                    reader->damage.text);
+    emit_notice(events->emitter, NOTICE_WARNING, "damage",
+                "at byte %s %s; showing the %s samples %s", place.text, reader->damage.text,
+                units_count(events->samples).text,
+                reader->is_alone ? "before it" : "that are whole");
+    return true;
+}
+
+bool perf_records_read(const struct perf_records *files, size_t count, bool swapped,
                        struct perf_features *features, struct error *error)
 {
-    struct perf_events *events = features->events;
-    struct reader reader = {input, swapped, features, events, {events->ingest, swapped}};
-    bool is_whole = read_all(&reader, size) || input_is_cancelled(input);
-    record_order_finish(&reader.order);
-    ZSTD_freeDCtx(reader.zstd);
-    buffer_free(&reader.unpacked);
-    if (!is_whole && events->samples == 0)
-        return FAIL(error, "at byte %" PRIu64 ", before any sample, %s; copy or record it again",
-                    input_offset(input), reader.damage.text);
-    if (!is_whole)
-        emit_notice(events->emitter, NOTICE_WARNING, "damage",
-                    "at byte %" PRIu64 " %s; showing the %s samples before it", input_offset(input),
-                    reader.damage.text, units_count(events->samples).text);
-    if (reader.order.refused > 0)
-        emit_notice(events->emitter, NOTICE_WARNING, "bad-records",
+    struct record_order order = {features->events->ingest, swapped};
+    struct reader *readers = xcalloc(count, sizeof *readers);
+    for (size_t i = 0; i < count; i++)
+        readers[i] =
+            (struct reader){.input = files[i].input,
+                            .end = saturating_sum(input_offset(files[i].input), files[i].size),
+                            .is_alone = count == 1,
+                            .swapped = swapped,
+                            .features = features,
+                            .events = features->events,
+                            .order = &order};
+    read_in_turns(readers, count);
+    record_order_finish(&order);
+    bool done = true;
+    for (size_t i = 0; i < count; i++) {
+        done = done && (!readers[i].is_damaged || report_damage(&readers[i], error));
+        ZSTD_freeDCtx(readers[i].zstd);
+        buffer_free(&readers[i].unpacked);
+    }
+    free(readers);
+    if (order.refused > 0)
+        emit_notice(features->events->emitter, NOTICE_WARNING, "bad-records",
                     "%s damaged records were skipped; copy or record the file again",
-                    units_count(reader.order.refused).text);
-    return true;
+                    units_count(order.refused).text);
+    return done;
 }

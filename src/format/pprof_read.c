@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/format.h"
-#include "format/pprof_tables.h"
+#include "format/pprof_prune.h"
 #include "format/reading.h"
 #include "format/weight.h"
 #include "format/writers.h"
@@ -134,10 +134,6 @@ static void describe_run(const struct pprof_reader *reader)
         emit_meta(reader->emitter, META_STARTED, "%s", date.text);
     if (numbers[PPROF_DURATION] > 0)
         emit_meta(reader->emitter, "duration", "%s", units_time(numbers[PPROF_DURATION]).text);
-    if (*pprof_string(&reader->tables, (int64_t)numbers[PPROF_DROP_FRAMES]))
-        emit_notice(reader->emitter, NOTICE_INFO, "dropped frames",
-                    "the profile marks some frames as uninteresting, and pprof would hide them; "
-                    "they are shown here, so leave them out by hand");
 }
 
 /* A difference of two profiles has values below zero, which no weight can be. */
@@ -204,7 +200,10 @@ static bool read_sample(struct pprof_reader *reader, const Pprof__Sample *sample
     if (!reading_check_depth(sample->n_location_id, reader->error))
         return false;
     struct sample_record record = {.thread = thread_of(reader, sample)};
-    for (size_t i = sample->n_location_id; i-- > 0;) {
+    size_t pruned = pprof_pruned_depth(&reader->tables, sample);
+    for (size_t i = sample->n_location_id; i-- > pruned;) {
+        if (reader->emitter->refused)
+            return true;
         location_id place = pprof_location(&reader->tables, sample->location_id[i], reader->error);
         if (place == 0)
             return false;
@@ -244,6 +243,7 @@ static bool pprof_read(struct input *input, const struct read_options *options,
     if (done) {
         define_events(&reader);
         describe_run(&reader);
+        pprof_prune_locations(&reader.tables);
         done = read_samples(&reader, profile);
     }
     pprof_tables_free(&reader.tables);

@@ -97,6 +97,11 @@ static bool load_entry(struct pprof_tables *tables, struct pprof_field field)
     return true;
 }
 
+static bool has_twins(const struct pprof_table *table)
+{
+    return table->positions.count < table->messages.count;
+}
+
 bool pprof_tables_load(struct pprof_tables *tables, struct cursor profile, struct error *error)
 {
     for (struct pprof_field field; pprof_next_field(&profile, &field);) {
@@ -117,6 +122,9 @@ bool pprof_tables_load(struct pprof_tables *tables, struct cursor profile, struc
         return pprof_fail_damaged(error, "it is cut short or malformed");
     if (tables->strings.count == 0)
         return pprof_fail_damaged(error, "it has no table of strings");
+    if (has_twins(&tables->mappings) || has_twins(&tables->locations) ||
+        has_twins(&tables->functions))
+        return pprof_fail_damaged(error, "two entries of a table have one id, as in joined files");
     return reading_check_events(tables->sample_types.count, error);
 }
 
@@ -176,8 +184,8 @@ static struct site find_site(struct pprof_tables *tables, const Pprof__Location 
 }
 
 /* By pprof's convention, a name that equals the linker's has not been demangled yet. */
-static const char *name_of(struct pprof_tables *tables, const Pprof__Function *function,
-                           struct arena *scratch)
+const char *pprof_function_name(const struct pprof_tables *tables, const Pprof__Function *function,
+                                struct arena *scratch)
 {
     const char *name = pprof_string(tables, function->name);
     const char *linked = pprof_string(tables, function->system_name);
@@ -197,16 +205,16 @@ static bool fill_frame(struct pprof_tables *tables, const Pprof__Line *line, str
     uint32_t position = map_get(&tables->functions.positions, line->function_id, 0);
     const Pprof__Function *function =
         position ? tables->functions.messages.items[position - 1] : &nameless;
-    frame->name = name_of(tables, function, scratch);
+    frame->name = pprof_function_name(tables, function, scratch);
     frame->file = pprof_string(tables, function->filename);
     frame->line = line->line > 0 && line->line <= UINT32_MAX ? (uint32_t)line->line : 0;
     frame->flags = reading_name_flags(span_of(frame->name));
     return (position != 0 || line->function_id == 0) && is_string(tables, function->name);
 }
 
-static location_id define_location(struct pprof_tables *tables, const Pprof__Location *location,
-                                   struct error *error)
+static location_id define_location(struct pprof_tables *tables, size_t index, struct error *error)
 {
+    const Pprof__Location *location = tables->locations.messages.items[index];
     struct site site = find_site(tables, location);
     if (location->n_line == 0)
         return site.module ? emit_address(tables->emitter, site.module, site.address)
@@ -218,12 +226,15 @@ static location_id define_location(struct pprof_tables *tables, const Pprof__Loc
                   LIMIT_INLINE_DEPTH);
         return 0;
     }
+    /* A location that is dropped whole is asked for only as a root, where it stays whole. */
+    size_t dropped = index < tables->dropped_lines.count ? tables->dropped_lines.items[index] : 0;
     struct frame frames[LIMIT_INLINE_DEPTH];
-    struct frame_list list = {frames, (uint32_t)location->n_line};
+    struct frame_list list = {frames, (uint32_t)(location->n_line - dropped % location->n_line)};
     struct arena scratch = {0};
     bool is_whole = true;
     for (uint32_t i = 0; i < list.count; i++) {
-        is_whole &= fill_frame(tables, location->line[list.count - 1 - i], &frames[i], &scratch);
+        is_whole &=
+            fill_frame(tables, location->line[location->n_line - 1 - i], &frames[i], &scratch);
         frames[i].flags |= site.flags | (i > 0 ? FRAME_INLINED : 0);
     }
     location_id id = is_whole ? emit_named(tables->emitter, site.module, site.address, list) : 0;
@@ -242,7 +253,7 @@ location_id pprof_location(struct pprof_tables *tables, uint64_t id, struct erro
     }
     uint32_t *emitted = &tables->locations.emitted.items[position - 1];
     if (*emitted == 0)
-        *emitted = define_location(tables, tables->locations.messages.items[position - 1], error);
+        *emitted = define_location(tables, position - 1, error);
     return *emitted;
 }
 
@@ -257,6 +268,7 @@ void pprof_tables_free(struct pprof_tables *tables)
 {
     VEC_FREE(&tables->strings);
     VEC_FREE(&tables->sample_types);
+    VEC_FREE(&tables->dropped_lines);
     table_free(&tables->mappings);
     table_free(&tables->locations);
     table_free(&tables->functions);

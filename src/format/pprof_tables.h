@@ -23,6 +23,7 @@ enum pprof_field_number {
     PPROF_FUNCTION = 5,
     PPROF_STRING = 6,
     PPROF_DROP_FRAMES = 7,
+    PPROF_KEEP_FRAMES = 8,
     PPROF_TIME = 9,
     PPROF_DURATION = 10,
     PPROF_PERIOD_TYPE = 11,
@@ -63,6 +64,7 @@ struct pprof_tables {
     struct pprof_table mappings;
     struct pprof_table locations;
     struct pprof_table functions;
+    VEC(size_t) dropped_lines; /* of each location, from the innermost; empty if none are dropped */
     struct arena storage;
 };
 
@@ -71,6 +73,10 @@ bool pprof_tables_load(struct pprof_tables *tables, struct cursor profile, struc
 
 /* The string at an index; "" if there is none. */
 const char *pprof_string(const struct pprof_tables *tables, int64_t index);
+
+/* A function's demangled name, which `scratch` may hold. */
+const char *pprof_function_name(const struct pprof_tables *tables, const Pprof__Function *function,
+                                struct arena *scratch);
 
 /* The stream's location for one of the profile's, defined when first needed. 0 on failure. */
 location_id pprof_location(struct pprof_tables *tables, uint64_t id, struct error *error);

@@ -308,6 +308,33 @@ static void write_mapping(struct writer *writer, const struct mapping *source)
     write_part(writer, &part);
 }
 
+/* 2 for the target's own file, 1 for another that is no library, else 0. */
+static int likeness_to_program(const struct writer *writer, const struct mapping *mapping)
+{
+    const char *name = text_base_name(profile_module(writer->profile, mapping->module)->path);
+    if (mapping->flags != 0 || name[0] == '\0' || name[0] == '[')
+        return 0;
+    if (text_equal(name, text_base_name(profile_meta(writer->profile, META_TARGET))))
+        return 2;
+    return !text_ends_with(name, ".so") && !strstr(name, ".so.");
+}
+
+/* The format takes the first mapping for the program's. */
+static void write_mappings(struct writer *writer)
+{
+    const struct mapping *program = NULL;
+    VEC_EACH (mapping, &writer->mappings) {
+        if (!program || likeness_to_program(writer, mapping) > likeness_to_program(writer, program))
+            program = mapping;
+    }
+    if (program)
+        write_mapping(writer, program);
+    VEC_EACH (mapping, &writer->mappings) {
+        if (mapping != program)
+            write_mapping(writer, mapping);
+    }
+}
+
 /* Nanoseconds since 1970, or 0. */
 static int64_t start_of(const struct profile *profile, struct time_range range)
 {
@@ -363,8 +390,7 @@ bool pprof_write(const struct export_request *request, FILE *out, struct error *
     string_index(&writer, "");
     write_columns(&writer, events);
     bool done = write_samples(&writer, request->query, events, error);
-    VEC_EACH (mapping, &writer.mappings)
-        write_mapping(&writer, mapping);
+    write_mappings(&writer);
     if (events[0] != 0)
         write_run(&writer, &request->query, events[0]);
     gzip_writer_finish(writer.gzip);

@@ -42,7 +42,9 @@ struct loader {
     uint32_t stack; /* of the sample at hand, or the frames that are open */
     struct frame_event event;
     struct decimal now;
-    struct decimal end; /* of the profile at hand */
+    struct decimal end;      /* of the profile at hand */
+    size_t finished_entries; /* the stacks and weights of the profiles before it */
+    bool has_step_back;
 };
 
 bool speedscope_fail(struct error *error, const char *how)
@@ -95,6 +97,8 @@ static bool apply_event(struct loader *loader, struct error *error)
     struct frame_event event = loader->event;
     if (!event.has_frame || !event.has_moment || (event.type != 'O' && event.type != 'C'))
         return speedscope_fail(error, "an event lacks its type, frame or time");
+    struct decimal back = decimal_subtract(loader->now, event.moment);
+    loader->has_step_back |= back.whole > 0 || back.billionths > 0;
     advance(loader, event.moment);
     if (event.type == 'O')
         return push_frame(loader, event.frame, error);
@@ -121,6 +125,11 @@ static bool on_enter(struct json_handler *handler, int role, struct error *error
                                  "frames and profiles", error);
 }
 
+static size_t entries_of(const struct speedscope_profile *profile)
+{
+    return profile->stacks.count + profile->weights.count;
+}
+
 static bool on_leave(struct json_handler *handler, int role, struct error *error)
 {
     struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
@@ -130,6 +139,7 @@ static bool on_leave(struct json_handler *handler, int role, struct error *error
         loader->stack = 0;
     } else if (role == PROFILE) {
         advance(loader, loader->end); /* for frames that were left open */
+        loader->finished_entries += entries_of(&VEC_LAST(&loader->file->profiles));
     }
     return role != EVENT || apply_event(loader, error);
 }
@@ -230,12 +240,28 @@ static bool on_value(struct json_handler *handler, const struct json_value *valu
     }
 }
 
+static size_t bytes_held(const struct json_handler *handler)
+{
+    const struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
+    const struct speedscope_file *file = loader->file;
+    size_t entries = loader->finished_entries +
+                     (file->profiles.count > 0 ? entries_of(&VEC_LAST(&file->profiles)) : 0);
+    return entries * sizeof(struct decimal) + file->nodes.count * sizeof *file->nodes.items +
+           file->profiles.count * sizeof *file->profiles.items + map_bytes(&loader->node_ids) +
+           intern_bytes(&file->texts);
+}
+
 bool speedscope_file_load(struct speedscope_file *file, struct input *input,
                           struct emitter *emitter, struct error *error)
 {
-    struct loader loader = {.handler = {rules, COUNT_OF(rules), on_enter, on_leave, on_value},
-                            .file = file};
+    struct loader loader = {
+        .handler = {rules, COUNT_OF(rules), on_enter, on_leave, on_value, bytes_held},
+        .file = file};
     bool done = json_read(input, &loader.handler, emitter, error);
+    if (loader.has_step_back)
+        emit_notice(emitter, NOTICE_WARNING, "events out of order",
+                    "some events are earlier than the one before, and were moved up to it; "
+                    "check what wrote the file");
     map_free(&loader.node_ids);
     return done;
 }

@@ -91,10 +91,14 @@ def message(*fields):
         else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
 
 
-def pprof(types, samples, default=None, extra=()):
-    """`types` are "name/unit"; a sample is ("root;leaf", values) and perhaps a dict of labels."""
+def pprof(types, samples, default=None, extra=(), drop="", keep=""):
+    """`types` are "name/unit"; a sample is ("root;leaf", values) and perhaps a dict of labels.
+
+    In a stack, "outer\\tinner" is one location with an inlined function.
+    """
     strings = {"": 0}
     places = {}
+    functions = {}
 
     def index(text):
         return strings.setdefault(text, len(strings))
@@ -107,12 +111,15 @@ def pprof(types, samples, default=None, extra=()):
                        *((2, value) for value in values), *marks)
 
     fields = [(2, sample(*parts)) for parts in samples]
-    for name, number in places.items():
-        fields.append((5, message((1, number), (2, index(name)))))
-        fields.append((4, message((1, number), (2, 1), (4, message((1, number), (2, 10))))))
+    for place, number in places.items():
+        ids = [functions.setdefault(name, len(functions) + 1) for name in place.split("\t")]
+        lines = [(4, message((1, function), (2, 10))) for function in ids[::-1]]
+        fields.append((4, message((1, number), (2, 1), *lines)))
+    fields += [(5, message((1, number), (2, index(name)))) for name, number in functions.items()]
     fields.append((3, message((1, 1), (3, 4096), (5, index("/srv/web")), (6, index("c0ffee")))))
     fields += [(1, message(*enumerate(map(index, kind.split("/")), 1))) for kind in types]
-    fields += [(14, index(default))] if default else []
+    fields += [(number, index(text)) for number, text in ((7, drop), (8, keep), (14, default))
+               if text]
     return message(*fields, *extra, *((6, text.encode()) for text in strings))
 
 

@@ -74,6 +74,11 @@ class Consumers(Case):
         self.assertRegex(raw, r"shares [0-9a-f]{40} \[FN\]\[FL\]\[LN\]\[IN\]")
         self.assertIn("thread:[shares]", raw)
 
+    def test_the_first_mapping_of_pprof_is_the_program(self):
+        text = "job 5 1.0: 9 cycles:\n\t20 write (/lib/libc.so.6)\n\t10 main (/app)\n"
+        content = gzip.decompress(self.export(self.write("in", text), "out.pb.gz").read_bytes())
+        self.assertLess(content.index(b"/app"), content.index(b"libc.so.6"))
+
     def test_pprof_keeps_events_apart_and_names_whole(self):
         path = self.export(self.write("in.txt", TWO_EVENTS), "out.pb.gz")
         self.assertEqual(self.pprof_top(path), {"sys_read": (900, 900), "main": (0, 900),

@@ -51,6 +51,13 @@ class RecordedByPerf(Case):
     def test_dwarf_shares_agree_with_perf_report(self):
         self.assert_agrees_with_perf("--call-graph", "dwarf,16384")
 
+    def test_a_folder_with_a_file_for_each_cpu(self):
+        for options in ([], ["-z"]):
+            self.assert_agrees_with_perf("-g", "--threads=cpu", *options)
+        self.stacktop("report", "perf.data/data")
+        (self.dir / "perf.data/data.0").unlink()
+        self.assertIn("data.0 cannot be opened", self.stacktop("report", status=1).stderr)
+
     def test_a_compressed_pipe_unwinds(self):
         stream = self.perf_record("-e", "cpu-clock:u", "-z", "--call-graph", "dwarf", output="-")
         stacks = self.folded(self.write("piped", stream))

@@ -70,7 +70,28 @@ class Pprof(ReadingCase):
                          {"kept": 8, "kept (negative)": 5})
         self.assertIn("below zero", document["warnings"][0])
 
+    def pruned(self, stacks, **patterns):
+        return samples.pprof(["n/count"], [(stack, [1]) for stack in stacks], **patterns)
+
+    def test_dropped_frames_go_with_all_that_they_call(self):
+        expected = {"a;malloc;brk": "a", "b;xmalloc": "b;xmalloc", "r;c\td\tmalloc;f": "r;c;d_[i]",
+                    "g;operator new[](unsigned long)": "g", "h;rt.call32;i": "h;rt.call32;i",
+                    "j;rt.gc;k": "j", "rt.main;l;malloc": "rt.main;l", "m;__free": "m"}
+        data = self.pruned(expected, drop=r"malloc|(?:__)?free|operator new(\[\])?|rt\..*",
+                           keep=r"rt\.call\d+")
+        self.assertEqual(set(self.stacks(data)), set(expected.values()))
+
+    def test_a_pattern_that_could_take_for_ever_is_not_applied(self):
+        for pattern in ("((b{99}){99}){99}", "b" + "+" * 40, "(b*)*", r"(b)\1", "(" * 4000, "b(",
+                        "b?" * 2000):
+            with self.subTest(pattern[:20]):
+                document = self.document(self.pruned(["a;b"], drop=pattern))
+                self.assertEqual(len(document["events"][0]["functions"]), 2)
+                self.assertIn("too complex", document["warnings"][0])
+
     def test_refusals(self):
+        twin = (5, samples.message((1, 1), (2, 0)))
+        self.assert_refused(samples.pprof(["n/count"], [("a", [1])], extra=[twin]), "one id")
         self.assert_refused(samples.pprof(self.TYPES, [("a", [1])]), "does not match")
         stray = (2, samples.message((1, 99), (2, 1)))
         self.assert_refused(samples.pprof(["n/count"], [], extra=[stray]), "location.*missing")
@@ -114,6 +135,10 @@ class Speedscope(ReadingCase):
     def test_idle_time_is_nobodys_and_open_frames_last_to_the_end(self):
         self.assertEqual(self.stacks(self.evented(("O", 0, -2), ("C", 0, 1), ("O", 1, 6))),
                          {"a": 3, "b": 4})
+
+    def test_events_out_of_order_give_a_warning(self):
+        document = self.document(self.evented(("O", 0, 4), ("O", 1, 3)))
+        self.assertIn("earlier than the one before", document["warnings"][0])
 
     def test_refusals(self):
         self.assert_refused(self.evented(("O", 0, 0), ("C", 1, 1)), "closes a frame")
@@ -182,3 +207,19 @@ class Callgrind(ReadingCase):
     def test_wrong_totals_give_a_warning(self):
         document = self.document(samples.CALLGRIND.replace("totals: 94", "totals: 95"))
         self.assertIn("add up to 94", document["warnings"][0])
+
+    def test_derived_events_and_long_names_in_any_order(self):
+        lines = ["event: Miss = I + D : misses", "event: Cost=Ir+10 Miss + 0x2*D",
+                 "event: I : lookups (bytes)"]
+        body = "fn=f\n1 100 1 2\n2 5\ncfn=g\ncalls=1 1\n3 7 1\nfn=g\n1 7 1\n"
+        for header in (["events: Ir I D", *lines], [*lines, "events: Ir I D"]):
+            events = self.events("\n".join([*header, body]))
+            self.assertEqual(list(events), ["Ir", "lookups", "D", "Miss", "Cost"])
+            self.assert_self(events["Cost"], {"f": 139, "g": 17})
+            self.assertEqual(events["Cost"].weight("f"), 156)
+
+    def test_what_the_header_cannot_mean_gives_a_warning(self):
+        for line, warning in [("event: X = X + Ir", "X is left out"), ("version: 2", "version 2")]:
+            document = self.document(f"{line}\nevents: Ir\nfn=f\n1 3\n")
+            self.assertEqual([event["weight"] for event in document["events"]], [3])
+            self.assertIn(warning, document["warnings"][0])

@@ -1,0 +1,28 @@
+/*
+ * Stands between a reader and its sink, and stops a small file from becoming a huge profile.
+ * Formats name a frame once and refer to it often, so the file's size alone bounds nothing.
+ */
+#ifndef STACKTOP_FORMAT_GROWTH_METER_H
+#define STACKTOP_FORMAT_GROWTH_METER_H
+
+#include "base/vec.h"
+#include "format/input.h"
+#include "stream/record.h"
+
+struct growth_meter {
+    struct sink sink; /* for the reader */
+    struct sink *next;
+    const struct input *input;
+    VEC(uint8_t) depths; /* the frames of each location */
+    uint64_t bytes;      /* about what the records so far take in a profile */
+    bool has_refused;
+    struct error refusal;
+};
+
+/* A meter for what is read from `input` into `next`. */
+struct growth_meter growth_meter_of(const struct input *input, struct sink *next);
+
+/* Releases the meter. Fails if it has stopped the reader. */
+bool growth_meter_finish(struct growth_meter *meter, struct error *error);
+
+#endif
