@@ -73,6 +73,14 @@ static uint64_t find_return_address(struct return_restorer *restorer, uint32_t t
     return open_calls_return_address(&tracer->log.open, tid, frame);
 }
 
+static struct return_point find_passage(struct return_restorer *restorer, uint32_t tid, uint64_t sp)
+{
+    const struct tracer *tracer = CONTAINER_OF(restorer, struct tracer, restorer);
+    const struct open_call *call = open_calls_in_passage(&tracer->log.open, tid, sp);
+    return call ? (struct return_point){call->return_address, call->frame}
+                : (struct return_point){0};
+}
+
 struct tracer *tracer_open(struct attachment *attachment, const struct capture_config *config,
                            struct error *error)
 {
@@ -80,7 +88,7 @@ struct tracer *tracer_open(struct attachment *attachment, const struct capture_c
     *tracer = (struct tracer){.attachment = attachment,
                               .config = config,
                               .watcher.see = see_record,
-                              .restorer.find = find_return_address,
+                              .restorer = {find_return_address, find_passage},
                               .log = call_log_make(attachment->ingest, attachment->emitter)};
     tracer->log.lists_calls = config->lists_calls;
     attachment_watch(attachment, &tracer->watcher);

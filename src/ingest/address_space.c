@@ -1,5 +1,7 @@
 #include "ingest/address_space.h"
 
+#include "base/text.h"
+
 enum {
     MOST_MAPPINGS_OF_ONE = 65536, /* the kernel's default limit, which counts data too */
     MOST_MAPPINGS_OF_ALL = 4 * 1024 * 1024,
@@ -122,7 +124,9 @@ void address_space_map(struct address_space *space, const struct perf_mapping *m
     size_t count = 0;
     if (first < last && items[first].region.start < start)
         added[count++] = piece_of(items[first], items[first].region.start, start);
-    added[count++] = (struct mapping){{start, end}, module, mapping->offset};
+    struct code_region region = {start, end,
+                                 .is_probe_page = text_equal(mapping->path, "[uprobes]")};
+    added[count++] = (struct mapping){region, module, mapping->offset};
     if (first < last && items[last - 1].region.end > end)
         added[count++] = piece_of(items[last - 1], end, items[last - 1].region.end);
     splice(space, first, last, added, count);

@@ -47,6 +47,7 @@ struct code_region {
     uint64_t end;
     uint64_t bias;            /* a run-time address less this is the file's address */
     struct loaded_file *file; /* NULL for generated code, and where the file is not at hand */
+    bool is_probe_page;       /* the kernel's, through which probed calls begin and end */
 };
 
 /* The mappings of one process. Embed it in a larger struct and get that back with CONTAINER_OF. */

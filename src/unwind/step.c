@@ -256,6 +256,20 @@ enum walk_end step_by_known_code(struct walk *walk)
     return WALK_GOES_ON;
 }
 
+bool step_out_of_probe(struct walk *walk)
+{
+    struct return_restorer *restorer = walk->unwinder->restorer;
+    if (!restorer || !walk->frame.region->is_probe_page || !walk->was_interrupted)
+        return false;
+    struct return_point caller = restorer->find_passage(restorer, walk->input->tid, walk->floor);
+    if (caller.pc == 0)
+        return false;
+    /* So near to a call's edge, the registers that it must preserve are still the caller's. */
+    walk->registers.pc = caller.pc;
+    registers_set(&walk->registers, walk->arch->registers.stack_pointer, caller.cfa);
+    return true;
+}
+
 bool step_is_signal_return(const struct walk *walk)
 {
     return has_signal_code(walk->arch, walk->frame, walk->frame.address + !walk->was_interrupted);

@@ -54,6 +54,10 @@ enum walk_end step_by_frame_pointer(struct walk *walk);
  */
 enum walk_end step_by_known_code(struct walk *walk);
 
+/* Steps from the kernel's page for probes to the caller of the probed function, if that is known.
+ */
+bool step_out_of_probe(struct walk *walk);
+
 /* Whether the frame is a signal's return code, for which there is no rule. */
 bool step_is_signal_return(const struct walk *walk);
 

@@ -65,6 +65,8 @@ static enum walk_end step_with_rule(struct walk *walk, struct progress *progress
 static enum walk_end step_without_rule(struct walk *walk, struct progress *progress,
                                        size_t frame_pointer_steps)
 {
+    if (step_out_of_probe(walk))
+        return WALK_GOES_ON;
     if (step_is_bare_start(walk->frame))
         return WALK_COMPLETE;
     if (step_is_context_start(walk)) {

@@ -194,6 +194,13 @@ class Functions(TraceCase):
                            0.97 * samples.weight("grind_once"), samples)
         self.assertGreater(self.folded("seen.prof", "--event", "calls:grind_once").total, 0)
 
+    def test_the_time_that_a_probe_takes_is_shown_under_its_caller(self):
+        samples = self.record("--function", "counted", "--", self.program, "loop", 40000)
+        if not samples.weight("[uprobes]"):
+            self.skipTest("this kernel's probes leave no samples in their page")
+        self.assertGreater(samples.weight("_start", "main", "often", "[uprobes]"),
+                           0.95 * samples.weight("[uprobes]"), samples)
+
 
 class Breakpoints(TraceCase):
     def setUp(self):
