@@ -74,7 +74,19 @@ static bool is_often_unnamed(const struct totals *totals)
     return units_percent(totals->unnamed, totals->samples) >= NOTABLE_UNNAMED_PERCENT;
 }
 
-static const char *find_caveat(const struct analysis *first, const struct analysis *second)
+/* Whether the lengths are far apart, and somebody's choice rather than the program's doing. */
+static bool were_stopped_unevenly(const struct analysis *first, const struct analysis *second)
+{
+    const struct end_record *ends[] = {profile_end(first->profile), profile_end(second->profile)};
+    uint64_t before = first->totals.range.to - first->totals.range.from;
+    uint64_t after = second->totals.range.to - second->totals.range.from;
+    bool was_stopped =
+        (ends[0] && ends[0]->cause == END_STOPPED) || (ends[1] && ends[1]->cause == END_STOPPED);
+    return was_stopped && MAX(before, after) - MIN(before, after) > MAX(before, after) / 10;
+}
+
+static const char *find_caveat(const struct analysis *first, const struct analysis *second,
+                               bool per_second)
 {
     const struct event_record *before = &first->totals.event;
     const struct event_record *after = &second->totals.event;
@@ -83,6 +95,9 @@ static const char *find_caveat(const struct analysis *first, const struct analys
                "was written with the same --weight";
     if (!has_no_unit(before) && !text_equal(before->name, after->name))
         return "the two sides measure events of different names; check that they mean the same";
+    if (!per_second && were_stopped_unevenly(first, second))
+        return "the runs were stopped after different times, which alone changes their costs; "
+               "compare them with --per-second";
     if ((before->flags ^ after->flags) & EVENT_MISSES_KERNEL)
         return "only one side sampled the kernel; record both with the same privileges";
     if (first->totals.lost > first->totals.samples / 100 ||
@@ -149,7 +164,7 @@ struct comparison *comparison_new(struct analysis *before, struct analysis *afte
                              before->totals.samples, after->totals.samples};
     if (comparison->has_counts)
         whole->significance = significance_of_whole(whole);
-    comparison->totals.caveat = find_caveat(before, after);
+    comparison->totals.caveat = find_caveat(before, after, per_second);
     return comparison;
 }
 

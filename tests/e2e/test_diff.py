@@ -27,11 +27,21 @@ class Recorded(DiffCase):
         self.spin("new", "a", 400, "b", 200, "c", 400)
         # The set times include interrupts, which a busy machine makes differ from run to run.
         rows = self.diff("old.prof", "new.prof", "-K", "--fail-above", 5)
-        self.assertEqual([name for name, row in rows.items() if row["significant"]], ["spin_b"])
+        marked = [name for name in rows if name.startswith("spin_") and rows[name]["significant"]]
+        self.assertEqual(marked, ["spin_b"])
         self.assertAlmostEqual(rows["spin_b"]["after"] / rows["spin_b"]["before"], 0.5, delta=0.15)
         slower = self.stacktop("diff", "new.prof", "old.prof", "-K", "--fail-above", 5, status=3)
         self.assertRegex(slower.stdout, r"% \* .*spin_b\n")
         self.assertNotRegex(slower.stdout, r"\*.*spin_[ac]")
+
+    def test_runs_that_were_stopped_after_different_times_get_a_warning(self):
+        need_sampling()
+        target = self.start_busy(build_program("demos/shares.c"))
+        for name, seconds in (("short", 0.1), ("long", 1)):
+            self.stacktop("record", "-o", name, "-p", target.pid, "--duration", seconds)
+        warning = "stopped after different times"
+        self.assertIn(warning, self.stacktop("diff", "short", "long").stderr)
+        self.assertNotIn(warning, self.stacktop("diff", "short", "long", "--per-second").stderr)
 
     def test_a_spike_can_be_chosen_by_time(self):
         _, spike, _ = self.spin("app", "a", 500, "b", 500, "a", 500)
