@@ -137,6 +137,41 @@ static void draw_histogram(const struct traced_row *row, struct pane pane)
     }
 }
 
+/* The most callers, from the nearest outwards, that a stack has in common with one above it. */
+static size_t count_shared_callers(const struct calls_state *state, const struct tree_node *nodes,
+                                   size_t index)
+{
+    size_t most = 0;
+    for (size_t i = 0; i < index; i++) {
+        size_t shared = 0;
+        for (node_id one = state->stacks.items[index].node, other = state->stacks.items[i].node;
+             one != 0 && other != 0 && nodes[one].function == nodes[other].function;
+             one = nodes[one].parent, other = nodes[other].parent)
+            shared++;
+        most = MAX(most, shared);
+    }
+    return most;
+}
+
+/* If the first `shared` callers would hide the one that is news, they are left out. */
+static void draw_callers(struct scene *scene, struct pen pen, const struct tree_node *nodes,
+                         node_id nearest, size_t shared)
+{
+    node_id news = nearest;
+    int width = 0;
+    for (size_t i = 0; i < shared && nodes[news].parent != 0; i++, news = nodes[news].parent)
+        width += grid_measure(pen.grid, scene_name(scene, nodes[news].function)) + 3;
+    bool skips =
+        news != nearest &&
+        width + grid_measure(pen.grid, scene_name(scene, nodes[news].function)) >= pen_room(&pen);
+    node_id first = skips ? news : nearest;
+    pen_text(&pen, ROLE_DIM, skips ? " ... < " : " ");
+    for (node_id at = first; at != 0 && pen_room(&pen) > 0; at = nodes[at].parent) {
+        pen_text(&pen, ROLE_DIM, at == first ? "" : " < ");
+        pen_text(&pen, ROLE_TEXT, scene_name(scene, nodes[at].function));
+    }
+}
+
 static void draw_stacks(const struct calls_state *state, struct scene *scene, struct pane pane)
 {
     if (state->stacks.count == 0) {
@@ -151,10 +186,7 @@ static void draw_stacks(const struct calls_state *state, struct scene *scene, st
         const struct calling_stack *stack = &state->stacks.items[i];
         struct pen pen = pane_pen(pane, (int)i);
         pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH, units_share(stack->count, whole).text);
-        for (node_id at = stack->node; at != 0 && pen_room(&pen) > 0; at = nodes[at].parent) {
-            pen_text(&pen, ROLE_DIM, at == stack->node ? " " : " < ");
-            pen_text(&pen, ROLE_TEXT, scene_name(scene, nodes[at].function));
-        }
+        draw_callers(scene, pen, nodes, stack->node, count_shared_callers(state, nodes, i));
     }
 }
 

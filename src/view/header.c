@@ -220,8 +220,17 @@ static void take_lines(struct pane *pane, int *lines, enum role role, const char
     *lines -= used;
 }
 
+static bool has_command_failed(const struct scene *scene)
+{
+    const struct end_record *end = profile_end(scene->profile);
+    return scene->status.sampling && end && end->cause == END_COMMAND_EXITED && end->status != 0;
+}
+
 void header_draw_notices(struct scene *scene, struct pane *pane, int lines)
 {
+    if (has_command_failed(scene))
+        take_lines(pane, &lines, ROLE_WARNING,
+                   "! the command failed; its output is printed when you quit");
     if (scene->status.failure)
         take_lines(pane, &lines, ROLE_HOT, scene->status.failure->text);
     if (scene->comparison_error.text[0])

@@ -1,4 +1,5 @@
 /* The health line explained: what is missing from the profile, and the cure. */
+#include "base/text.h"
 #include "view/figures.h"
 #include "view/notices.h"
 #include "view/page.h"
@@ -21,8 +22,24 @@ static void draw_notices(struct page *page, const struct scene *scene, bool warn
     }
 }
 
-static void draw_stacks(struct page *page, const struct totals *totals)
+static const char *cause_of_cuts(const struct profile *profile)
 {
+    const char *method = profile_meta(profile, META_CALL_GRAPH);
+    if (text_equal(method, "fp"))
+        return "They follow frame pointers, which some of the code does not keep; sample with "
+               "--call-graph dwarf.";
+    if (text_ends_with(method, ",65528"))
+        return "The stack was deeper than the 64 KiB that a sample can copy, or the code has no "
+               "unwind tables. Frame pointers cure both: build with -fno-omit-frame-pointer, or "
+               "run Java with -XX:+PreserveFramePointer.";
+    return "The stack was deeper than the dump (raise it with --call-graph dwarf,65528), or the "
+           "code has neither unwind tables nor frame pointers (build it with "
+           "-fno-omit-frame-pointer).";
+}
+
+static void draw_stacks(struct page *page, const struct scene *scene)
+{
+    const struct totals *totals = &scene->totals;
     uint64_t with_stack = totals->samples - totals->kernel_only;
     if (totals->inferred)
         page_item(page, "Stacks",
@@ -30,11 +47,9 @@ static void draw_stacks(struct page *page, const struct totals *totals)
                   "between a caller and a callee are exact; longer paths are not.");
     else if (totals->truncated > 0)
         page_item(page, "Stacks",
-                  "Cut in %s of %s samples, which hang under " MARKER_TRUNCATED
-                  ". The stack was deeper than "
-                  "the dump (raise it with --call-graph dwarf,65528), or the code has neither "
-                  "unwind tables nor frame pointers (build it with -fno-omit-frame-pointer).",
-                  units_count(totals->truncated).text, units_count(with_stack).text);
+                  "Cut in %s of %s samples, which hang under " MARKER_TRUNCATED ". %s",
+                  units_count(totals->truncated).text, units_count(with_stack).text,
+                  cause_of_cuts(scene->profile));
     else if (totals->cut_weight > 0)
         page_item(page, "Stacks", "%s of the weight is in cut stacks, under " MARKER_TRUNCATED ".",
                   units_share(totals->cut_weight, totals->weight).text);
@@ -48,12 +63,12 @@ static void draw_figures(struct page *page, const struct scene *scene)
 {
     const struct totals *totals = &scene->totals;
     page_heading(page, "Health of what is shown");
-    draw_stacks(page, totals);
+    draw_stacks(page, scene);
     if (totals->unnamed > 0)
         page_item(page, "Names",
                   "%s of the samples are in code without a name, shown as module+0xSTART. Install "
                   "the module's debug symbols (a -dbgsym or -debuginfo package), or set "
-                  "DEBUGINFOD_URLS.",
+                  "DEBUGINFOD_URLS. JIT code needs a perf map from its runtime.",
                   units_share(totals->unnamed, totals->samples).text);
     else if (totals->samples > 0)
         page_item(page, "Names", "Every sample is in a named function.");

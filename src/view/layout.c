@@ -124,6 +124,14 @@ static void draw_hint(struct layout *layout, const struct scene *scene, struct p
     pen_blank(pen, 2);
 }
 
+/* Threads that only wait, as in a pool, outweigh all else in wall time. */
+static bool may_show_idle_threads(const struct scene *scene)
+{
+    enum event_kind kind = scene->totals.event.kind;
+    return (kind == EVENT_WALL || kind == EVENT_WAIT) && scene->usage.threads > 1 &&
+           !steps_filter(&scene->steps, FILTER_HIDE_IDLE, NULL);
+}
+
 static void draw_footer(struct layout *layout, const struct deck *deck, const struct scene *scene,
                         struct pen pen)
 {
@@ -136,6 +144,8 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
     if (type->lists_functions) {
         draw_hint(layout, scene, &pen, (struct hint){ACTION_SNAPSHOT, "snapshot"}, reserve);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_KERNEL, "kernel"}, reserve);
+        if (may_show_idle_threads(scene))
+            draw_hint(layout, scene, &pen, (struct hint){ACTION_HIDE_IDLE, "hide idle"}, reserve);
     }
     if (deck->front == VIEW_TABLE && scene_is_sampling(scene) &&
         pen_room(&pen) > reserve + hint_width(scene, quit)) {

@@ -157,7 +157,8 @@ static enum reaction act(struct screen *screen, enum action action)
     if (action == ACTION_QUIT || action == ACTION_REDRAW)
         return action == ACTION_QUIT ? REACTION_QUIT : REACTION_REPAINT;
     if (action == ACTION_ANNOTATE && screen->deck.front != VIEW_ANNOTATE &&
-        scene->selection.function == 0)
+        (scene->selection.function == 0 ||
+         (profile_function(scene->profile, scene->selection.function)->flags & FRAME_MARKER)))
         scene_warn_no_function(scene);
     else if (action != ACTION_NONE && !act_in_view(screen, action) &&
              !deck_act(&screen->deck, scene, action))

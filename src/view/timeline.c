@@ -184,8 +184,9 @@ static void describe_bucket(const struct timeline_state *state, struct scene *sc
     size_t bucket = cursor_bucket(state);
     const struct event_record *event = &state->data.event;
     struct activity activity = lane_at(state, state->list.cursor)->buckets[bucket];
-    pen_printf(pen, ROLE_TEXT, "  user %s  kernel %s", weight_text(event, activity.user).text,
-               weight_text(event, activity.kernel).text);
+    pen_printf(pen, ROLE_TEXT, "  user %s", weight_text(event, activity.user).text);
+    if (!(event->flags & EVENT_MISSES_KERNEL))
+        pen_printf(pen, ROLE_TEXT, "  kernel %s", weight_text(event, activity.kernel).text);
     if (state->data.has_waits)
         pen_printf(pen, ROLE_TEXT, "  waiting %s", units_time(activity.waiting).text);
     function_id leader =

@@ -259,6 +259,62 @@ TEST(a_probe_is_not_confused_with_code_inlined_at_its_entry)
     test_screen_free(test);
 }
 
+TEST(calling_stacks_that_begin_alike_show_where_they_differ)
+{
+    struct test_screen *test = test_screen_new(
+        "main;work 5 at=1\n"
+        "main;first;a_rather_long_middle_name;a_rather_long_near_name;work 3 event=work at=1\n"
+        "main;second;a_rather_long_middle_name;a_rather_long_near_name;work 1 event=work at=1",
+        TEST_LIVE, NULL);
+    struct calls_record calls = {
+        .name = "work", .callers = 2, .time = TEST_PROFILE_ORIGIN + SECOND, .count = 4};
+    test_screen_put(test, (struct record){RECORD_CALLS, .calls = calls});
+    test_screen_press(test, "7");
+    assert_shows(test, "75.0% a_rather_long_near_name < ");
+    assert_shows(test, "25.0% ... < second < main");
+    test->width = 200;
+    assert_shows(test, "25.0% a_rather_long_near_name < a_rather_long_middle_name < second");
+    test_screen_free(test);
+}
+
+TEST(a_command_that_failed_is_pointed_out)
+{
+    for (uint32_t status = 0; status < 2; status++) {
+        struct test_screen *test = early_and_late(TEST_LIVE);
+        struct end_record end = {TEST_PROFILE_ORIGIN + 41 * SECOND, END_COMMAND_EXITED, status};
+        test->status.collecting = false;
+        test_screen_put(test, (struct record){RECORD_END, .end = end});
+        assert_int_equal(*test_screen_line(test, "the command failed") != '\0', status);
+        test_screen_free(test);
+    }
+}
+
+TEST(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate)
+{
+    struct test_screen *test = test_screen_of_server(TEST_OFFLINE);
+    assert_hides(test, "T hide idle");
+    test_screen_press(test, "o Home a");
+    assert_shows(test, "T hide idle");
+    assert_shows(test, "not a function");
+    test_screen_press(test, "T");
+    assert_hides(test, "T hide idle");
+    test_screen_free(test);
+}
+
+TEST(the_cure_for_cut_stacks_depends_on_how_they_were_taken)
+{
+    static const char *const cures[][2] = {
+        {"fp", "follow frame pointers"}, {"dwarf,65528", "64 KiB"}, {"dwarf,8192", "raise it"}};
+    for (size_t i = 0; i < COUNT_OF(cures); i++) {
+        struct test_screen *test = test_screen_new("[truncated];work 5 at=1", TEST_LIVE, NULL);
+        test->width = 200;
+        test_screen_put(test, (struct record){RECORD_META, .meta = {META_CALL_GRAPH, cures[i][0]}});
+        test_screen_press(test, "!");
+        assert_shows(test, cures[i][1]);
+        test_screen_free(test);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +335,10 @@ int main(void)
         cmocka_unit_test(the_end_of_a_run_that_was_busy_shows_its_cpu_time),
         cmocka_unit_test(calls_say_that_filters_do_not_apply),
         cmocka_unit_test(a_probe_is_not_confused_with_code_inlined_at_its_entry),
+        cmocka_unit_test(calling_stacks_that_begin_alike_show_where_they_differ),
+        cmocka_unit_test(a_command_that_failed_is_pointed_out),
+        cmocka_unit_test(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate),
+        cmocka_unit_test(the_cure_for_cut_stacks_depends_on_how_they_were_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
