@@ -6,7 +6,8 @@
 
 static bool check_usage(const struct settings *settings, struct error *error)
 {
-    if (settings->arguments.count == 0)
+    const struct word_list *words = &settings->arguments;
+    if (words->count == 0 || text_ends_with(words->items[words->count - 1], ".prof"))
         return FAIL_USAGE(error, "no function given; run `stacktop annotate FILE FUNCTION`");
     if (settings->format && !text_equal(settings->format, "text"))
         return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");

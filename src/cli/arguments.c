@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "cli/option_values.h"
+#include "cli/perf_options.h"
 
 #include <string.h>
 
@@ -23,6 +24,11 @@ static bool refuse_unknown(const struct parser *parser, const char *dashes, cons
     if (nearest.count > 0 && strlen(name) > 1)
         return FAIL_USAGE(parser->error, "%s has no option %s%s; did you mean --%s?", command,
                           dashes, name, nearest.words[0]);
+    const struct word_list *words = &parser->settings->arguments;
+    if (parser->command->bit == COMMAND_TOP && words->count > 0)
+        return FAIL_USAGE(parser->error,
+                          "%s has no option %s%s; if it is meant for %s, put -- before that",
+                          command, dashes, name, words->items[0]);
     return FAIL_USAGE(parser->error, "%s has no option %s%s; see `stacktop help %s`", command,
                       dashes, name, command);
 }
@@ -45,14 +51,28 @@ static bool apply(struct parser *parser, const struct option_spec *option, const
     return option->set(parser->settings, option, value, parser->error);
 }
 
+static bool apply_perfs(struct parser *parser, const struct perf_option *option,
+                        const char *spelling, const char *value)
+{
+    if (option->value == PERF_VALUE_NEEDED && !value) {
+        if (!*parser->next)
+            return FAIL_USAGE(parser->error, "%s needs a value; give one as for perf", spelling);
+        value = *parser->next++;
+    }
+    return perf_option_apply(option, parser->command, value, parser->settings, parser->error);
+}
+
 static bool parse_long(struct parser *parser, const char *word)
 {
     const char *equals = strchr(word, '=');
     const char *name = arena_copy(&parser->settings->storage, word + 2, strcspn(word + 2, "="));
     const struct option_spec *option =
         option_named(name, (struct option_scope){parser->command->bit});
-    return option ? apply(parser, option, word, equals ? equals + 1 : NULL)
-                  : refuse_unknown(parser, "--", name);
+    const char *value = equals ? equals + 1 : NULL;
+    if (option)
+        return apply(parser, option, word, value);
+    const struct perf_option *perfs = perf_option_find(parser->command, name, 0);
+    return perfs ? apply_perfs(parser, perfs, word, value) : refuse_unknown(parser, "--", name);
 }
 
 static bool parse_bundle(struct parser *parser, const char *word)
@@ -60,12 +80,15 @@ static bool parse_bundle(struct parser *parser, const char *word)
     for (const char *at = word + 1; *at; at++) {
         const char spelling[] = {'-', *at, '\0'};
         const struct option_spec *option = option_lettered(*at, parser->command->bit);
-        if (!option)
+        const struct perf_option *perfs = perf_option_find(parser->command, NULL, *at);
+        if (!option && !perfs)
             return refuse_unknown(parser, "-", spelling + 1);
-        if (option->argument)
-            return apply(parser, option, spelling, at[1] ? at + 1 : NULL);
-        if (!apply(parser, option, spelling, NULL))
-            return false;
+        bool takes_value = option ? option->argument != NULL : perfs->value != PERF_VALUE_NONE;
+        const char *value = takes_value && at[1] ? at + 1 : NULL;
+        bool applied = option ? apply(parser, option, spelling, value)
+                              : apply_perfs(parser, perfs, spelling, value);
+        if (!applied || takes_value)
+            return applied;
     }
     return true;
 }

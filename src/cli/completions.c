@@ -161,9 +161,11 @@ static void fish_option(const struct command *command, const struct option_spec 
 static const struct shell shells[] = {
     {"bash", bash_begin, case_open_command, bash_option, "        ;;\n",
      "    esac\n"
-     "    if [[ -z $values && $current == -* ]]; then\n"
+     "    if [[ $previous == -- ]]; then\n"
+     "        values=$(compgen -c -- \"$current\")\n"
+     "    elif [[ -z $values && $current == -* ]]; then\n"
      "        values=$options\n"
-     "    elif ((COMP_CWORD == 1)); then\n"
+     "    elif ((COMP_CWORD == 1)) || [[ $previous == help ]]; then\n"
      "        values=$commands\n"
      "    fi\n"
      "    mapfile -t COMPREPLY < <(compgen -W \"$values\" -- \"$current\")\n"

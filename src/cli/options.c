@@ -75,6 +75,8 @@ static const struct option_spec options[] = {
      "events to count in place of the usual ones, with commas between"},
     {"repeat", 'r', "N", COMMAND_STAT, OPTIONS_COUNTING, set_u32, AT(repeat), 0,
      "run the command N times, and show the spread"},
+    {"detailed", 'd', NULL, COMMAND_STAT, OPTIONS_COUNTING, set_true, AT(detailed), 0,
+     "also count the loads and misses of the first and the last cache"},
     {"interval-print", 'I', "MS", COMMAND_STAT, OPTIONS_COUNTING, set_milliseconds, AT(interval), 0,
      "print the counts at this interval"},
     {"field-separator", 'x', "SEP", COMMAND_STAT, OPTIONS_COUNTING, set_text, AT(separator), 0,

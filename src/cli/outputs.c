@@ -21,6 +21,17 @@ static const struct format *choose_format(const struct settings *settings, const
     return NULL;
 }
 
+/* Any name will do for a recording, but some promise what it is not. */
+static void warn_of_misleading_name(const struct settings *settings, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    if (dot && text_list_has("png,jpg,pdf,htm,html", dot + 1) && !settings->format &&
+        !settings->quiet)
+        command_say("%s will be a recording, as there is no %s format; for a flame graph that a "
+                    "browser opens, end the name in .svg",
+                    path, dot);
+}
+
 static bool plan_outputs(struct settings *settings, const char *usual, bool live,
                          struct output_plan *plan, struct error *error)
 {
@@ -39,6 +50,8 @@ static bool plan_outputs(struct settings *settings, const char *usual, bool live
         if (!output.format || !destination_check(output.path, output.format->is_binary, error))
             return false;
         plan->uses_standard_output |= text_equal(output.path, "-");
+        if (live)
+            warn_of_misleading_name(settings, output.path);
         if (live && output.format == &recording_format)
             settings_add_word(settings, &plan->recordings, output.path);
         else

@@ -32,11 +32,13 @@ static void explain_few_samples(const struct totals *totals)
     if (totals->event.kind != EVENT_CPU)
         return;
     bool mostly_unsampled = totals->unsampled > MAX(totals->weight, 20 * MILLISECOND);
+    uint64_t span = totals->range.to - MIN(totals->range.from, totals->range.to);
+    bool hardly_ran = span >= 100 * MILLISECOND && totals->weight + totals->unsampled < span / 50;
     bool explained_already = totals->lost > 0 || (totals->event.flags & EVENT_MISSES_KERNEL);
     if (mostly_unsampled && !explained_already)
         command_say("most CPU time was not sampled, as a thread that runs for less than one period "
                     "gets no sample; raise -F");
-    else if (!mostly_unsampled && totals->samples == 0)
+    else if (hardly_ran || (!mostly_unsampled && totals->samples == 0))
         command_say("the target hardly ran; if it was waiting, --mode wall shows where");
 }
 

@@ -22,6 +22,7 @@ struct settings {
     uint64_t memory_cap;
 
     uint32_t repeat;       /* stat -r */
+    bool detailed;         /* stat -d */
     uint64_t interval;     /* stat -I, in nanoseconds */
     const char *separator; /* stat -x */
     double fail_above;     /* diff, in percent; negative if not given */

@@ -10,6 +10,7 @@
 #define USUAL_EVENTS                                                                               \
     "task-clock,context-switches,cpu-migrations,page-faults,{cycles,instructions},"                \
     "{branches,branch-misses},{cache-references,cache-misses}"
+#define DETAILED_EVENTS "{L1-dcache-loads,L1-dcache-load-misses},{LLC-loads,LLC-load-misses}"
 
 static bool choose_style(const struct settings *settings, const char *path,
                          struct stat_style *style, struct error *error)
@@ -52,7 +53,8 @@ static bool parse_events(struct stat_job *job, struct error *error)
     for (size_t i = 0; i < texts.count; i++)
         if (!event_list_parse(&job->events, texts.items[i], error))
             return false;
-    return texts.count > 0 || event_list_parse(&job->events, USUAL_EVENTS, error);
+    return (texts.count > 0 || event_list_parse(&job->events, USUAL_EVENTS, error)) &&
+           (!job->settings->detailed || event_list_parse(&job->events, DETAILED_EVENTS, error));
 }
 
 /* Under the names of perf_event_attr, as perf stat -vv has them. */

@@ -13,24 +13,57 @@
 
 #define SCREEN_MEMORY_CAP (64 * MIB)
 
-static bool check_not_a_mistyped_command(const char *word, struct error *error)
+/* Anything with a dot or a slash was meant as a file, and opening it will say what is wrong. */
+static bool may_be_file(const char *word)
 {
-    if (text_equal(word, "-") || access(word, F_OK) == 0)
-        return true;
+    return text_equal(word, "-") || strpbrk(word, "./") || access(word, F_OK) == 0;
+}
+
+/* For a first word that is no file. */
+static bool refuse_word(const char *word, bool has_target, struct error *error)
+{
     uint64_t pid;
-    if (text_to_u64(word, &pid))
-        return FAIL_USAGE(
-            error, "there is no file called %s; to attach to a process, run `stacktop -p %s`", word,
-            word);
+    if (command_named(word))
+        return FAIL_USAGE(error, "the command %s comes after an option; put it first", word);
     struct nearest nearest = {.typed = word};
     size_t count;
     const struct command *commands = commands_all(&count);
     for (size_t i = 0; i < count; i++)
         nearest_offer(&nearest, commands[i].name);
-    /* Anything with a dot or a slash was meant as a file, and opening it will say what is wrong. */
-    return strpbrk(word, "./") ||
-           FAIL_USAGE(error, "'%s' is neither a command nor a file; %s", word,
-                      nearest_advice(&nearest, "see `stacktop --help`"));
+    if (nearest.count > 0 || has_target)
+        return FAIL_USAGE(error, "'%s' is neither a command nor a file; %s", word,
+                          nearest_advice(&nearest, "put -- before a command to launch"));
+    if (text_to_u64(word, &pid))
+        return FAIL_USAGE(
+            error, "there is no file called %s; to attach to a process, run `stacktop -p %s`", word,
+            word);
+    return FAIL_USAGE(error,
+                      "'%s' is neither a command nor a file; launch a program with `stacktop -- "
+                      "%s`, attach with `stacktop -p %s`, or see `stacktop --help`",
+                      word, word, word);
+}
+
+/* A program and its arguments. Before a profile, a program is the one that wrote a gmon.out. */
+static bool is_command_line(struct word_list words)
+{
+    return words.count > 1 && access(words.items[0], X_OK) == 0 &&
+           access(words.items[1], F_OK) != 0 && !text_equal(words.items[1], "-") &&
+           !text_ends_with(words.items[1], ".out");
+}
+
+static bool check_files(const struct settings *settings, struct error *error)
+{
+    const char *first = settings->arguments.items[0];
+    if (!may_be_file(first))
+        return refuse_word(first, run_has_target(settings), error);
+    if (run_has_target(settings))
+        return FAIL_USAGE(
+            error, "both a target and the file '%s' are given; put -- before a command to launch",
+            first);
+    if (is_command_line(settings->arguments))
+        return FAIL(error, "there is no file called %s; to launch %s, put -- before it",
+                    settings->arguments.items[1], first);
+    return true;
 }
 
 /* On files, the options that would choose what to sample choose what to show. */
@@ -44,13 +77,8 @@ static int show_files(struct settings *settings)
         query_add_filter(&settings->request.query,
                          (struct filter){.kind = FILTER_TIDS, .text = capture->target.threads});
     capture->target.threads = NULL;
-    if (run_has_target(settings))
-        error_set(&error, ERROR_USAGE,
-                  "both a target and the file '%s' are given; put -- before a command to launch",
-                  settings->arguments.items[0]);
-    else if (check_not_a_mistyped_command(settings->arguments.items[0], &error) &&
-             (settings->stdio || settings->format || settings->outputs.count > 0 ||
-              tui_check(&error)))
+    if (check_files(settings, &error) &&
+        (settings->stdio || settings->format || settings->outputs.count > 0 || tui_check(&error)))
         return command_report(settings);
     return command_fail(&error);
 }

@@ -27,6 +27,16 @@ class Usage(Case):
         self.assert_refused(2, ".svg", "export", "a.folded", "-o", "a.png")
         self.assert_refused(2, "given twice", "record", "-o", "a.svg", "-o", "a.svg", "true")
 
+    def test_a_forgotten_double_dash_is_pointed_out(self):
+        self.assert_refused(2, "`stacktop -- python3`", "python3", "app.py")
+        self.assert_refused(2, "meant for ./app, put -- before", "./app", "-x")
+        self.assert_refused(1, "to launch /bin/sleep, put -- before", "/bin/sleep", "5")
+
+    def test_a_wrong_or_late_command_is_pointed_out(self):
+        self.assert_refused(2, "did you mean record?", "recrod", "--", "true")
+        self.assert_refused(2, "put it first", "--ascii", "diff", "a", "b")
+        self.assert_refused(2, "no function given", "annotate", "a.prof")
+
     def test_failure_is_status_1_with_a_cure(self):
         self.assert_refused(1, "missing.prof", "report", "missing.prof")
         self.assert_refused(1, "terminal", "-p", os.getpid())
@@ -88,6 +98,13 @@ class LaunchedCommand(Case):
         done = self.stacktop("record", "-q", "--", "sh", "-c", script, input="piped\n")
         self.assertEqual(done.stdout, self.command("sh", "-c", script, input="piped\n").stdout)
 
+    def test_a_recording_that_is_named_like_a_picture_gets_a_warning(self):
+        self.assertIn("end the name in .svg", self.stacktop("record", "-o", "a.png", "true").stderr)
+        self.assertNotIn(".svg", self.stacktop("record", "-o", "perf.data", "true").stderr)
+
+    def test_one_that_sleeps_gets_a_pointer_to_wall_time(self):
+        self.assertIn("--mode wall", self.stacktop("record", "sleep", 0.6).stderr)
+
     def test_nohup_protects_it_too(self):
         done = self.command("nohup", STACKTOP, "record", "--", "sh", "-c", "kill -HUP $$; echo on")
         self.assertEqual(done.stdout, "on\n")
@@ -141,6 +158,8 @@ class Generated(Case):
         self.assertEqual(complete("diff", "--fa"), ["--fail-above"])
         self.assertEqual(complete("record", "--fa"), [])
         self.assertEqual(complete("--mode", "w"), ["wall"])
+        self.assertEqual(complete("help", "ann"), ["annotate"])
+        self.assertIn("sleep", complete("record", "--", "slee"))
 
     def test_fish_completes_options(self):
         script = f"source {self.completions('fish')}; complete -C 'stacktop diff --fail'"

@@ -51,6 +51,41 @@ TEST(a_perf_command_line_works)
     arena_free(&parsed.settings.storage);
 }
 
+static void assert_accepted(const char *line)
+{
+    struct parsed parsed;
+    parse(&parsed, line);
+    assert_string_equal(parsed.error.text, "");
+    assert_true(parsed.accepted);
+    arena_free(&parsed.settings.storage);
+}
+
+TEST(the_rest_of_perfs_options_are_translated_ignored_or_answered)
+{
+    struct parsed parsed;
+    parse(&parsed, "record -BNg -k mono -z3 --off-cpu -G web -F 99 sleep 1");
+    assert_true(parsed.accepted);
+    assert_int_equal(parsed.settings.capture.mode, CAPTURE_WALL);
+    assert_int_equal(parsed.settings.capture.frequency, 99);
+    assert_string_equal(parsed.settings.capture.target.cgroup, "web");
+    assert_string_equal(parsed.settings.capture.target.command[0], "sleep");
+    arena_free(&parsed.settings.storage);
+
+    parse(&parsed, "report --header -f -d libc.so.6 -cworker");
+    assert_int_equal(parsed.settings.request.query.filter_count, 2);
+    assert_int_equal(parsed.settings.arguments.count, 0);
+    arena_free(&parsed.settings.storage);
+
+    assert_accepted("script -F +pid -c app");
+    assert_accepted("stat -ddd -j -G web");
+    assert_accepted("trace -s ls");
+    assert_accepted("annotate --stdio2 -l -d app main");
+    assert_accepted("diff -d app a b");
+    assert_refused("script -F comm,ip", "always those of");
+    assert_refused("script -F", "needs a value");
+    assert_refused("report -S main", "--focus");
+}
+
 TEST(a_plain_word_launches_only_where_no_files_are_read)
 {
     struct parsed parsed;
@@ -126,6 +161,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_perf_command_line_works),
+        cmocka_unit_test(the_rest_of_perfs_options_are_translated_ignored_or_answered),
         cmocka_unit_test(a_plain_word_launches_only_where_no_files_are_read),
         cmocka_unit_test(bad_values_name_the_option_and_the_cure),
         cmocka_unit_test(no_command_has_two_options_with_one_spelling),
