@@ -41,11 +41,19 @@ static void read_sections(Elf *elf, cfi_function_list *functions)
     }
 }
 
+/* libelf keeps a section for as long as its handle, and .eh_frame can take megabytes. */
+static void read_sections_once(const struct elf_file *file, cfi_function_list *functions)
+{
+    Elf *own = file->image ? NULL : elf_begin(file->descriptor, ELF_C_READ, NULL);
+    read_sections(own ? own : file->elf, functions);
+    elf_end(own);
+}
+
 void cfi_functions_read(const struct elf_file *file, cfi_function_list *functions)
 {
     struct cfi_guard guard;
     if (!file->lacks_section_headers)
-        read_sections(file->elf, functions);
+        read_sections_once(file, functions);
     else if (cfi_guard_eh_frame(&guard, file))
         read_section(guard.frames, functions);
     VEC_SORT(functions, compare_starts);

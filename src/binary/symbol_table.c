@@ -120,7 +120,8 @@ const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t 
     size_t end = count_up_to(table, address);
     for (unsigned step = 0; end > 0 && step < MOST_NESTED_SYMBOLS; step++) {
         uint64_t start = table->symbols.items[end - 1].address;
-        end = start > 0 ? count_up_to(table, start - 1) : 0;
+        if (--end > 0 && table->symbols.items[end - 1].address == start)
+            end = start > 0 ? count_up_to(table, start - 1) : 0; /* the first of its aliases */
         if (address - start < table->symbols.items[end].size)
             return &table->symbols.items[end];
     }

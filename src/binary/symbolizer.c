@@ -198,6 +198,25 @@ static bool postpone(struct symbolizer *symbolizer, struct known_module *module,
     return true;
 }
 
+static void improve_name(struct symbolizer *symbolizer, struct known_module *module,
+                         uint64_t address, bool is_waiting)
+{
+    const struct code_file *code = module->code;
+    struct names_record names;
+    if (!describe(module, address, &names))
+        return;
+    bool knows_more = code->debug_symbols.is_complete || (module->was_fetched && !is_waiting);
+    if (names.quality == NAME_DEBUG || (names.quality == NAME_SYMBOL && knows_more))
+        answers_send(&symbolizer->answers, &names);
+    if (names.quality == NAME_STAND_IN && !is_waiting && !code_file_has_all_symbols(code)) {
+        report_gap(symbolizer, module, GAP_STRIPPED);
+        /* That warning was all that a file without debug info could add. */
+        module->is_exhausted = !code->dwarf && !module->was_fetched;
+    }
+    if (code->dwarf && debug_info_missed_split_unit(code->dwarf))
+        report_gap(symbolizer, module, GAP_SPLIT_DWARF);
+}
+
 static void name_deeply(struct symbolizer *symbolizer, struct known_module *module,
                         uint64_t address)
 {
@@ -206,19 +225,10 @@ static void name_deeply(struct symbolizer *symbolizer, struct known_module *modu
     if (!module->code)
         open_deeply(symbolizer, module);
     bool is_waiting = postpone(symbolizer, module, address);
-    struct names_record names;
-    if (module->is_exhausted) {
+    if (!module->is_exhausted)
+        improve_name(symbolizer, module, address, is_waiting);
+    if (module->is_exhausted)
         module_store_release(&symbolizer->store, module);
-    } else if (describe(module, address, &names)) {
-        const struct code_file *code = module->code;
-        bool knows_more = code->debug_symbols.is_complete || (module->was_fetched && !is_waiting);
-        if (names.quality == NAME_DEBUG || (names.quality == NAME_SYMBOL && knows_more))
-            answers_send(&symbolizer->answers, &names);
-        if (names.quality == NAME_STAND_IN && !is_waiting && !code_file_has_all_symbols(code))
-            report_gap(symbolizer, module, GAP_STRIPPED);
-        if (code->dwarf && debug_info_missed_split_unit(code->dwarf))
-            report_gap(symbolizer, module, GAP_SPLIT_DWARF);
-    }
 }
 
 void symbolizer_name(struct symbolizer *symbolizer, module_id module, uint64_t address)

@@ -272,6 +272,8 @@ static void finish(struct run *run)
     struct end_record end = {.time = clock_now(), .cause = run->cause};
     if (sampler->attachment.is_started)
         report(run);
+    /* The kernel takes tens of milliseconds to close a tracepoint; names can be found meanwhile. */
+    emitter_flush(&sampler->emitter);
     sampler_detach(sampler);
     if (run->cause == END_COMMAND_EXITED) {
         launch_reap(&sampler->launch);
