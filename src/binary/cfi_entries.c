@@ -15,7 +15,7 @@ struct frame_section frame_section_at(Elf *elf, size_t index, bool is_eh_frame)
                                     .is_eh_frame = is_eh_frame};
     Elf_Scn *scn = elf_getscn(elf, index);
     GElf_Shdr header;
-    if (!section.ident || !gelf_getshdr(scn, &header) ||
+    if (!section.ident || !gelf_getshdr(scn, &header) || header.sh_size > MOST_FRAME_BYTES ||
         ((header.sh_flags & SHF_COMPRESSED) && (is_eh_frame || elf_compress(scn, 0, 0) < 0)))
         return section;
     Elf_Data *data = is_eh_frame ? elf_rawdata(scn, NULL) : elf_getdata(scn, NULL);

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_BINARY_CFI_ENTRIES_H
 #define STACKTOP_BINARY_CFI_ENTRIES_H
 
+#include "base/bounds.h"
 #include "base/cursor.h"
 
 #include <libelf.h>
@@ -23,6 +24,9 @@ struct frame_entry {
     struct cursor common_instructions;
     struct cursor instructions;
 };
+
+/* Of a section of entries, which is read whole. The largest programs have a tenth of this. */
+#define MOST_FRAME_BYTES (256 * MIB)
 
 enum entry_kind {
     ENTRY_NONE, /* the end of the section, or damage that hides the next entry */

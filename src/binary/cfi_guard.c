@@ -187,8 +187,12 @@ bool cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file)
         if (found)
             *found = i;
     }
+    /* This way libdw reads the whole file, and leaks any sections that were read before. */
     if (!frames)
-        return find_by_segment(guard, file);
+        return file->lacks_section_headers && file->size <= MOST_FRAME_BYTES &&
+               find_by_segment(guard, file);
+    if (file->sections.items[table].size > MOST_FRAME_BYTES)
+        return false;
     guard->frames = frame_section_at(file->elf, frames, true);
     uint64_t address = 0;
     if (table && !read_table(guard, file, elf_rawdata(elf_getscn(file->elf, table), NULL),

@@ -18,6 +18,7 @@ enum {
 };
 
 static const uint64_t MOST_SECTION_BYTES = 1 * GIB;
+static const uint64_t MOST_SECTION_NAME_BYTES = 64 * MIB;
 
 static uint64_t stamp_of(const struct stat *status)
 {
@@ -73,7 +74,7 @@ static void read_sections(struct elf_file *file)
     size_t count, names, notes = 0;
     if (elf_getshdrnum(file->elf, &count) != 0 || elf_getshdrstrndx(file->elf, &names) != 0)
         return;
-    for (size_t i = 0; i < MIN(count, MOST_HEADERS); i++) {
+    for (size_t i = 0; i < count; i++) {
         GElf_Shdr header;
         if (!gelf_getshdr(elf_getscn(file->elf, i), &header))
             return;
@@ -94,9 +95,9 @@ static void read_sections(struct elf_file *file)
 static void read_segments(struct elf_file *file)
 {
     size_t count, notes = 0;
-    if (elf_getphdrnum(file->elf, &count) != 0)
+    if (elf_getphdrnum(file->elf, &count) != 0 || count > MOST_HEADERS)
         return;
-    for (size_t i = 0; i < MIN(count, MOST_HEADERS); i++) {
+    for (size_t i = 0; i < count; i++) {
         GElf_Phdr header;
         if (!gelf_getphdr(file->elf, (int)i, &header))
             return;
@@ -117,14 +118,45 @@ static void read_segments(struct elf_file *file)
     }
 }
 
+/*
+ * The first section header may claim billions of others, which a sparse file holds at no cost, and
+ * libelf allocates for them all as it opens the file.
+ */
+static bool claims_too_many_sections(const struct elf_file *file)
+{
+    uint8_t bytes[sizeof(Elf64_Ehdr)] = {0};
+    elf_file_read(file, 0, bytes, (size_t)MIN(file->size, sizeof bytes));
+    bool is_64_bit = bytes[EI_CLASS] == ELFCLASS64;
+    size_t word = is_64_bit ? sizeof(Elf64_Off) : sizeof(Elf32_Off);
+    struct cursor header = cursor_over(bytes, sizeof bytes);
+    cursor_set_big_endian(&header, bytes[EI_DATA] == ELFDATA2MSB);
+    cursor_take(&header, is_64_bit ? offsetof(Elf64_Ehdr, e_shoff) : offsetof(Elf32_Ehdr, e_shoff));
+    uint64_t table = cursor_word(&header, word);
+    uint64_t count_at = is_64_bit ? offsetof(Elf64_Shdr, sh_size) : offsetof(Elf32_Shdr, sh_size);
+    struct cursor count = {.at = bytes, .left = word, .swapped = header.swapped};
+    return table != 0 && elf_file_read(file, table + count_at, bytes, word) &&
+           cursor_word(&count, word) > MOST_HEADERS;
+}
+
+/* libelf reads the names of the sections whole, and would unpack them too. */
+static bool has_too_many_name_bytes(Elf *elf)
+{
+    size_t names;
+    GElf_Shdr header;
+    return elf_getshdrstrndx(elf, &names) == 0 && gelf_getshdr(elf_getscn(elf, names), &header) &&
+           (header.sh_size > MOST_SECTION_NAME_BYTES || (header.sh_flags & SHF_COMPRESSED));
+}
+
 /* Finishes opening a file that has its descriptor or image, or releases it. */
 static struct elf_file *read_headers(struct elf_file *file)
 {
     elf_version(EV_CURRENT);
-    file->elf = file->image ? elf_memory(file->image, file->size)
-                            : elf_begin(file->descriptor, ELF_C_READ, NULL);
+    if (!claims_too_many_sections(file))
+        file->elf = file->image ? elf_memory(file->image, file->size)
+                                : elf_begin(file->descriptor, ELF_C_READ, NULL);
     GElf_Ehdr header;
-    if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &header)) {
+    if (elf_kind(file->elf) != ELF_K_ELF || !gelf_getehdr(file->elf, &header) ||
+        has_too_many_name_bytes(file->elf)) {
         elf_file_close(file);
         return NULL;
     }
