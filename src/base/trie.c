@@ -30,7 +30,7 @@ uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t label)
     return search(trie, parent, label, &listed);
 }
 
-uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t label)
+uint32_t trie_other_child(struct trie *trie, uint32_t parent, uint32_t label)
 {
     unsigned listed;
     uint32_t child = search(trie, parent, label, &listed);

@@ -28,8 +28,21 @@ void trie_reset(struct trie *trie);
 /* The child of `parent` with this label, or 0. */
 uint32_t trie_find(const struct trie *trie, uint32_t parent, uint32_t label);
 
+/* For trie_child(): all but its commonest cases. */
+uint32_t trie_other_child(struct trie *trie, uint32_t parent, uint32_t label);
+
 /* The child of `parent` with this label, added if it is new. */
-uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t label);
+static inline uint32_t trie_child(struct trie *trie, uint32_t parent, uint32_t label)
+{
+    struct trie_node *nodes = trie->nodes.items;
+    uint32_t first = nodes[parent].listed_child;
+    if (first != 0 && nodes[first].label == label)
+        return first;
+    if (first != 0 || trie->nodes.count >= MIN(trie->nodes.capacity, UINT32_MAX))
+        return trie_other_child(trie, parent, label);
+    nodes[trie->nodes.count] = (struct trie_node){.parent = parent, .label = label};
+    return nodes[parent].listed_child = (uint32_t)trie->nodes.count++;
+}
 
 /* Passes over large tries wait for memory, unless they fetch the parent this many nodes early. */
 enum {

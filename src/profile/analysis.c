@@ -3,6 +3,7 @@
 #include "profile/usage.h"
 
 enum {
+    SELF_SLACK = 512, /* self weights are cleared this many at a time */
     USUAL_INVERTED_LIMIT = 8 * 1000 * 1000,
     CAP_BYTES_PER_INVERTED_NODE = 4096, /* it then takes some 5% of the cap */
 };
@@ -68,7 +69,8 @@ static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
         if (shape.traits & TRAIT_DROPPED)
             continue;
         add_to_totals(&analysis->totals, amount, shape.traits);
-        VEC_EXTEND(&analysis->self, lens->shaper.paths.nodes.count);
+        if (shape.node >= analysis->self.count)
+            VEC_EXTEND(&analysis->self, (size_t)shape.node + SELF_SLACK);
         amount_add(&analysis->self.items[shape.node], amount);
         amount_add(&of_thread[cell->thread], amount);
         if (by_thread)
@@ -76,6 +78,7 @@ static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
                      (struct thread_path){cell->thread, shape.node, amount});
     }
     VEC_EXTEND(&analysis->self, lens->shaper.paths.nodes.count);
+    analysis->self.count = lens->shaper.paths.nodes.count;
     return first_part;
 }
 
@@ -142,7 +145,7 @@ static uint64_t unsampled_time(const struct analysis *analysis, uint64_t sampled
     return counted > sampled ? counted - sampled : 0;
 }
 
-/* Memory is kept for the parts that the last answer was asked for, and only for those. */
+/* Fresh memory is slow, so it is kept for the next answer; under a cap, only for parts in use. */
 static void release_unused_parts(struct analysis *analysis)
 {
     if (!analysis->has_rows) {
@@ -157,7 +160,8 @@ static void release_unused_parts(struct analysis *analysis)
 
 static void forget_answer(struct analysis *analysis)
 {
-    release_unused_parts(analysis);
+    if (analysis->profile->cap.bytes > 0)
+        release_unused_parts(analysis);
     analysis->self.count = analysis->shares.count = analysis->thread_paths.count = 0;
     analysis->tree.nodes.count = analysis->inverted.nodes.count = 0;
     analysis->has_rows = false;

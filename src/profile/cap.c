@@ -102,6 +102,7 @@ void cap_enforce(struct profile *profile)
         cap->has_lost_names = true;
         explain(profile);
     }
+    model_settle(profile);
     size_t room = room_for_detail(profile);
     size_t uncounted = profile->detail.stacks.nodes.count - cap->counted_stacks;
     if (uncounted > cap->counted_stacks / (is_over(profile, room) ? 8 : 1))

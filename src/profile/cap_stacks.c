@@ -140,9 +140,13 @@ static location_id copy_location(struct rebuild *rebuild, enum form form, locati
                                  bool may_add)
 {
     location_id *copy = &rebuild->locations[form][id];
-    if (*copy == 0 && may_add)
-        *copy = (form == FORM_WHOLE ? locations_copy : locations_copy_coarse)(
-            &rebuild->fresh.locations, &rebuild->old->locations, id);
+    if (*copy != 0 || !may_add)
+        return *copy;
+    struct location_table *fresh = &rebuild->fresh.locations;
+    const struct location_table *old = &rebuild->old->locations;
+    *copy = form == FORM_WHOLE
+                ? locations_copy(fresh, old, id)
+                : locations_copy_coarse(fresh, &rebuild->profile->catalogue, old, id);
     return *copy;
 }
 

@@ -15,7 +15,7 @@ static uint32_t string_id(struct catalogue *catalogue, const char *text)
 
 const char *catalogue_string(struct catalogue *catalogue, const char *text)
 {
-    return text && *text ? intern_text(&catalogue->strings, string_id(catalogue, text)) : "";
+    return intern_text(&catalogue->strings, string_id(catalogue, text ? text : ""));
 }
 
 void catalogue_init(struct catalogue *catalogue, size_t budget)

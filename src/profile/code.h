@@ -52,7 +52,7 @@ struct location_table {
 /* Prepares a zeroed catalogue. */
 void catalogue_init(struct catalogue *catalogue, size_t budget);
 
-/* The lasting copy of a string, cut at LIMIT_NAME_BYTES. NULL gives "". */
+/* The lasting copy of a string, cut at LIMIT_NAME_BYTES. Equal strings share one; NULL is "". */
 const char *catalogue_string(struct catalogue *catalogue, const char *text);
 
 /* The function with this name, module and flags. Markers are told by their names. */
@@ -94,8 +94,8 @@ location_id locations_copy(struct location_table *table, const struct location_t
                            location_id id);
 
 /* As locations_copy(), without the address and lines, unless the location still lacks a name. */
-location_id locations_copy_coarse(struct location_table *table, const struct location_table *source,
-                                  location_id id);
+location_id locations_copy_coarse(struct location_table *table, struct catalogue *catalogue,
+                                  const struct location_table *source, location_id id);
 
 /* The memory that the table holds. */
 size_t locations_bytes(const struct location_table *table);

@@ -113,6 +113,7 @@ static bool raise_decimals(struct profile *profile, struct event *event, uint32_
         __builtin_mul_overflow(event->sum.weight, factor, &sum) ||
         !graph_rescale(&event->graph, factor))
         return false;
+    model_settle(profile);
     if (sum > 0)
         rescale_samples(&profile->detail, event->record.id, factor);
     event->sum.weight = sum;

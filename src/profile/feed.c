@@ -63,28 +63,6 @@ static struct event *weighed_event(struct profile_feed *feed, event_id id, uint6
     return NULL;
 }
 
-static void log_sample(struct profile_feed *feed, const struct event_record *event,
-                       const struct sample_record *sample)
-{
-    struct detail *detail = &feed->profile->detail;
-    struct cell cell = {
-        .stack = feed_own_stack(feed, sample->stack),
-        .thread = feed_own_thread(feed, sample->thread),
-        .event = event->id,
-        .sum = {sample->weight, sample->count},
-    };
-    struct logged_sample logged = {
-        .cell = cells_add(&detail->cells, &cell),
-        .cpu_plus_one = sample->cpu_plus_one,
-        .time = sample->time,
-        .amount = cell.sum,
-        .is_interval =
-            event->kind == EVENT_WAIT && sample->weight > 0 && sample->weight <= sample->time,
-        .detail = sample->detail,
-    };
-    sample_log_add(&detail->log, &logged);
-}
-
 static bool put_sample(struct profile_feed *feed, struct sample_record sample)
 {
     if (sample.thread >= feed->threads.count)
@@ -102,7 +80,7 @@ static bool put_sample(struct profile_feed *feed, struct sample_record sample)
         graph_add_cost(&event->graph,
                        (struct graph_cost){leaf, feed_own_thread(feed, sample.thread), amount});
     } else if (!amount_is_zero(amount)) {
-        log_sample(feed, &event->record, &sample);
+        feed_log_sample(feed, &event->record, &sample);
     }
     return true;
 }
@@ -210,6 +188,7 @@ static bool apply(struct profile_feed *feed, const struct record *record)
     case RECORD_TICK:
         return take_time(feed, &(uint64_t){record->tick.time});
     case RECORD_EPOCH:
+        feed_settle(feed);
         feed_start_epoch(feed);
         return true;
     case RECORD_END:
@@ -265,6 +244,7 @@ void profile_feed_free(struct profile_feed *feed)
 {
     if (!feed)
         return;
+    feed_settle(feed);
     VEC_EACH (place, &feed->profile->feeds) {
         if (*place == feed)
             *place = feed->profile->feeds.items[--feed->profile->feeds.count];

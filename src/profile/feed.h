@@ -24,6 +24,17 @@ struct fed_stack {
     stack_id own; /* 0 until it is needed */
 };
 
+enum {
+    FEED_BATCH_SAMPLES = 32
+};
+
+/* Samples that are counted in their events, and not yet in the detail. */
+struct sample_batch {
+    size_t count;
+    struct cell cells[FEED_BATCH_SAMPLES]; /* with the stream's stack ids */
+    struct logged_sample samples[FEED_BATCH_SAMPLES];
+};
+
 /* The vectors are indexed by the stream's ids, so each starts with an entry for 0. */
 struct profile_feed {
     struct sink sink;
@@ -44,6 +55,7 @@ struct profile_feed {
     VEC(location_id) locations;
     VEC(struct fed_stack) stacks;
     VEC(stack_id) path;
+    struct sample_batch batch;
 };
 
 /* Every function here that yields false has set the feed's error. */
@@ -73,6 +85,13 @@ thread_id feed_own_thread(struct profile_feed *feed, thread_id id);
 
 /* The profile's id for a stack of the stream. */
 stack_id feed_own_stack(struct profile_feed *feed, stack_id id);
+
+/* Takes a sample whose ids are checked. It reaches the detail by feed_settle() at the latest. */
+void feed_log_sample(struct profile_feed *feed, const struct event_record *event,
+                     const struct sample_record *sample);
+
+/* Enters the samples that wait in the batch. */
+void feed_settle(struct profile_feed *feed);
 
 /* Forgets the stream's threads, locations and stacks, and is ready for new ones. */
 void feed_start_epoch(struct profile_feed *feed);

@@ -141,6 +141,7 @@ void lens_aim(struct lens *lens, struct profile *profile, const struct query *qu
               enum precision precision)
 {
     struct error ignored;
+    model_settle(profile);
     lens->profile = profile;
     lens->event = query_event(query, profile, &ignored);
     model_event_parts(profile, lens->event, lens->parts);

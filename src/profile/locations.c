@@ -30,7 +30,7 @@ static void convert(struct catalogue *catalogue, module_id module, struct frame_
         }
         out->items[i] = (struct stored_frame){
             .function = catalogue_function(catalogue, function),
-            .file = catalogue->overflowed ? "" : catalogue_string(catalogue, frame->file),
+            .file = catalogue_string(catalogue, catalogue->overflowed ? "" : frame->file),
             .line = frame->line <= INT32_MAX ? frame->line & INT32_MAX : 0,
             .inlined = (frame->flags & FRAME_INLINED) != 0,
         };
@@ -178,8 +178,8 @@ location_id locations_copy(struct location_table *table, const struct location_t
     return copy;
 }
 
-location_id locations_copy_coarse(struct location_table *table, const struct location_table *source,
-                                  location_id id)
+location_id locations_copy_coarse(struct location_table *table, struct catalogue *catalogue,
+                                  const struct location_table *source, location_id id)
 {
     const struct location *original = &source->locations.items[id];
     if (original->quality == NAME_NONE)
@@ -188,7 +188,7 @@ location_id locations_copy_coarse(struct location_table *table, const struct loc
     load(source, id, &frames);
     for (uint8_t i = 0; i < frames.count; i++) {
         frames.items[i].line = 0;
-        frames.items[i].file = "";
+        frames.items[i].file = catalogue_string(catalogue, "");
     }
     return final_location(table, original->module, 0, &frames);
 }

@@ -163,6 +163,9 @@ size_t traced_bytes(const struct traced_calls *traced);
 /* Releases the traced calls. */
 void traced_free(struct traced_calls *traced);
 
+/* feed_samples.c: enters every sample that the feeds have taken. Do so before using the detail. */
+void model_settle(struct profile *profile);
+
 /* feed_ids.c */
 
 /* The memory that a feed's tables of ids hold. */

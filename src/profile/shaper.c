@@ -24,7 +24,9 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
     }
 }
 
-static void show(struct shaper *shaper, struct shape *shape, const struct step *step)
+/* This and advance() run for every frame at each change of filter, with the shape in registers. */
+__attribute__((always_inline)) static inline void show(struct shaper *shaper, struct shape *shape,
+                                                       const struct step *step)
 {
     if (step->is_content)
         shape->traits |= TRAIT_SHOWS_FRAMES;
@@ -45,7 +47,8 @@ static void show(struct shaper *shaper, struct shape *shape, const struct step *
     shape->node = trie_child(&shaper->paths, shape->node, step->label);
 }
 
-static void advance(struct shaper *shaper, struct shape *shape, const struct step *step)
+__attribute__((always_inline)) static inline void
+advance(struct shaper *shaper, struct shape *shape, const struct step *step)
 {
     shape->traits = (uint8_t)((shape->traits & ~step->clears) | step->sets);
     bool is_focus = false;

@@ -21,7 +21,6 @@ struct placed_node {
 struct open_row {
     uint32_t row;
     uint32_t end; /* the place just past the subtree */
-    struct amount before;
 };
 
 /* Apart from the rows, so that the passes over all nodes touch little memory. */
@@ -143,7 +142,7 @@ static void close_rows(struct builder *builder, uint32_t place, struct amount pa
         if (open->end > place)
             return;
         struct row_sum *sum = &builder->sums.items[open->row];
-        amount_add(&sum->total, amount_less(passed, open->before));
+        amount_add(&sum->total, passed);
         sum->is_open = false;
     }
 }
@@ -160,9 +159,11 @@ static void add_costs(struct builder *builder, const struct placed_node *order, 
         __builtin_prefetch(&self[order[MIN(place + TRIE_LOOKAHEAD, count - 1)].weighted_node]);
         const struct placed_node *node = &order[place];
         struct row_sum *sum = &builder->sums.items[node->row];
-        if (!sum->is_open)
-            VEC_PUSH(&builder->open_rows, (struct open_row){node->row, place + node->size, passed});
-        sum->is_open = true;
+        if (!sum->is_open) {
+            sum->total = amount_less(sum->total, passed); /* wraps around until it is closed */
+            sum->is_open = true;
+            VEC_PUSH(&builder->open_rows, (struct open_row){node->row, place + node->size});
+        }
         if (node->weighted_node != 0) {
             amount_add(&sum->self, self[node->weighted_node]);
             amount_add(&passed, self[node->weighted_node]);

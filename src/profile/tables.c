@@ -42,12 +42,17 @@ static uint64_t map_key(const struct cell *cell)
     return (uint64_t)cell->stack << 32 | cell->thread;
 }
 
-/* The id plus 1, or 0. */
+/* These two give the id plus 1, or 0. */
+static cell_id first_cell(const struct cell_table *table, stack_id stack)
+{
+    return stack < table->first_of_stack.count ? table->first_of_stack.items[stack] : 0;
+}
+
 static cell_id find(const struct cell_table *table, const struct cell *key)
 {
-    if (key->stack >= table->first_of_stack.count || table->first_of_stack.items[key->stack] == 0)
+    cell_id first = first_cell(table, key->stack);
+    if (first == 0)
         return 0;
-    cell_id first = table->first_of_stack.items[key->stack];
     const struct cell *cell = &table->cells.items[first - 1];
     if (cell->thread == key->thread && cell->event == key->event)
         return first;
@@ -57,6 +62,17 @@ static cell_id find(const struct cell_table *table, const struct cell *key)
 bool cells_has(const struct cell_table *table, const struct cell *key)
 {
     return find(table, key) != 0;
+}
+
+void cells_prefetch(const struct cell_table *table, const struct cell *keys, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        cell_id first = first_cell(table, keys[i].stack);
+        if (first != 0) {
+            __builtin_prefetch(&table->cells.items[first - 1].stack);
+            __builtin_prefetch(&table->cells.items[first - 1].sum.count);
+        }
+    }
 }
 
 cell_id cells_add(struct cell_table *table, const struct cell *more)

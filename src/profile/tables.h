@@ -43,6 +43,9 @@ void threads_free(struct thread_table *table);
 /* Whether there is a cell with this stack, thread and event. */
 bool cells_has(const struct cell_table *table, const struct cell *key);
 
+/* Starts to fetch the memory that cells_add() will need for these keys. */
+void cells_prefetch(const struct cell_table *table, const struct cell *keys, size_t count);
+
 /* Adds `more->sum` to the cell with that stack, thread and event, which is made if it is new. */
 cell_id cells_add(struct cell_table *table, const struct cell *more);
 
