@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/drive.h"
 #include "cli/interrupts.h"
+#include "cli/rescue.h"
 
 #include <elf.h>
 #include <string.h>
@@ -111,6 +112,7 @@ struct session *run_capture(const struct settings *settings, struct word_list re
         .capture = &settings->capture,
         .read = settings->read,
         .recordings = recordings,
+        .ends_with_reader = settings->outputs.count == 1,
         .memory_cap = settings->memory_cap ? settings->memory_cap : usual_cap,
     };
     struct session *session =
@@ -154,10 +156,15 @@ bool run_screen(const struct settings *settings, struct session *session, struct
 int run_close(struct session *session, const struct error *failure)
 {
     struct error own = {0};
-    int command_status = 0;
-    bool closed = !session || session_close(session, &command_status, &own);
+    int status = 0;
+    char *rescued = session && failure ? rescue_samples(session) : NULL;
     /* What went wrong in the session is the root of whatever failed after it. */
-    if (!closed)
-        return command_fail(&own);
-    return failure ? command_fail(failure) : command_status;
+    if (session && !session_close(session, &status, &own))
+        failure = &own;
+    if (failure)
+        status = command_fail(failure);
+    if (rescued)
+        command_say("the samples are kept in %s, which `stacktop export` converts", rescued);
+    free(rescued);
+    return status;
 }

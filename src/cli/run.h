@@ -40,7 +40,8 @@ bool run_screen(const struct settings *settings, struct session *session, struct
 
 /*
  * Closes a session (or NULL) and returns the exit status: that of the session's own failure or else
- * of `failure`, which it prints; with neither, that of the launched command.
+ * of `failure`, which it prints; with neither, that of the launched command. After `failure`,
+ * samples that would otherwise be lost are rescued.
  */
 int run_close(struct session *session, const struct error *failure);
 

@@ -32,7 +32,7 @@ struct sink *recording_sink(struct recording_writer *writer);
 /* The bytes written so far. */
 uint64_t recording_size(const struct recording_writer *writer);
 
-/* Ends the recording and releases the writer. False if any write failed, now or earlier. */
+/* Ends the recording and releases the writer. False, with errno, if any write ever failed. */
 bool recording_close(struct recording_writer *writer, struct error *error);
 
 #endif

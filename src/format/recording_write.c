@@ -170,12 +170,14 @@ bool recording_close(struct recording_writer *writer, struct error *error)
         write_block(writer, ZSTD_e_end);
     if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && writer->failure == 0)
         writer->failure = errno;
-    bool done = writer->failure == 0 || destination_fail(writer->path, writer->failure, error);
+    int failure = writer->failure;
+    bool done = failure == 0 || destination_fail(writer->path, failure, error);
     ZSTD_freeCCtx(writer->compressor);
     codec_free(&writer->codec);
     buffer_free(&writer->records);
     buffer_free(&writer->block);
     free(writer->path);
     free(writer);
+    errno = failure;
     return done;
 }

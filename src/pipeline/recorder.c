@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+#include <errno.h>
+
 /* Samples are dropped long before this; only definitions can pile up so far. */
 #define MOST_BACKLOG (64 * MIB)
 
@@ -22,6 +24,7 @@ static void *write_stream(void *argument)
         worker_wait(&recorder->worker, flush_due);
     }
     recorder->failed = !recording_close(recorder->writer, &recorder->error);
+    recorder->lost_reader = recorder->failed && errno == EPIPE;
     channel_abandon(recorder->worker.inbox);
     return NULL;
 }

@@ -10,8 +10,9 @@ struct recorder {
     struct worker worker;
     const char *path;
     struct recording_writer *writer;
-    bool closed; /* takes no more records */
-    bool failed; /* `error` says why; the thread sets both before it ends */
+    bool closed;      /* takes no more records */
+    bool failed;      /* these three belong to the thread until it is joined */
+    bool lost_reader; /* the failure is only that a pipe was closed */
     struct error error;
     bool overrun; /* the destination took nothing for so long that we gave up */
 };

@@ -44,6 +44,7 @@ struct session {
     bool stopping;
     bool skip_details;
     bool failed;
+    bool is_forgiven;
     struct error failure; /* the first one */
 };
 
@@ -177,6 +178,14 @@ static void pump_stream(struct session *session)
     }
 }
 
+static void note_recorder_failure(struct session *session, const struct recorder *recorder,
+                                  const struct error *error)
+{
+    if (!session->failed && !recorder->worker.running)
+        session->is_forgiven = session->config.ends_with_reader && recorder->lost_reader;
+    note_failure(session, error);
+}
+
 static void pump_recorders(struct session *session)
 {
     for (size_t i = 0; i < session->config.recordings.count; i++) {
@@ -184,7 +193,7 @@ static void pump_recorders(struct session *session)
         if (!session->intake.feed)
             recorder_finish(&session->recorders[i]);
         if (!recorder_pump(&session->recorders[i], &error))
-            note_failure(session, &error);
+            note_recorder_failure(session, &session->recorders[i], &error);
     }
 }
 
@@ -297,6 +306,7 @@ struct session_status session_status(const struct session *session)
         .naming = naming_is_behind(&intake->naming),
         .finished = !intake->feed,
         .writing = writing,
+        .recorded = session->config.recordings.count > 0 && !session->failed,
         .progress = progress(session),
         .failure = session->failed ? &session->failure : NULL,
     };
@@ -343,11 +353,11 @@ bool session_close(struct session *session, int *command_status, struct error *e
     end_stream(session);
     for (size_t i = 0; i < session->config.recordings.count; i++) {
         if (!recorder_join(&session->recorders[i], error))
-            note_failure(session, error);
+            note_recorder_failure(session, &session->recorders[i], error);
     }
     *command_status = session->command_status;
     *error = session->failure;
-    bool succeeded = !session->failed;
+    bool succeeded = !session->failed || session->is_forgiven;
     free(session->recorders);
     free((void *)session->files);
     held_files_free(&session->held);

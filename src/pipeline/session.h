@@ -17,6 +17,7 @@ struct session_config {
     struct word_list files;
     struct read_options read;
     struct word_list recordings; /* where to record the live stream */
+    bool ends_with_reader;       /* session_close() forgives a recording's closed pipe */
     size_t memory_cap;           /* for the profile; 0 for none */
 };
 
@@ -28,6 +29,7 @@ struct session_status {
     bool naming;                 /* some addresses still wait for their first names */
     bool finished;               /* the source has ended and every name has come */
     bool writing;                /* a recording is not yet complete */
+    bool recorded;               /* there are recordings, and nothing has failed */
     double progress;             /* through the files, from 0 to 1; negative if unknown */
     const struct error *failure; /* of the source or a recording, or NULL */
 };

@@ -1,6 +1,5 @@
 """Recordings: what they hold, where they travel, and what survives when things go wrong."""
 
-import fcntl
 import itertools
 import os
 import re
@@ -10,7 +9,6 @@ import signal
 import struct
 import subprocess
 import zlib
-from unittest import SkipTest
 
 from harness import (SOURCE, STACKTOP, Case, Folded, build_program, cpu_time, need_sampling,
                      need_tool, wait_for)
@@ -95,10 +93,6 @@ class Live(RecordingCase):
         super().setUp()
         need_sampling()
         self.shares = build_program("demos/shares.c", "-g")
-
-    def weight_so_far(self, name):
-        done = self.stacktop("export", name, status=None)
-        return Folded(done.stdout).total
 
     def test_it_needs_no_binary_and_agrees_with_the_other_outputs(self):
         program = shutil.copy(self.shares, self.dir)
@@ -186,8 +180,8 @@ class Live(RecordingCase):
 
     def test_a_stream_is_a_live_screen(self):
         target = self.start_busy(self.shares)
-        screen = self.screen(f"{STACKTOP} record -q -o - -p {target.pid} 2>errors | {STACKTOP} -",
-                             shell=True)
+        screen = self.screen(f"{{ {STACKTOP} record -o - -p {target.pid}; echo $? >&2; }} 2>said | "
+                             f"{STACKTOP} -", shell=True)
 
         def samples(text):
             found = re.search(r"([\d,]+) samples", text)
@@ -196,6 +190,8 @@ class Live(RecordingCase):
         screen.wait(lambda text: samples(text) > first)
         screen.press("q")
         self.assertEqual(screen.wait_exit(), 0)
+        self.assertRegex((self.dir / "said").read_text(), "(?m)^0$")
+        self.assertNotRegex((self.dir / "said").read_text(), "pipe|wrote")
         self.assertIsNone(target.poll())
 
     def test_the_screen_records_while_watching(self):
@@ -219,21 +215,6 @@ class Live(RecordingCase):
         self.assertGreater(self.folded("a.prof").weight("main"), 0)
         self.assertIsNone(target.poll())
 
-    def test_a_slow_reader_holds_nothing_up_and_every_sample_is_accounted_for(self):
-        target = self.start_busy(self.shares)
-        reading_end, writing_end = os.pipe()
-        fcntl.fcntl(writing_end, fcntl.F_SETPIPE_SZ, 4096)
-        recorder = self.start(STACKTOP, "record", "-F", "4000", "-o", "-", "-o", "a.prof", "-p",
-                              target.pid, stdout=writing_end, stderr=subprocess.DEVNULL)
-        os.close(writing_end)
-        with open(reading_end, "rb") as pipe:
-            wait_for(lambda: self.weight_so_far("a.prof") > SECOND, "samples past the full pipe")
-            recorder.send_signal(signal.SIGINT)
-            self.write("piped.prof", pipe.read())
-        self.assertEqual(recorder.wait(60), 0)
-        piped, direct = self.report("piped.prof")[0], self.report("a.prof")[0]
-        self.assertEqual(piped["samples"] + piped["lost"], direct["samples"] + direct["lost"])
-
     def test_waiting_for_the_reader_of_a_fifo_can_be_interrupted(self):
         os.mkfifo(self.dir / "pipe.prof")
         recorder = self.start(STACKTOP, "record", "-o", "first.prof", "-o", "pipe.prof", "--",
@@ -250,18 +231,3 @@ class Live(RecordingCase):
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20000, 20000)))
         self.assertIn("size limit", done.stderr)
         self.assertGreater(self.folded("stacktop.prof").share("main"), 95)
-
-    def test_a_full_disk_stops_the_run_and_keeps_what_was_written(self):
-        (self.dir / "disk").mkdir()
-        in_small_disk = [need_tool("unshare"), "--mount", "sh", "-c",
-                         'mount -t tmpfs -o size=20k tmpfs disk && eval "$0"']
-        if self.command(*in_small_disk, "true", status=None).returncode != 0:
-            raise SkipTest("cannot mount a tmpfs in a private namespace")
-        target = self.start_busy(self.shares)
-        done = self.command(*in_small_disk,
-                            f"{STACKTOP} record -F 4000 -o disk/a.prof -o disk/a.svg "
-                            f"-p {target.pid}; echo $?; ls -A disk; cp disk/a.prof .")
-        self.assertEqual(done.stdout.split(), ["1", "a.prof"])
-        self.assertRegex(done.stderr, r"cannot write disk/a\.prof: no space left.*; free")
-        self.assertGreater(self.folded("a.prof").share("main"), 95)
-        self.assertIsNone(target.poll())

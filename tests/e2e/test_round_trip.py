@@ -1,7 +1,11 @@
 """Random profiles with awkward names, written in each format and read back."""
 
 import collections
+import csv
+import io
 import random
+import re
+from xml.etree import ElementTree
 
 import samples
 from harness.reading import ReadingCase
@@ -34,6 +38,24 @@ def as_pprof(stacks):
 
 def costs(event):
     return {row["name"]: (row["self"], row["total"]) for row in event["functions"]}
+
+
+def costs_of_stacks(stacks):
+    own, total = collections.Counter(), collections.Counter()
+    for stack, weight in stacks.items():
+        frames = stack.split(";")
+        own[frames[-1]] += weight
+        total.update(dict.fromkeys(frames, weight))
+    return {name: (own[name], total[name]) for name in total}
+
+
+def path_weights(stacks):
+    """The weight of each node of the call tree, its root too."""
+    paths = collections.Counter()
+    for stack, weight in stacks.items():
+        frames = tuple(stack.split(";"))
+        paths.update({frames[:depth]: weight for depth in range(len(frames) + 1)})
+    return paths.values()
 
 
 class RoundTrip(ReadingCase):
@@ -80,6 +102,21 @@ class RoundTrip(ReadingCase):
 
     def test_perf_script(self):
         self.check("out.script")
+
+    def test_the_formats_that_are_only_written_agree_with_the_stacks(self):
+        for seed in SEEDS:
+            with self.subTest(seed=seed):
+                stacks = {stack: 1 + weight % 10 for stack, weight in random_stacks(seed).items()}
+                source = samples.pprof(["n/count"], [(stack, [stacks[stack]]) for stack in stacks])
+                self.assertEqual(costs(self.event(source)), costs_of_stacks(stacks))
+                table = self.stacktop("report", "--format", "csv", "profile").stdout
+                self.assertCountEqual([(int(row["self"]), int(row["total"]))
+                                       for row in csv.DictReader(io.StringIO(table))],
+                                      costs_of_stacks(stacks).values())
+                titles = ElementTree.fromstring(self.rewritten(source, "out.svg")).iterfind(
+                    ".//{*}g/{*}title")
+                self.assertCountEqual([int(re.search(r"\((\d+) [^(]*$", title.text)[1])
+                                       for title in titles], path_weights(stacks))
 
     def test_callgrind(self):
         """A call graph holds every self cost, and without recursion every total too."""

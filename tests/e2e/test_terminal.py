@@ -6,9 +6,9 @@ import re
 import select
 import signal
 import subprocess
-from pathlib import Path
 
 from harness import STACKTOP, Case, Folded, wait_for
+from harness.runs import state_of
 
 PROFILE = """main;parse;read;sys_read_[k] 50
 main;parse 20
@@ -16,10 +16,6 @@ main;draw;描画 25
 main;\033]0;owned\007\033[2Jevil 5
 """
 COLOUR = r"\033\[(\d+;)*[34][0-8][;m]"
-
-
-def state_of(pid):
-    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()[0]
 
 
 class Terminal(Case):

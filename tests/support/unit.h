@@ -25,6 +25,12 @@
 /* For assert_contains(). */
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/* How many rounds a seeded test makes: the usual number, times STACKTOP_TEST_EFFORT if set. */
+uint64_t random_rounds(uint64_t usual);
+
+/* The seed of a round. Consecutive seeds would give one sequence, merely shifted. */
+uint64_t random_seed(uint64_t round);
+
 /* The next number of a repeatable pseudo-random sequence, from 0 to `bound` - 1. */
 uint64_t random_below(uint64_t *seed, uint64_t bound);
 

@@ -2,111 +2,9 @@
 #include "profile/callers.h"
 #include "profile/replay.h"
 #include "profile/timeline.h"
-#include "support/feeding.h"
 #include "support/profiles.h"
 #include "support/unit.h"
-
-enum {
-    ROUNDS = 60,
-    ADDRESSES = 10,
-    FUNCTIONS = 6,
-};
-
-static const char *const names[FUNCTIONS] = {"a", "b", "c", "d", "e", "f"};
-
-struct world {
-    struct feeding feeding;
-    uint64_t seed;
-    uint64_t time;
-};
-
-static uint32_t draw(struct world *world, uint32_t bound)
-{
-    return (uint32_t)random_below(&world->seed, bound);
-}
-
-static struct world new_world(uint64_t round)
-{
-    struct world world = {feeding_start(0), round << 32, 1000};
-    feeding_time_event(&world.feeding, EVENT_CPU);
-    feeding_time_event(&world.feeding, EVENT_WAIT);
-    emit_module_path(&world.feeding.emitter, MODULE_FILE, "/bin/app");
-    emit_module_path(&world.feeding.emitter, MODULE_FILE, "/lib/libx");
-    emit_module_path(&world.feeding.emitter, MODULE_KERNEL, "[kernel]");
-    emit_record(&world.feeding.emitter, &(struct record){RECORD_TICK, .tick = {1}});
-    return world;
-}
-
-static void add_names(struct world *world)
-{
-    struct frame frames[] = {
-        {names[draw(world, FUNCTIONS)], "x.c", draw(world, 3)},
-        {names[draw(world, FUNCTIONS)], "x.h", draw(world, 3), FRAME_INLINED},
-    };
-    struct names_record record = {
-        1 + draw(world, 3), draw(world, ADDRESSES), NAME_SYMBOL, {frames, 1 + draw(world, 2)}};
-    emit_record(&world->feeding.emitter, &(struct record){RECORD_NAMES, .names = record});
-}
-
-static void add_sample(struct world *world)
-{
-    struct emitter *emitter = &world->feeding.emitter;
-    struct sample_record sample = {1 + draw(world, 2), .weight = 1 + draw(world, 90), .count = 1};
-    uint32_t tid = 1 + draw(world, 4);
-    sample.thread = emit_thread(emitter, (struct thread_record){0, tid / 2, tid, names[tid % 3]});
-    sample.time = (world->time += draw(world, 10)) - draw(world, 20);
-    if (draw(world, 10) == 0)
-        sample.stack = emit_stack(emitter, 0, emit_marker(emitter, MARKER_TRUNCATED));
-    for (uint32_t depth = draw(world, 6); depth > 0; depth--) {
-        location_id location = emit_address(emitter, 1 + draw(world, 3), draw(world, ADDRESSES));
-        sample.stack = emit_stack(emitter, sample.stack, location);
-    }
-    if (sample.event == 2)
-        sample.stack = emit_stack(emitter, sample.stack, emit_marker(emitter, MARKER_WAIT("lock")));
-    emit_sample(emitter, sample);
-}
-
-static void grow(struct world *world, uint32_t samples)
-{
-    for (uint32_t i = 0; i < samples; i++)
-        add_sample(world);
-    for (uint32_t i = draw(world, 40); i > 0; i--)
-        add_names(world);
-    if (draw(world, 3) == 0)
-        emit_epoch(&world->feeding.emitter);
-}
-
-/* Draws what cannot change the selected weight. */
-static void draw_toggles(struct world *world, struct query *query)
-{
-    query->hide_kernel = draw(world, 3) == 0;
-    query->hide_user = draw(world, 5) == 0;
-    query->hide_inlined = draw(world, 3) == 0;
-    query->group = draw(world, 2) ? draw(world, 2 * GROUP_LINE) : 0;
-    if (draw(world, 3) == 0)
-        query_add_filter(query, (struct filter){FILTER_LEAVE_OUT, names[draw(world, FUNCTIONS)]});
-    if (draw(world, 3) == 0)
-        query_add_filter(query, (struct filter){FILTER_FOLD_RECURSION});
-    if (draw(world, 3) == 0)
-        query_add_filter(query, (struct filter){FILTER_FOLD_MODULE, "libx"});
-}
-
-static struct query draw_query(struct world *world)
-{
-    static const struct filter selective[] = {
-        {FILTER_TIDS, "1,3"},    {FILTER_PIDS, "1"},  {FILTER_THREAD_NAMES, "b"},
-        {FILTER_MODULES, "app"}, {FILTER_FOCUS, "a"}, {FILTER_DROP, "c"},
-        {FILTER_HIDE_IDLE},
-    };
-    struct query query = {.mode = draw(world, MODE_WALL + 1)};
-    if (draw(world, 2))
-        query.range = (struct time_range){draw(world, 1500), 1500 + draw(world, 2000)};
-    query.window = draw(world, 2) * draw(world, 15000);
-    for (uint32_t i = draw(world, 3); i > 0; i--)
-        query_add_filter(&query, selective[draw(world, COUNT_OF(selective))]);
-    draw_toggles(world, &query);
-    return query;
-}
+#include "support/worlds.h"
 
 static void check_tree(struct tree tree, const struct totals *totals)
 {
@@ -139,6 +37,21 @@ static bool add_visited(void *context, const struct visible_sample *visible)
     return true;
 }
 
+/* A function's self weight lies in its nodes of the tree, and in its root of the inverted tree. */
+static void check_row_in_trees(struct analysis *analysis, const struct table_row *row)
+{
+    uint64_t in_tree = 0;
+    uint64_t at_root = 0;
+    struct tree tree = analysis_tree(analysis);
+    for (const struct tree_node *node = tree.nodes; node < tree.nodes + tree.count; node++)
+        in_tree += node->function == row->function ? node->cost.self : 0;
+    tree = analysis_inverted_tree(analysis);
+    for (node_id id = tree.nodes[0].first_child; id != 0; id = tree.nodes[id].next_sibling)
+        at_root += tree.nodes[id].function == row->function ? tree.nodes[id].cost.total : 0;
+    assert_int_equal(in_tree, row->cost.self);
+    assert_int_equal(at_root, row->cost.self);
+}
+
 static void check_table(struct feeding *feeding, const struct query *query)
 {
     struct cost visited[256] = {0};
@@ -155,6 +68,7 @@ static void check_table(struct feeding *feeding, const struct query *query)
             continue;
         assert_int_equal(row->cost.self, visited[row->function].self);
         assert_int_equal(row->cost.total, visited[row->function].total);
+        check_row_in_trees(feeding->analysis, row);
         analysis_neighbours(feeding->analysis, row->function, &around);
         assert_memory_equal(&around.cost, &row->cost, sizeof row->cost);
     }
@@ -182,12 +96,12 @@ static void check_timeline(struct feeding *feeding, const struct query *query)
 
 TEST(table_trees_timeline_and_samples_agree)
 {
-    for (uint64_t round = 0; round < ROUNDS; round++) {
-        struct world world = new_world(round);
-        grow(&world, 400);
+    for (uint64_t round = 0; round < random_rounds(60); round++) {
+        struct world world = world_new(round);
+        world_grow(&world, 400);
         for (int i = 0; i < 8; i++) {
-            struct query query = draw_query(&world);
-            query.thread_roots = draw(&world, 2);
+            struct query query = world_draw_query(&world);
+            query.thread_roots = world_draw(&world, 2);
             const struct totals *totals = feeding_ask(&world.feeding, query);
             check_tree(analysis_tree(world.feeding.analysis), totals);
             check_tree(analysis_inverted_tree(world.feeding.analysis), totals);
@@ -198,28 +112,45 @@ TEST(table_trees_timeline_and_samples_agree)
     }
 }
 
+static uint64_t weight_with(struct feeding *feeding, struct query query, struct filter filter)
+{
+    query_add_filter(&query, filter);
+    return feeding_ask(feeding, query)->weight;
+}
+
+static void check_filters_divide(struct feeding *feeding, struct query query, uint64_t whole)
+{
+    static const struct filter halves[][2] = {
+        {{FILTER_FOCUS, "a"}, {FILTER_DROP, "a"}},
+        {{FILTER_TIDS, "1,3"}, {FILTER_TIDS, "2,4"}},
+        {{FILTER_PIDS, "1"}, {FILTER_PIDS, "0,2"}},
+        {{FILTER_THREAD_NAMES, "boss"}, {FILTER_THREAD_NAMES, "worker,helper"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(halves); i++)
+        assert_int_equal(weight_with(feeding, query, halves[i][0]) +
+                             weight_with(feeding, query, halves[i][1]),
+                         whole);
+}
+
 TEST(toggles_conserve_weight_and_filters_divide_it)
 {
-    for (uint64_t round = 0; round < ROUNDS; round++) {
-        struct world world = new_world(round);
+    for (uint64_t round = 0; round < random_rounds(60); round++) {
+        struct world world = world_new(round);
         struct feeding *feeding = &world.feeding;
-        grow(&world, 300);
-        struct query query = {.mode = draw(&world, MODE_WALL + 1)};
+        world_grow(&world, 300);
+        struct query query = {.mode = world_draw(&world, MODE_WALL + 1)};
         struct totals whole = *feeding_ask(feeding, query);
-        draw_toggles(&world, &query);
+        world_draw_toggles(&world, &query);
         assert_int_equal(feeding_ask(feeding, query)->weight, whole.weight);
 
         struct query before = query;
         struct query after = query;
-        before.range.to = after.range.from = 900 + draw(&world, 1000);
+        before.range.to = after.range.from = 900 + world_draw(&world, 1000);
         struct totals part = *feeding_ask(feeding, before);
         assert_int_equal(part.weight + feeding_ask(feeding, after)->weight, whole.weight);
         assert_int_equal(part.samples + feeding_ask(feeding, after)->samples, whole.samples);
 
-        query_add_filter(&query, (struct filter){FILTER_FOCUS, "a"});
-        part = *feeding_ask(feeding, query);
-        query.filters[query.filter_count - 1].kind = FILTER_DROP;
-        assert_int_equal(part.weight + feeding_ask(feeding, query)->weight, whole.weight);
+        check_filters_divide(feeding, query, whole.weight);
         feeding_end(feeding);
     }
 }
@@ -235,13 +166,13 @@ static char *fresh_stacks(struct profile *profile, const struct query *query)
 
 TEST(an_updated_analysis_equals_a_fresh_one)
 {
-    for (uint64_t round = 0; round < ROUNDS / 4; round++) {
-        struct world world = new_world(round);
-        struct query query = draw_query(&world);
+    for (uint64_t round = 0; round < random_rounds(15); round++) {
+        struct world world = world_new(round);
+        struct query query = world_draw_query(&world);
         for (int i = 0; i < 12; i++) {
-            grow(&world, draw(&world, 1500));
-            if (draw(&world, 4) == 0)
-                query = draw_query(&world);
+            world_grow(&world, world_draw(&world, 1500));
+            if (world_draw(&world, 4) == 0)
+                query = world_draw_query(&world);
             char *expected = fresh_stacks(world.feeding.profile, &query);
             feeding_expect(&world.feeding, query, expected);
             free(expected);
@@ -252,10 +183,10 @@ TEST(an_updated_analysis_equals_a_fresh_one)
 
 TEST(a_replay_holds_what_the_query_showed)
 {
-    for (uint64_t round = 0; round < 2 * ROUNDS; round++) {
-        struct world world = new_world(round);
-        grow(&world, 300);
-        struct query query = draw_query(&world);
+    for (uint64_t round = 0; round < random_rounds(120); round++) {
+        struct world world = world_new(round);
+        world_grow(&world, 300);
+        struct query query = world_draw_query(&world);
         struct feeding copy = feeding_start(0);
         assert_true(profile_replay(world.feeding.profile, &query, copy.emitter.sink));
         query.thread_roots = true;

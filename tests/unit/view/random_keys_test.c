@@ -11,7 +11,8 @@
 #include <wchar.h>
 
 enum {
-    STEPS = 500
+    ROUNDS = 5,
+    STEPS = 500,
 };
 
 static void check_cell(const struct grid *grid, const struct cell *cells, int x)
@@ -92,8 +93,9 @@ static void take_random_step(struct test_screen *test, uint64_t *seed)
     }
 }
 
-static void wander(struct test_screen *test, uint64_t seed)
+static void wander(struct test_screen *test, uint64_t walk)
 {
+    uint64_t seed = random_seed(walk);
     check_screen(test);
     for (int step = 0; step < STEPS; step++) {
         int width = test->width;
@@ -105,37 +107,31 @@ static void wander(struct test_screen *test, uint64_t seed)
     test_screen_free(test);
 }
 
-static uint64_t rounds(void)
-{
-    const char *wanted = getenv("STACKTOP_ROUNDS");
-    return wanted ? strtoull(wanted, NULL, 10) : 5;
-}
-
 TEST(a_live_server)
 {
-    for (uint64_t seed = 1; seed <= rounds(); seed++)
-        wander(test_screen_of_server(TEST_LIVE), seed);
+    for (uint64_t round = 0; round < random_rounds(ROUNDS); round++)
+        wander(test_screen_of_server(TEST_LIVE), 4 * round);
 }
 
 TEST(a_recording)
 {
-    for (uint64_t seed = 1; seed <= rounds(); seed++)
-        wander(test_screen_of_server(TEST_OFFLINE), 1000 + seed);
+    for (uint64_t round = 0; round < random_rounds(ROUNDS); round++)
+        wander(test_screen_of_server(TEST_OFFLINE), 4 * round + 1);
 }
 
 TEST(a_run_that_starts_empty)
 {
-    for (uint64_t seed = 1; seed <= rounds(); seed++)
-        wander(test_screen_new("", TEST_LIVE, NULL), 2000 + seed);
+    for (uint64_t round = 0; round < random_rounds(ROUNDS); round++)
+        wander(test_screen_new("", TEST_LIVE, NULL), 4 * round + 2);
 }
 
 TEST(a_difference_of_files_without_times)
 {
     struct profile *before = test_profile("main;a;b 5\nmain;gone;c 7\nmain 0");
-    for (uint64_t seed = 1; seed <= rounds(); seed++)
+    for (uint64_t round = 0; round < random_rounds(ROUNDS); round++)
         wander(test_screen_new("main;a;b 9\nmain;new 3\nmain;none 0", TEST_OFFLINE,
                                &(struct export_request){.baseline = before}),
-               3000 + seed);
+               4 * round + 3);
     profile_free(before);
 }
 
