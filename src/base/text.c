@@ -95,10 +95,11 @@ uint32_t text_next_character(const char **text)
 bool text_is_harmless(uint32_t character)
 {
     bool control = character < 0x20 || (character >= 0x7f && character < 0xa0);
+    bool direction_mark = character == 0x061c || character == 0x200e || character == 0x200f;
     bool layout = (character >= 0x2028 && character <= 0x202e) ||
-                  (character >= 0x2066 && character <= 0x2069);
+                  (character >= 0x2066 && character <= 0x206f);
     bool malformed = character >= TEXT_REPLACEMENT_CHARACTER && character <= 0xffff;
-    return !control && !layout && !malformed;
+    return !control && !direction_mark && !layout && !malformed;
 }
 
 void text_add_character(struct buffer *out, uint32_t character)

@@ -15,6 +15,8 @@ enum {
     MOST_NOTE_BYTES = 64 * 1024,
     MOST_NOTES = 64,
     MOST_HEADERS = 1 << 20,
+    MOST_HOLE_BYTES = 64 * 1024 * 1024,
+    MOST_HOLE_RATIO = 16,
 };
 
 static const uint64_t MOST_SECTION_BYTES = 1 * GIB;
@@ -172,12 +174,23 @@ static struct elf_file *read_headers(struct elf_file *file)
     return file;
 }
 
+/* Holes cost nothing on disk, and would let anyone give a program gigabytes of headers. */
+static bool is_mostly_holes(int descriptor, const struct stat *status)
+{
+    uint64_t size = (uint64_t)status->st_size;
+    uint64_t stored = (uint64_t)status->st_blocks * S_BLKSIZE;
+    if (size <= MOST_HOLE_BYTES + stored * MOST_HOLE_RATIO)
+        return false;
+    /* Some file systems count no blocks at all. */
+    off_t hole = lseek(descriptor, 0, SEEK_HOLE);
+    return hole >= 0 && hole < status->st_size;
+}
+
 struct elf_file *elf_file_from_descriptor(int descriptor)
 {
     struct stat status;
-    /* Files of /proc claim no size, and reading some of them has effects. */
     if (descriptor < 0 || fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
-        status.st_size < EI_NIDENT) {
+        status.st_size < EI_NIDENT || is_mostly_holes(descriptor, &status)) {
         file_close(&descriptor);
         return NULL;
     }

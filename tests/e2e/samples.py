@@ -1,6 +1,7 @@
 """Small profiles of our own in the formats that stacktop reads, and the means to build others."""
 
 import json
+import os
 import struct
 
 FOLDED = """\
@@ -91,7 +92,7 @@ def message(*fields):
         else varint(number << 3 | 2) + varint(len(value)) + value for number, value in fields)
 
 
-def pprof(types, samples, default=None, extra=(), drop="", keep=""):
+def pprof(types, samples, default=None, extra=(), drop="", keep="", module="/srv/web", file=""):
     """`types` are "name/unit"; a sample is ("root;leaf", values) and perhaps a dict of labels.
 
     In a stack, "outer\\tinner" is one location with an inlined function.
@@ -115,12 +116,13 @@ def pprof(types, samples, default=None, extra=(), drop="", keep=""):
         ids = [functions.setdefault(name, len(functions) + 1) for name in place.split("\t")]
         lines = [(4, message((1, function), (2, 10))) for function in ids[::-1]]
         fields.append((4, message((1, number), (2, 1), *lines)))
-    fields += [(5, message((1, number), (2, index(name)))) for name, number in functions.items()]
-    fields.append((3, message((1, 1), (3, 4096), (5, index("/srv/web")), (6, index("c0ffee")))))
+    fields += [(5, message((1, number), (2, index(name)), (4, index(file))))
+               for name, number in functions.items()]
+    fields.append((3, message((1, 1), (3, 4096), (5, index(module)), (6, index("c0ffee")))))
     fields += [(1, message(*enumerate(map(index, kind.split("/")), 1))) for kind in types]
     fields += [(number, index(text)) for number, text in ((7, drop), (8, keep), (14, default))
                if text]
-    return message(*fields, *extra, *((6, text.encode()) for text in strings))
+    return message(*fields, *extra, *((6, os.fsencode(text)) for text in strings))
 
 
 PPROF = pprof(["samples/count", "cpu/microseconds"],

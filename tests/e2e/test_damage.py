@@ -4,26 +4,14 @@ STACKTOP_TEST_ALL_DAMAGE=1 tries every file of the corpus cut at 20 points, and 
 in 20 ways. Otherwise a fixed few of those trials run.
 """
 
-import json
 import os
 import random
-import resource
-from decimal import Decimal
 
 import samples
 from harness import SOURCE, need_corpus
-from harness.machine import IS_SANITIZED
-from harness.reading import ReadingCase
+from harness.reading import CappedCase
 
 POINTS = 20
-MOST_CPU_SECONDS = 5
-MOST_BYTES = 1 << 30
-
-
-def cap_resources():
-    if not IS_SANITIZED:
-        resource.setrlimit(resource.RLIMIT_CPU, (MOST_CPU_SECONDS, MOST_CPU_SECONDS))
-        resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
 
 
 def damaged(data, trial):
@@ -38,17 +26,8 @@ def damaged(data, trial):
     return bytes(copy)
 
 
-class Damage(ReadingCase):
-    def check(self, data):
-        done = self.stacktop("report", "--format", "json", self.write("damaged", data), status=None,
-                             preexec_fn=cap_resources)
-        self.assertIn(done.returncode, (0, 1), done.stderr)
-        self.assertNotRegex(done.stderr, "out of memory|Sanitizer|runtime error")
-        if done.returncode == 1:
-            self.assertRegex(done.stderr, "(?m)^stacktop: .+; .+")
-            return
-        for event in json.loads(done.stdout, parse_float=Decimal)["events"]:
-            self.assertEqual(sum(row["self"] for row in event["functions"]), event["weight"])
+class Damage(CappedCase):
+    MOST_CPU_SECONDS = 5
 
     def check_files(self, files, trials_each):
         for name, data in files:
@@ -57,13 +36,13 @@ class Damage(ReadingCase):
                 trials = random.Random(name).sample(trials, trials_each)
             for trial in trials:
                 with self.subTest(name, trial=trial):
-                    self.check(damaged(data, trial))
+                    self.assert_survives(damaged(data, trial))
 
     def test_our_own_samples(self):
         self.check_files(samples.FILES.items(), 10)
 
     def test_corpus(self):
-        paths = sorted(path for path in need_corpus().glob("*/*") if path.is_file())
+        paths = sorted(path for path in need_corpus().glob("*/**/*") if path.is_file())
         self.assertTrue(paths)
         self.check_files(((path.name, path.read_bytes()) for path in paths), 2)
 
@@ -72,4 +51,4 @@ class Damage(ReadingCase):
         self.assertTrue(paths)
         for path in paths:
             with self.subTest(str(path.relative_to(SOURCE))):
-                self.check(path.read_bytes())
+                self.assert_survives(path.read_bytes())

@@ -1,21 +1,17 @@
-"""Exports as their real consumers read them, the places they go to, and hostile names."""
+"""Exports as their real consumers read them, and the places they go to."""
 
 import collections
-import csv
 import errno
 import gzip
-import io
 import json
 import os
 import re
 import resource
 import subprocess
-import unicodedata
 from pathlib import Path
 from unittest import SkipTest
-from xml.etree import ElementTree
 
-from harness import BUILD, SOURCE, Case, Folded, need_tool
+from harness import BUILD, SOURCE, Case, need_tool
 
 RECORDING = SOURCE / "tests/data/version-1.prof"
 NODE_MODULES = Path(os.environ.get("STACKTOP_NODE_MODULES", BUILD / "node_modules"))
@@ -222,65 +218,3 @@ class Destinations(Case):
         for name in ("prof", "pprof"):
             done = self.export("--format", name, "-o", "/dev/fd/1", stdout=terminal, status=2)
             self.assertIn("terminal", done.stderr)
-
-
-class HostileNames(Case):
-    NAMES = ["\x1b]0;title\x07\x1b[2J", "two\nlines\r 99", "a;b", "<script>&]]>", "\"quoted\\",
-             "=cmd()", "\u202eright-to-left\u009b", "worker 7", "# comment", "(1)", "\u6f22\u5b57",
-             "not-utf8-@@"]
-
-    def setUp(self):
-        super().setUp()
-        profiles = [{"type": "sampled", "name": name, "unit": "none", "startValue": 0,
-                     "endValue": 3, "samples": [[index, index]], "weights": [3]}
-                    for index, name in enumerate(self.NAMES)]
-        frames = [{"name": name, "file": name} for name in self.NAMES]
-        document = json.dumps({"$schema": "https://www.speedscope.app/file-format-schema.json",
-                               "shared": {"frames": frames}, "profiles": profiles})
-        self.write("in.json", document.encode().replace(b"@@", b"\xff\xc0"))
-        self.stacktop("export", "in.json", "-o", "in.prof")
-
-    def output(self, *arguments):
-        """What stacktop prints, checked to be valid UTF-8 that does nothing to a terminal."""
-        done = self.stacktop(*arguments, "in.prof", text=False)
-        text = (done.stdout + done.stderr).decode()
-        acting = {char for char in text if unicodedata.category(char) in ("Cc", "Cf")}
-        self.assertLessEqual(acting, set("\n\t"), arguments)
-        return done.stdout.decode()
-
-    def test_folded(self):
-        text = self.output("export")
-        stacks = Folded(text).stacks
-        self.assertEqual([len(stack) for stack in stacks], [3] * len(self.NAMES))
-        self.assertEqual(set(stacks.values()), {3})
-        self.assertNotRegex(text, r"(?m)^#|\s[\d.]+\s\d+$")
-        self.assertEqual(self.stacktop("export", self.write("again", text)).stdout, text)
-
-    def test_svg(self):
-        root = ElementTree.fromstring(self.output("export", "--format", "svg"))
-        elements = collections.Counter(element.tag.split("}")[1] for element in root.iter())
-        self.assertEqual((elements["script"], elements["title"]), (1, 1 + 3 * len(self.NAMES)))
-        labels = json.loads(root.findtext("{*}metadata"))["labels"]
-        self.assertLessEqual({"<script>&]]>", "\"quoted\\"}, {label[0] for label in labels})
-
-    def test_json_and_csv(self):
-        document = json.loads(self.output("export", "--format", "speedscope"))
-        self.assertEqual(len(document["shared"]["frames"]), len(self.NAMES))
-        report = json.loads(self.output("report", "--format", "json"))
-        self.assertEqual(len(report["events"][0]["functions"]), len(self.NAMES))
-        rows = list(csv.reader(io.StringIO(self.output("report", "--format", "csv"))))
-        self.assertEqual(len(rows), 1 + len(self.NAMES))
-        self.assertEqual([cell for row in rows for cell in row if cell.startswith("=")], [])
-
-    def test_text_formats_read_back_whole(self):
-        self.output("report", "--stdio", "-g")
-        for arguments in (["script"], ["export", "--format", "callgrind"]):
-            event = self.report(self.write("again", self.output(*arguments)))[0]
-            self.assertEqual(list(self_weights(event).values()), [3] * len(self.NAMES), arguments)
-
-    def test_pprof(self):
-        self.stacktop("export", "in.prof", "-o", "out.pb.gz")
-        content = gzip.decompress((self.dir / "out.pb.gz").read_bytes())
-        for acting in (b"\x1b[", b"\xff\xc0", "\u202e".encode()):
-            self.assertNotIn(acting, content)
-        self.assertIn("\u6f22\u5b57".encode(), content)

@@ -1,17 +1,15 @@
-"""Files as people save and send them, and input that is past a limit."""
+"""Files as people save and send them."""
 
 import bz2
 import gzip
 import json
 import lzma
 import os
-import resource
 import subprocess
 
 import samples
-from harness import STACKTOP, need_tool
-from harness.machine import IS_SANITIZED
-from harness.reading import ReadingCase
+from harness import STACKTOP
+from harness.reading import ReadingCase, zstd
 
 SAME_TEXT = {
     "CRLF": lambda text: text.replace("\n", "\r\n"),
@@ -34,10 +32,6 @@ SAME_TEXT = {
 ABOVE = ["me@box:~/src$ cat profile | head -n 500\n", "PS C:\\Users\\me> type profile\n",
          "[root@box tmp]# record --pid 4121\n",
          "Warning:\nProcessed 310 events and lost 2 chunks!\n\nCheck IO/CPU overload!\n\n"]
-
-
-def zstd(data):
-    return subprocess.run([need_tool("zstd")], input=data, capture_output=True, check=True).stdout
 
 
 class AsPeopleSaveThem(ReadingCase):
@@ -114,61 +108,3 @@ class Packed(ReadingCase):
             packed = bytearray(gzip.compress(data))
             packed[-6] ^= 1
             self.assert_refused(bytes(packed), "gzip data is damaged")
-
-
-class Limits(ReadingCase):
-    DEEP = 100001
-    LONG = "x" * (64 * 1024 + 1)
-
-    def stacktop(self, *arguments, **options):
-        def cap():
-            resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
-        return super().stacktop(*arguments, preexec_fn=None if IS_SANITIZED else cap, **options)
-
-    def test_depth(self):
-        nodes = [samples.script_node(i, "f", [i + 1], url="") for i in range(1, self.DEEP + 1)]
-        for contents in [
-            "f;" * self.DEEP + "g 1\n",
-            "t 1 1.0: 1 cycles:\n" + "\t10 f (/a)\n" * self.DEEP,
-            samples.pprof(["n/count"], [("f;" * self.DEEP + "g", [1])]),
-            samples.gperftools([(1, [16] * self.DEEP)], "0-20: /a\n"),
-            json.dumps({"profiles": [{"samples": [[0] * self.DEEP]}]}),
-            json.dumps({"nodes": nodes, "samples": [self.DEEP]}),
-        ]:
-            with self.subTest(contents[:20]):
-                self.assert_refused(contents, "deeper than the limit of 100,000")
-
-    def test_a_stack_at_the_limit_opens(self):
-        self.assert_self(self.event("f;" * (self.DEEP - 2) + "g 1\n"), {"g": 1})
-
-    def test_names(self):
-        for name, text in samples.TEXTS.items():
-            with self.subTest(name):
-                text = text.replace("serve", self.LONG).replace("parse", self.LONG)
-                self.assert_refused(text, "name is over the limit")
-        self.assert_refused(samples.pprof(["n/count"], [(self.LONG, [1])]), "name is over")
-
-    def test_lines_values_and_nesting(self):
-        self.assert_refused("a;b 1\n" + "x" * (17 << 20), "line 2 is over the limit")
-        self.assert_refused('{"profiles": "' + "x" * (40 << 20), "value is over the limit")
-        self.assert_refused('{"profiles": ' + "[" * 300000, "nests deeper")
-        self.assert_refused('{"profiles": [' + "{}," * 4000001, "more frames and profiles")
-
-    def test_events(self):
-        self.assert_refused("".join(f"t 1 1.0: 1 e{i}:\n" for i in range(4097)), "more events")
-
-    def test_sums(self):
-        most = 2**64 - 1
-        for contents in [f"a;b {most}\na;c 1\n", 2 * f"t 1 1.0: {most} cycles:\n",
-                         f"events: Ir\nfn=f\n1 {most}\n2 1\n",
-                         samples.pprof(["t/seconds"], [("f", [2**62])])]:
-            with self.subTest(contents[:20]):
-                self.assert_refused(contents, "overflow|64 bits|too large")
-
-    def test_bombs(self):
-        packed = b"a;b 1\n"
-        for _ in range(5):
-            packed = gzip.compress(packed)
-        self.assert_refused(packed, "packed more than 4 times")
-        remarks = zstd((b"#" * 65535 + b"\n") * 256)
-        self.assert_refused(zstd(b"a;b 1\n") + remarks * 4096, "unpacks past the limit")

@@ -1,9 +1,19 @@
 """The base class of tests that open a profile given as text or bytes."""
 
 import json
+import resource
+import subprocess
+from decimal import Decimal
 
 from .case import Case
+from .machine import IS_SANITIZED, need_tool
 from .profiles import Event
+
+MOST_BYTES = 1 << 30
+
+
+def zstd(data):
+    return subprocess.run([need_tool("zstd")], input=data, capture_output=True, check=True).stdout
 
 
 class ReadingCase(Case):
@@ -38,3 +48,27 @@ class ReadingCase(Case):
         """Checks the self weight of every function that has any."""
         self.assertEqual({row["name"]: row["self"] for row in event["functions"] if row["self"]},
                          expected)
+
+
+class CappedCase(ReadingCase):
+    """Runs stacktop under limits on memory and CPU time, unless a sanitizer inflates both."""
+
+    MOST_CPU_SECONDS = 30
+
+    def stacktop(self, *arguments, **options):
+        def cap():
+            resource.setrlimit(resource.RLIMIT_CPU, (self.MOST_CPU_SECONDS,) * 2)
+            resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+        return super().stacktop(*arguments, preexec_fn=None if IS_SANITIZED else cap, **options)
+
+    def assert_survives(self, contents):
+        """Checks for a result whose weights add up, or else for a cause and a cure."""
+        done = self.stacktop("report", "--format", "json", self.write("profile", contents),
+                             status=None)
+        self.assertIn(done.returncode, (0, 1), done.stderr)
+        self.assertNotRegex(done.stderr, "out of memory|Sanitizer|runtime error")
+        if done.returncode == 1:
+            self.assertRegex(done.stderr, "(?m)^stacktop: .+; .+")
+            return
+        for event in json.loads(done.stdout, parse_float=Decimal)["events"]:
+            self.assertEqual(sum(row["self"] for row in event["functions"]), event["weight"])
