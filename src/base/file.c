@@ -24,7 +24,7 @@ static int locate_without_links(int root, const char *path)
 {
     char *copy = xstrdup(path);
     char *rest = NULL;
-    int at = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    int at = file_duplicate(root);
     for (char *part = strtok_r(copy, "/", &rest); part && at >= 0;
          part = strtok_r(NULL, "/", &rest)) {
         errno = EXDEV;
@@ -65,9 +65,7 @@ int file_open_regular(int root, const char *path)
     int opened = -1;
     if (located >= 0 && is_regular(located)) {
         /* Reopening through /proc reaches the very file that was checked. */
-        char link[40];
-        snprintf(link, sizeof link, "/proc/self/fd/%d", located);
-        opened = open(link, READ_FLAGS);
+        opened = file_open(READ_FLAGS, "/proc/self/fd/%d", located);
         if (opened < 0 && errno == ENOENT && root == FILE_OWN_ROOT)
             opened = open(path, READ_FLAGS);
         if (opened >= 0 && !is_regular(opened))
@@ -92,15 +90,41 @@ bool file_read_rest(int descriptor, struct buffer *out, size_t limit)
     return false;
 }
 
-bool file_read(struct buffer *out, const char *path_format, ...)
+PRINTF_LIKE(2, 0) static int open_formatted(int flags, const char *path_format, va_list arguments)
+{
+    char path[PATH_MAX];
+    vsnprintf(path, sizeof path, path_format, arguments);
+    return open(path, flags | O_CLOEXEC);
+}
+
+int file_open(int flags, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int descriptor = open_formatted(flags, path_format, arguments);
+    va_end(arguments);
+    return descriptor;
+}
+
+bool file_read_link(char *out, size_t size, const char *path_format, ...)
 {
     char path[PATH_MAX];
     va_list arguments;
     va_start(arguments, path_format);
     vsnprintf(path, sizeof path, path_format, arguments);
     va_end(arguments);
+    ssize_t length = readlink(path, out, size - 1);
+    out[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool file_read(struct buffer *out, const char *path_format, ...)
+{
+    va_list arguments;
+    va_start(arguments, path_format);
+    int descriptor = open_formatted(O_RDONLY, path_format, arguments);
+    va_end(arguments);
     out->size = 0;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     bool done = descriptor >= 0 && file_read_rest(descriptor, out, 256 * MIB);
     file_close(&descriptor);
     return done;
@@ -131,6 +155,11 @@ bool file_write_all(int descriptor, const void *bytes, size_t size)
             return false;
     }
     return true;
+}
+
+int file_duplicate(int descriptor)
+{
+    return fcntl(descriptor, F_DUPFD_CLOEXEC, 1);
 }
 
 void file_close(int *descriptor)

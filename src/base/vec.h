@@ -56,6 +56,16 @@ void vec_sort(void *items, size_t count, size_t size, int (*compare)(const void 
     for (__typeof__(*(vec)->items) *item = (vec)->items;                                           \
          item && item < (vec)->items + (vec)->count; item++)
 
+/* Removes every item that equals `value`, and keeps the order of the others. */
+#define VEC_REMOVE(vec, value)                                                                     \
+    do {                                                                                           \
+        size_t kept_count = 0;                                                                     \
+        VEC_EACH (other_item, vec)                                                                 \
+            if (*other_item != (value))                                                            \
+                (vec)->items[kept_count++] = *other_item;                                          \
+        (vec)->count = kept_count;                                                                 \
+    } while (0)
+
 /* Releases the array and leaves it empty. */
 #define VEC_FREE(vec)                                                                              \
     (free((void *)(vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))

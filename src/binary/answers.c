@@ -22,7 +22,7 @@ void answers_send_frame(struct answers *answers, module_id module, uint64_t addr
 void answers_send_unknown(struct answers *answers, const struct module_record *module,
                           uint64_t address, uint32_t flags)
 {
-    char *path = module_file_path(module);
+    char *path = module_file_path(module->path);
     char *name =
         xasprintf("%.255s+0x%" PRIx64, path[0] ? text_base_name(path) : "[unknown]", address);
     answers_send_frame(answers, module->id, address,

@@ -3,6 +3,7 @@
 #define STACKTOP_BINARY_ANSWERS_H
 
 #include "base/attributes.h"
+#include "base/cancel.h"
 #include "binary/symbolizer.h"
 
 struct answers {
@@ -28,11 +29,5 @@ void answers_notice(struct answers *answers, enum notice_level level, const char
 
 /* Withdraws the notice on a topic. */
 void answers_withdraw(struct answers *answers, const char *topic);
-
-/* Whether a flag that another thread may set, or NULL, asks for long work to be cut short. */
-static inline bool is_cancelled(const atomic_bool *cancel)
-{
-    return cancel && atomic_load(cancel);
-}
 
 #endif

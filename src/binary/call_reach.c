@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/text.h"
+#include "binary/disassembly.h"
 
 static const char plain_functions[] =
     "__assert_fail,__ctype_b_loc,__errno_location,__fprintf_chk,__memcpy_chk,__memmove_chk,"
@@ -31,10 +32,6 @@ bool call_reach_is_plain(const char *name)
     return plain;
 }
 
-#ifdef HAVE_CAPSTONE
-
-#include <capstone.h>
-
 enum {
     MOST_CODE_BYTES = 256 * 1024 /* followed from one function */
 };
@@ -43,36 +40,20 @@ struct search {
     const struct elf_file *file;
     const struct symbol_table *table;
     bool trusts_library;
-    csh decoder;
-    cs_insn *instruction;
+    struct disassembler *disassembler;
     struct map seen;
     VEC(struct symbol) waiting;
     size_t bytes_left;
 };
 
-/* Where a branch goes. False if that is only known at run time. */
-static bool branch_target(const struct search *search, uint64_t *target)
+/* Queues the function that an instruction leads to, if any. False if it leads astray. */
+static bool follow_instruction(struct search *search, const struct symbol *function,
+                               const struct instruction *instruction)
 {
-    const cs_detail *detail = search->instruction->detail;
-    if (search->file->machine == EM_X86_64) {
-        *target = (uint64_t)detail->x86.operands[0].imm;
-        return detail->x86.op_count == 1 && detail->x86.operands[0].type == X86_OP_IMM;
-    }
-    if (detail->arm64.op_count == 0)
-        return false;
-    const cs_arm64_op *last = &detail->arm64.operands[detail->arm64.op_count - 1];
-    *target = (uint64_t)last->imm;
-    return last->type == ARM64_OP_IMM;
-}
-
-/* Queues the function that the decoded instruction leads to, if any. False if it leads astray. */
-static bool follow_instruction(struct search *search, const struct symbol *function)
-{
-    if (!cs_insn_group(search->decoder, search->instruction, CS_GRP_CALL) &&
-        !cs_insn_group(search->decoder, search->instruction, CS_GRP_JUMP))
+    if (instruction->flow == FLOW_ONWARD)
         return true;
-    uint64_t target = 0;
-    if (!branch_target(search, &target))
+    uint64_t target = instruction->target;
+    if (target == 0)
         return false;
     if (target - function->address < function->size)
         return true;
@@ -92,57 +73,35 @@ static bool follow_instruction(struct search *search, const struct symbol *funct
 
 static bool follow_function(struct search *search, struct symbol function)
 {
-    size_t left = function.size;
-    if (left == 0 || left > search->bytes_left)
+    size_t size = function.size;
+    if (size == 0 || size > search->bytes_left)
         return false;
-    search->bytes_left -= left;
-    uint8_t *code = xmalloc(left);
-    const uint8_t *at = code;
-    uint64_t address = function.address;
-    bool closed = elf_file_read_address(search->file, address, code, left) == left;
-    while (closed && left > 0)
-        closed = cs_disasm_iter(search->decoder, &at, &left, &address, search->instruction) &&
-                 follow_instruction(search, &function);
-    free(code);
+    search->bytes_left -= size;
+    uint8_t *bytes = xmalloc(size);
+    bool closed = elf_file_read_address(search->file, function.address, bytes, size) == size;
+    struct cursor code = cursor_over(bytes, size);
+    struct instruction instruction;
+    while (closed && disassembler_next(search->disassembler, &code,
+                                       function.address + size - code.left, &instruction))
+        closed = follow_instruction(search, &function, &instruction);
+    free(bytes);
     return closed;
 }
 
 bool call_reach_is_closed(const struct elf_file *file, const struct symbol_table *table,
                           const struct symbol *function, bool trusts_library)
 {
+    struct error ignored;
     struct search search = {.file = file,
                             .table = table,
                             .trusts_library = trusts_library,
+                            .disassembler = disassembler_new(file->machine, &ignored),
                             .bytes_left = MOST_CODE_BYTES};
-    bool is_x86 = file->machine == EM_X86_64;
-    if ((!is_x86 && file->machine != EM_AARCH64) ||
-        cs_open(is_x86 ? CS_ARCH_X86 : CS_ARCH_ARM64, is_x86 ? CS_MODE_64 : CS_MODE_ARM,
-                &search.decoder) != CS_ERR_OK)
-        return false;
-    cs_option(search.decoder, CS_OPT_DETAIL, CS_OPT_ON);
-    search.instruction = cs_malloc(search.decoder);
-    if (!search.instruction)
-        out_of_memory();
-    bool closed = follow_function(&search, *function);
+    bool closed = search.disassembler && follow_function(&search, *function);
     while (closed && search.waiting.count > 0)
         closed = follow_function(&search, search.waiting.items[--search.waiting.count]);
     VEC_FREE(&search.waiting);
     map_free(&search.seen);
-    cs_free(search.instruction, 1);
-    cs_close(&search.decoder);
+    disassembler_free(search.disassembler);
     return closed;
 }
-
-#else
-
-bool call_reach_is_closed(const struct elf_file *file, const struct symbol_table *table,
-                          const struct symbol *function, bool trusts_library)
-{
-    (void)file;
-    (void)table;
-    (void)function;
-    (void)trusts_library;
-    return false;
-}
-
-#endif

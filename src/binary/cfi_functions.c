@@ -1,5 +1,6 @@
 #include "binary/cfi_functions.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "binary/cfi_guard.h"
 
@@ -61,13 +62,7 @@ void cfi_functions_read(const struct elf_file *file, cfi_function_list *function
 
 const struct cfi_function *cfi_functions_find(const cfi_function_list *functions, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = functions->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (functions->items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && address < functions->items[low - 1].end ? &functions->items[low - 1] : NULL;
+    size_t above = VEC_BISECT(functions, start, address);
+    return above > 0 && address < functions->items[above - 1].end ? &functions->items[above - 1]
+                                                                  : NULL;
 }

@@ -1,5 +1,6 @@
 #include "binary/cfi_guard.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 
 #include <dwarf.h>
@@ -110,19 +111,17 @@ static uint64_t pair_word(const struct cfi_guard *guard, size_t pair, size_t wor
     return guard->table_base + (uint64_t)(int32_t)cursor_u32(&table);
 }
 
+static uint64_t pair_start(const void *guard, size_t pair)
+{
+    return pair_word(guard, pair, 0);
+}
+
 bool cfi_guard_allows(const struct cfi_guard *guard, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = guard->table.left / PAIR_BYTES; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (pair_word(guard, middle, 0) <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low == 0)
+    size_t above = bisect(guard, guard->table.left / PAIR_BYTES, pair_start, address);
+    if (above == 0)
         return true;
-    uint64_t offset = pair_word(guard, low - 1, 1) - guard->frames.address;
+    uint64_t offset = pair_word(guard, above - 1, 1) - guard->frames.address;
     struct frame_entry entry;
     return frame_section_next(&guard->frames, &offset, &entry) == ENTRY_OF_FUNCTION &&
            entry_is_harmless(&guard->frames, &entry);
@@ -144,7 +143,7 @@ static bool read_table(struct cfi_guard *guard, const struct elf_file *file, con
     guard->table = cursor_slice(&header, (uint64_t)cursor_u32(&header) * PAIR_BYTES);
     guard->table_base = address;
     for (size_t pair = 1; pair < guard->table.left / PAIR_BYTES; pair++)
-        if (pair_word(guard, pair - 1, 0) > pair_word(guard, pair, 0))
+        if (pair_start(guard, pair - 1) > pair_start(guard, pair))
             return false;
     return !header.failed && count_encoding == DW_EH_PE_udata4 &&
            pair_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);

@@ -1,5 +1,6 @@
 #include "binary/code_file.h"
 
+#include "base/cancel.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/demangle.h"
@@ -11,7 +12,7 @@ struct code_file *code_file_new(const struct module_record *module, struct elf_f
 {
     struct code_file *file = xcalloc(1, sizeof *file);
     file->module = module;
-    file->path = module_file_path(module);
+    file->path = module_file_path(module->path);
     file->symfs = symfs;
     file->cancel = cancel;
     file->elf = elf;
@@ -51,7 +52,7 @@ static void load_from(struct code_file *file, const struct elf_file *debug, uint
     if (size == 0 || size > most_bytes)
         return;
     file->dwarf = debug_info_open(debug, &search);
-    file->has_damaged_dwarf = !file->dwarf && !(file->cancel && atomic_load(file->cancel));
+    file->has_damaged_dwarf = !file->dwarf && !is_cancelled(file->cancel);
 }
 
 struct elf_file *code_file_find_debug_file(const struct code_file *file)

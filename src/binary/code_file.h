@@ -36,7 +36,7 @@ struct code_file {
 struct code_file *code_file_new(const struct module_record *module, struct elf_file *elf,
                                 const char *symfs, const atomic_bool *cancel);
 
-/* Accepts NULL. */
+/* Releases the tables and closes the files. Accepts NULL. */
 void code_file_free(struct code_file *file);
 
 /* The separate debug file, or NULL. The caller closes it. */

@@ -1,8 +1,8 @@
 #include "binary/debug_file.h"
 
+#include "base/cancel.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/answers.h"
 #include "binary/build_id.h"
 #include "binary/debuginfod.h"
 #include "binary/module_file.h"

@@ -1,7 +1,7 @@
 #include "binary/debug_info.h"
 
+#include "base/cancel.h"
 #include "base/intern.h"
-#include "binary/answers.h"
 #include "binary/dwarf_name.h"
 #include "binary/split_unit.h"
 #include "binary/unit_scopes.h"

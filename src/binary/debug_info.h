@@ -17,7 +17,7 @@ struct source_frame {
 /* Loads the DWARF of `file`, which may then be closed. NULL if it has none that is usable. */
 struct debug_info *debug_info_open(const struct elf_file *file, const struct debug_search *search);
 
-/* Accepts NULL. */
+/* Releases the DWARF and its indexes. Accepts NULL. */
 void debug_info_close(struct debug_info *info);
 
 /*

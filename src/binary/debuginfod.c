@@ -37,13 +37,14 @@ int debuginfod_open_cached(const struct build_id *id, const char *kind)
                   {"HOME", ".debuginfod_client_cache"},
                   {"XDG_CACHE_HOME", "debuginfod_client"},
                   {"HOME", ".cache/debuginfod_client"}};
+    if (id->size == 0 || !debuginfod_is_enabled())
+        return -1;
     int descriptor = -1;
     for (size_t i = 0; i < COUNT_OF(caches) && descriptor < 0; i++) {
         const char *base = getenv(caches[i].variable);
-        if (id->size == 0 || !debuginfod_is_enabled())
-            break;
-        char *path = xasprintf("%s/%s/%s/%s", base ? base : "", caches[i].folder,
-                               build_id_text(id).text, kind);
+        if (!base)
+            continue;
+        char *path = xasprintf("%s/%s/%s/%s", base, caches[i].folder, build_id_text(id).text, kind);
         descriptor = file_open_regular(FILE_OWN_ROOT, path);
         free(path);
     }

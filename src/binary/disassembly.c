@@ -86,6 +86,7 @@ static size_t x86_vector_size(struct cursor code)
 static void describe_unknown(struct cursor code, size_t size, struct instruction *instruction)
 {
     instruction->size = (uint32_t)MIN(size, code.left);
+    instruction->flow = FLOW_UNKNOWN;
     char *end = stpcpy(instruction->text, "(unknown)");
     for (uint32_t i = 0; i < instruction->size; i++)
         end += sprintf(end, " %02x", cursor_u8(&code));

@@ -11,6 +11,7 @@ enum instruction_flow {
     FLOW_ONWARD,
     FLOW_JUMP,
     FLOW_CALL,
+    FLOW_UNKNOWN, /* it could not be decoded */
 };
 
 struct instruction {
@@ -23,7 +24,7 @@ struct instruction {
 /* A decoder for an ELF machine number. NULL, with the reason, if we have none. */
 struct disassembler *disassembler_new(uint16_t machine, struct error *error);
 
-/* Accepts NULL. */
+/* Releases a decoder. Accepts NULL. */
 void disassembler_free(struct disassembler *disassembler);
 
 /* Decodes the instruction at `address` and steps over it, even an unknown one. False at the end. */

@@ -11,6 +11,8 @@
 #include <string.h>
 
 #define TOPIC "jit-names"
+/* An address without a name has the files read again, but no more often than this. */
+#define REREAD_INTERVAL (20 * MILLISECOND)
 
 enum {
     STAND_IN = 1, /* marks an address without a name; others have their name's hash */
@@ -78,7 +80,7 @@ void jit_names_ask(struct jit_names *names, uint64_t address)
 {
     struct frame frame;
     bool found = describe(names, address, &frame);
-    if (!found && clock_now() - names->read_at > 20 * MILLISECOND) {
+    if (!found && clock_now() - names->read_at > REREAD_INTERVAL) {
         read_files(names, false);
         found = describe(names, address, &frame);
     }

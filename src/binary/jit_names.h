@@ -9,7 +9,7 @@ struct jit_names;
 /* For a MODULE_ANONYMOUS or MODULE_JITDUMP, whose record must outlive the result. */
 struct jit_names *jit_names_new(struct answers *answers, const struct module_record *module);
 
-/* Accepts NULL. */
+/* Releases the names and closes their files. Accepts NULL. */
 void jit_names_free(struct jit_names *names);
 
 /* Answers for one address, with a stand-in if need be. */

@@ -7,7 +7,6 @@
 #include "binary/module_file.h"
 #include "binary/perf_map.h"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -86,7 +85,7 @@ static struct cursor read_span(const struct jitdump *dump, struct file_span span
 static int open_dump(const struct module_record *module, const char *symfs)
 {
     if (module->file > 0)
-        return fcntl(module->file, F_DUPFD_CLOEXEC, 1);
+        return file_duplicate(module->file);
     int descriptor = module->root > 0 ? file_open_regular(module->root, module->path) : -1;
     if (descriptor < 0 && symfs)
         descriptor = module_file_open_in_symfs(symfs, module->path);

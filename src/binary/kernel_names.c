@@ -10,6 +10,7 @@
 #include "binary/module_file.h"
 
 #define TOPIC "kernel-names"
+#define LONGEST_REREAD_PAUSE (16 * SECOND)
 
 /* An address outside the kernel proper, where code may have been loaded since the list was read. */
 struct doubt {
@@ -158,6 +159,6 @@ bool kernel_names_refresh(struct kernel_names *names, bool last)
     }
     names->doubts.count = 0;
     names->read_at = clock_now();
-    names->reread_after = MIN(2 * names->reread_after, 16 * SECOND);
+    names->reread_after = MIN(2 * names->reread_after, LONGEST_REREAD_PAUSE);
     return false;
 }

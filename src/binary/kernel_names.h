@@ -13,7 +13,7 @@ struct kernel_names;
 /* Reads the symbols that fit `module`, the first MODULE_KERNEL of a stream, or sends a notice. */
 struct kernel_names *kernel_names_new(struct answers *answers, const struct module_record *module);
 
-/* Accepts NULL. */
+/* Releases the symbols. Accepts NULL. */
 void kernel_names_free(struct kernel_names *names);
 
 /* Answers for one address. */

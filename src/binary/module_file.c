@@ -7,10 +7,10 @@
 
 #include <fcntl.h>
 
-char *module_file_path(const struct module_record *module)
+char *module_file_path(const char *mapped)
 {
     static const char mark[] = " (deleted)";
-    const char *path = module->path ? module->path : "";
+    const char *path = mapped ? mapped : "";
     return xstrndup(path, strlen(path) - (text_ends_with(path, mark) ? strlen(mark) : 0));
 }
 
@@ -79,7 +79,7 @@ static struct elf_file *open_by_path(const struct module_record *module,
                                      struct module_search *search)
 {
     bool identified = module->build_id.size > 0;
-    char *path = module_file_path(module);
+    char *path = module_file_path(module->path);
     bool deleted = module->path && strcmp(path, module->path) != 0;
     struct elf_file *file = NULL;
     /* Whatever has taken the place of a deleted file is another file, unless its id says not. */
@@ -107,7 +107,7 @@ struct elf_file *module_file_open(const struct module_record *module, struct mod
         return NULL;
     struct elf_file *file = NULL;
     if (module->file > 0)
-        file = checked_descriptor(fcntl(module->file, F_DUPFD_CLOEXEC, 1), module, search);
+        file = checked_descriptor(file_duplicate(module->file), module, search);
     if (!file && !is_vdso)
         file = open_by_path(module, search);
     if (!file && is_vdso && (identified || (module->flags & MODULE_IS_LIVE)))

@@ -25,7 +25,7 @@ int module_file_open_in_symfs(const char *symfs, const char *path);
 /* Opens the file `leaf` ("elf", "debug", "kallsyms") of an entry of perf's cache, or gives -1. */
 int module_file_open_cached(const char *symfs, const struct build_id *id, const char *leaf);
 
-/* A module's path without the kernel's " (deleted)" mark; free() it. */
-char *module_file_path(const struct module_record *module);
+/* A mapped path, which may be NULL, without the kernel's " (deleted)" mark; free() it. */
+char *module_file_path(const char *mapped);
 
 #endif

@@ -64,9 +64,7 @@ void module_store_release(struct module_store *store, struct known_module *modul
     module->jit = NULL;
     record_close_descriptors(&(struct record){.kind = RECORD_MODULE, .module = module->record});
     module->record.file = module->record.root = 0;
-    for (size_t i = store->holders.count; i-- > 0;)
-        if (store->holders.items[i] == module)
-            store->holders.items[i] = store->holders.items[--store->holders.count];
+    VEC_REMOVE(&store->holders, module);
 }
 
 static size_t most_holders(void)

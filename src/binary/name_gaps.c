@@ -43,7 +43,7 @@ void name_gaps_report(struct name_gaps *gaps, struct answers *answers, enum name
     uint32_t count = ++gaps->counts[gap];
     char more[32] = "";
     if (count <= MOST_LISTED) {
-        char *path = module_file_path(module);
+        char *path = module_file_path(module->path);
         buffer_printf(&gaps->modules[gap], "%s%.100s", count > 1 ? ", " : "", text_base_name(path));
         free(path);
     } else {

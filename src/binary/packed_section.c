@@ -1,7 +1,7 @@
 #include "binary/packed_section.h"
 
+#include "base/cancel.h"
 #include "base/text.h"
-#include "binary/answers.h"
 
 #include <limits.h>
 #include <zlib.h>

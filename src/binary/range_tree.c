@@ -1,5 +1,7 @@
 #include "binary/range_tree.h"
 
+#include "base/bisect.h"
+
 enum {
     MOST_RANGES = 32 * 1024 * 1024
 };
@@ -49,17 +51,10 @@ void range_tree_finish(struct range_tree *tree)
 
 uint32_t range_tree_find(const struct range_tree *tree, uint64_t address)
 {
-    size_t low = 0, high = tree->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (tree->ranges.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t above = VEC_BISECT(&tree->ranges, start, address);
     /* Neighbouring ranges of a caller may be cut inside its callee's, so the deepest one wins. */
     uint32_t owner = 0;
-    for (uint32_t at = holding(tree, (uint32_t)low, address); at != 0;
+    for (uint32_t at = holding(tree, (uint32_t)above, address); at != 0;
          at = holding(tree, tree->ranges.items[at - 1].enclosing, address))
         owner = MAX(owner, tree->ranges.items[at - 1].owner);
     return owner;

@@ -18,7 +18,7 @@ struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *sk
                                    struct dwarf_package *package,
                                    const struct debug_search *search);
 
-/* Accepts NULL. */
+/* Releases a unit. Accepts NULL. */
 void split_unit_free(struct split_unit *unit);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/elf_symbols.h"
-#include "binary/go_symbols.h"
+#include "binary/go_table.h"
 #include "binary/plt.h"
 
 enum {
@@ -106,6 +106,24 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
     elf_symbols_free(&entries);
 }
 
+/* False if the file has no table of Go's. */
+static bool add_go_functions(struct symbol_table *table, const struct elf_file *file)
+{
+    struct go_table *go = go_table_load(file);
+    if (!go)
+        return false;
+    size_t name_limit = table->names.bytes + go->whole.left + MIB;
+    for (size_t i = 0; i < go->function_count && table->names.bytes < name_limit; i++) {
+        struct go_function function;
+        if (go_table_function(go, i, &function) && function.name[0])
+            symbol_table_add(table, (struct symbol){function.start, function.name,
+                                                    (uint32_t)(function.end - function.start),
+                                                    SYMBOL_FUNCTION});
+    }
+    go_table_free(go);
+    return true;
+}
+
 /* For each name that a copy was made of, its symbol; or NULL if it has none, or several. */
 static const struct symbol **find_originals(const struct symbol_table *table,
                                             const struct intern *stems)
@@ -178,12 +196,12 @@ static void number_closures(struct symbol_table *table)
 
 void symbol_table_load(struct symbol_table *table, const struct elf_file *file, unsigned kinds)
 {
-    table->is_go |= go_symbols_present(file);
+    table->is_go |= go_built(file);
     size_t before = table->symbols.count;
     add_section(table, file, SHT_SYMTAB, kinds);
     bool has_own_symbols = table->symbols.count > before;
     if (!has_own_symbols && (kinds & SYMBOL_FUNCTION))
-        has_own_symbols = go_symbols_add(table, file);
+        has_own_symbols = add_go_functions(table, file);
     table->is_complete |= has_own_symbols;
     add_section(table, file, SHT_DYNSYM, kinds);
     symbol_table_sort(table);

@@ -1,5 +1,6 @@
 #include "binary/symbol_table.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/short_name.h"
@@ -101,27 +102,14 @@ void symbol_table_sort(struct symbol_table *table)
     end_guessed_sizes(table);
 }
 
-/* How many symbols start at or before `address`. */
-static size_t count_up_to(const struct symbol_table *table, uint64_t address)
-{
-    size_t low = 0, high = table->symbols.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (table->symbols.items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t address)
 {
-    size_t end = count_up_to(table, address);
+    size_t end = VEC_BISECT(&table->symbols, address, address);
     for (unsigned step = 0; end > 0 && step < MOST_NESTED_SYMBOLS; step++) {
         uint64_t start = table->symbols.items[end - 1].address;
         if (--end > 0 && table->symbols.items[end - 1].address == start)
-            end = start > 0 ? count_up_to(table, start - 1) : 0; /* the first of its aliases */
+            end = start > 0 ? VEC_BISECT(&table->symbols, address, start - 1)
+                            : 0; /* the first of its aliases */
         if (address - start < table->symbols.items[end].size)
             return &table->symbols.items[end];
     }

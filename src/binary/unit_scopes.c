@@ -1,6 +1,6 @@
 #include "binary/unit_scopes.h"
 
-#include "binary/answers.h"
+#include "base/cancel.h"
 #include "binary/dwarf_name.h"
 
 #include <dwarf.h>

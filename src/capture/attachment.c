@@ -276,12 +276,7 @@ void attachment_watch(struct attachment *attachment, struct record_watcher *watc
 
 void attachment_unwatch(struct attachment *attachment, const struct record_watcher *watcher)
 {
-    size_t kept = 0;
-    VEC_EACH (other, &attachment->watchers) {
-        if (*other != watcher)
-            attachment->watchers.items[kept++] = *other;
-    }
-    attachment->watchers.count = kept;
+    VEC_REMOVE(&attachment->watchers, watcher);
 }
 
 void attachment_close(struct attachment *attachment)

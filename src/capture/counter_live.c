@@ -22,7 +22,7 @@ struct live_counters *live_counters_open(struct target *target, bool at_exec)
 {
     struct live_counters *live = xcalloc(1, sizeof *live);
     struct error ignored = {0};
-    size_t places = target_count_places(target);
+    size_t places = counter_places_count(target);
     if (places > MOST_PLACES ||
         machine_free_descriptors() < places * LIVE_EVENT_COUNT + SPARE_DESCRIPTORS ||
         !event_list_parse(&live->events, LIVE_EVENTS, &ignored) ||

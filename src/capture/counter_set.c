@@ -1,7 +1,5 @@
 #include "capture/counter_set.h"
 
-#include "base/file.h"
-
 #include <errno.h>
 #include <unistd.h>
 
@@ -13,11 +11,6 @@ struct opening {
     const struct counter *failed;
 };
 
-static bool is_refusal(int number)
-{
-    return number == EACCES || number == EPERM;
-}
-
 static int open_counter(struct counter *counter, struct perf_event_attr attr,
                         struct perf_place place, int leader)
 {
@@ -27,7 +20,7 @@ static int open_counter(struct counter *counter, struct perf_event_attr attr,
     attr.freq = false;
     attr.precise_ip = 0;
     int descriptor = perf_open(&attr, place, leader);
-    if (descriptor >= 0 || !is_refusal(errno) || spec->chose_levels || spec->needs_kernel)
+    if (descriptor >= 0 || !perf_is_forbidden(errno) || spec->chose_levels || spec->needs_kernel)
         return descriptor;
     attr.exclude_kernel = attr.exclude_hv = true;
     descriptor = perf_open(&attr, place, leader);
@@ -38,19 +31,10 @@ static int open_counter(struct counter *counter, struct perf_event_attr attr,
     return descriptor;
 }
 
-static bool may_watch(struct perf_place place)
-{
-    struct perf_event_attr attr = perf_dummy_attr();
-    int descriptor = perf_open(&attr, place, -1);
-    bool opened = descriptor >= 0;
-    file_close(&descriptor);
-    return opened;
-}
-
 /* The state that an errno stands for, or COUNTER_COUNTED if the event itself is not to blame. */
 static enum counter_state state_after(int number, const struct event_spec *spec)
 {
-    if (is_refusal(number))
+    if (perf_is_forbidden(number))
         return COUNTER_NOT_PERMITTED;
     bool is_unknown_code = number == EINVAL && spec->attr.type != PERF_TYPE_BREAKPOINT;
     return perf_is_unsupported(number) || is_unknown_code ? COUNTER_NOT_SUPPORTED : COUNTER_COUNTED;
@@ -75,8 +59,11 @@ static bool open_place(void *context, struct perf_place place, struct descriptor
         if (is_wanted && descriptor < 0) {
             enum counter_state state = state_after(errno, spec);
             opening->failed = counter;
-            if (state == COUNTER_COUNTED || !may_watch(place))
+            int refusal = state == COUNTER_COUNTED ? errno : perf_try_place(place);
+            if (refusal != 0) {
+                errno = refusal;
                 return false;
+            }
             /* A member that counts alone but not here has made its group too large. */
             bool is_crowded = leader >= 0 && counter_try(spec) == COUNTER_COUNTED;
             counter->state = is_crowded ? COUNTER_NOT_COUNTED : state;
@@ -98,7 +85,8 @@ static void open_on_packages(struct counter *counter)
         struct perf_place place = {.task = PERF_ANY, .cpu = *cpu};
         int descriptor = open_counter(counter, counter->spec->attr, place, -1);
         if (descriptor < 0)
-            counter->state = is_refusal(errno) ? COUNTER_NOT_PERMITTED : COUNTER_NOT_SUPPORTED;
+            counter->state =
+                perf_is_forbidden(errno) ? COUNTER_NOT_PERMITTED : COUNTER_NOT_SUPPORTED;
         else
             VEC_PUSH(&counter->places.descriptors, descriptor);
     }
@@ -115,7 +103,7 @@ bool counter_set_open(struct counter_set *set, const struct event_list *events,
     struct opening opening = {set, target_inherits(target), at_exec, set->counters.items};
     struct descriptor_list all = {0};
     struct perf_place refused;
-    if (!target_open_counters(target, open_place, &opening, &all, &refused))
+    if (!counter_places_open(target, open_place, &opening, &all, &refused))
         return perf_explain(errno, &opening.failed->spec->attr, refused, opening.failed->spec->name,
                             error);
     for (size_t i = 0; i < all.descriptors.count; i++)
@@ -178,7 +166,7 @@ enum counter_state counter_try(const struct event_spec *spec)
     attr.disabled = true;
     int descriptor = open_counter(&counter, attr, (struct perf_place){.cpu = PERF_ANY}, -1);
     if (descriptor < 0)
-        return is_refusal(errno) ? COUNTER_NOT_PERMITTED : COUNTER_NOT_SUPPORTED;
+        return perf_is_forbidden(errno) ? COUNTER_NOT_PERMITTED : COUNTER_NOT_SUPPORTED;
     close(descriptor);
     return COUNTER_COUNTED;
 }

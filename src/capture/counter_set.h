@@ -2,9 +2,9 @@
 #ifndef STACKTOP_CAPTURE_COUNTER_SET_H
 #define STACKTOP_CAPTURE_COUNTER_SET_H
 
+#include "capture/counter_places.h"
 #include "capture/counter_scale.h"
 #include "capture/event_spec.h"
-#include "capture/target.h"
 
 struct counter {
     const struct event_spec *spec;

@@ -315,11 +315,6 @@ void event_set_close(struct event_set *set)
     attachment->suspects_loss = true;
     attachment_drain(attachment);
     event_set_report_throttling(set);
-    size_t kept = 0;
-    VEC_EACH (other, &attachment->sets) {
-        if (*other != set)
-            attachment->sets.items[kept++] = *other;
-    }
-    attachment->sets.count = kept;
+    VEC_REMOVE(&attachment->sets, set);
     release(set);
 }

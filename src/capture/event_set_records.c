@@ -75,7 +75,7 @@ bool event_set_admit(struct event_set *set, const struct perf_record *record)
         break;
     case PERF_RECORD_COMM:
         /* A thread that execs takes over the number of the main one. */
-        if (set->source.count > 0 && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+        if (set->source.count > 0 && perf_record_is_exec(record))
             forget_thread(set, record->tid);
         break;
     case PERF_RECORD_LOST:
@@ -128,10 +128,8 @@ static uint64_t frequency_of(const struct event_set *set, const struct perf_even
 {
     if (attr->freq)
         return attr->sample_freq;
-    bool is_clock = attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                         attr->config == PERF_COUNT_SW_TASK_CLOCK);
-    return is_clock ? SECOND / MAX(attr->sample_period, 1)
-                    : set->attachment->machine.max_sample_rate;
+    return perf_is_clock(attr) ? SECOND / MAX(attr->sample_period, 1)
+                               : set->attachment->machine.max_sample_rate;
 }
 
 void event_set_report_throttling(struct event_set *set)

@@ -6,6 +6,7 @@
 #include "capture/event_pmu.h"
 #include "capture/event_tracepoint.h"
 #include "capture/event_vendor.h"
+#include "capture/perf_open.h"
 #include "stream/record.h"
 
 #include <linux/hw_breakpoint.h>
@@ -291,6 +292,5 @@ void event_fall_back(struct event_spec *spec)
 
 bool event_is_clock(const struct event_spec *spec)
 {
-    return spec->attr.type == PERF_TYPE_SOFTWARE && (spec->attr.config == PERF_COUNT_SW_CPU_CLOCK ||
-                                                     spec->attr.config == PERF_COUNT_SW_TASK_CLOCK);
+    return perf_is_clock(&spec->attr);
 }

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "capture/counter_places.h"
 #include "capture/event_spec.h"
 #include "capture/target_image.h"
 
@@ -106,6 +107,5 @@ bool launch_load(struct launch *launch, struct error *error)
     bool stopped = stoppers.descriptors.count == 0 ||
                    (kill(launch->pid, SIGCONT) == 0 && await_stop(launch, error));
     descriptor_list_close(&stoppers);
-    VEC_FREE(&stoppers.descriptors);
     return stopped;
 }

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "capture/machine.h"
 #include "capture/proc.h"
+#include "capture/users.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -50,7 +51,7 @@ int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader)
 int perf_open_or_user_only(struct perf_event_attr *attr, struct perf_place place, int leader)
 {
     int descriptor = perf_open(attr, place, leader);
-    if (descriptor >= 0 || (errno != EACCES && errno != EPERM) || attr->exclude_user)
+    if (descriptor >= 0 || !perf_is_forbidden(errno) || attr->exclude_user)
         return descriptor;
     struct perf_event_attr user_only = *attr;
     user_only.exclude_kernel = 1;
@@ -78,11 +79,21 @@ bool perf_is_unsupported(int number)
     return number == ENOENT || number == EOPNOTSUPP || number == ENODEV || number == ENXIO;
 }
 
-/* The errno with which even the most harmless event is refused, or 0. */
-static int basic_refusal(void)
+bool perf_is_clock(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE &&
+           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+bool perf_is_forbidden(int number)
+{
+    return number == EACCES || number == EPERM;
+}
+
+int perf_try_place(struct perf_place place)
 {
     struct perf_event_attr attr = perf_dummy_attr();
-    int descriptor = perf_open(&attr, (struct perf_place){.cpu = PERF_ANY}, -1);
+    int descriptor = perf_open(&attr, place, -1);
     int number = descriptor < 0 ? errno : 0;
     file_close(&descriptor);
     return number;
@@ -120,8 +131,8 @@ static bool explain_task_refusal(int task, struct error *error)
     if (proc_read_status(task, &status) &&
         (status.real_user != getuid() || status.effective_user != getuid())) {
         char owner[PROC_NAME_BYTES];
-        proc_user_name(status.real_user != getuid() ? status.real_user : status.effective_user,
-                       owner, sizeof owner);
+        user_name(status.real_user != getuid() ? status.real_user : status.effective_user, owner,
+                  sizeof owner);
         return FAIL(error, "process %d belongs to another user (%s); run as that user, or use sudo",
                     status.process, owner);
     }
@@ -131,15 +142,6 @@ static bool explain_task_refusal(int task, struct error *error)
                 task);
 }
 
-static bool may_watch_task(int task)
-{
-    struct perf_event_attr attr = perf_dummy_attr();
-    int descriptor = perf_open(&attr, (struct perf_place){.task = task, .cpu = PERF_ANY}, -1);
-    bool may = descriptor >= 0 || (errno != EACCES && errno != EPERM);
-    file_close(&descriptor);
-    return may;
-}
-
 static bool explain_permission(const struct machine *machine, const struct perf_event_attr *attr,
                                struct perf_place place, const char *name, struct error *error)
 {
@@ -147,7 +149,7 @@ static bool explain_permission(const struct machine *machine, const struct perf_
         const char *what = place.is_cgroup ? "profiling a cgroup" : "profiling whole CPUs";
         if (!machine_allows_all_cpus(machine))
             return needs_privileges(machine, what, 0, error);
-    } else if (!may_watch_task(place.task)) {
+    } else if (perf_is_forbidden(perf_try_place((struct perf_place){place.task, PERF_ANY}))) {
         return explain_task_refusal(place.task, error);
     }
     if (machine->privileged)
@@ -214,10 +216,10 @@ bool perf_explain(int number, const struct perf_event_attr *attr, struct perf_pl
     if (number == ESRCH)
         return FAIL(error, "the target has exited; choose a running process");
     struct machine machine = machine_inspect();
-    int basic = basic_refusal();
+    int basic = perf_try_place((struct perf_place){.cpu = PERF_ANY});
     if (basic != 0 && basic != EMFILE)
         return explain_total_refusal(&machine, basic, error);
-    if (number == EACCES || number == EPERM)
+    if (perf_is_forbidden(number))
         return explain_permission(&machine, attr, place, name, error);
     if (place.is_cgroup &&
         (number == EBADF || (number == ENOENT && attr->type == PERF_TYPE_SOFTWARE)))

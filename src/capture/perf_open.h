@@ -35,6 +35,15 @@ bool perf_drop_newest_option(struct perf_event_attr *attr);
 /* A disabled event that counts nothing, on the monotonic clock, which any user may open. */
 struct perf_event_attr perf_dummy_attr(void);
 
+/* The errno with which even that event is refused at a place, or 0. */
+int perf_try_place(struct perf_place place);
+
+/* Whether the event counts CPU time: cpu-clock or task-clock. */
+bool perf_is_clock(const struct perf_event_attr *attr);
+
+/* Whether an errno of perf_open() means that we lack the permission. */
+bool perf_is_forbidden(int number);
+
 /* Whether an errno of perf_open() means that this machine has no such event. */
 bool perf_is_unsupported(int number);
 

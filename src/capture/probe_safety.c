@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "binary/call_reach.h"
 #include "binary/elf_symbols.h"
-#include "binary/go_symbols.h"
+#include "binary/go_table.h"
 #include "unwind/arch.h"
 
 #include <fnmatch.h>
@@ -59,7 +59,7 @@ static void note_symbol(struct stack_habits *habits, const char *name, bool is_i
 static void note_image(struct stack_habits *habits, const struct target_image *image)
 {
     static const uint32_t sections[] = {SHT_DYNSYM, SHT_SYMTAB};
-    if (go_symbols_present(image->file))
+    if (go_built(image->file))
         habits->runtime = "Go moves its stacks, and a return probe would crash it";
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         struct elf_symbols symbols = elf_symbols_read(image->file, sections[i]);
@@ -171,7 +171,7 @@ uint64_t probe_entry_address(const struct image_symbol *function)
     uint64_t address = function->symbol.address;
     uint8_t code[28];
     size_t size = MIN(sizeof code, function->symbol.size);
-    if (!go_symbols_present(file) || elf_file_read_address(file, address, code, size) != size)
+    if (!go_built(file) || elf_file_read_address(file, address, code, size) != size)
         return address;
     if (file->machine == EM_AARCH64)
         return address + go_check_length_arm(elf_file_cursor(file, code, size));

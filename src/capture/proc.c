@@ -6,7 +6,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -61,12 +60,8 @@ bool proc_list_threads(pid_t pid, struct pid_list *list)
 /* Reads into a C string, and returns its length or -1. */
 static ssize_t read_start(pid_t pid, pid_t tid, const char *file, char *out, size_t size)
 {
-    char path[96];
-    if (tid)
-        snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, file);
-    else
-        snprintf(path, sizeof path, "/proc/%d/%s", pid, file);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    int descriptor = tid ? file_open(O_RDONLY, "/proc/%d/task/%d/%s", pid, tid, file)
+                         : file_open(O_RDONLY, "/proc/%d/%s", pid, file);
     ssize_t length = descriptor < 0 ? -1 : read(descriptor, out, size - 1);
     file_close(&descriptor);
     out[MAX(length, 0)] = '\0';
@@ -104,6 +99,11 @@ static bool parse_numbers(const char *text, uint64_t *numbers, size_t count)
     return true;
 }
 
+uint64_t proc_clock_tick(void)
+{
+    return SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+}
+
 bool proc_parse_stat(const char *text, struct proc_stat *stat)
 {
     /* A name may hold anything, parentheses and spaces too. */
@@ -113,7 +113,7 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat)
     if (!name || !rest || rest < name || strlen(rest) < 4 ||
         !parse_numbers(rest + 3, fields + FIELD_PARENT, COUNT_OF(fields) - FIELD_PARENT))
         return false;
-    uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t tick = proc_clock_tick();
     *stat = (struct proc_stat){
         .state = rest[2],
         .is_kernel_thread = fields[FIELD_FLAGS] & FLAG_KERNEL_THREAD,
@@ -153,14 +153,19 @@ bool proc_read_status(pid_t task, struct proc_status *status)
     return true;
 }
 
-bool proc_read_schedule(pid_t pid, pid_t tid, struct proc_schedule *schedule)
+bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable)
 {
+    enum {
+        RUNNING,
+        RUNNABLE,
+        COLUMNS
+    };
     char text[96];
-    uint64_t numbers[3];
+    uint64_t times[COLUMNS];
     if (!proc_read_task_file(pid, tid, "schedstat", text, sizeof text) ||
-        !parse_numbers(text, numbers, COUNT_OF(numbers)))
+        !parse_numbers(text, times, COLUMNS))
         return false;
-    *schedule = (struct proc_schedule){numbers[0], numbers[1], numbers[2]};
+    *runnable = times[RUNNABLE];
     return true;
 }
 
@@ -207,46 +212,6 @@ pid_t proc_live_thread(pid_t pid)
     }
     VEC_FREE(&threads.ids);
     return found;
-}
-
-/* By name, or with NULL by number. The result lasts until the next call. */
-static const struct passwd *look_up_user(const char *name, uid_t user)
-{
-#ifdef STACKTOP_STATIC
-    /* A static program cannot load the name services. */
-    FILE *file = fopen("/etc/passwd", "re");
-    if (!file)
-        return NULL;
-    const struct passwd *entry = fgetpwent(file);
-    while (entry && !(name ? text_equal(entry->pw_name, name) : entry->pw_uid == user))
-        entry = fgetpwent(file);
-    fclose(file);
-    return entry;
-#else
-    return name ? getpwnam(name) : getpwuid(user);
-#endif
-}
-
-void proc_user_name(uid_t user, char *out, size_t size)
-{
-    const struct passwd *entry = look_up_user(NULL, user);
-    if (entry)
-        snprintf(out, size, "%s", entry->pw_name);
-    else
-        snprintf(out, size, "%u", user);
-}
-
-bool proc_find_user(const char *text, uid_t *user)
-{
-    uint64_t number;
-    if (text_to_u64(text, &number)) {
-        *user = (uid_t)number;
-        return number < UINT32_MAX;
-    }
-    const struct passwd *entry = look_up_user(text, 0);
-    if (entry)
-        *user = entry->pw_uid;
-    return entry != NULL;
 }
 
 int proc_open_exit_descriptor(pid_t pid)

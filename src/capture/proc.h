@@ -40,19 +40,16 @@ struct proc_status {
     uid_t effective_user;
 };
 
-/* What the scheduler has counted for one thread. */
-struct proc_schedule {
-    uint64_t running; /* nanoseconds */
-    uint64_t runnable;
-    uint64_t turns; /* how often it was given a CPU */
-};
+/* The step in which /proc counts time, in nanoseconds. */
+uint64_t proc_clock_tick(void);
 
-/* Replace the list's contents with every process, or with the threads of one. */
+/* Replaces the list's contents with every process. */
 void proc_list_processes(struct pid_list *list);
+
+/* Replaces the list's contents with the threads of a process. False if it has gone. */
 bool proc_list_threads(pid_t pid, struct pid_list *list);
 
-/* Replaces the list's contents with the first children of a main thread, if the kernel lists them.
- */
+/* Replaces the list's contents with a main thread's first children, if the kernel lists them. */
 void proc_list_children(pid_t pid, struct pid_list *list);
 
 /* The figures of one thread, or of the whole process if `tid` is 0. */
@@ -64,8 +61,8 @@ bool proc_parse_stat(const char *text, struct proc_stat *stat);
 /* Whose a process or thread is. */
 bool proc_read_status(pid_t task, struct proc_status *status);
 
-/* Fails on kernels that keep no such figures. */
-bool proc_read_schedule(pid_t pid, pid_t tid, struct proc_schedule *schedule);
+/* The nanoseconds that a thread has waited for a CPU. Fails on kernels that keep no such figure. */
+bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable);
 
 /* Replaces `out` with the arguments, separated by spaces. Empty for kernel threads. */
 bool proc_read_command(pid_t pid, struct buffer *out);
@@ -84,11 +81,5 @@ int proc_open_exit_descriptor(pid_t pid);
 
 /* A thread of the process that has not exited, the main one if possible, or 0. */
 pid_t proc_live_thread(pid_t pid);
-
-/* Writes a user's name, or their number if they have none. */
-void proc_user_name(uid_t user, char *out, size_t size);
-
-/* The user with this name or number. */
-bool proc_find_user(const char *text, uid_t *user);
 
 #endif

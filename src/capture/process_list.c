@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "capture/machine.h"
+#include "capture/users.h"
 
 #include <unistd.h>
 
@@ -17,14 +18,14 @@ struct survey {
     bool privileged;
 };
 
-static const char *user_name(struct survey *survey, uid_t user)
+static const char *owner_name(struct survey *survey, uid_t user)
 {
     struct process_list *list = survey->list;
     uint32_t known = map_get(&survey->user_index, user, 0);
     if (known)
         return list->entries.items[known - 1].user;
     char name[PROC_NAME_BYTES];
-    proc_user_name(user, name, sizeof name);
+    user_name(user, name, sizeof name);
     map_put(&survey->user_index, user, 0, (uint32_t)list->entries.count + 1);
     return arena_strdup(&list->strings, name);
 }
@@ -55,7 +56,7 @@ static void add_process(struct survey *survey, pid_t pid)
         .pid = pid,
         .name = arena_strdup(&list->strings, stat.name),
         .command = arena_strdup(&list->strings, buffer_text(&survey->command)),
-        .user = user_name(survey, status.effective_user),
+        .user = owner_name(survey, status.effective_user),
         .threads = stat.threads,
         .resident_bytes = stat.resident_bytes,
         .cpu_time = stat.own.user + stat.own.kernel,

@@ -22,12 +22,6 @@ static bool keep_early(struct sink *sink, const struct record *record)
     return true;
 }
 
-static bool discard(__attribute__((unused)) struct sink *sink, const struct record *record)
-{
-    record_close_descriptors(record);
-    return true;
-}
-
 void sampler_connect(struct sampler *sampler, struct sink *sink)
 {
     struct early_records *early = &sampler->early;
@@ -158,7 +152,7 @@ int sampler_close(struct sampler *sampler)
 {
     if (!sampler)
         return 0;
-    struct sink nowhere = {.put = discard};
+    struct sink nowhere = {.put = sink_discard};
     sampler_connect(sampler, &nowhere);
     sampler_detach(sampler);
     int status = launch_close(&sampler->launch);

@@ -1,6 +1,7 @@
 #include "capture/sleeper.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "capture/proc.h"
 
@@ -40,10 +41,9 @@ static bool parse_call(const char *text, struct blocked_call *call)
 
 static enum wait_kind kind_of_descriptor(const struct wait_look *look, uint64_t descriptor)
 {
-    char path[80];
-    char link[32] = "";
-    snprintf(path, sizeof path, "/proc/%u/task/%u/fd/%d", look->pid, look->tid, (int)descriptor);
-    if (readlink(path, link, sizeof link - 1) < 0)
+    char link[32];
+    if (!file_read_link(link, sizeof link, "/proc/%u/task/%u/fd/%d", look->pid, look->tid,
+                        (int)descriptor))
         return WAIT_OTHER;
     if (text_starts_with(link, "pipe:"))
         return WAIT_PIPE;

@@ -41,10 +41,6 @@ struct target {
     uint64_t resolved;   /* nanoseconds after boot */
 };
 
-struct descriptor_list {
-    VEC(int) descriptors;
-};
-
 /* Whether the spec names anything but a command, which then only sets the duration. */
 bool target_spec_attaches(const struct target_spec *spec);
 
@@ -58,8 +54,10 @@ bool target_is_per_thread(const struct target *target);
 /* Whether the threads and processes that it starts belong to it. */
 bool target_inherits(const struct target *target);
 
-/* Replace the list's contents with what belongs to the target now: for CPUs, everything. */
+/* Replaces the list's contents with the processes of the target now: for CPUs, all there are. */
 void target_list_processes(struct target *target, struct pid_list *list);
+
+/* The same for its threads. */
 void target_list_threads(struct target *target, struct thread_list *list);
 
 /* Notes a process that the target has started. */
@@ -80,26 +78,8 @@ char *target_describe_left_out(const struct target *target);
 /* Whether all that was asked for has ended, whatever its children do. Never true of CPUs. */
 bool target_is_gone(struct target *target);
 
-/* At how many places target_open_counters() would open events now. */
-size_t target_count_places(struct target *target);
-
-/* Opens events at one place and appends their descriptors. False with errno set on failure. */
-typedef bool target_opener(void *context, struct perf_place place, struct descriptor_list *out);
-
-/*
- * For counting: calls `open` for places that cover the whole target once, also while it starts
- * threads, and skips those that have gone. It may close what `open` has put in the empty list `out`
- * and start again, so keep no other state. On failure it empties `out`, keeps errno, and names the
- * place in `*refused`.
- */
-bool target_open_counters(struct target *target, target_opener *open, void *context,
-                          struct descriptor_list *out, struct perf_place *refused);
-
 /* Whether this errno of perf_open() only means that one thread is to be left out. */
 bool target_may_skip(const struct target *target, int number);
-
-/* Closes the descriptors that are not negative, and leaves the list empty. Keeps errno. */
-void descriptor_list_close(struct descriptor_list *list);
 
 /* Releases everything. */
 void target_free(struct target *target);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/debug_file.h"
+#include "binary/module_file.h"
 #include "ingest/live_file.h"
 #include "ingest/proc_scan.h"
 
@@ -11,21 +12,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define DELETED_MARK " (deleted)"
-
 /* A process whose mappings are being read. */
 struct mapper {
     pid_t task;
     int root;
-    char program[PATH_MAX + sizeof DELETED_MARK];
+    char program[PATH_MAX];
 };
 
 /* Yields FILE_OWN_ROOT if the task's own cannot be opened. */
 static int open_root(pid_t task)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/root", task);
-    int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int root = file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", task);
     return root >= 0 ? root : FILE_OWN_ROOT;
 }
 
@@ -35,8 +32,7 @@ static struct target_image *add_image(struct target_images *images, const char *
     if (!file)
         return NULL;
     struct target_image *image = xcalloc(1, sizeof *image);
-    size_t mark = text_ends_with(path, DELETED_MARK) ? strlen(DELETED_MARK) : 0;
-    image->path = xstrndup(path, strlen(path) - mark);
+    image->path = module_file_path(path);
     image->file = file;
     VEC_PUSH(&images->each, image);
     return image;
@@ -68,10 +64,8 @@ static void add_mapping(struct target_images *images, const struct mapper *mappe
 void target_images_add_process(struct target_images *images, pid_t pid)
 {
     struct mapper mapper = {.task = proc_live_thread(pid)};
-    char link[64];
-    snprintf(link, sizeof link, "/proc/%d/exe", mapper.task);
     struct buffer maps = {0};
-    if (readlink(link, mapper.program, sizeof mapper.program - 1) > 0 &&
+    if (file_read_link(mapper.program, sizeof mapper.program, "/proc/%d/exe", mapper.task) &&
         file_read(&maps, "/proc/%d/maps", mapper.task)) {
         mapper.root = open_root(mapper.task);
         char *rest = buffer_text(&maps);

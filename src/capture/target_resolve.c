@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "capture/cgroup.h"
+#include "capture/users.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -139,7 +140,7 @@ static bool resolve_user(struct target *target, const char *name, pid_t command,
                          struct error *error)
 {
     uid_t user;
-    if (!proc_find_user(name, &user))
+    if (!user_find(name, &user))
         return FAIL(error, "no such user: %s; give a login name or a numeric id", name);
     struct pid_list pids = {0};
     proc_list_processes(&pids);

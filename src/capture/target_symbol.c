@@ -7,7 +7,6 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 
 struct image_query image_query_parse(const char *text)
 {
@@ -177,8 +176,8 @@ bool image_symbol_follow_choice(struct image_symbol *found)
         if (!slot && section->type == SHT_RELA && image->file->is_64_bit)
             slot = choice_slot(image->file, section, found->symbol.address);
     uint64_t choice = 0;
-    struct iovec ours = {&choice, sizeof choice};
-    struct iovec theirs = {(void *)(uintptr_t)(slot + image->bias), sizeof choice};
-    return slot && process_vm_readv(image->task, &ours, 1, &theirs, 1, 0) == sizeof choice &&
+    return slot &&
+           proc_read_memory(image->task, slot + image->bias, &choice, sizeof choice) ==
+               sizeof choice &&
            describe_function_at(image, choice - image->bias, &found->symbol);
 }

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/sums.h"
+#include "capture/counter_places.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -82,7 +84,7 @@ static struct cpu_times ticks_of_cpus(const struct cpu_list *cpus)
 {
     struct buffer text = {0};
     file_read(&text, "/proc/stat");
-    uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    uint64_t tick = proc_clock_tick();
     struct cpu_times sum = {0};
     for (char *line = buffer_text(&text); (line = strstr(line, "\ncpu"));) {
         int cpu = (int)strtol(line + strlen("\ncpu"), &line, 10);
@@ -132,17 +134,12 @@ static struct cpu_times ticks_of_target(struct target *target)
     return sum;
 }
 
-static uint64_t rise(uint64_t before, uint64_t after)
-{
-    return after > before ? after - before : 0;
-}
-
 /* The ticks since the last survey. A jump past `limit` is older time, brought in by a process. */
 static struct cpu_times survey_ticks(struct usage_meter *usage, uint64_t limit)
 {
     struct cpu_times now = ticks_of_target(usage->target);
-    struct cpu_times added = {rise(usage->ticks.user, now.user),
-                              rise(usage->ticks.kernel, now.kernel)};
+    struct cpu_times added = {saturating_rise(usage->ticks.user, now.user),
+                              saturating_rise(usage->ticks.kernel, now.kernel)};
     usage->ticks = now;
     return added.user + added.kernel <= limit ? added : (struct cpu_times){0};
 }
@@ -164,15 +161,15 @@ static uint64_t survey_threads(struct usage_meter *usage, uint64_t span)
     /* The scheduler does not say on which CPU a thread waited. */
     for (size_t i = 0; !usage->target->has_cpu_filter && i < list.threads.count; i++) {
         struct target_thread thread = list.threads.items[i];
-        struct proc_schedule schedule;
-        if (!proc_read_schedule(thread.pid, thread.tid, &schedule))
+        uint64_t runnable;
+        if (!proc_read_runnable(thread.pid, thread.tid, &runnable))
             continue;
         uint32_t known = map_get(&usage->runnable.index, (uint64_t)thread.tid, 0);
         uint64_t added =
-            known ? rise(usage->runnable.entries.items[known - 1].total, schedule.runnable)
-                  : MIN(schedule.runnable, span);
+            known ? saturating_rise(usage->runnable.entries.items[known - 1].total, runnable)
+                  : MIN(runnable, span);
         sum += added;
-        VEC_PUSH(&next.entries, (struct queued_thread){thread, schedule.runnable, added > 0});
+        VEC_PUSH(&next.entries, (struct queued_thread){thread, runnable, added > 0});
         map_put(&next.index, (uint64_t)thread.tid, 0, (uint32_t)next.entries.count);
     }
     ledger_free(&usage->runnable);
@@ -187,12 +184,12 @@ static uint64_t glance_at_threads(struct usage_meter *usage)
     uint64_t sum = 0;
     size_t read_count = 0;
     VEC_EACH (entry, &usage->runnable.entries) {
-        struct proc_schedule schedule;
+        uint64_t runnable;
         if (!entry->is_active || read_count++ >= GLANCED_THREADS ||
-            !proc_read_schedule(entry->thread.pid, entry->thread.tid, &schedule))
+            !proc_read_runnable(entry->thread.pid, entry->thread.tid, &runnable))
             continue;
-        sum += rise(entry->total, schedule.runnable);
-        entry->total = schedule.runnable;
+        sum += saturating_rise(entry->total, runnable);
+        entry->total = runnable;
     }
     return sum;
 }
@@ -238,10 +235,10 @@ struct usage_meter *usage_open(struct target *target)
     usage->ticks = ticks_of_target(target);
     remember_split(usage, usage->ticks);
     survey_threads(usage, 0);
-    uint64_t places = target_count_places(target);
+    uint64_t places = counter_places_count(target);
     struct perf_place refused;
     if (target->kind != TARGET_CPUS && machine_free_descriptors() > places + SPARE_DESCRIPTORS)
-        target_open_counters(target, open_counter, target, &usage->counters, &refused);
+        counter_places_open(target, open_counter, target, &usage->counters, &refused);
     usage->counted = usage->counted_at_survey = read_counters(usage);
     usage->time = usage->surveyed = clock_now();
     return usage;

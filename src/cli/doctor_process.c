@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/code_file.h"
-#include "binary/go_symbols.h"
+#include "binary/go_table.h"
 #include "binary/jit_hint.h"
 #include "binary/jitdump.h"
 #include "binary/name_gaps.h"
@@ -90,7 +90,7 @@ static bool has_cfi(const struct elf_file *file)
                        : 0;
     VEC_FREE(&functions);
     bool has_only_stubs = text && text->size < STUB_BYTES;
-    return go_symbols_present(file) || has_only_stubs || covered > (text ? text->size / 4 : 0);
+    return go_built(file) || has_only_stubs || covered > (text ? text->size / 4 : 0);
 }
 
 static void check_file(struct examination *exam, struct code_file *code, const char *path)
@@ -98,7 +98,7 @@ static void check_file(struct examination *exam, struct code_file *code, const c
     bool has_own_dwarf = debug_file_dwarf_size(code->elf) > 0;
     struct elf_file *debug = has_own_dwarf ? NULL : code_file_find_debug_file(code);
     const char *symbols = NULL;
-    if (code_file_has_all_symbols(code) || go_symbols_present(code->elf))
+    if (code_file_has_all_symbols(code) || go_built(code->elf))
         symbols = "yes";
     else if (debug)
         symbols = "debug file";

@@ -1,5 +1,6 @@
 #include "ingest/address_space.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 
 enum {
@@ -10,15 +11,7 @@ enum {
 /* The index of the first mapping that ends above an address. */
 static size_t first_above(const struct address_space *space, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = space->mappings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (space->mappings.items[middle].region.end <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return VEC_BISECT(&space->mappings, region.end, address);
 }
 
 static void resolve(struct address_space *space, struct mapping *mapping)

@@ -39,6 +39,11 @@ struct call_site {
     uint64_t last_time;
 };
 
+static size_t word_size(const struct perf_sample *sample)
+{
+    return sample->user_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t) : sizeof(uint64_t);
+}
+
 #ifdef REGISTER_PC
 
 void callers_ask_for_site(struct perf_event_attr *attr, bool return_address)
@@ -65,7 +70,7 @@ struct call_position callers_position(const struct perf_sample *sample)
     perf_sample_register(sample, REGISTER_LINK, &position.return_address);
     position.frame = position.sp;
 #else
-    size_t word = sample->user_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    size_t word = word_size(sample);
     struct cursor stack = sample->user_stack;
     position.return_address = cursor_word(&stack, word);
     position.frame = position.sp + word;
@@ -93,8 +98,7 @@ uint64_t callers_site(struct caller_table *table, const struct perf_record *reco
 {
     struct call_position position = callers_position(&record->sample);
     uint64_t site = hash_pair(position.pc, position.sp);
-    size_t word =
-        record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32 ? sizeof(uint32_t) : sizeof(uint64_t);
+    size_t word = word_size(&record->sample);
     struct cursor stack = record->sample.user_stack;
     stack.left = MIN(stack.left, SITE_STACK_BYTES);
     if (ingest_is_code(table->ingest, record, position.return_address))

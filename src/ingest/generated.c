@@ -51,10 +51,9 @@ static struct module_record describe(const struct tasks *tasks, const struct thr
 /* Named after the program, since that tells which runtime it is. */
 static char *label_of(const struct tasks *tasks, const struct thread *thread)
 {
-    char link[64];
-    char program[PATH_MAX] = "";
-    snprintf(link, sizeof link, "/proc/%u/exe", thread->tid);
-    if (tasks->modules->live && readlink(link, program, sizeof program - 1) > 0)
+    char program[PATH_MAX];
+    if (tasks->modules->live &&
+        file_read_link(program, sizeof program, "/proc/%u/exe", thread->tid))
         return xasprintf("[jit:%s]", text_base_name(program));
     return xasprintf("[jit:%s]", thread->process->name.text);
 }

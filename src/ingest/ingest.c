@@ -98,11 +98,7 @@ void ingest_remove_event(struct ingest *ingest, struct ingest_event *event)
 {
     for (size_t i = ingest->event_of_id.entries.count; i-- > 0;)
         registry_remove(&ingest->event_of_id, ingest->event_of_id.entries.items[i].key, event);
-    size_t kept = 0;
-    VEC_EACH (other, &ingest->events)
-        if (*other != event)
-            ingest->events.items[kept++] = *other;
-    ingest->events.count = kept;
+    VEC_REMOVE(&ingest->events, event);
     free(event);
 }
 

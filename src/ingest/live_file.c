@@ -58,7 +58,7 @@ static struct elf_file *open_through_proc(const struct perf_mapping *mapping, ui
 
 struct elf_file *live_file_open(const struct perf_mapping *mapping, uint32_t tid, int root)
 {
-    char *path = module_file_path(&(struct module_record){.path = mapping->path});
+    char *path = module_file_path(mapping->path);
     struct elf_file *file = open_same(root, path, mapping);
     /* What a process mapped before it changed its root lies outside that root. */
     if (!file && root != FILE_OWN_ROOT)
@@ -75,9 +75,7 @@ struct elf_file *live_file_open_vdso(const struct perf_mapping *mapping, uint32_
 {
     if (vdso_is_32_bit(mapping) == (sizeof(void *) == sizeof(uint32_t)))
         return elf_file_own_vdso();
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/mem", tid);
-    int memory = open(path, O_RDONLY | O_CLOEXEC);
+    int memory = file_open(O_RDONLY, "/proc/%u/mem", tid);
     char *image = xmalloc(MOST_VDSO_BYTES);
     ssize_t size = pread(memory, image, MIN(mapping->size, MOST_VDSO_BYTES), (off_t)mapping->start);
     /* A descriptor can be passed on to those who name its code. */

@@ -6,7 +6,6 @@
 #include "ingest/proc_scan.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -129,9 +128,9 @@ static bool copy_file(struct copying *copying, uint64_t header_address)
 
 struct elf_file *memory_image_open(const struct perf_mapping *mapping, uint32_t tid)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/mem", tid);
-    struct copying copying = {open(path, O_RDONLY | O_CLOEXEC), -1, 0, MOST_IMAGE_BYTES};
+    struct copying copying = {.memory = file_open(O_RDONLY, "/proc/%u/mem", tid),
+                              .image = -1,
+                              .bytes_left = MOST_IMAGE_BYTES};
     uint64_t header = copying.memory >= 0 ? find_header(mapping, tid) : 0;
     if (header != 0)
         copying.image = memfd_create("image", MFD_CLOEXEC);

@@ -7,7 +7,6 @@
 #include "ingest/memory_image.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 
 enum {
@@ -57,15 +56,6 @@ static void destroy(struct modules *modules, struct module *module)
     free(module);
 }
 
-static void remove_idle(struct modules *modules, const struct module *module)
-{
-    size_t kept = 0;
-    VEC_EACH (idle, &modules->idle)
-        if (*idle != module)
-            modules->idle.items[kept++] = *idle;
-    modules->idle.count = kept;
-}
-
 void modules_release(struct modules *modules, struct module *module)
 {
     if (!module || --module->users > 0)
@@ -77,7 +67,7 @@ void modules_release(struct modules *modules, struct module *module)
     VEC_PUSH(&modules->idle, module);
     if (modules->idle.count > MOST_IDLE_FILES) {
         struct module *oldest = modules->idle.items[0];
-        remove_idle(modules, oldest);
+        VEC_REMOVE(&modules->idle, oldest);
         destroy(modules, oldest);
     }
 }
@@ -93,7 +83,7 @@ static void adopt_file(struct module *module, struct elf_file *elf)
     module->record.stamp = elf->stamp;
     module->record.build_id = elf->build_id;
     if (module->record.kind == MODULE_FILE) {
-        char *path = module_file_path(&module->record);
+        char *path = module_file_path(module->record.path);
         free((char *)module->record.path);
         module->record.path = path;
     }
@@ -173,7 +163,7 @@ static struct module *reuse(struct modules *modules, uint64_t key)
     if (!module)
         return NULL;
     if (module->users++ == 0)
-        remove_idle(modules, module);
+        VEC_REMOVE(&modules->idle, module);
     if (!modules->live || (module->file && !elf_file_has_changed(module->file->elf)))
         return module;
     registry_remove(&modules->by_key, key, module);
@@ -221,14 +211,13 @@ void modules_emit(struct modules *modules, struct module *module)
 {
     struct module_record record = module->record;
     if (module->file && module->file->elf->descriptor >= 0) {
-        int copy = fcntl(module->file->elf->descriptor, F_DUPFD_CLOEXEC, 1);
-        if (copy < 0)
+        record.file = record_copy_descriptor(module->file->elf->descriptor);
+        if (record.file == 0)
             explain_shortage(modules);
-        record.file = MAX(copy, 0);
     }
-    record.root = root_duplicate(module->root);
+    record.root = record_copy_descriptor(root_descriptor(module->root));
     module->record.id = emit_module(modules->emitter, record);
-    char *path = module_file_path(&record);
+    char *path = module_file_path(record.path);
     if (module->is_nameless)
         explain_nameless(modules, path);
     if (module->is_from_memory)

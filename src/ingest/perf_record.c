@@ -86,7 +86,7 @@ static void read_where(uint64_t fields, struct cursor *body, struct perf_record 
     if (fields & PERF_SAMPLE_ID)
         record->id = cursor_u64(body);
     if (fields & PERF_SAMPLE_STREAM_ID)
-        record->stream_id = cursor_u64(body);
+        cursor_u64(body);
     if (fields & PERF_SAMPLE_CPU) {
         record->cpu_plus_one = cursor_u32(body) + 1;
         cursor_u32(body);
@@ -241,7 +241,6 @@ static void read_body(struct cursor *body, struct perf_record *record)
     case PERF_RECORD_UNTHROTTLE:
         record->time = cursor_u64(body);
         record->id = cursor_u64(body);
-        record->stream_id = cursor_u64(body);
         break;
     case PERF_RECORD_SWITCH_CPU_WIDE:
         record->other.pid = cursor_u32(body);

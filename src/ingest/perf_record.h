@@ -59,7 +59,6 @@ struct perf_record {
     uint32_t cpu_plus_one;
     uint64_t time;
     uint64_t id; /* an inherited event reports the id of the one that was opened */
-    uint64_t stream_id;
     union {
         struct perf_sample sample;
         struct perf_mapping mapping; /* also KSYMBOL, with the symbol as the path */
@@ -84,6 +83,12 @@ uint64_t perf_record_time(const struct perf_layout *layout, struct cursor bytes)
 /* Decodes a whole record, which `record` then points into. False if it is malformed. */
 bool perf_record_decode(const struct perf_layout *layout, struct cursor bytes,
                         struct perf_record *record);
+
+/* Whether a record says that its thread has called exec. */
+static inline bool perf_record_is_exec(const struct perf_record *record)
+{
+    return record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC);
+}
 
 /* A sampled user register, by its PERF_REG_ number. False if the sample does not have it. */
 bool perf_sample_register(const struct perf_sample *sample, unsigned number, uint64_t *value);

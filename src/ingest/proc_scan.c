@@ -51,11 +51,8 @@ static bool read_mappings(struct tasks *tasks, struct thread *thread, struct buf
     if (!file_read(text, "/proc/%u/task/%u/maps", thread->process->pid, thread->tid) ||
         text->size == 0)
         return false;
-    char link[64];
     char root[PATH_MAX];
-    snprintf(link, sizeof link, "/proc/%u/task/%u/root", thread->process->pid, thread->tid);
-    ssize_t length = readlink(link, root, sizeof root - 1);
-    root[MAX(length, 0)] = '\0';
+    file_read_link(root, sizeof root, "/proc/%u/task/%u/root", thread->process->pid, thread->tid);
     char *rest = buffer_text(text);
     for (const char *line; (line = strsep(&rest, "\n"));) {
         struct perf_mapping mapping;

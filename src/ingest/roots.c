@@ -30,9 +30,7 @@ static uint64_t identity_of(uint32_t tid)
 
 static struct root *open_root(struct roots *roots, uint32_t tid, uint64_t identity)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%u/root", tid);
-    int descriptor = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int descriptor = file_open(O_PATH | O_DIRECTORY, "/proc/%u/root", tid);
     if (descriptor < 0)
         return NULL;
     struct root *root = xmalloc(sizeof *root);
@@ -75,10 +73,4 @@ void root_release(struct root *root)
 int root_descriptor(const struct root *root)
 {
     return root ? root->descriptor : FILE_OWN_ROOT;
-}
-
-int root_duplicate(const struct root *root)
-{
-    int copy = root ? fcntl(root->descriptor, F_DUPFD_CLOEXEC, 1) : 0;
-    return MAX(copy, 0);
 }

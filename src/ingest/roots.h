@@ -27,7 +27,4 @@ void root_release(struct root *root);
 /* The descriptor for file_open_regular(). */
 int root_descriptor(const struct root *root);
 
-/* A new descriptor for module_record.root. */
-int root_duplicate(const struct root *root);
-
 #endif

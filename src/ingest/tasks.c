@@ -128,7 +128,7 @@ static void follow_rename(struct tasks *tasks, const struct perf_record *record)
 {
     struct thread *thread = tasks_find(tasks, record->pid, record->tid);
     thread_rename(thread, record->name);
-    if (!(record->misc & PERF_RECORD_MISC_COMM_EXEC))
+    if (!perf_record_is_exec(record))
         return;
     /* Whichever thread calls exec takes the number of the main one, which has exited. */
     thread->has_exited = thread->is_due = false;

@@ -79,8 +79,10 @@ void waits_distrust(struct waits *waits, uint64_t time);
 /* Emits the waits still open at `horizon`, and missed time: if `is_last`, all of it. */
 void waits_report(struct waits *waits, uint64_t horizon, bool is_last);
 
-/* The figures so far, and the same while starting them again. */
+/* The figures so far. */
 struct wait_tally waits_tally(const struct waits *waits);
+
+/* The same, and starts them again. */
 struct wait_tally waits_take_tally(struct waits *waits);
 
 #endif

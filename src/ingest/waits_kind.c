@@ -1,5 +1,6 @@
 #include "ingest/waits_kind.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "stream/record.h"
 
@@ -102,19 +103,9 @@ bool wait_kinds_add_symbol(struct wait_kinds *kinds, const char *line)
 
 static enum wait_kind kind_at(const struct wait_kinds *kinds, uint64_t address)
 {
-    size_t low = 0;
-    size_t high = kinds->ranges.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct wait_range *range = &kinds->ranges.items[middle];
-        if (address < range->start)
-            high = middle;
-        else if (address >= range->end)
-            low = middle + 1;
-        else
-            return range->kind;
-    }
-    return WAIT_OTHER;
+    size_t at = VEC_BISECT(&kinds->ranges, end, address);
+    bool is_inside = at < kinds->ranges.count && kinds->ranges.items[at].start <= address;
+    return is_inside ? kinds->ranges.items[at].kind : WAIT_OTHER;
 }
 
 enum wait_kind wait_kind_of_callchain(const struct wait_kinds *kinds, struct cursor callchain)

@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <string.h>
 
 enum {
@@ -14,7 +13,7 @@ void held_files_add(struct held_files *held, const struct module_record *module)
 {
     if (module->file <= 0 || held->files.count >= MOST_HELD)
         return;
-    int descriptor = fcntl(module->file, F_DUPFD_CLOEXEC, 1);
+    int descriptor = file_duplicate(module->file);
     if (descriptor >= 0)
         VEC_PUSH(&held->files,
                  (struct held_file){xstrdup(module->path), module->build_id, descriptor});
@@ -26,7 +25,7 @@ int held_files_open(const struct held_files *held, const struct module_record *m
     VEC_EACH (file, &held->files) {
         if (text_equal(file->path, module->path) && file->build_id.size == wanted->size &&
             memcmp(file->build_id.bytes, wanted->bytes, wanted->size) == 0)
-            return fcntl(file->descriptor, F_DUPFD_CLOEXEC, 1);
+            return file_duplicate(file->descriptor);
     }
     return -1;
 }

@@ -2,8 +2,6 @@
 
 #include "base/clock.h"
 
-#include <fcntl.h>
-
 #define REFRESH_INTERVAL (250 * MILLISECOND)
 
 /* The thread's own state: a sink for requests. */
@@ -61,19 +59,13 @@ bool namer_start(struct namer *namer, struct symbolizer_options options, int pol
            worker_start(worker, name, answer_requests, namer, poller, error);
 }
 
-static int32_t duplicate(int32_t descriptor)
-{
-    int copy = descriptor > 0 ? fcntl(descriptor, F_DUPFD_CLOEXEC, 1) : 0;
-    return MAX(copy, 0);
-}
-
 void namer_add_module(struct namer *namer, const struct module_record *module)
 {
     if (!namer->worker.running)
         return;
     struct record record = {.kind = RECORD_MODULE, .module = *module};
-    record.module.file = duplicate(module->file);
-    record.module.root = duplicate(module->root);
+    record.module.file = record_copy_descriptor(module->file);
+    record.module.root = record_copy_descriptor(module->root);
     sink_put(channel_sink(namer->worker.inbox), &record);
 }
 

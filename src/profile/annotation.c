@@ -1,5 +1,6 @@
 #include "profile/annotation_parts.h"
 
+#include "base/bisect.h"
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "binary/short_name.h"
@@ -117,16 +118,10 @@ size_t listing_find_line(const listing *rows, const struct listing_row *like)
 /* Headings and gaps have the address of the instruction after them, and no size. */
 size_t listing_find_address(const listing *code, uint64_t address)
 {
-    size_t low = 0, high = code->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (code->items[middle].address <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    bool holds = low > 0 && address - code->items[low - 1].address < code->items[low - 1].size;
-    return holds ? low - 1 : SIZE_MAX;
+    size_t above = VEC_BISECT(code, address, address);
+    bool holds =
+        above > 0 && address - code->items[above - 1].address < code->items[above - 1].size;
+    return holds ? above - 1 : SIZE_MAX;
 }
 
 /* Higher is closer; 0 if `function` does not go by `name` at all. */

@@ -1,24 +1,23 @@
 #include "profile/calls.h"
 
+#include "base/bisect.h"
 #include "profile/model.h"
 
 enum {
     MOST_TRACED_NAMES = 65536
 };
 
+static uint64_t key_of(const void *tallies, size_t index)
+{
+    return ((const struct tally *)tallies)[index].key;
+}
+
 static bool add_tally(tally_vec *tallies, struct tally more)
 {
-    size_t at = 0;
-    for (size_t high = tallies->count; at < high;) {
-        size_t middle = at + (high - at) / 2;
-        if (tallies->items[middle].key < more.key)
-            at = middle + 1;
-        else
-            high = middle;
-    }
-    if (at < tallies->count && tallies->items[at].key == more.key)
-        return !__builtin_add_overflow(tallies->items[at].count, more.count,
-                                       &tallies->items[at].count);
+    size_t at = bisect(tallies->items, tallies->count, key_of, more.key);
+    if (at > 0 && tallies->items[at - 1].key == more.key)
+        return !__builtin_add_overflow(tallies->items[at - 1].count, more.count,
+                                       &tallies->items[at - 1].count);
     if (tallies->count == LIMIT_TALLIES)
         return false;
     VEC_RESERVE(tallies, tallies->count + 1);

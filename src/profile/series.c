@@ -1,5 +1,6 @@
 #include "profile/series.h"
 
+#include "base/bisect.h"
 #include "profile/weight.h"
 
 enum {
@@ -71,15 +72,7 @@ bool reading_within(const struct reading *reading, struct bounds bounds, struct 
 
 static size_t first_at_or_after(const struct series *series, uint64_t time)
 {
-    size_t low = 0;
-    for (size_t high = series->readings.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (series->readings.items[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return time > 0 ? VEC_BISECT(&series->readings, time, time - 1) : 0;
 }
 
 struct reading series_sum(const struct series *series, struct bounds bounds)

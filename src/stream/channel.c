@@ -172,13 +172,6 @@ void channel_abandon(struct channel *channel)
     ring_abandon(channel->ring);
 }
 
-static bool discard(struct sink *sink, const struct record *record)
-{
-    (void)sink;
-    record_close_descriptors(record);
-    return true;
-}
-
 void channel_free(struct channel *channel)
 {
     if (!channel)
@@ -187,7 +180,7 @@ void channel_free(struct channel *channel)
     receive(channel, RING_BYTES);
     buffer_consume(&channel->outgoing, channel->sent);
     buffer_add(&channel->incoming, channel->outgoing.bytes, channel->outgoing.size);
-    deliver(channel, &(struct sink){.put = discard});
+    deliver(channel, &(struct sink){.put = sink_discard});
 
     ring_free(channel->ring);
     codec_free(&channel->encoder);

@@ -381,6 +381,12 @@ static inline bool sink_flush(struct sink *sink)
     return !sink->flush || sink->flush(sink);
 }
 
+/* A copy of a descriptor for a module_record: 0 if there is none, or no copy can be made. */
+int32_t record_copy_descriptor(int descriptor);
+
+/* A sink's `put` that takes every record and keeps none. */
+bool sink_discard(struct sink *sink, const struct record *record);
+
 /* Closes the descriptors that a record carries, for a consumer with no use for them. */
 void record_close_descriptors(const struct record *record);
 

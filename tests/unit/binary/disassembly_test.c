@@ -24,7 +24,7 @@ static void check_code(uint16_t machine, const void *bytes, size_t size, const c
         if (at == 0x1000)
             assert_contains(instruction.text, first_text);
         buffer_printf(&shapes, "%s%u", shapes.size > 0 ? " " : "", instruction.size);
-        if (instruction.flow != FLOW_ONWARD)
+        if (instruction.flow == FLOW_JUMP || instruction.flow == FLOW_CALL)
             buffer_printf(&shapes, "%c%" PRIx64, instruction.flow == FLOW_JUMP ? 'j' : 'c',
                           instruction.target);
     }
