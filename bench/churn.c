@@ -1,13 +1,15 @@
 /* Makes new stacks and new processes for ever: the worst case for a profiler's memory. */
+#include "base/clock.h"
 #include "base/hash.h"
 
+#include <stdbool.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     DEPTH = 24,
     SPINS = 20000,
-    WALKS_PER_PROCESS = 500
+    WALKS_PER_PROCESS = 100
 };
 
 static uint64_t turn_left(uint64_t path, int depth);
@@ -34,13 +36,19 @@ __attribute__((noinline)) static uint64_t turn_right(uint64_t path, int depth)
 }
 /* NOLINTEND(misc-no-recursion) */
 
-int main(void)
+/* Each child loads the program anew, so its mappings are new as well. */
+int main(int argc, char **argv)
 {
-    for (uint64_t path = 0;; path++) {
+    if (argc > 1) {
+        uint64_t path = (uint64_t)getpid() ^ clock_now();
+        for (int i = 0; i < WALKS_PER_PROCESS; i++)
+            path = walk(path, DEPTH);
+        return path == 0;
+    }
+    while (true) {
         if (fork() == 0) {
-            for (int i = 0; i < WALKS_PER_PROCESS; i++)
-                path = walk(path, DEPTH);
-            return path == 0;
+            execl("/proc/self/exe", argv[0], "child", NULL);
+            return 1;
         }
         wait(NULL);
     }

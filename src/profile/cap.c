@@ -8,8 +8,11 @@
 #include "base/units.h"
 #include "profile/weight.h"
 
-/* Code, kernel rings, the sampler's tables, and the symbols of the kernel and a usual target. */
-#define REST_OF_PROGRAM (32 * MIB)
+/*
+ * Code, kernel rings, the sampler's tables, and the names of the kernel and a usual target. The C
+ * library's debug info, where it is installed, is 20 MiB of this.
+ */
+#define REST_OF_PROGRAM (56 * MIB)
 
 static void explain(struct profile *profile)
 {
@@ -80,7 +83,8 @@ static void reduce(struct profile *profile, size_t room)
 static size_t room_for_detail(const struct profile *profile)
 {
     size_t cap = profile->cap.bytes;
-    size_t share = cap - MIN(REST_OF_PROGRAM, cap / 2);
+    /* A quarter stays free, for the second copy of the detail that a reduction makes. */
+    size_t share = MAX((cap - MIN(REST_OF_PROGRAM, cap)) / 4 * 3, cap / 4);
     size_t fixed = profile_bytes(profile) - detail_bytes(&profile->detail);
     size_t room = share - MIN(fixed, share / 2);
     return MAX(room, fixed / 2); /* a reduction costs a pass over the feeds' tables too */

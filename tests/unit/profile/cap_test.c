@@ -59,7 +59,7 @@ static void expect_capped(bool with_new_names)
 {
     struct feeding feeding = feeding_start(CAP);
     size_t most_bytes = churn(&feeding, with_new_names);
-    assert_in_range(most_bytes, CAP / 4, with_new_names ? CAP + CAP / 4 : CAP);
+    assert_in_range(most_bytes, CAP / 16, with_new_names ? CAP + CAP / 4 : CAP);
     const struct totals *totals = feeding_ask(&feeding, (struct query){0});
     assert_int_equal(totals->samples, 2 * ROUNDS);
     assert_int_equal(totals->weight, 2 * ROUNDS * MILLISECOND);
@@ -86,6 +86,56 @@ TEST(endless_new_stacks_and_threads_stay_under_the_cap)
 TEST(endless_new_names_stay_near_the_cap)
 {
     expect_capped(true);
+}
+
+/* A stack that hardly ever repeats, of locations that each have `width` frames. */
+static stack_id random_stack(struct feeding *feeding, uint32_t width, uint64_t *seed)
+{
+    stack_id stack = stack_of(feeding, "churn");
+    for (int depth = 0; depth < 16; depth++) {
+        struct frame frames[8];
+        for (uint32_t i = 0; i < width; i++)
+            frames[i] = (struct frame){"inner", .flags = FRAME_INLINED};
+        frames[0] = (struct frame){random_below(seed, 2) ? "left" : "right"};
+        stack = emit_stack(&feeding->emitter, stack,
+                           emit_named(&feeding->emitter, 0, 0, (struct frame_list){frames, width}));
+    }
+    return stack;
+}
+
+static void expect_exact_leaves_and_a_small_tree(uint32_t width)
+{
+    static const char *const leaves[] = {"a", "b", "c", "d", "e", "f", "g", "h", "i", "j"};
+    struct feeding feeding = feeding_start(CAP);
+    feeding_time_event(&feeding, EVENT_CPU);
+    for (uint64_t round = 0, seed = 0; round < ROUNDS / 10; round++) {
+        location_id leaf = feeding_function(&feeding, leaves[round % COUNT_OF(leaves)]);
+        sample(&feeding, 1,
+               emit_stack(&feeding.emitter, random_stack(&feeding, width, &seed), leaf), round);
+        if (round % 100 != 0)
+            continue;
+        emit_epoch(&feeding.emitter);
+        feeding_ask(&feeding, (struct query){0});
+        assert_in_range(analysis_tree(feeding.analysis).count * sizeof(struct tree_node), 1,
+                        CAP / 2);
+    }
+    feeding_ask(&feeding, (struct query){0});
+    for (size_t i = 0; i < COUNT_OF(leaves); i++)
+        assert_int_equal(test_table_row(analysis_table(feeding.analysis), leaves[i])->cost.self,
+                         ROUNDS / 10 / COUNT_OF(leaves) * MILLISECOND);
+    assert_int_equal(total_of(&feeding, "churn"), ROUNDS / 10);
+    assert_true(total_of(&feeding, MARKER_OTHER) > ROUNDS / 20);
+    feeding_end(&feeding);
+}
+
+TEST(folding_keeps_self_weights_and_bounds_the_tree)
+{
+    expect_exact_leaves_and_a_small_tree(1);
+}
+
+TEST(inlined_frames_count_against_the_cap)
+{
+    expect_exact_leaves_and_a_small_tree(8);
 }
 
 TEST(a_steady_target_loses_only_old_times)
@@ -119,6 +169,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(endless_new_stacks_and_threads_stay_under_the_cap),
         cmocka_unit_test(endless_new_names_stay_near_the_cap),
+        cmocka_unit_test(folding_keeps_self_weights_and_bounds_the_tree),
+        cmocka_unit_test(inlined_frames_count_against_the_cap),
         cmocka_unit_test(a_steady_target_loses_only_old_times),
         cmocka_unit_test(old_usage_is_merged_and_keeps_its_sums),
     };
