@@ -137,7 +137,7 @@ struct probe *probe_open(const struct probe_plan *plan, struct error *error)
     probe->counter.is_timed = plan->times_calls;
     if (!arm(probe, plan, error)) {
         error_prefix(error, plan->name);
-        probe_close(probe);
+        probe_close(probe, clock_now());
         return NULL;
     }
     event_set_enable(probe->set);
@@ -151,14 +151,14 @@ bool probe_check_loss(struct probe *probe)
     return probe->counter.tally.flags & CALLS_ARE_LOWER_BOUND;
 }
 
-void probe_close(struct probe *probe)
+void probe_close(struct probe *probe, uint64_t stopped_at)
 {
     event_set_close(probe->set);
     if (probe->tracefs) {
         tracefs_undefine(probe->tracefs, probe->return_tracepoint);
         tracefs_undefine(probe->tracefs, probe->entry_tracepoint);
     }
-    function_counter_finish(&probe->counter, clock_now());
+    function_counter_finish(&probe->counter, stopped_at);
     free(probe->request);
     free(probe);
 }

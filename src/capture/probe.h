@@ -43,7 +43,7 @@ struct probe *probe_open(const struct probe_plan *plan, struct error *error);
 bool probe_check_loss(struct probe *probe);
 
 /* Takes the probe out of the target, emits what is left and releases it. */
-void probe_close(struct probe *probe);
+void probe_close(struct probe *probe, uint64_t stopped_at);
 
 /* Makes `member` bring whole stacks, at a rate that `sharers` such events leave the rings safe at.
  */

@@ -47,7 +47,7 @@ struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct c
     probe_ask_for_stacks(&members[MEMBER_STACK], attachment, 1);
     probe->set = event_set_open(attachment, members, MEMBER_COUNT, error);
     if (!probe->set) {
-        syscall_probe_close(probe);
+        syscall_probe_close(probe, clock_now());
         return NULL;
     }
     event_set_enable(probe->set);
@@ -61,11 +61,11 @@ bool syscall_probe_check_loss(struct syscall_probe *probe)
     return probe->counter.flags & CALLS_ARE_LOWER_BOUND;
 }
 
-void syscall_probe_close(struct syscall_probe *probe)
+void syscall_probe_close(struct syscall_probe *probe, uint64_t stopped_at)
 {
     if (!probe)
         return;
     event_set_close(probe->set);
-    syscall_counter_finish(&probe->counter, clock_now());
+    syscall_counter_finish(&probe->counter, stopped_at);
     free(probe);
 }

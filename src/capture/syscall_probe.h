@@ -17,6 +17,6 @@ struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct c
 bool syscall_probe_check_loss(struct syscall_probe *probe);
 
 /* Stops counting, emits what is left and releases the probe. Accepts NULL. */
-void syscall_probe_close(struct syscall_probe *probe);
+void syscall_probe_close(struct syscall_probe *probe, uint64_t stopped_at);
 
 #endif

@@ -259,14 +259,14 @@ bool tracer_probe_configured(struct tracer *tracer, struct error *error)
 }
 
 /* Closing drains the rings, so the probe stays in the list until it is closed. */
-static void remove_probe(struct tracer *tracer, size_t index)
+static void remove_probe(struct tracer *tracer, size_t index, uint64_t stopped_at)
 {
     struct probe *probe = tracer->probes.items[index];
     probe_check_loss(probe);
     event_set_close(probe->set);
     probe->set = NULL;
     tracer->probes.items[index] = tracer->probes.items[--tracer->probes.count];
-    probe_close(probe);
+    probe_close(probe, stopped_at);
 }
 
 /* Returns whether there were any. */
@@ -275,7 +275,7 @@ static bool remove_requested(struct tracer *tracer, const char *text)
     size_t before = tracer->probes.count;
     for (size_t i = before; i-- > 0;)
         if (text_equal(tracer->probes.items[i]->request, text))
-            remove_probe(tracer, i);
+            remove_probe(tracer, i, clock_now());
     return tracer->probes.count < before;
 }
 
@@ -298,7 +298,7 @@ bool tracer_set_system_calls(struct tracer *tracer, bool on, struct error *error
             syscall_probe_open(tracer->attachment, &tracer->log, &tracer->tracefs, error);
     if (!on && tracer->system_calls) {
         syscall_probe_check_loss(tracer->system_calls);
-        syscall_probe_close(tracer->system_calls);
+        syscall_probe_close(tracer->system_calls, clock_now());
         tracer->system_calls = NULL;
     }
     return on == (tracer->system_calls != NULL);
@@ -315,7 +315,7 @@ static void remove_fast_probes(struct tracer *tracer)
                     "the probe on %s fired too fast (over %s calls a second) and switched itself "
                     "off, so its count is a lower bound; probe a caller, or raise --probe-limit",
                     counter->tally.name, units_count(calls_per_second(tracer)).text);
-        remove_probe(tracer, i);
+        remove_probe(tracer, i, clock_now());
     }
 }
 
@@ -352,11 +352,12 @@ void tracer_close(struct tracer *tracer)
         event_set_disable((*probe)->set);
     if (tracer->system_calls)
         event_set_disable(tracer->system_calls->set);
+    uint64_t stopped_at = clock_now();
     attachment_drain(tracer->attachment);
-    report(tracer, clock_now());
+    report(tracer, stopped_at);
     while (tracer->probes.count > 0)
-        remove_probe(tracer, tracer->probes.count - 1);
-    syscall_probe_close(tracer->system_calls);
+        remove_probe(tracer, tracer->probes.count - 1, stopped_at);
+    syscall_probe_close(tracer->system_calls, stopped_at);
     ingest_set_return_restorer(tracer->attachment->ingest, NULL);
     attachment_unwatch(tracer->attachment, &tracer->watcher);
     VEC_FREE(&tracer->probes);

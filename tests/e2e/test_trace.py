@@ -96,6 +96,12 @@ class Functions(TraceCase):
         self.assertAlmostEqual(nap["p50"], own, delta=0.2 * own)
         self.assertTrue(nap["p50"] <= nap["p99"] <= nap["max"] < nap["total"], nap)
 
+    def test_rates_leave_out_the_time_that_it_takes_to_remove_probes(self):
+        trace = self.trace("--function", "nap", "--function", "take_naps", "--syscalls", "--",
+                           self.program, "nap", 0)
+        spans = [call["count"] / call["per_second"] for call in trace["calls"]]
+        self.assertAlmostEqual(min(spans), max(spans), delta=0.01 * max(spans))
+
     def test_recursion_nests_and_counts_once_in_the_total(self):
         trace = self.trace("--function", "desc*", "--function", "nap", self.program, "descend", 3)
         self.assertEqual([(call["name"], call["depth"]) for call in trace["listing"]],
