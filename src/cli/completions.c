@@ -1,6 +1,7 @@
 /* Completion scripts, made from the tables of commands and options. */
 #include "base/text.h"
 #include "cli/options.h"
+#include "format/format.h"
 
 #include <string.h>
 
@@ -177,6 +178,21 @@ static const struct shell shells[] = {
     {"fish", fish_begin, fish_open_command, fish_option, "", ""},
 };
 
+/* The table cannot list the values of --format, which depend on the command. */
+static void print_option(const struct shell *shell, const struct command *command,
+                         struct option_spec option)
+{
+    struct buffer formats = {0};
+    if (command->bit & (COMMAND_STAT | COMMAND_TRACE | COMMAND_LIST))
+        buffer_add_text(&formats, "text|json");
+    else
+        format_add_output_names(&formats, "|");
+    if (text_equal(option.argument, "FORMAT"))
+        option.argument = buffer_text(&formats);
+    shell->option(command, &option);
+    buffer_free(&formats);
+}
+
 static void print_script(const struct shell *shell)
 {
     size_t command_count;
@@ -192,7 +208,7 @@ static void print_script(const struct shell *shell)
         shell->open_command(command);
         for (size_t i = 0; i < option_count; i++) {
             if (options[i].commands & command->bit)
-                shell->option(command, &options[i]);
+                print_option(shell, command, options[i]);
         }
         fputs(shell->close_command, stdout);
     }

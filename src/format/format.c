@@ -49,6 +49,14 @@ bool format_read(const struct format *format, struct input *input,
     return growth_meter_finish(&meter, error) && done;
 }
 
+void format_add_output_names(struct buffer *out, const char *separator)
+{
+    size_t start = out->size;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (formats[i]->write)
+            buffer_printf(out, "%s%s", out->size > start ? separator : "", formats[i]->name);
+}
+
 static bool is_chosen(const struct format *format, const char *name, const char *path)
 {
     if (name)

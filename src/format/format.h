@@ -78,6 +78,9 @@ const struct format *format_detect(struct input *input, struct error *error);
 bool format_read(const struct format *format, struct input *input,
                  const struct read_options *options, struct sink *sink, struct error *error);
 
+/* Appends the names of the formats that can be written, with `separator` between them. */
+void format_add_output_names(struct buffer *out, const char *separator);
+
 /*
  * The output format called `name` or, if that is NULL, the one that the extension of `path`
  * stands for. NULL with a usage error that lists the choices.

@@ -158,6 +158,7 @@ class Generated(Case):
         self.assertEqual(complete("diff", "--fa"), ["--fail-above"])
         self.assertEqual(complete("record", "--fa"), [])
         self.assertEqual(complete("--mode", "w"), ["wall"])
+        self.assertEqual(complete("export", "--format", "pp"), ["pprof"])
         self.assertEqual(complete("help", "ann"), ["annotate"])
         self.assertIn("sleep", complete("record", "--", "slee"))
 
