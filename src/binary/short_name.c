@@ -162,9 +162,25 @@ static bool is_native_name(const char *name)
            (strchr(name, '(') && !strchr(name, '.') && !strchr(name, ':'));
 }
 
+/* Splits a method as Java's perf map has it: "int java.lang.String.indexOf(int, int)". */
+static bool split_java(const char *name, struct name_parts *parts)
+{
+    const char *path = name + strcspn(name, " (:");
+    if (*path++ != ' ' || !text_ends_with(name, ")"))
+        return false;
+    size_t length = strcspn(path, " (:");
+    *parts = (struct name_parts){path, path + length, name + strlen(name)};
+    return path[length] == '(' && memchr(path, '.', length);
+}
+
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail)
 {
     struct name_parts parts;
+    if (detail != NAME_DETAIL_WHOLE && split_java(name, &parts)) {
+        const char *end = detail == NAME_DETAIL_PATH ? parts.parameters : parts.suffix;
+        buffer_add(out, parts.path, (size_t)(end - parts.path));
+        return;
+    }
     if (detail == NAME_DETAIL_WHOLE || !is_native_name(name) || !split(name, &parts)) {
         buffer_add_text(out, name);
         return;

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/weight.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -70,7 +71,7 @@ const char *figure_name_tail(const char *name, int width)
     const char *tail = short_name_tail(name, room);
     const char *path_end = tail + strcspn(tail, " (<[");
     for (const char *at = tail; at + 1 < path_end && strlen(tail) > room; at++)
-        if (*at == '/') /* a package of Go or Java */
+        if (*at == '/' || (*at == '.' && isupper((unsigned char)at[1]))) /* Go's or Java's */
             tail = at + 1;
     const char *offset = strstr(tail, "+0x"); /* all that tells unnamed functions apart */
     return offset && strlen(tail) > room ? offset : tail;

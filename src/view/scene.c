@@ -117,6 +117,12 @@ static void measure_usage(struct scene *scene)
     scene->faults_per_second = counter_rate(scene, "page-faults", range);
     scene->verdict.size = 0;
     verdict_describe(&scene->verdict, &scene->usage, scene->analysis);
+    if (scene->usage.span > 0 && verdict_of(&scene->usage) == VERDICT_WAITING &&
+        scene->totals.event.kind == EVENT_CPU)
+        buffer_printf(&scene->verdict, "; %s shows where",
+                      scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT)
+                          ? scene_key(scene, ACTION_MODE).text
+                          : "--mode wall");
 }
 
 void scene_answer(struct scene *scene, bool for_tree)

@@ -103,11 +103,18 @@ TEST(other_names_stay_whole)
                                         "A::f<(",
                                         "<",
                                         "JS:*run /app/main.js:3:1",
-                                        "long Spin.crunch(long)",
                                         "py::<module>:x.py",
                                         "handle (app.py:12)"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         check_short(names[i], NAME_DETAIL_PATH, names[i]);
+}
+
+TEST(java_methods_lose_their_return_type_and_then_their_parameters)
+{
+    const char *name = "java.lang.Object java.util.Map.put(java.lang.Object, int[])";
+    check_short(name, NAME_DETAIL_PATH, "java.util.Map.put");
+    check_short(name, NAME_DETAIL_ARGUMENTS, "java.util.Map.put(java.lang.Object, int[])");
+    check_short(name, NAME_DETAIL_WHOLE, name);
 }
 
 TEST(different_functions_never_look_the_same)
@@ -156,6 +163,7 @@ int main(void)
         cmocka_unit_test(a_name_that_takes_forever_stays_mangled),
         cmocka_unit_test(shortening_keeps_the_method),
         cmocka_unit_test(other_names_stay_whole),
+        cmocka_unit_test(java_methods_lose_their_return_type_and_then_their_parameters),
         cmocka_unit_test(different_functions_never_look_the_same),
         cmocka_unit_test(scopes_go_first_when_room_is_short),
         cmocka_unit_test(patterns_need_no_parameters_or_arguments),

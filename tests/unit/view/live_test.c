@@ -315,6 +315,25 @@ TEST(the_cure_for_cut_stacks_depends_on_how_they_were_taken)
     }
 }
 
+TEST(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits)
+{
+    struct test_screen *test = test_screen_new("main;work 5 at=1", TEST_LIVE, NULL);
+    add_usage(test, 1, SECOND / 3);
+    assert_shows(test, "Waiting; o shows where");
+    test->status = TEST_OFFLINE;
+    add_usage(test, 2, SECOND / 3);
+    assert_shows(test, "Waiting; --mode wall shows where");
+    test_screen_free(test);
+}
+
+TEST(a_java_method_that_does_not_fit_loses_its_package_first)
+{
+    struct test_screen *test =
+        test_screen_new("jvm!java.util.concurrent.locks.ReentrantLock.lock 5", TEST_OFFLINE, NULL);
+    assert_line(test, "> ", "~ReentrantLock.lock");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -339,6 +358,8 @@ int main(void)
         cmocka_unit_test(a_command_that_failed_is_pointed_out),
         cmocka_unit_test(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate),
         cmocka_unit_test(the_cure_for_cut_stacks_depends_on_how_they_were_taken),
+        cmocka_unit_test(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits),
+        cmocka_unit_test(a_java_method_that_does_not_fit_loses_its_package_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
