@@ -116,7 +116,8 @@ static void parse_source(char *text, size_t size)
     fuzz_write_file("source.c", cursor_over(text, size));
     struct source_file file = {0};
     struct buffer lines = {0};
-    REQUIRE(source_file_read(&file, "/source.c", &(struct source_search){.symfs = fuzz_folder()}));
+    struct source_search search = {.symfs = fuzz_folder()};
+    REQUIRE(source_file_read(&file, "/source.c", &search) == (size > 0));
     for (uint32_t line = 0; line <= file.line_starts.count + 1; line++)
         source_file_add_line(&file, line, &lines);
     buffer_free(&lines);
