@@ -1,13 +1,13 @@
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/option_values.h"
 #include "cli/printout.h"
 #include "cli/run.h"
 #include "format/annotation_text.h"
 
 static bool check_usage(const struct settings *settings, struct error *error)
 {
-    const struct word_list *words = &settings->arguments;
-    if (words->count == 0 || text_ends_with(words->items[words->count - 1], ".prof"))
+    if (!settings->last_plain_word || text_ends_with(settings->last_plain_word, ".prof"))
         return FAIL_USAGE(error, "no function given; run `stacktop annotate FILE FUNCTION`");
     if (settings->format && !text_equal(settings->format, "text"))
         return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");
@@ -75,8 +75,13 @@ int command_annotate(struct settings *settings)
     struct error error = {0};
     if (!check_usage(settings, &error))
         return command_fail(&error);
-    struct word_list files = {settings->arguments.items, settings->arguments.count - 1};
+    const char *function = settings->last_plain_word;
+    struct word_list files = {0};
+    for (size_t i = 0; i < settings->arguments.count; i++) {
+        if (settings->arguments.items[i] != function)
+            settings_add_word(settings, &files, settings->arguments.items[i]);
+    }
     struct session *session = run_load(settings, files, &error);
-    bool done = session && annotate(settings, session, files.items[files.count], &error);
+    bool done = session && annotate(settings, session, function, &error);
     return run_close(session, done ? NULL : &error);
 }

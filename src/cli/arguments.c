@@ -51,8 +51,8 @@ static bool apply(struct parser *parser, const struct option_spec *option, const
     return option->set(parser->settings, option, value, parser->error);
 }
 
-static bool apply_perfs(struct parser *parser, const struct perf_option *option,
-                        const char *spelling, const char *value)
+static bool apply_perf_option(struct parser *parser, const struct perf_option *option,
+                              const char *spelling, const char *value)
 {
     if (option->value == PERF_VALUE_NEEDED && !value) {
         if (!*parser->next)
@@ -71,8 +71,9 @@ static bool parse_long(struct parser *parser, const char *word)
     const char *value = equals ? equals + 1 : NULL;
     if (option)
         return apply(parser, option, word, value);
-    const struct perf_option *perfs = perf_option_find(parser->command, name, 0);
-    return perfs ? apply_perfs(parser, perfs, word, value) : refuse_unknown(parser, "--", name);
+    const struct perf_option *perf_option = perf_option_find(parser->command, name, 0);
+    return perf_option ? apply_perf_option(parser, perf_option, word, value)
+                       : refuse_unknown(parser, "--", name);
 }
 
 static bool parse_bundle(struct parser *parser, const char *word)
@@ -80,17 +81,24 @@ static bool parse_bundle(struct parser *parser, const char *word)
     for (const char *at = word + 1; *at; at++) {
         const char spelling[] = {'-', *at, '\0'};
         const struct option_spec *option = option_lettered(*at, parser->command->bit);
-        const struct perf_option *perfs = perf_option_find(parser->command, NULL, *at);
-        if (!option && !perfs)
+        const struct perf_option *perf_option = perf_option_find(parser->command, NULL, *at);
+        if (!option && !perf_option)
             return refuse_unknown(parser, "-", spelling + 1);
-        bool takes_value = option ? option->argument != NULL : perfs->value != PERF_VALUE_NONE;
+        bool takes_value =
+            option ? option->argument != NULL : perf_option->value != PERF_VALUE_NONE;
         const char *value = takes_value && at[1] ? at + 1 : NULL;
         bool applied = option ? apply(parser, option, spelling, value)
-                              : apply_perfs(parser, perfs, spelling, value);
+                              : apply_perf_option(parser, perf_option, spelling, value);
         if (!applied || takes_value)
             return applied;
     }
     return true;
+}
+
+static void take_plain_word(struct settings *settings, const char *word)
+{
+    settings_add_word(settings, &settings->arguments, word);
+    settings->last_plain_word = word;
 }
 
 static bool take_rest(struct parser *parser)
@@ -102,7 +110,7 @@ static bool take_rest(struct parser *parser)
                FAIL_USAGE(parser->error, "nothing follows --; name the command to launch");
     }
     for (; *parser->next; parser->next++)
-        settings_add_word(settings, &settings->arguments, *parser->next);
+        take_plain_word(settings, *parser->next);
     return true;
 }
 
@@ -118,7 +126,7 @@ bool arguments_parse(const struct command *command, char *const *words, struct s
             return take_rest(&parser);
         parser.next++;
         if (is_plain)
-            settings_add_word(settings, &settings->arguments, word);
+            take_plain_word(settings, word);
         else if (text_equal(word, "--"))
             return take_rest(&parser);
         else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_bundle(&parser, word)))

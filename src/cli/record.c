@@ -12,6 +12,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Less unsampled time is only the rounding of a few samples, and a shorter run says nothing. */
+#define LEAST_UNSAMPLED (20 * MILLISECOND)
+#define LEAST_SPAN (100 * MILLISECOND)
+
+enum {
+    IDLE_FRACTION = 50 /* of one CPU */
+};
+
 static void describe_samples(const struct totals *totals, struct buffer *text)
 {
     struct short_text stacks = coverage_of_stacks(totals);
@@ -31,9 +39,10 @@ static void explain_few_samples(const struct totals *totals)
 {
     if (totals->event.kind != EVENT_CPU)
         return;
-    bool mostly_unsampled = totals->unsampled > MAX(totals->weight, 20 * MILLISECOND);
+    bool mostly_unsampled = totals->unsampled > MAX(totals->weight, LEAST_UNSAMPLED);
     uint64_t span = totals->range.to - MIN(totals->range.from, totals->range.to);
-    bool hardly_ran = span >= 100 * MILLISECOND && totals->weight + totals->unsampled < span / 50;
+    bool hardly_ran =
+        span >= LEAST_SPAN && totals->weight + totals->unsampled < span / IDLE_FRACTION;
     bool explained_already = totals->lost > 0 || (totals->event.flags & EVENT_MISSES_KERNEL);
     if (mostly_unsampled && !explained_already)
         command_say("most CPU time was not sampled, as a thread that runs for less than one period "

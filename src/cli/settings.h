@@ -6,7 +6,8 @@
 #include "tui/tui.h"
 
 struct settings {
-    struct word_list arguments; /* what is not an option, and not the command to launch */
+    struct word_list arguments;  /* what is not an option, and not the command to launch */
+    const char *last_plain_word; /* the last of those that did not come with -i, or NULL */
     struct capture_config capture;
     struct read_options read;
     struct export_request request; /* the selecting and output options, without a profile */

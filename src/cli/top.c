@@ -134,7 +134,7 @@ int command_top(struct settings *settings)
         settings->format = settings->format ? settings->format : "text";
         return command_record(settings);
     }
-    if (!tui_check(&error))
+    if (!tui_check_options(&settings->screen, &error) || !tui_check(&error))
         return command_fail(&error);
     if (!run_has_target(settings)) {
         struct tui_options options = run_screen_options(settings);

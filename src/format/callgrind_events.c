@@ -1,7 +1,7 @@
 #include "format/callgrind_events.h"
 
+#include "format/decimal.h"
 #include "format/reading.h"
-#include "format/weight.h"
 
 enum {
     LIMIT_FORMULA_BYTES = 2048 /* of all together, since each is worked out for every line */

@@ -1,10 +1,10 @@
 /* Callgrind and cachegrind files. They hold a call graph: exact costs and edges, but no stacks. */
 #include "format/callgrind_graph.h"
 #include "format/callgrind_header.h"
+#include "format/decimal.h"
 #include "format/format.h"
 #include "format/lines.h"
 #include "format/reading.h"
-#include "format/weight.h"
 #include "format/writers.h"
 
 /* "(N)" abbreviates a name. Each of these kinds has its own numbers. */

@@ -1,8 +1,8 @@
 #include "format/cpuprofile_file.h"
 
+#include "format/decimal.h"
 #include "format/json_reader.h"
 #include "format/reading.h"
-#include "format/weight.h"
 
 enum role {
     NODES = JSON_ROLE_FIRST,

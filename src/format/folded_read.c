@@ -1,8 +1,8 @@
 /* Folded stacks: "root;...;leaf WEIGHT" on each line, or two weights for before and after. */
+#include "format/decimal.h"
 #include "format/format.h"
 #include "format/lines.h"
 #include "format/reading.h"
-#include "format/weight.h"
 #include "format/writers.h"
 
 enum {

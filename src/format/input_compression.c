@@ -142,14 +142,14 @@ static void bzip2_close(void *state)
     free(state);
 }
 
-static const struct filter bzip2 = {"bzip2", true, bzip2_open, bzip2_step, bzip2_close};
+static const struct input_filter bzip2 = {"bzip2", bzip2_open, bzip2_step, bzip2_close};
 #else
-static const struct filter bzip2 = {.name = "bzip2", .compresses = true};
+static const struct input_filter bzip2 = {.name = "bzip2"};
 #endif
 
-static const struct filter gzip = {"gzip", true, gzip_open, gzip_step, gzip_close};
-static const struct filter zstd = {"zstd", true, zstd_open, zstd_step, zstd_close};
-static const struct filter xz = {"xz", true, xz_open, xz_step, xz_close};
+static const struct input_filter gzip = {"gzip", gzip_open, gzip_step, gzip_close};
+static const struct input_filter zstd = {"zstd", zstd_open, zstd_step, zstd_close};
+static const struct input_filter xz = {"xz", xz_open, xz_step, xz_close};
 
 static bool has_at(struct cursor head, size_t offset, const char *magic)
 {
@@ -157,7 +157,7 @@ static bool has_at(struct cursor head, size_t offset, const char *magic)
     return head.left >= offset + size && memcmp(head.at + offset, magic, size) == 0;
 }
 
-const struct filter *filter_for_compression(struct cursor head)
+const struct input_filter *filter_for_compression(struct cursor head)
 {
     if (has_at(head, 0, "\x1f\x8b\x08"))
         return &gzip;

@@ -86,14 +86,14 @@ static bool is_text_in(struct cursor head, const struct encoding *encoding)
         (void)state;                                                                               \
         return convert(&encoding, in, out);                                                        \
     }                                                                                              \
-    static const struct filter encoding##_filter = {.name = label, .step = encoding##_step}
+    static const struct input_filter encoding##_filter = {.name = label, .step = encoding##_step}
 
 ENCODING_FILTER(utf16_little, "UTF-16");
 ENCODING_FILTER(utf16_big, "UTF-16");
 ENCODING_FILTER(utf32_little, "UTF-32");
 ENCODING_FILTER(utf32_big, "UTF-32");
 
-const struct filter *filter_for_encoding(struct cursor head)
+const struct input_filter *filter_for_encoding(struct cursor head)
 {
     /* The mark of little-endian UTF-32 starts with that of UTF-16, so it is tried first. */
     if (is_text_in(head, &utf32_little))

@@ -18,9 +18,9 @@ enum filter_status {
     FILTER_TOO_WIDE, /* past FILTER_WINDOW_LOG */
 };
 
-struct filter {
+struct input_filter {
     const char *name;
-    bool compresses;
+
     /* New state for one member. NULL, like `close`, for a filter without state. */
     void *(*open)(void);
     /* Takes what it can from `in` and appends to `out`. NULL if this build lacks the library. */
@@ -29,9 +29,9 @@ struct filter {
 };
 
 /* The decompressor for content that starts with `head`, or NULL. */
-const struct filter *filter_for_compression(struct cursor head);
+const struct input_filter *filter_for_compression(struct cursor head);
 
 /* The converter to UTF-8 if `head` starts UTF-16 or UTF-32 text, or NULL. It keeps the BOM. */
-const struct filter *filter_for_encoding(struct cursor head);
+const struct input_filter *filter_for_encoding(struct cursor head);
 
 #endif

@@ -95,9 +95,9 @@ static struct span take_key(struct json_reader *reader)
     return key;
 }
 
-static int on_scalar(struct json_reader *reader, struct span text, bool is_string)
+static int on_scalar(struct json_reader *reader, struct span text)
 {
-    struct json_value value = {VEC_LAST(&reader->roles), take_key(reader), text, is_string};
+    struct json_value value = {VEC_LAST(&reader->roles), take_key(reader), text};
     input_count_items(reader->input, value.parent == JSON_ROLE_IGNORED);
     return value.parent == JSON_ROLE_IGNORED ||
            reader->handler->value(reader->handler, &value, reader->error);
@@ -105,22 +105,22 @@ static int on_scalar(struct json_reader *reader, struct span text, bool is_strin
 
 static int on_null(void *context)
 {
-    return on_scalar(context, span_of(""), false);
+    return on_scalar(context, span_of(""));
 }
 
 static int on_boolean(void *context, int value)
 {
-    return on_scalar(context, span_of(value ? "true" : "false"), false);
+    return on_scalar(context, span_of(value ? "true" : "false"));
 }
 
 static int on_number(void *context, const char *text, size_t size)
 {
-    return on_scalar(context, (struct span){text, size}, false);
+    return on_scalar(context, (struct span){text, size});
 }
 
 static int on_string(void *context, const unsigned char *text, size_t size)
 {
-    return on_scalar(context, (struct span){(const char *)text, size}, true);
+    return on_scalar(context, (struct span){(const char *)text, size});
 }
 
 static int role_of(const struct json_handler *handler, int parent, struct span key)

@@ -30,9 +30,8 @@ struct json_rule {
 
 struct json_value {
     int parent;
-    struct span key; /* empty in an array */
-    struct span text;
-    bool is_string; /* else a number, "true", "false" or, for null, nothing */
+    struct span key;  /* empty in an array */
+    struct span text; /* a string, a number, "true", "false" or, for null, nothing */
 };
 
 /* Embed it in a larger struct. The functions return false after setting the error. */

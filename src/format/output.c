@@ -50,8 +50,7 @@ static bool write_format(const struct format *format, const struct export_reques
 static bool export_to_stream(const struct format *format, const struct export_request *request,
                              const char *path, struct error *error)
 {
-    struct outlet outlet = {
-        destination_open_stream(path, format->is_binary || format == &pprof_format, error)};
+    struct outlet outlet = {destination_open_stream(path, format->is_binary, error)};
     if (outlet.descriptor < 0)
         return false;
     bool done = write_format(format, request, &outlet, error);

@@ -1,6 +1,6 @@
 #include "format/perf_script_line.h"
 
-#include "format/weight.h"
+#include "format/decimal.h"
 
 /* perf aligns numbers to the right. These widths count the space before the field. */
 enum {

@@ -1,11 +1,11 @@
 /* The text of `perf script`: a header line for each sample, then its frames, leaf first. */
 #include "base/text.h"
+#include "format/decimal.h"
 #include "format/format.h"
 #include "format/lines.h"
 #include "format/perf_script_stack.h"
 #include "format/perf_script_survey.h"
 #include "format/reading.h"
-#include "format/weight.h"
 #include "format/writers.h"
 
 struct known_origin {

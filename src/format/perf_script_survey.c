@@ -1,8 +1,8 @@
 #include "format/perf_script_survey.h"
 
+#include "format/decimal.h"
 #include "format/lines.h"
 #include "format/reading.h"
-#include "format/weight.h"
 
 enum {
     SURVEYED_LINES = 500

@@ -2,10 +2,10 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/decimal.h"
 #include "format/format.h"
 #include "format/pprof_prune.h"
 #include "format/reading.h"
-#include "format/weight.h"
 #include "format/writers.h"
 
 static bool is_message(uint64_t number)
@@ -268,6 +268,7 @@ const struct format pprof_format = {
     .name = "pprof",
     .description = "pprof",
     .extension = ".pb.gz",
+    .is_binary = true,
     .detect = pprof_detect,
     .read = pprof_read,
     .write = pprof_write,

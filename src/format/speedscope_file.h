@@ -2,8 +2,8 @@
 #ifndef STACKTOP_FORMAT_SPEEDSCOPE_FILE_H
 #define STACKTOP_FORMAT_SPEEDSCOPE_FILE_H
 
+#include "format/decimal.h"
 #include "format/input.h"
-#include "format/weight.h"
 #include "stream/emitter.h"
 
 /* The module and the flags come from keys of ours, like a profile's thread. */

@@ -212,15 +212,35 @@ static function_id adopt(const struct comparison *comparison, function_id functi
     return catalogue_function(&into->catalogue, *profile_function(from, function));
 }
 
+/* Of several functions with one name, a row stands for the one that costs most. */
+static void choose_among_namesakes(struct analysis *analysis, row_vec *rows)
+{
+    struct table by_module = analysis_table(analysis);
+    struct map heaviest = {0}; /* (name, whether in the kernel) to a row of that table, plus one */
+    for (uint32_t i = 0; i < by_module.count; i++) {
+        const struct table_row *row = &by_module.rows[i];
+        uint32_t known = map_get(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL);
+        if (known == 0 || row->cost.total > by_module.rows[known - 1].cost.total)
+            map_put(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL, i + 1);
+    }
+    VEC_EACH (row, rows) {
+        uint32_t known = map_get(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL);
+        if (known != 0)
+            row->function = by_module.rows[known - 1].function;
+    }
+    map_free(&heaviest);
+}
+
 /* Rows keep a module to show, but it no longer tells functions apart. */
 static void rows_by_name(struct analysis *analysis, row_vec *rows)
 {
     bool has_functions = analysis->group & GROUP_FUNCTION;
     table_build(analysis, analysis->group & ~(has_functions ? (uint32_t)GROUP_MODULE : 0), rows);
-    VEC_EACH (row, rows) {
-        if (has_functions)
-            row->module = profile_function(analysis->profile, row->function)->module;
-    }
+    if (!has_functions)
+        return;
+    choose_among_namesakes(analysis, rows);
+    VEC_EACH (row, rows)
+        row->module = profile_function(analysis->profile, row->function)->module;
 }
 
 static void join_rows(struct comparison *comparison)

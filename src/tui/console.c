@@ -28,6 +28,14 @@ static bool read_options(struct console *console, const struct tui_options *opti
     return true;
 }
 
+bool console_check_options(const struct tui_options *options, struct error *error)
+{
+    struct console console = {0};
+    bool valid = read_options(&console, options, error);
+    keymap_free(&console.keymap);
+    return valid;
+}
+
 bool console_open(struct console *console, const struct tui_options *options, struct error *error)
 {
     *console = (struct console){.keyboard = -1, .dirty = true};

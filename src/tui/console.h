@@ -19,6 +19,9 @@ struct console {
     bool ended; /* by a signal, or because the terminal has gone */
 };
 
+/* Fails with a usage error if console_open() would refuse the keys or colours. */
+bool console_check_options(const struct tui_options *options, struct error *error);
+
 /* Reads the keys and colours of the options, and takes over the signals. */
 bool console_open(struct console *console, const struct tui_options *options, struct error *error);
 

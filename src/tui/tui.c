@@ -160,6 +160,11 @@ bool tui_check(struct error *error)
     return display_check(error);
 }
 
+bool tui_check_options(const struct tui_options *options, struct error *error)
+{
+    return console_check_options(options, error);
+}
+
 bool tui_run(struct session *session, const struct tui_options *options, struct error *error)
 {
     struct loop loop = {

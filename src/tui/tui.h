@@ -22,6 +22,9 @@ struct tui_options {
 /* Fails, with the cure, unless standard output is a terminal that we can drive. */
 bool tui_check(struct error *error);
 
+/* Fails with a usage error on a wrong key or colour, so that nothing is launched in vain. */
+bool tui_check_options(const struct tui_options *options, struct error *error);
+
 /*
  * Shows the session until the user quits, a signal asks us to end, or the terminal goes away, and
  * restores the terminal. False if the screen could not start, or the source failed with no data.

@@ -97,6 +97,8 @@ class Annotate(Case):
         self.assertIn("neither addresses nor lines",
                       self.stacktop("annotate", "plain.folded", "work", status=1).stderr)
         self.stacktop("annotate", status=2)
+        self.assertIn("no function", self.stacktop("annotate", "-i", "a.data", status=2).stderr)
+        self.assertIn("leaf in app", self.stacktop("annotate", "leaf", "-i", "app.prof").stdout)
 
     def test_the_view_follows_calls_and_jumps_and_comes_back(self):
         self.make_recording("-g", "-O2")

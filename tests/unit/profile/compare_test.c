@@ -152,6 +152,19 @@ TEST(few_pairs_from_one_distribution_have_anything_marked)
     assert_in_range(alarms, 0, pairs / 20 - 1);
 }
 
+TEST(namesakes_show_the_module_of_the_costliest)
+{
+    const char *orders[] = {"ld.so!_start 1\napp!_start;app!main 90",
+                            "app!_start;app!main 90\nld.so!_start 1"};
+    for (size_t i = 0; i < COUNT_OF(orders); i++) {
+        struct pair pair = compare("app!_start;app!main 50", orders[i], false);
+        struct table table = comparison_table(pair.comparison).table;
+        assert_string_equal(test_table_row(table, "_start")->module, "app");
+        assert_int_equal(change_of(&pair, "_start")->total.after, 91);
+        release(&pair);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -162,6 +175,7 @@ int main(void)
         cmocka_unit_test(different_measures_are_refused),
         cmocka_unit_test(a_merged_tree_has_the_nodes_of_both_sides),
         cmocka_unit_test(few_pairs_from_one_distribution_have_anything_marked),
+        cmocka_unit_test(namesakes_show_the_module_of_the_costliest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

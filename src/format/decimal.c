@@ -1,4 +1,4 @@
-#include "format/weight.h"
+#include "format/decimal.h"
 
 enum {
     BILLION = 1000000000,

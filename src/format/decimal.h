@@ -1,6 +1,6 @@
 /* Weights as files state them, with fractions and in any unit, and their way to whole numbers. */
-#ifndef STACKTOP_FORMAT_WEIGHT_H
-#define STACKTOP_FORMAT_WEIGHT_H
+#ifndef STACKTOP_FORMAT_DECIMAL_H
+#define STACKTOP_FORMAT_DECIMAL_H
 
 #include "base/error.h"
 #include "base/span.h"
