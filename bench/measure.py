@@ -4,15 +4,19 @@ import contextlib
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import statistics
 import struct
 import subprocess
+import tempfile
 import termios
 import time
 
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+ROWS, COLUMNS = 40, 120
+ESCAPE = re.compile(rb"\x1b(\[[0-9;?]*|\()[A-Za-z]")
 
 
 def cpu_seconds(pid):
@@ -32,6 +36,13 @@ def seconds_of(command, **options):
     return time.monotonic() - started
 
 
+def peak_megabytes_of(command):
+    """The most memory that a command holds. Started from Python, it would count Python's too."""
+    with tempfile.NamedTemporaryFile("r", encoding="ascii") as kilobytes:
+        seconds_of(["time", "-f", "%M", "-o", kilobytes.name, *command])
+        return int(kilobytes.read()) / 1024
+
+
 @contextlib.contextmanager
 def running(command, **options):
     """Keeps a command, and whatever it starts, running for the length of a `with` block."""
@@ -44,11 +55,11 @@ def running(command, **options):
 
 
 class Terminal:
-    """A program on a 120x40 pseudo-terminal whose output we read as a terminal would."""
+    """A program on a pseudo-terminal whose output we read as a terminal would."""
 
     def __init__(self, command):
         self.master, slave = pty.openpty()
-        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
+        self.resize(ROWS)
         self.started = time.monotonic()
         self.process = subprocess.Popen(
             command, stdin=slave, stdout=slave, stderr=slave, start_new_session=True,
@@ -64,19 +75,45 @@ class Terminal:
         self.process.wait()
         os.close(self.master)
 
+    def resize(self, rows):
+        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, COLUMNS, 0, 0))
+
+    def read(self, seconds):
+        """What the program writes next, or nothing if it is silent for that long."""
+        ready = select.select([self.master], [], [], seconds)[0]
+        return os.read(self.master, 65536) if ready else b""
+
+    def press(self, keys):
+        os.write(self.master, keys.encode())
+
+    def repainted(self):
+        """The text of the whole screen, which a change of size makes the program send again."""
+        for rows in (ROWS + 1, ROWS):
+            self.resize(rows)
+            output = self.read(5)
+            while more := self.read(0.05):
+                output += more
+        return ESCAPE.sub(b" ", output).decode(errors="replace")
+
+    def settle(self):
+        """Reads until the program has all but stopped using the CPU."""
+        before = -1
+        while (now := cpu_seconds(self.process.pid)) - before > 0.005:
+            before = now
+            self.watch(0.5)
+
     def watch(self, seconds, until=None):
         """Reads for that long, or until some text appears. Returns the seconds since the start."""
         deadline, seen = time.monotonic() + seconds, b""
         while (left := deadline - time.monotonic()) > 0:
-            if select.select([self.master], [], [], left)[0]:
-                seen = seen[-100:] + os.read(self.master, 65536)
+            seen = seen[-100:] + self.read(left)
             if until and until.encode() in seen:
                 break
         return time.monotonic() - self.started
 
     def quit(self):
         """Presses q, and returns the exit status."""
-        os.write(self.master, b"q")
+        self.press("q")
         with contextlib.suppress(OSError):  # reading fails once the program has gone
             self.watch(60)
         return self.process.wait(60)

@@ -1,10 +1,12 @@
 /*
  * Measures the model alone on a made-up profile: loading, and what each kind of key costs.
  * Usage: scale [STACKS [SAMPLES [CAP_MIB]]]. Times are CPU times.
+ * With `-o FILE` first, it writes that profile as a recording instead.
  */
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "format/recording.h"
 #include "profile/analysis.h"
 #include "profile/timeline.h"
 #include "stream/emitter.h"
@@ -54,10 +56,9 @@ static stack_id define_stack(struct emitter *emitter, uint64_t number, uint64_t 
     return stack;
 }
 
-static void load(struct profile *profile, uint64_t stack_count, uint64_t sample_count)
+static void make_up(struct sink *sink, uint64_t stack_count, uint64_t sample_count)
 {
-    struct profile_feed *feed = profile_feed_new(profile);
-    struct emitter emitter = {.sink = profile_feed_sink(feed)};
+    struct emitter emitter = {.sink = sink};
     struct event_record event = {0, EVENT_CPU, EVENT_HAS_COUNTS, "cpu-clock", UNIT_NANOSECONDS};
     struct sample_record sample = {emit_event(&emitter, event), .weight = PERIOD, .count = 1};
     define_functions(&emitter);
@@ -75,9 +76,9 @@ static void load(struct profile *profile, uint64_t stack_count, uint64_t sample_
     }
     printf("%s stacks in %s nodes, %s samples\n", units_count(stack_count).text,
            units_count(emitter.stacks.nodes.count).text, units_count(sample_count).text);
+    emit_record(&emitter, &(struct record){RECORD_END, .end = {.time = sample.time}});
     free(stacks);
     emitter_free(&emitter);
-    profile_feed_free(feed);
 }
 
 static void show_table(struct analysis *analysis, const struct query *query, const char *what)
@@ -113,18 +114,12 @@ static void press_keys(struct profile *profile)
     timeline_free(&timeline);
 }
 
-int main(int argc, char **argv)
+static void time_queries(uint64_t stack_count, uint64_t sample_count, uint64_t cap)
 {
-    uint64_t numbers[] = {1000000, 10000000, 0};
-    for (int i = 1; i < argc; i++) {
-        if (i > (int)COUNT_OF(numbers) || !text_to_u64(argv[i], &numbers[i - 1]) ||
-            numbers[0] == 0) {
-            fprintf(stderr, "usage: %s [STACKS [SAMPLES [CAP_MIB]]]\n", argv[0]);
-            return 2;
-        }
-    }
-    struct profile *profile = profile_new(numbers[2] * MIB);
-    load(profile, numbers[0], numbers[1]);
+    struct profile *profile = profile_new(cap);
+    struct profile_feed *feed = profile_feed_new(profile);
+    make_up(profile_feed_sink(feed), stack_count, sample_count);
+    profile_feed_free(feed);
     lap("load, without parsing");
     press_keys(profile);
     struct rusage usage;
@@ -132,5 +127,34 @@ int main(int argc, char **argv)
     printf("the profile holds %s; the peak was %s\n", units_bytes(profile_bytes(profile)).text,
            units_bytes((uint64_t)usage.ru_maxrss * KIB).text);
     profile_free(profile);
+}
+
+static bool write_recording(const char *path, uint64_t stack_count, uint64_t sample_count)
+{
+    struct error error;
+    struct recording_writer *writer = recording_create(path, &error);
+    if (writer)
+        make_up(recording_sink(writer), stack_count, sample_count);
+    if (writer && recording_close(writer, &error))
+        return true;
+    fprintf(stderr, "scale: %s\n", error.text);
+    return false;
+}
+
+int main(int argc, char **argv)
+{
+    uint64_t numbers[] = {1000000, 10000000, 0};
+    const char *path = argc > 2 && text_equal(argv[1], "-o") ? argv[2] : NULL;
+    int first = path ? 3 : 1;
+    for (int i = 0; first + i < argc; i++) {
+        if (i >= (int)COUNT_OF(numbers) || !text_to_u64(argv[first + i], &numbers[i]) ||
+            numbers[0] == 0) {
+            fprintf(stderr, "usage: %s [-o FILE] [STACKS [SAMPLES [CAP_MIB]]]\n", argv[0]);
+            return 2;
+        }
+    }
+    if (path)
+        return write_recording(path, numbers[0], numbers[1]) ? 0 : 1;
+    time_queries(numbers[0], numbers[1], numbers[2] * MIB);
     return 0;
 }

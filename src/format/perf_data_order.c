@@ -15,6 +15,16 @@ static void deliver(struct record_order *order, struct cursor bytes)
         ingest_tidy(order->ingest);
 }
 
+/* Most of a DWARF file is unused room for stacks, which keeps its place but is not copied. */
+static void add_copy(struct buffer *copies, struct cursor bytes, struct cursor unused)
+{
+    size_t before = (size_t)(unused.at - bytes.at);
+    buffer_reserve(copies, bytes.left);
+    buffer_add(copies, bytes.at, before);
+    copies->size += unused.left;
+    buffer_add(copies, unused.at + unused.left, bytes.left - before - unused.left);
+}
+
 uint64_t record_order_add(struct record_order *order, struct cursor bytes)
 {
     uint64_t time = ingest_time_of(order->ingest, bytes);
@@ -25,7 +35,7 @@ uint64_t record_order_add(struct record_order *order, struct cursor bytes)
     struct buffer *copies = &order->copies[order->round % 2];
     VEC_PUSH(&order->waiting, (struct waiting_record){time, order->round, (uint32_t)copies->size,
                                                       (uint32_t)bytes.left});
-    buffer_add(copies, bytes.at, bytes.left);
+    add_copy(copies, bytes, ingest_unused_part(order->ingest, bytes));
     order->newest = MAX(order->newest, time);
     if (copies->size + order->waiting.count * sizeof *order->waiting.items > MOST_ROUND_BYTES)
         record_order_end_round(order);
@@ -57,10 +67,15 @@ void record_order_end_round(struct record_order *order)
     order->copies[++order->round % 2].size = 0;
 }
 
-void record_order_finish(struct record_order *order)
+void record_order_flush(struct record_order *order)
 {
     order->newest_before = UINT64_MAX;
     record_order_end_round(order);
+}
+
+void record_order_finish(struct record_order *order)
+{
+    record_order_flush(order);
     VEC_FREE(&order->waiting);
     buffer_free(&order->copies[0]);
     buffer_free(&order->copies[1]);

@@ -33,6 +33,9 @@ uint64_t record_order_add(struct record_order *order, struct cursor bytes);
 /* Takes the mark at the end of a round. */
 void record_order_end_round(struct record_order *order);
 
+/* Delivers every record that waits. Due before a new event, which could change how one is read. */
+void record_order_flush(struct record_order *order);
+
 /* Delivers every record that still waits, and releases the memory. */
 void record_order_finish(struct record_order *order);
 

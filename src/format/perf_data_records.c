@@ -85,6 +85,7 @@ static bool take_attr(struct reader *reader, struct cursor body)
     struct cursor attributes = cursor_slice(&body, size ? size : PERF_ATTR_SIZE_VER0);
     if (attributes.failed)
         return FAIL(&reader->damage, "an event's attributes are damaged");
+    record_order_flush(reader->order);
     return perf_events_add(reader->events, attributes, body, &reader->damage);
 }
 

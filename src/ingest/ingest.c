@@ -119,6 +119,19 @@ uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes)
     return perf_record_time(event ? &event->layout : &ingest->common_layout, bytes);
 }
 
+struct cursor ingest_unused_part(const struct ingest *ingest, struct cursor bytes)
+{
+    const struct ingest_event *event =
+        event_of(ingest, perf_record_id(&ingest->common_layout, bytes));
+    struct perf_record record;
+    if (!event || !(event->layout.sample_type & PERF_SAMPLE_STACK_USER) ||
+        !perf_record_decode(&event->layout, bytes, &record) || record.type != PERF_RECORD_SAMPLE ||
+        record.sample.user_stack_asked == 0)
+        return cursor_over(bytes.at + bytes.left, 0);
+    struct cursor stack = record.sample.user_stack;
+    return cursor_over(stack.at + stack.left, (size_t)record.sample.user_stack_asked - stack.left);
+}
+
 struct thread *ingest_find_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)
 {
     struct thread *thread = tasks_find(&ingest->tasks, pid, tid);

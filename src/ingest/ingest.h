@@ -89,6 +89,12 @@ void ingest_set_return_restorer(struct ingest *ingest, struct return_restorer *r
 /* The time of a whole record, header included, for merging rings in place. 0 if it has none. */
 uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes);
 
+/*
+ * The part of a whole record that is never read: the room in a sample that its stack did not fill.
+ * Without one, an empty cursor at the record's end.
+ */
+struct cursor ingest_unused_part(const struct ingest *ingest, struct cursor bytes);
+
 /* Takes one whole record. LOST becomes RECORD_LOST. False if it is malformed or of no event. */
 bool ingest_record(struct ingest *ingest, struct cursor bytes);
 
