@@ -58,7 +58,7 @@ static const struct option_spec options[] = {
      "run the sampler at this SCHED_FIFO priority"},
     {"memory", 0, "SIZE", SHOWING | COMMAND_TRACE, OPTIONS_SAMPLING,
      set_size, AT(memory_cap), CONFIG,
-     "past this, old detail coarsens (default 64M on the live screen, none for files)"},
+     "past this, old detail coarsens (default 96M on the live screen, none for files)"},
 
     {"function", 0, "NAME", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
      set_word, AT(capture.functions), 0,

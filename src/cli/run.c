@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 /* A run that is only recorded needs its profile for no more than the summary. */
-#define SUMMARY_MEMORY_CAP (16 * MIB)
+#define SUMMARY_MEMORY_CAP (32 * MIB)
 #define EXPORT_MEMORY_CAP GIB
 
 bool run_has_target(const struct settings *settings)

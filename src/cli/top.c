@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SCREEN_MEMORY_CAP (64 * MIB)
+#define SCREEN_MEMORY_CAP (96 * MIB)
 
 /* Anything with a dot or a slash was meant as a file, and opening it will say what is wrong. */
 static bool may_be_file(const char *word)

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "profile/compare.h"
 #include "profile/usage.h"
 #include "support/feeding.h"
 #include "support/profiles.h"
@@ -125,6 +126,10 @@ static void expect_exact_leaves_and_a_small_tree(uint32_t width)
                          ROUNDS / 10 / COUNT_OF(leaves) * MILLISECOND);
     assert_int_equal(total_of(&feeding, "churn"), ROUNDS / 10);
     assert_true(total_of(&feeding, MARKER_OTHER) > ROUNDS / 20);
+    struct comparison *comparison =
+        comparison_new(feeding.analysis, feeding.analysis, false, &(struct error){0});
+    assert_contains(comparison_totals(comparison)->caveat, "folded rare stacks");
+    comparison_free(comparison);
     feeding_end(&feeding);
 }
 
