@@ -140,7 +140,8 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     if (centre && !scene->comparison)
         pen_printf(&pen, ROLE_DIM, "  (%s self)", units_share(cost->self, cost->total).text);
     if (row->edge.calls > 0)
-        pen_printf(&pen, ROLE_DIM, "  %s calls", units_count(row->edge.calls).text);
+        pen_printf(&pen, ROLE_DIM, "  %s call%s", units_count(row->edge.calls).text,
+                   row->edge.calls == 1 ? "" : "s");
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)

@@ -152,8 +152,10 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
         pen_text(&pen, ROLE_KEY, scene_key(scene, ACTION_SLOWER).text);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_FASTER, "rate"}, 0);
     }
+    bool has_modes = scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT);
     for (size_t i = 0; i < MOST_HINTS && type->hints[i].label; i++)
-        draw_hint(layout, scene, &pen, type->hints[i], reserve);
+        if (type->hints[i].action != ACTION_MODE || has_modes)
+            draw_hint(layout, scene, &pen, type->hints[i], reserve);
     draw_hint(layout, scene, &pen, help, 0);
     draw_hint(layout, scene, &pen, quit, 0);
 }

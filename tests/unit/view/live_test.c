@@ -118,6 +118,7 @@ TEST(a_file_takes_no_requests_and_says_so)
         assert_shows(test, "needs a live target");
     }
     assert_int_equal(test->request_count, 0);
+    assert_hides(test, "o waits");
     test_screen_free(test);
 }
 
