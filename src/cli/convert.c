@@ -1,8 +1,28 @@
 #include "cli/convert.h"
 
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
+#include "profile/analysis.h"
+
+/* An empty export does not explain itself, as a report does. */
+static void warn_if_nothing_is_selected(const struct query *query, struct profile *profile)
+{
+    if (query->filter_count == 0 && query->range.from == 0 && query->range.to == 0)
+        return;
+    struct analysis *analysis = analysis_new(profile);
+    analysis_update(analysis, query);
+    const struct totals *totals = analysis_totals(analysis);
+    if (totals->weight == 0 && totals->unfiltered > 0)
+        command_say("no samples of %s pass the filters; `stacktop report` shows the names to use",
+                    totals->event.name);
+    else if (totals->weight == 0 && query->range.from > profile_duration(profile))
+        command_say("--time starts after the run, which lasts %s; give seconds from its start",
+                    units_time(profile_duration(profile)).text);
+    analysis_free(analysis);
+}
 
 int convert_files(struct settings *settings, const char *usual)
 {
@@ -12,6 +32,8 @@ int convert_files(struct settings *settings, const char *usual)
         return command_fail(&error);
     struct session *session = run_load(settings, settings->arguments, &error);
     bool written = session && outputs_write(settings, &plan, session_profile(session), &error);
+    if (written && !settings->quiet && !text_equal(usual, "text"))
+        warn_if_nothing_is_selected(&settings->request.query, session_profile(session));
     return run_close(session, written ? NULL : &error);
 }
 

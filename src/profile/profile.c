@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 
-/* Of facts, and of notices. Both are searched one by one. */
 enum {
-    MOST_REMARKS = 1024
+    MOST_REMARKS = 1024, /* of facts, and of notices; both are searched one by one */
+    LONGEST_LIST = 256,  /* in bytes, of the targets of merged runs */
 };
 
 void detail_init(struct detail *detail)
@@ -115,11 +115,22 @@ static char *bounded_copy(const char *text)
     return xstrndup(text ? text : "", LIMIT_NAME_BYTES);
 }
 
+/* Merged runs list all their targets and pids. Any other fact is that of the last run. */
+static char *merged_fact(const struct meta_record *known, const char *value)
+{
+    if (!value || !*known->value || !text_list_has(META_TARGET "," META_PIDS, known->key))
+        return bounded_copy(value);
+    if (text_equal(known->value, value) || text_list_has(known->value, value) ||
+        strlen(known->value) + strlen(value) >= LONGEST_LIST)
+        return xstrdup(known->value);
+    return xasprintf("%s,%s", known->value, value);
+}
+
 void model_set_meta(struct profile *profile, const struct meta_record *meta)
 {
     VEC_EACH (known, &profile->metas) {
         if (text_equal(known->key, meta->key ? meta->key : "")) {
-            char *value = bounded_copy(meta->value);
+            char *value = merged_fact(known, meta->value);
             free((char *)known->value);
             known->value = value;
             return;

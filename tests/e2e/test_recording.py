@@ -75,6 +75,20 @@ class Version1(RecordingCase):
         single = self.folded(VERSION_1).stacks
         self.assertEqual(self.folded(VERSION_1, VERSION_1).stacks, single + single)
 
+    def test_merged_runs_name_each_target_once(self):
+        need_sampling()
+        for program in ("true", "echo"):
+            self.stacktop("record", "-o", f"{program}.prof", program)
+        report = self.stacktop("report", "true.prof", "echo.prof", "true.prof").stdout
+        self.assertRegex(report, r"Target: +true,echo, pid \d+,\d+\n")
+
+    def test_a_selection_that_leaves_nothing_gets_a_warning(self):
+        def errors(*selection):
+            return self.stacktop("export", VERSION_1, *selection).stderr
+        self.assertIn("pass the filters", errors("--focus", "no_such_function"))
+        self.assertIn("after the run", errors("--time", "5000,"))
+        self.assertNotRegex(errors("--focus", "main", "--time", "0.1,"), "filters|after the run")
+
     def test_an_exported_recording_is_private_and_keeps_the_selection(self):
         self.stacktop("export", VERSION_1, "--time", "0.1,0.2", "-o", "part.prof")
         self.assertEqual((self.dir / "part.prof").stat().st_mode & 0o777, 0o600)
