@@ -5,12 +5,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,13 +52,29 @@ static int locate(int root, const char *path)
     return located;
 }
 
+/* These files pass for regular ones, but opening or reading some acts on the kernel or a device. */
+static bool is_kernel_interface(int descriptor)
+{
+    static const uint32_t types[] = {
+        PROC_SUPER_MAGIC, SYSFS_MAGIC,        DEBUGFS_MAGIC,       TRACEFS_MAGIC,  SECURITYFS_MAGIC,
+        SELINUX_MAGIC,    CGROUP_SUPER_MAGIC, CGROUP2_SUPER_MAGIC, EFIVARFS_MAGIC, BPF_FS_MAGIC};
+    struct statfs system = {0};
+    fstatfs(descriptor, &system);
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if ((uint32_t)system.f_type == types[i])
+            return true;
+    }
+    return false;
+}
+
 static bool is_regular(int descriptor)
 {
     struct stat status;
     if (fstat(descriptor, &status) != 0)
         return false;
+    bool regular = S_ISREG(status.st_mode) && !is_kernel_interface(descriptor);
     errno = EINVAL;
-    return S_ISREG(status.st_mode);
+    return regular;
 }
 
 int file_open_regular(int root, const char *path)

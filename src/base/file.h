@@ -14,8 +14,8 @@ enum {
 /*
  * Opens for reading a path that a target or a profile names. Unless `root` is FILE_OWN_ROOT, the
  * path and its symbolic links stay inside that directory. Anything but a regular file is refused
- * (EINVAL) without being opened, so a FIFO cannot block and a device is not touched.
- * Returns a descriptor or -1.
+ * (EINVAL) without being opened, so a FIFO cannot block and a device is not touched. The files of
+ * /proc, /sys and their like do not count as regular. Returns a descriptor or -1.
  */
 int file_open_regular(int root, const char *path);
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum {
@@ -79,7 +80,7 @@ enum kallsyms_result kallsyms_read(struct kallsyms *kernel, int descriptor)
 
 enum kallsyms_result kallsyms_read_running(struct kallsyms *kernel)
 {
-    return kallsyms_read(kernel, file_open_regular(FILE_OWN_ROOT, "/proc/kallsyms"));
+    return kallsyms_read(kernel, open("/proc/kallsyms", O_RDONLY | O_CLOEXEC));
 }
 
 const char *kallsyms_explain(enum kallsyms_result result)

@@ -58,7 +58,6 @@ bool source_file_read(struct source_file *file, const char *path,
     file->path = remapped(path, search);
     int descriptor = open_source(file->path, search);
     struct stat status;
-    /* Files of /proc claim no size, and reading some of them blocks or has effects. */
     bool found = descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_size > 0 &&
                  file_read_rest(descriptor, &file->contents, MOST_SOURCE_BYTES);
     file_close(&descriptor);

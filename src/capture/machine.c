@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 enum {
@@ -78,6 +79,17 @@ bool machine_allows_kernel(const struct machine *machine)
 bool machine_allows_all_cpus(const struct machine *machine)
 {
     return machine->privileged || machine->paranoid <= 0;
+}
+
+bool machine_predates(unsigned long major, unsigned long minor)
+{
+    struct utsname system;
+    if (uname(&system) != 0)
+        return false;
+    char *rest;
+    unsigned long own_major = strtoul(system.release, &rest, 10);
+    return own_major < major ||
+           (own_major == major && *rest == '.' && strtoul(rest + 1, NULL, 10) < minor);
 }
 
 void machine_online_cpus(struct cpu_list *cpus)

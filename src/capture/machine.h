@@ -31,6 +31,9 @@ struct machine machine_inspect(void);
 bool machine_allows_kernel(const struct machine *machine);
 bool machine_allows_all_cpus(const struct machine *machine);
 
+/* Whether the kernel says that it is older than this release. */
+bool machine_predates(unsigned long major, unsigned long minor);
+
 /* Fills an empty list with the online CPUs. */
 void machine_online_cpus(struct cpu_list *cpus);
 

@@ -22,7 +22,9 @@ static int open_once(struct perf_event_attr *attr, struct perf_place place, int 
 
 bool perf_drop_newest_option(struct perf_event_attr *attr)
 {
-    if (attr->read_format & PERF_READ_LOST) /* Linux 6.0 */
+    if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) /* Linux 6.12 */
+        attr->sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
+    else if (attr->read_format & PERF_READ_LOST) /* 6.0 */
         attr->read_format &= ~(uint64_t)PERF_READ_LOST;
     else if (attr->build_id) /* 5.12 */
         attr->build_id = 0;
@@ -112,7 +114,7 @@ static bool explain_total_refusal(const struct machine *machine, int number, str
 {
     if (number == EACCES && machine->paranoid > 2 && !machine->privileged)
         return needs_privileges(machine, "all profiling", 2, error);
-    if (machine->under_seccomp)
+    if (machine->under_seccomp && (number == EPERM || number == EACCES || number == ENOSYS))
         return FAIL(error, "a seccomp filter forbids perf_event_open, as most containers do; "
                            "profile from the host, or start the container with --cap-add PERFMON "
                            "or --security-opt seccomp=unconfined");

@@ -21,8 +21,9 @@ struct perf_place {
 
 /*
  * Opens an event, in the group of the descriptor `leader` unless that is -1. What an older kernel
- * does not know and we can do without (PERF_FORMAT_LOST, build ids in MMAP2, BPF, symbol and text
- * records) is cleared from `attr` bit by bit. Returns a descriptor, or -1 with errno set.
+ * does not know and we can do without (reads in inherited samples, PERF_FORMAT_LOST, build ids in
+ * MMAP2, BPF, symbol and text records) is cleared from `attr` bit by bit. Returns a descriptor, or
+ * -1 with errno set.
  */
 int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader);
 

@@ -168,6 +168,9 @@ static bool open_events(struct wait_watch *watch, struct error *error)
     if (attachment->target->has_cpu_filter)
         return FAIL(error, "waits cannot be followed on some CPUs only, as threads wake on others; "
                            "drop -C");
+    if (machine_predates(4, 17))
+        return FAIL(error, "this kernel is too old to tell a preempted thread from a waiting one; "
+                           "use Linux 4.18 or later, or --mode cpu");
     bool may_sample = machine_allows_kernel(&attachment->machine);
     if (may_sample)
         learn_kernel_functions(watch);

@@ -39,9 +39,10 @@ const struct format *format_detect(struct input *input, struct error *error)
 bool format_read(const struct format *format, struct input *input,
                  const struct read_options *options, struct sink *sink, struct error *error)
 {
-    /* A recording spells out each record, so its own limit on unpacking bounds the profile. */
     struct growth_meter meter = growth_meter_of(input, sink);
-    struct emitter emitter = {.sink = format == &recording_format ? sink : &meter.sink};
+    /* A recording's samples can pack very well, and have its own limit on unpacking. */
+    meter.counts_only_stacks = format == &recording_format;
+    struct emitter emitter = {.sink = &meter.sink};
     bool done = format->read(input, options, &emitter, error);
     emit_meta(&emitter, META_FORMAT, "%s", format->description);
     emitter_flush(&emitter);

@@ -54,7 +54,10 @@ static size_t measure(struct growth_meter *meter, const struct record *record)
 static bool put(struct sink *sink, const struct record *record)
 {
     struct growth_meter *meter = CONTAINER_OF(sink, struct growth_meter, sink);
-    meter->bytes += measure(meter, record);
+    size_t bytes = measure(meter, record);
+    if (!meter->counts_only_stacks || record->kind == RECORD_STACK ||
+        record->kind == RECORD_LOCATION)
+        meter->bytes += bytes;
     if (input_check_growth(meter->input, meter->bytes, &meter->refusal))
         return sink_put(meter->next, record);
     meter->has_refused = true;

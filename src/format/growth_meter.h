@@ -13,8 +13,9 @@ struct growth_meter {
     struct sink sink; /* for the reader */
     struct sink *next;
     const struct input *input;
-    VEC(uint8_t) depths; /* the frames of each location */
-    uint64_t bytes;      /* about what the records so far take in a profile */
+    bool counts_only_stacks; /* and their locations */
+    VEC(uint8_t) depths;     /* the frames of each location */
+    uint64_t bytes;          /* about what the records so far take in a profile */
     bool has_refused;
     struct error refusal;
 };

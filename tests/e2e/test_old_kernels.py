@@ -65,6 +65,6 @@ class OldKernels(TargetCase):
         self.assert_named(self.record("-p", target.pid, "--duration", "0.3", env=linux(418)))
 
     def test_what_is_too_old_is_refused(self):
-        for release, options in [(400, [])]:
+        for release, options in [(400, []), (416, ["--mode", "offcpu"])]:
             done = self.stacktop("record", *options, "--", "true", env=linux(release), status=1)
             self.assertRegex(done.stderr, "too old.*; .*Linux 4.18")

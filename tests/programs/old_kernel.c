@@ -45,6 +45,8 @@ static bool is_known(const struct perf_event_attr *attr)
 {
     unsigned long long flags;
     memcpy(&flags, &attr->read_format + 1, sizeof flags);
+    if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ) && release() < 612)
+        return false;
     return !(flags >> first_unknown(flag_bits)) &&
            !(attr->sample_type >> first_unknown(sample_bits)) &&
            !(attr->read_format >> first_unknown(read_bits));

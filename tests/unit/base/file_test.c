@@ -54,7 +54,7 @@ TEST(links_and_dots_do_not_lead_out_of_the_root)
     remove_root(path, root, "link");
 }
 
-TEST(fifos_and_devices_are_refused)
+TEST(fifos_devices_and_the_kernels_files_are_refused)
 {
     int root;
     char *path = make_root(&root);
@@ -62,6 +62,8 @@ TEST(fifos_and_devices_are_refused)
     assert_int_equal(file_open_regular(root, "fifo"), -1);
     assert_int_equal(errno, EINVAL);
     assert_int_equal(file_open_regular(FILE_OWN_ROOT, "/dev/null"), -1);
+    assert_int_equal(file_open_regular(FILE_OWN_ROOT, "/proc/self/status"), -1);
+    assert_int_equal(file_open_regular(FILE_OWN_ROOT, "/sys/devices/system/cpu/online"), -1);
     remove_root(path, root, "fifo");
 }
 
@@ -70,7 +72,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_regular_file_opens_by_its_path_inside_the_root),
         cmocka_unit_test(links_and_dots_do_not_lead_out_of_the_root),
-        cmocka_unit_test(fifos_and_devices_are_refused),
+        cmocka_unit_test(fifos_devices_and_the_kernels_files_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -207,6 +207,27 @@ TEST(a_failed_write_refuses_further_records_and_names_the_cause)
     fclose(out);
 }
 
+TEST(a_small_recording_of_a_huge_tree_is_refused)
+{
+    struct sample_file file = {0};
+    FILE *out = open_memstream(&file.bytes, &file.size);
+    struct recording_writer *writer = recording_create_on(out);
+    struct emitter emitter = {.sink = recording_sink(writer)};
+    struct frame frames[LIMIT_INLINE_DEPTH] = {0};
+    location_id location =
+        emit_named(&emitter, 0, 0, (struct frame_list){frames, COUNT_OF(frames)});
+    for (stack_id stack = 0; stack < LIMIT_STACK_DEPTH;)
+        stack = emit_stack(&emitter, stack, location);
+    emitter_free(&emitter);
+    assert_true(recording_close(writer, &(struct error){0}));
+    fclose(out);
+
+    struct reading reading = read_bytes(file.bytes, file.size);
+    assert_false(reading.succeeded);
+    assert_contains(reading.error.text, "grows past the limit");
+    free(file.bytes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -217,6 +238,7 @@ int main(void)
         cmocka_unit_test(bytes_after_the_end_are_pointed_out),
         cmocka_unit_test(a_later_minor_version_is_read_and_a_later_major_one_refused),
         cmocka_unit_test(a_failed_write_refuses_further_records_and_names_the_cause),
+        cmocka_unit_test(a_small_recording_of_a_huge_tree_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
