@@ -3,7 +3,6 @@
 #define STACKTOP_BINARY_ANSWERS_H
 
 #include "base/attributes.h"
-#include "base/cancel.h"
 #include "binary/symbolizer.h"
 
 struct answers {

@@ -28,6 +28,7 @@ void code_file_free(struct code_file *file)
     symbol_table_free(&file->symbols);
     symbol_table_free(&file->debug_symbols);
     VEC_FREE(&file->functions);
+    namesakes_free(&file->namesakes);
     intern_free(&file->names);
     buffer_free(&file->scratch);
     free(file->path);
@@ -128,6 +129,8 @@ static const char *symbol_name(struct code_file *file, uint64_t address)
         return NULL;
     file->scratch.size = 0;
     symbol_table_add_name(table, symbol, &file->scratch);
+    if (file->dwarf)
+        namesakes_add_label(&file->namesakes, table, symbol, file->dwarf, &file->scratch);
     return intern_string(&file->names, buffer_text(&file->scratch));
 }
 
@@ -202,6 +205,7 @@ size_t code_file_bytes(const struct code_file *file)
 {
     return sizeof *file + symbol_table_bytes(&file->symbols) +
            symbol_table_bytes(&file->debug_symbols) + intern_bytes(&file->names) +
+           map_bytes(&file->namesakes.stems) +
            file->functions.capacity * sizeof(struct cfi_function) +
            (file->dwarf ? debug_info_bytes(file->dwarf) : 0);
 }

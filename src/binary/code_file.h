@@ -6,6 +6,7 @@
 #include "binary/cfi_functions.h"
 #include "binary/debug_info.h"
 #include "binary/module_file.h"
+#include "binary/namesakes.h"
 #include "binary/symbol_table.h"
 
 /* As stored in the file, DWARF entries that load in a few tenths of a second. */
@@ -27,6 +28,7 @@ struct code_file {
     struct symbol_table symbols;
     struct symbol_table debug_symbols;
     cfi_function_list functions;
+    struct namesakes namesakes;
     struct intern names;
     struct buffer scratch;
     struct frame frames[LIMIT_INLINE_DEPTH];

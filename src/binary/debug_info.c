@@ -2,6 +2,7 @@
 
 #include "base/cancel.h"
 #include "base/intern.h"
+#include "base/text.h"
 #include "binary/dwarf_name.h"
 #include "binary/split_unit.h"
 #include "binary/unit_scopes.h"
@@ -148,15 +149,22 @@ static void name_frame(struct debug_info *info, const struct unit *unit, Dwarf_D
     frame->copy = entry_mangled_name(entry) ? 0 : unit_scopes_copy_of(&unit->index, &declaration);
 }
 
-static struct source_frame call_site(struct debug_info *info, struct unit *unit, Dwarf_Die *call)
+/* The file that an attribute of the entry gives by its number, or NULL. */
+static const char *file_of(struct debug_info *info, struct unit *unit, Dwarf_Die *entry,
+                           unsigned attribute)
 {
-    struct source_frame site = {.line = (uint32_t)entry_number(call, DW_AT_call_line, 0)};
     Dwarf_Files *files;
     size_t count;
-    uint64_t file = entry_number(call, DW_AT_call_file, UINT64_MAX);
-    if (dwarf_getsrcfiles(&unit->root, &files, &count) == 0 && file < count)
-        site.file = whole_path(info, unit, dwarf_filesrc(files, file, NULL, NULL));
-    return site;
+    uint64_t file = entry_number(entry, attribute, UINT64_MAX);
+    if (dwarf_getsrcfiles(&unit->root, &files, &count) != 0 || file >= count)
+        return NULL;
+    return whole_path(info, unit, dwarf_filesrc(files, file, NULL, NULL));
+}
+
+static struct source_frame call_site(struct debug_info *info, struct unit *unit, Dwarf_Die *call)
+{
+    return (struct source_frame){.file = file_of(info, unit, call, DW_AT_call_file),
+                                 .line = (uint32_t)entry_number(call, DW_AT_call_line, 0)};
 }
 
 static struct source_frame line_at(struct debug_info *info, struct unit *unit, uint64_t address)
@@ -196,14 +204,19 @@ static void reverse(struct source_frame *frames, size_t count)
     }
 }
 
+static struct unit *unit_at(struct debug_info *info, uint64_t address)
+{
+    uint32_t id = range_tree_find(&info->unit_ranges, address);
+    return id != 0 ? &info->units.items[id - 1] : NULL;
+}
+
 size_t debug_info_describe(struct debug_info *info, uint64_t address,
                            const struct debug_search *search,
                            struct source_frame frames[static LIMIT_INLINE_DEPTH])
 {
-    uint32_t unit_id = range_tree_find(&info->unit_ranges, address);
-    if (unit_id == 0)
+    struct unit *unit = unit_at(info, address);
+    if (!unit)
         return 0;
-    struct unit *unit = &info->units.items[unit_id - 1];
     if (!unit->is_indexed)
         index_unit(info, unit, search);
     size_t count = 1;
@@ -220,6 +233,31 @@ size_t debug_info_describe(struct debug_info *info, uint64_t address,
     }
     reverse(frames, count);
     return frames[0].name || frames[0].file || count > 1 ? count : 0;
+}
+
+const char *debug_info_unit_name(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+    return unit ? entry_text(&unit->root, DW_AT_name) : NULL;
+}
+
+const char *debug_info_home(struct debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+    uint32_t scope = unit ? range_tree_find(&unit->index.tree, address) : 0;
+    while (scope != 0 && unit->index.scopes.items[scope - 1].caller != 0)
+        scope = unit->index.scopes.items[scope - 1].caller;
+    Dwarf_Die function;
+    if (scope == 0 || !entry_of(info, unit, scope, &function))
+        return NULL;
+    Dwarf_Die declaration = entry_declaration(function);
+    const char *compiled = debug_info_unit_name(info, address);
+    /* Each unit numbers its files in its own way. */
+    const char *written =
+        declaration.cu == unit->root.cu ? file_of(info, unit, &declaration, DW_AT_decl_file) : NULL;
+    return compiled && written && text_equal(text_base_name(compiled), text_base_name(written))
+               ? text_base_name(written)
+               : NULL;
 }
 
 bool debug_info_missed_split_unit(const struct debug_info *info)

@@ -28,6 +28,15 @@ size_t debug_info_describe(struct debug_info *info, uint64_t address,
                            const struct debug_search *search,
                            struct source_frame frames[static LIMIT_INLINE_DEPTH]);
 
+/* The source file that was compiled into the unit at an address, or NULL. It indexes nothing. */
+const char *debug_info_unit_name(struct debug_info *info, uint64_t address);
+
+/*
+ * The base name of that file, if the function at the address is written there and not in a header.
+ * Otherwise NULL, as also before any address of the unit has been described.
+ */
+const char *debug_info_home(struct debug_info *info, uint64_t address);
+
 /* Whether an address that was described needed a .dwo file which is missing or stale. */
 bool debug_info_missed_split_unit(const struct debug_info *info);
 

@@ -87,8 +87,7 @@ static void read_sections(struct elf_file *file)
                                                        .flags = header.sh_flags,
                                                        .address = header.sh_addr,
                                                        .offset = header.sh_offset,
-                                                       .size = header.sh_size,
-                                                       .entry_size = header.sh_entsize});
+                                                       .size = header.sh_size});
         if (header.sh_type == SHT_NOTE && notes++ < MOST_NOTES)
             look_for_build_id(file, header.sh_offset, header.sh_size);
     }

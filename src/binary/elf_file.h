@@ -29,7 +29,6 @@ struct elf_section {
     uint64_t address;
     uint64_t offset;
     uint64_t size;
-    uint64_t entry_size;
 };
 
 /* Read-only for its users. */

@@ -1,6 +1,7 @@
 #include "binary/short_name.h"
 
 #include "base/text.h"
+#include "binary/namesakes.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -206,10 +207,12 @@ bool short_name_matches(const char *pattern, const char *name)
 {
     if (fits(pattern, name))
         return true;
+    char *bare = xstrndup(name, namesakes_bare_length(name));
     struct buffer path = {0};
-    short_name_add(&path, name, NAME_DETAIL_PATH);
+    short_name_add(&path, bare, NAME_DETAIL_PATH);
     char *text = buffer_text(&path);
-    bool matches = fits(pattern, text);
+    bool matches = fits(pattern, bare) || fits(pattern, text);
+    free(bare);
     remove_all(text, "<>");
     remove_all(text, "(anon)::");
     matches = matches || fits(pattern, text);

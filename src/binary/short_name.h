@@ -18,7 +18,7 @@ enum name_detail {
 /* Appends `name` with that much detail. Names of other languages, and markers, stay whole. */
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail);
 
-/* Whether a name or shell wildcard fits `name`: whole, or without parameters and arguments. */
+/* Whether a name or shell wildcard fits `name`: whole, or without parameters, arguments or file. */
 bool short_name_matches(const char *pattern, const char *name);
 
 /* A set of names, each shown as briefly as keeps it apart from the others. Starts zeroed. */

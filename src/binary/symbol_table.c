@@ -107,9 +107,9 @@ const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t 
     size_t end = VEC_BISECT(&table->symbols, address, address);
     for (unsigned step = 0; end > 0 && step < MOST_NESTED_SYMBOLS; step++) {
         uint64_t start = table->symbols.items[end - 1].address;
+        /* Of aliases, the first is the public one. */
         if (--end > 0 && table->symbols.items[end - 1].address == start)
-            end = start > 0 ? VEC_BISECT(&table->symbols, address, start - 1)
-                            : 0; /* the first of its aliases */
+            end = start > 0 ? VEC_BISECT(&table->symbols, address, start - 1) : 0;
         if (address - start < table->symbols.items[end].size)
             return &table->symbols.items[end];
     }

@@ -1,5 +1,6 @@
 #include "binary/symbolizer.h"
 
+#include "base/cancel.h"
 #include "base/text.h"
 #include "binary/fetch_queue.h"
 #include "binary/jit_hint.h"

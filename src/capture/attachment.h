@@ -67,8 +67,10 @@ void attachment_list_threads(struct attachment *attachment, struct thread_list *
 /* Call it after a drain, a few times a second: reports what was missed, and tidies the ingest. */
 void attachment_maintain(struct attachment *attachment);
 
-/* Adds and removes a watcher; never from inside a watcher or handler. */
+/* Adds a watcher; never from inside a watcher or handler. */
 void attachment_watch(struct attachment *attachment, struct record_watcher *watcher);
+
+/* Removes one, likewise. */
 void attachment_unwatch(struct attachment *attachment, const struct record_watcher *watcher);
 
 /* Releases everything. Close the event sets first. */

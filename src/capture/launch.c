@@ -31,23 +31,33 @@ static int check_program(const char *path)
     return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
 }
 
-static int check_command(const char *name)
+char *launch_find_program(const char *name)
 {
     if (strchr(name, '/'))
-        return check_program(name);
+        return check_program(name) == 0 ? xstrdup(name) : NULL;
     const char *folders = getenv("PATH");
     if (!folders)
         folders = "/bin:/usr/bin";
     for (;; folders++) {
         int length = (int)strcspn(folders, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", length, folders, length > 0 ? "/" : "", name);
+        char *path = xasprintf("%.*s%s%s", length, folders, length > 0 ? "/" : "", name);
         if (check_program(path) == 0)
-            return 0;
+            return path;
+        free(path);
         folders += length;
         if (*folders == '\0')
-            return ENOENT;
+            return NULL;
     }
+}
+
+static int check_command(const char *name)
+{
+    if (strchr(name, '/'))
+        return check_program(name);
+    char *path = launch_find_program(name);
+    int refusal = path ? 0 : ENOENT;
+    free(path);
+    return refusal;
 }
 
 static bool explain(const char *name, int number, struct error *error)

@@ -19,6 +19,9 @@ struct launch {
     bool ended_by_us;
 };
 
+/* The executable file that a command of this name would run, or NULL. Free it. */
+char *launch_find_program(const char *name);
+
 /*
  * Forks `spec->command`, or fails with ERROR_NOT_FOUND. It gets default signal handling and our
  * present limits, and does not depend on us once released. With `spec->command_output` it gets a

@@ -305,10 +305,8 @@ void sampling_close(struct sampling *sampling)
 {
     event_set_close(sampling->paced);
     event_set_close(sampling->fixed);
-    for (size_t i = 0; sampling->events && i < sampling->specs.count; i++) {
-        if (sampling->events[i].handler)
-            tracepoint_handler_free(sampling->events[i].handler);
-    }
+    for (size_t i = 0; sampling->events && i < sampling->specs.count; i++)
+        tracepoint_handler_free(sampling->events[i].handler);
     free(sampling->events);
     event_list_free(&sampling->specs);
     *sampling = (struct sampling){0};

@@ -88,12 +88,28 @@ void target_images_add_all(struct target_images *images, struct target *target)
     VEC_FREE(&processes.ids);
 }
 
+bool target_image_is_file(const struct target_image *image, const char *path)
+{
+    struct stat named;
+    struct stat held;
+    return stat(path, &named) == 0 && fstat(image->file->descriptor, &held) == 0 &&
+           named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+bool target_images_have_file(const struct target_images *images, const char *path)
+{
+    VEC_EACH (image, &images->each)
+        if (target_image_is_file(*image, path))
+            return true;
+    return false;
+}
+
 bool target_images_add_file(struct target_images *images, const char *path)
 {
     struct target_image *image = add_image(images, path, elf_file_open(FILE_OWN_ROOT, path));
     struct stat about;
     if (image && fstat(image->file->descriptor, &about) == 0) {
-        image->device = about.st_dev;
+        image->device = mapping_device(about.st_dev);
         image->inode = about.st_ino;
     }
     return image != NULL;

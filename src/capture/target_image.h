@@ -30,6 +30,12 @@ void target_images_add_process(struct target_images *images, pid_t pid);
 /* Adds what all the processes of the target have mapped. */
 void target_images_add_all(struct target_images *images, struct target *target);
 
+/* Whether an image is the file at `path`. */
+bool target_image_is_file(const struct target_image *image, const char *path);
+
+/* Whether any of them is. */
+bool target_images_have_file(const struct target_images *images, const char *path);
+
 /* Adds a file that the target may map later. False if it is no ELF file that can be read. */
 bool target_images_add_file(struct target_images *images, const char *path);
 

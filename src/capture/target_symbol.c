@@ -3,10 +3,10 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "binary/cfi_functions.h"
+#include "binary/namesakes.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <sys/stat.h>
 
 struct image_query image_query_parse(const char *text)
 {
@@ -21,18 +21,10 @@ struct image_query image_query_parse(const char *text)
     return query;
 }
 
-static bool is_same_file(const struct target_image *image, const char *path)
-{
-    struct stat named;
-    struct stat held;
-    return stat(path, &named) == 0 && fstat(image->file->descriptor, &held) == 0 &&
-           named.st_dev == held.st_dev && named.st_ino == held.st_ino;
-}
-
 static bool is_called(const struct target_image *image, const char *module)
 {
     if (strchr(module, '/'))
-        return text_equal(image->path, module) || is_same_file(image, module);
+        return text_equal(image->path, module) || target_image_is_file(image, module);
     const char *base = text_base_name(image->path);
     if (fnmatch(module, base, 0) == 0)
         return true;
@@ -97,7 +89,10 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
         return;
     }
     symbol_matches matches = {0};
-    symbol_table_find(target_image_symbols(image), name, kinds, &matches);
+    /* Only debug info tells namesakes apart, so the screen's name for one stands for them all. */
+    char *bare = xstrndup(name, namesakes_bare_length(name));
+    symbol_table_find(target_image_symbols(image), bare, kinds, &matches);
+    free(bare);
     VEC_EACH (match, &matches)
         VEC_PUSH(found, (struct image_symbol){image, **match});
     VEC_FREE(&matches);

@@ -118,8 +118,10 @@ bool tracefs_open(struct tracefs *tracefs, struct error *error)
         return FAIL(error, "tracefs is not mounted and cannot be; this needs CAP_SYS_ADMIN and a "
                            "kernel with CONFIG_FTRACE");
     if (root < 0)
-        return FAIL(error, "tracepoints and probes need root, or CAP_PERFMON and access to " //
-                    MOUNT_POINT "; run with sudo");
+        return FAIL(
+            error,
+            "tracepoints and probes need root, or CAP_PERFMON and access to %s; run with sudo",
+            MOUNT_POINT);
     tracefs->root = root;
     tracefs->is_open = true;
     remove_stale_probes(tracefs, PROBE_USER);

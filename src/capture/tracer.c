@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "capture/function_lookup.h"
 #include "capture/probe_safety.h"
 #include "capture/syscall_probe.h"
 
@@ -27,13 +28,6 @@ struct tracer {
     bool told_of_loss;
 };
 
-/* The functions that some texts match. */
-struct probe_batch {
-    struct target_images images;
-    image_symbols functions;
-    VEC(const char *) requests; /* of each function */
-};
-
 static uint64_t calls_per_second(const struct tracer *tracer)
 {
     return tracer->config->probe_limit ? tracer->config->probe_limit : DEFAULT_CALLS_PER_SECOND;
@@ -56,14 +50,11 @@ static void see_record(struct record_watcher *watcher, const struct perf_record 
     struct tracer *tracer = CONTAINER_OF(watcher, struct tracer, watcher);
     if (record->type == PERF_RECORD_EXIT) {
         forget_thread(tracer, record->tid, false);
-    } else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
+    } else if (perf_record_is_exec(record)) {
         forget_thread(tracer, record->tid, true);
     } else if (record->type == PERF_RECORD_LOST) {
         /* An exit after the gap may belong to another call than the entry before it. */
-        VEC_EACH (thread, &tracer->log.open.threads) {
-            open_calls_clear(thread);
-            thread->system_call_time = 0;
-        }
+        open_calls_distrust(&tracer->log.open, true);
     }
 }
 
@@ -186,70 +177,59 @@ static bool follow_choice(struct tracer *tracer, struct image_symbol *function)
     return is_known;
 }
 
-static bool probe_functions(struct tracer *tracer, struct probe_batch *batch, struct error *error)
+static void warn_of_wrapper(struct tracer *tracer, const struct function_lookup *lookup,
+                            size_t index)
+{
+    emit_notice(tracer->log.emitter, NOTICE_WARNING, "wrapper",
+                "%s is probed in %s, and may be missed in the programs that %s runs; %s",
+                lookup->requests.items[index],
+                text_base_name(lookup->functions.items[index].image->path), lookup->wrapper,
+                function_lookup_cure(lookup));
+}
+
+static bool probe_functions(struct tracer *tracer, struct function_lookup *lookup,
+                            struct error *error)
 {
     struct probe_plan plan = {.attachment = tracer->attachment,
                               .log = &tracer->log,
-                              .tracefs = may_define_uprobes(tracer) ? &tracer->tracefs : NULL,
-                              .sharers = tracer->probes.count + batch->functions.count};
+                              .tracefs = lookup->reaches_later ? &tracer->tracefs : NULL,
+                              .sharers = tracer->probes.count + lookup->functions.count};
     if (plan.sharers > MOST_PROBES)
         return FAIL(error, "%zu functions match, and %d can be probed; use a narrower pattern",
                     plan.sharers, MOST_PROBES);
     struct stack_habits habits = {0};
     if (plan.tracefs)
-        habits = stack_habits_of(&batch->images);
-    for (size_t i = 0; i < batch->functions.count; i++) {
-        struct image_symbol *function = &batch->functions.items[i];
+        habits = stack_habits_of(&lookup->images);
+    for (size_t i = 0; i < lookup->functions.count; i++) {
+        struct image_symbol *function = &lookup->functions.items[i];
         if (function->symbol.kind == SYMBOL_INDIRECT && !follow_choice(tracer, function))
             continue;
+        if (function_lookup_is_doubtful(lookup, i))
+            warn_of_wrapper(tracer, lookup, i);
+        /* A wrapper shares its libraries with programs of which nothing is known. */
+        habits.is_incomplete |= lookup->wrapper && !function->image->is_program;
         plan.function = function;
-        plan.request = batch->requests.items[i];
+        plan.request = lookup->requests.items[i];
         if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, &habits, error))
             return false;
     }
     return true;
 }
 
-/* Behind a wrapper such as env or taskset, the program that is meant is among the arguments. */
-static bool add_wrapped_programs(struct tracer *tracer, struct target_images *images)
-{
-    size_t before = images->each.count;
-    if (tracer->attachment->target->kind != TARGET_COMMAND || !may_define_uprobes(tracer))
-        return false;
-    for (char *const *word = tracer->config->target.command + 1; *word; word++)
-        if (access(*word, X_OK) == 0 && target_images_add_file(images, *word))
-            VEC_LAST(&images->each)->is_program = true;
-    return images->each.count > before;
-}
-
-static bool find_functions(struct tracer *tracer, struct probe_batch *batch, const char *text,
-                           struct error *error)
-{
-    struct image_query query = image_query_parse(text);
-    if (batch->images.each.count == 0)
-        target_images_add_all(&batch->images, tracer->attachment->target);
-    unsigned kinds = text_ends_with(text, "@plt") ? SYMBOL_PLT : SYMBOL_FUNCTION | SYMBOL_INDIRECT;
-    if (!target_images_find(&batch->images, &query, kinds, &batch->functions, error) &&
-        !(add_wrapped_programs(tracer, &batch->images) &&
-          target_images_find(&batch->images, &query, kinds, &batch->functions, error)))
-        return false;
-    while (batch->requests.count < batch->functions.count)
-        VEC_PUSH(&batch->requests, text);
-    return true;
-}
-
 static bool probe_all(struct tracer *tracer, struct word_list texts, struct error *error)
 {
-    struct probe_batch batch = {0};
+    struct target *target = tracer->attachment->target;
+    struct function_lookup lookup = {
+        .target = target,
+        .command = target->kind == TARGET_COMMAND ? tracer->config->target.command : NULL,
+        .reaches_later = texts.count > 0 && may_define_uprobes(tracer)};
     bool done = true;
     for (size_t i = 0; i < texts.count && done; i++)
         done = kernel_function(texts.items[i])
                    ? probe_kernel(tracer, texts.items[i], error)
-                   : find_functions(tracer, &batch, texts.items[i], error);
-    done = done && (batch.functions.count == 0 || probe_functions(tracer, &batch, error));
-    VEC_FREE(&batch.requests);
-    VEC_FREE(&batch.functions);
-    target_images_free(&batch.images);
+                   : function_lookup_add(&lookup, texts.items[i], error);
+    done = done && (lookup.functions.count == 0 || probe_functions(tracer, &lookup, error));
+    function_lookup_free(&lookup);
     return done;
 }
 

@@ -7,6 +7,7 @@ enum {
     STACKS_TOO_MANY = 2 * STACKS_WANTED,
     STACKS_TOO_FEW = STACKS_WANTED / 4,
     BURST = 48, /* samples, which fill a good part of a ring */
+    SHORTEST_THINNED_PERIOD = 7,
     LONGEST_PERIOD = 100000,
     IDLE_ROUNDS = 8,
     INTERVAL_RANGE = 8 /* the longest interval between looks, in shortest ones */
@@ -29,7 +30,8 @@ static void choose_period(struct wait_pace *pace, uint64_t switches_a_second)
 {
     uint64_t period = 1;
     if (switches_a_second > STACKS_WANTED) {
-        period = MIN(MAX(switches_a_second / STACKS_WANTED, 7), LONGEST_PERIOD);
+        period =
+            MIN(MAX(switches_a_second / STACKS_WANTED, SHORTEST_THINNED_PERIOD), LONGEST_PERIOD);
         while (!is_prime(period))
             period++;
     }

@@ -77,9 +77,13 @@ void function_counter_send(struct function_counter *counter, uint64_t now);
 /* Emits what is left, and releases the memory. */
 void function_counter_finish(struct function_counter *counter, uint64_t now);
 
-/* As for functions. */
+/* Prepares a counter, which must not move, and marks in the stream that counting starts. */
 void syscall_counter_init(struct syscall_counter *counter, struct call_log *log);
+
+/* Emits what has been counted. */
 void syscall_counter_send(struct syscall_counter *counter, uint64_t now);
+
+/* Emits what is left, marks that counting has stopped, and releases the memory. */
 void syscall_counter_finish(struct syscall_counter *counter, uint64_t now);
 
 #endif

@@ -8,12 +8,12 @@ enum {
 
 struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
 {
-    uint32_t position = map_get(&open->index, tid, 0);
-    if (position)
-        return &open->threads.items[position - 1];
-    VEC_PUSH(&open->threads, (struct calling_thread){.tid = tid});
-    map_put(&open->index, tid, 0, (uint32_t)open->threads.count);
-    return &VEC_LAST(&open->threads);
+    struct calling_thread *thread = registry_get(&open->threads, tid);
+    if (!thread) {
+        thread = xcalloc(1, sizeof *thread);
+        registry_put(&open->threads, tid, thread);
+    }
+    return thread;
 }
 
 void open_calls_settle(struct calling_thread *thread, struct open_call *call)
@@ -68,10 +68,10 @@ void open_calls_note_recursion(struct calling_thread *thread, uint32_t function,
 
 uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame)
 {
-    uint32_t position = map_get(&open->index, tid, 0);
-    if (!position)
+    const struct calling_thread *thread = registry_get(&open->threads, tid);
+    if (!thread)
         return 0;
-    VEC_EACH (call, &open->threads.items[position - 1].calls)
+    VEC_EACH (call, &thread->calls)
         if (call->frame == frame)
             return call->return_address;
     return 0;
@@ -85,10 +85,9 @@ static bool is_returning(const struct open_call *call, uint64_t sp)
 const struct open_call *open_calls_in_passage(const struct open_calls *open, uint32_t tid,
                                               uint64_t sp)
 {
-    uint32_t position = map_get(&open->index, tid, 0);
-    if (!position)
+    const struct calling_thread *thread = registry_get(&open->threads, tid);
+    if (!thread)
         return NULL;
-    const struct calling_thread *thread = &open->threads.items[position - 1];
     const struct open_call *latest = &thread->latest;
     /* A function's first instruction runs in that page too, and may make a frame of any size. */
     if (thread->latest_has_ended ? !is_returning(latest, sp) : sp > latest->frame)
@@ -105,23 +104,29 @@ void open_calls_clear(struct calling_thread *thread)
     thread->latest = (struct open_call){0};
 }
 
+void open_calls_distrust(struct open_calls *open, bool functions_too)
+{
+    VEC_EACH (entry, &open->threads.entries) {
+        struct calling_thread *thread = entry->object;
+        thread->system_call_time = 0;
+        if (functions_too)
+            open_calls_clear(thread);
+    }
+}
+
 void open_calls_forget(struct open_calls *open, uint32_t tid)
 {
-    uint32_t position = map_get(&open->index, tid, 0);
-    if (!position)
+    struct calling_thread *thread = registry_get(&open->threads, tid);
+    if (!thread)
         return;
-    struct calling_thread *thread = &open->threads.items[position - 1];
+    registry_remove(&open->threads, tid, thread);
     VEC_FREE(&thread->calls);
-    map_remove(&open->index, tid, 0);
-    *thread = open->threads.items[--open->threads.count];
-    if (position <= open->threads.count)
-        map_put(&open->index, thread->tid, 0, position);
+    free(thread);
 }
 
 void open_calls_free(struct open_calls *open)
 {
-    VEC_EACH (thread, &open->threads)
-        VEC_FREE(&thread->calls);
-    VEC_FREE(&open->threads);
-    map_free(&open->index);
+    while (open->threads.entries.count > 0)
+        open_calls_forget(open, (uint32_t)VEC_LAST(&open->threads.entries).key);
+    registry_free(&open->threads);
 }

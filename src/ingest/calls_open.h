@@ -2,8 +2,7 @@
 #ifndef STACKTOP_INGEST_CALLS_OPEN_H
 #define STACKTOP_INGEST_CALLS_OPEN_H
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/registry.h"
 
 #include <stdbool.h>
 
@@ -17,7 +16,6 @@ struct open_call {
 };
 
 struct calling_thread {
-    uint32_t tid;
     VEC(struct open_call) calls; /* the outermost first */
     struct open_call latest;     /* the last to begin or end, timed or not */
     bool latest_has_ended;
@@ -28,11 +26,10 @@ struct calling_thread {
 
 /* Starts zeroed. */
 struct open_calls {
-    struct map index; /* tid to a position in `threads`, from 1 */
-    VEC(struct calling_thread) threads;
+    struct registry threads; /* of struct calling_thread, by tid */
 };
 
-/* A thread's state, which is made if need be. Valid until the next call. */
+/* A thread's state, which is made if need be. */
 struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid);
 
 /*
@@ -63,6 +60,9 @@ const struct open_call *open_calls_in_passage(const struct open_calls *open, uin
 
 /* Forgets a thread's calls, after which no return is paired with an earlier entry. */
 void open_calls_clear(struct calling_thread *thread);
+
+/* Forgets which system calls are under way and, with `functions_too`, which functions. */
+void open_calls_distrust(struct open_calls *open, bool functions_too);
 
 /* Forgets a thread. */
 void open_calls_forget(struct open_calls *open, uint32_t tid);

@@ -120,8 +120,7 @@ void syscall_counter_init(struct syscall_counter *counter, struct call_log *log)
         .callers = {.ingest = log->ingest,
                     .emitter = log->emitter,
                     .event = call_log_event(log, EVENT_NAME_SYSTEM_CALLS)}};
-    VEC_EACH (thread, &log->open.threads)
-        thread->system_call_time = 0;
+    open_calls_distrust(&log->open, false);
     mark_span(log, 0, clock_now());
 }
 

@@ -16,6 +16,11 @@ enum {
     MOST_VDSO_BYTES = 64 * 1024
 };
 
+uint64_t mapping_device(dev_t device)
+{
+    return (uint64_t)major(device) << 32 | minor(device);
+}
+
 enum file_likeness file_likeness_to(const struct elf_file *file, const struct perf_mapping *mapping)
 {
     struct stat status;
@@ -27,8 +32,7 @@ enum file_likeness file_likeness_to(const struct elf_file *file, const struct pe
         return FILE_IS_OTHER;
     if (status.st_ino == mapping->inode)
         return FILE_IS_SAME;
-    uint64_t device = (uint64_t)major(status.st_dev) << 32 | minor(status.st_dev);
-    return device == mapping->device ? FILE_IS_OTHER : FILE_MAY_BE_SAME;
+    return mapping_device(status.st_dev) == mapping->device ? FILE_IS_OTHER : FILE_MAY_BE_SAME;
 }
 
 static struct elf_file *if_at_least(enum file_likeness least, struct elf_file *file,

@@ -5,6 +5,8 @@
 #include "binary/elf_file.h"
 #include "ingest/perf_record.h"
 
+#include <sys/types.h>
+
 /*
  * Tries the path under `root` (a descriptor or FILE_OWN_ROOT), then the thread's entries in /proc.
  * A candidate must have the mapping's build id or inode. NULL if none does.
@@ -19,6 +21,9 @@ static inline bool vdso_is_32_bit(const struct perf_mapping *mapping)
 {
     return mapping->start <= UINT32_MAX;
 }
+
+/* A device number of stat() in the form that a mapping has. */
+uint64_t mapping_device(dev_t device);
 
 enum file_likeness {
     FILE_IS_OTHER,

@@ -2,8 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-
-#include <string.h>
+#include "binary/build_id.h"
 
 enum {
     MOST_HELD = 256
@@ -15,18 +14,24 @@ void held_files_add(struct held_files *held, const struct module_record *module)
         return;
     int descriptor = file_duplicate(module->file);
     if (descriptor >= 0)
-        VEC_PUSH(&held->files,
-                 (struct held_file){xstrdup(module->path), module->build_id, descriptor});
+        VEC_PUSH(&held->files, (struct held_file){xstrdup(module->path), module->build_id,
+                                                  module->stamp, descriptor});
+}
+
+/* Without a build id, only the stamp tells a file from the one that it has replaced. */
+static bool is_file_of(const struct held_file *file, const struct module_record *module)
+{
+    if (!text_equal(file->path, module->path))
+        return false;
+    return module->build_id.size > 0 ? build_id_equal(&file->build_id, &module->build_id)
+                                     : file->stamp == module->stamp;
 }
 
 int held_files_open(const struct held_files *held, const struct module_record *module)
 {
-    const struct build_id *wanted = &module->build_id;
-    VEC_EACH (file, &held->files) {
-        if (text_equal(file->path, module->path) && file->build_id.size == wanted->size &&
-            memcmp(file->build_id.bytes, wanted->bytes, wanted->size) == 0)
+    VEC_EACH (file, &held->files)
+        if (is_file_of(file, module))
             return file_duplicate(file->descriptor);
-    }
     return -1;
 }
 

@@ -8,6 +8,7 @@
 struct held_file {
     char *path;
     struct build_id build_id;
+    uint64_t stamp;
     int descriptor;
 };
 
@@ -19,7 +20,7 @@ struct held_files {
 /* Holds a duplicate of the module's descriptor, if it has one and not too many are held. */
 void held_files_add(struct held_files *held, const struct module_record *module);
 
-/* A new descriptor of the file with this module's path and build id, or -1. */
+/* A new descriptor of the file that this module was mapped from, or -1. */
 int held_files_open(const struct held_files *held, const struct module_record *module);
 
 /* Closes them all. */

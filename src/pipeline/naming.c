@@ -23,7 +23,7 @@ static void add_module(struct naming *naming, const struct module_record *module
     bool is_kernel = module->kind == MODULE_KERNEL && !naming->fill_in_only;
     if (is_kernel && !kernel->worker.running &&
         !namer_start(kernel, naming->quick.options, naming->poller, &(struct error){0}))
-        namer_join(kernel);
+        worker_join(&kernel->worker); /* not cancelled, since a later try may succeed */
     if (is_kernel && kernel->worker.running) {
         map_put(&naming->kernel_modules, module->id, 0, 1);
         namer_add_module(kernel, module);

@@ -7,13 +7,14 @@
 
 /* Samples are dropped long before this; only definitions can pile up so far. */
 #define MOST_BACKLOG (64 * MIB)
+#define FILE_FLUSH_INTERVAL (700 * MILLISECOND)
+#define PIPE_FLUSH_INTERVAL (200 * MILLISECOND) /* somebody may be watching its far end */
 
 static void *write_stream(void *argument)
 {
     struct recorder *recorder = argument;
     struct sink *sink = recording_sink(recorder->writer);
-    /* Somebody may be watching the far end of a pipe. */
-    uint64_t interval = (text_equal(recorder->path, "-") ? 200 : 700) * MILLISECOND;
+    uint64_t interval = text_equal(recorder->path, "-") ? PIPE_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL;
     uint64_t flush_due = clock_now() + interval / 2;
     while (channel_drain(recorder->worker.inbox, sink) == CHANNEL_OPEN) {
         if (clock_now() >= flush_due) {

@@ -5,6 +5,7 @@
 #include "binary/code_file.h"
 #include "binary/disassembly.h"
 #include "binary/name_gaps.h"
+#include "binary/namesakes.h"
 #include "binary/short_name.h"
 
 #include <inttypes.h>
@@ -120,13 +121,20 @@ static const char *brief(struct lister *lister, const char *name)
     return buffer_text(scratch);
 }
 
+/* The profile may have been named without the debug info that tells namesakes apart. */
+static bool is_same_name(const char *first, const char *second)
+{
+    size_t length = namesakes_bare_length(first);
+    return length == namesakes_bare_length(second) && memcmp(first, second, length) == 0;
+}
+
 /* Gives a row its line, from debug info. False if the instruction is another function's. */
 static bool place_by_debug_info(struct lister *lister, struct listing_row *row)
 {
     struct frame_list frames;
     code_file_describe(lister->file, row->address, &frames);
     uint32_t own = 0;
-    while (own < frames.count && strcmp(frames.items[own].name, lister->function_name) != 0)
+    while (own < frames.count && !is_same_name(frames.items[own].name, lister->function_name))
         own++;
     if (own == frames.count)
         return false;

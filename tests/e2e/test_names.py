@@ -103,6 +103,19 @@ class Matrix(NamesCase):
         self.assert_chain(self.record("-K", "--", "./known_calls"),
                           [frame for frame in chain if "Inline" not in frame], root="runtime")
 
+    def test_static_functions_of_one_name_stay_apart(self):
+        for compiler in "gcc", "clang":
+            program = build_program("namesakes.c", "-g", PROGRAMS / "namesakes_other.c",
+                                    compiler=compiler)
+            self.stacktop("record", "-o", "names.prof", "--", program)
+            folded = self.folded("names.prof")
+            self.assertGreater(folded.share("main", "work@namesakes.c", "repeat"), 40, folded)
+            self.assertGreater(
+                folded.share("work_elsewhere", "work@namesakes_other.c", "repeat"), 5, folded)
+            for name in "work", "work@namesakes.c":
+                self.assertIn("repeat(3 * ROUNDS)",
+                              self.stacktop("annotate", "names.prof", name, "--stdio").stdout)
+
     def test_overloads_stay_apart(self):
         folded = self.record("-K", "--", build_program("overloads.cc", "-g"))
         for name in ("shop::Cart::add(int)", "shop::Cart::add(double)",
