@@ -54,20 +54,21 @@ uint32_t rings_choose_dump(size_t ring_size)
 
 /*
  * Waking with cold caches costs as much as ten samples do. So the largest usual ring may fill half,
- * which leaves room for 32 more. One that is larger still was chosen to lose nothing.
+ * which leaves room for 32 more; but not one whose size was chosen, as that is to lose nothing.
  */
-static size_t wake_bytes(size_t ring_size)
+static uint32_t wake_bytes(size_t ring_size, bool chosen)
 {
-    return ring_size == LARGEST_RING ? ring_size / 2 : ring_size / WAKE_FRACTION;
+    return (uint32_t)(ring_size / (ring_size == LARGEST_RING && !chosen ? 2 : WAKE_FRACTION));
 }
 
 /* The owner is an event on ourselves: one on the target would report POLLHUP once that exits. */
-static bool open_owners(struct rings *rings, const struct cpu_list *cpus, struct error *error)
+static bool open_owners(struct rings *rings, const struct cpu_list *cpus, uint32_t wake_at,
+                        struct error *error)
 {
     VEC_EACH (cpu, &cpus->numbers) {
         struct perf_event_attr attr = perf_dummy_attr();
         attr.watermark = 1;
-        attr.wakeup_watermark = (uint32_t)wake_bytes(rings->size);
+        attr.wakeup_watermark = wake_at;
         struct perf_place place = {.cpu = *cpu};
         int descriptor = perf_open(&attr, place, -1);
         if (descriptor < 0)
@@ -118,7 +119,7 @@ bool rings_open(struct rings *rings, const struct cpu_list *cpus, uint32_t pages
     /* The user's other profilers share the limit, so only trying tells what is left. */
     for (;; size /= 2) {
         rings->size = size;
-        if (!open_owners(rings, cpus, error))
+        if (!open_owners(rings, cpus, wake_bytes(size, pages != 0), error))
             return false;
         if (map_all(rings))
             return true;
