@@ -13,7 +13,7 @@ enum sampler_request_kind {
     REQUEST_FREQUENCY,      /* `number` hertz */
     REQUEST_WAITS,          /* `number` 1 starts collecting waits, 0 stops */
     REQUEST_PROBE,          /* toggle a probe on `text`, as in capture_config.functions */
-    REQUEST_SYSTEM_CALLS,   /* `number` 1 starts counting them, 0 stops */
+    REQUEST_SYSTEM_CALLS,   /* start counting them, or stop */
     REQUEST_SIGNAL_COMMAND, /* send the signal `number` to the launched command */
 };
 

@@ -123,7 +123,7 @@ static bool obey(struct run *run, const struct sampler_request *request, struct 
     case REQUEST_PROBE:
         return tracer_toggle_probe(sampler->tracer, request->text, error);
     case REQUEST_SYSTEM_CALLS:
-        return tracer_set_system_calls(sampler->tracer, request->number != 0, error);
+        return tracer_toggle_system_calls(sampler->tracer, error);
     case REQUEST_SIGNAL_COMMAND:
         launch_signal(&sampler->launch, (int)request->number);
         return true;

@@ -84,7 +84,7 @@ struct tracer *tracer_open(struct attachment *attachment, const struct capture_c
     tracer->log.lists_calls = config->lists_calls;
     attachment_watch(attachment, &tracer->watcher);
     ingest_set_return_restorer(attachment->ingest, &tracer->restorer);
-    if (config->system_calls && !tracer_set_system_calls(tracer, true, error)) {
+    if (config->system_calls && !tracer_toggle_system_calls(tracer, error)) {
         tracer_close(tracer);
         return NULL;
     }
@@ -271,17 +271,17 @@ bool tracer_toggle_probe(struct tracer *tracer, const char *text, struct error *
     return false;
 }
 
-bool tracer_set_system_calls(struct tracer *tracer, bool on, struct error *error)
+bool tracer_toggle_system_calls(struct tracer *tracer, struct error *error)
 {
-    if (on && !tracer->system_calls)
+    if (!tracer->system_calls) {
         tracer->system_calls =
             syscall_probe_open(tracer->attachment, &tracer->log, &tracer->tracefs, error);
-    if (!on && tracer->system_calls) {
-        syscall_probe_check_loss(tracer->system_calls);
-        syscall_probe_close(tracer->system_calls, clock_now());
-        tracer->system_calls = NULL;
+        return tracer->system_calls != NULL;
     }
-    return on == (tracer->system_calls != NULL);
+    syscall_probe_check_loss(tracer->system_calls);
+    syscall_probe_close(tracer->system_calls, clock_now());
+    tracer->system_calls = NULL;
+    return true;
 }
 
 static void remove_fast_probes(struct tracer *tracer)

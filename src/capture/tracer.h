@@ -20,7 +20,7 @@ bool tracer_probe_configured(struct tracer *tracer, struct error *error);
 bool tracer_toggle_probe(struct tracer *tracer, const char *text, struct error *error);
 
 /* Starts or stops counting system calls. */
-bool tracer_set_system_calls(struct tracer *tracer, bool on, struct error *error);
+bool tracer_toggle_system_calls(struct tracer *tracer, struct error *error);
 
 /* Call it after a drain, a few times a second: reports, and removes probes that fire too fast. */
 void tracer_tick(struct tracer *tracer, uint64_t now);

@@ -17,7 +17,7 @@ static const struct format *choose_format(const struct settings *settings, const
     bool has_extension = strchr(text_base_name(path), '.') != NULL;
     if (live || !has_extension || !text_equal(usual, "folded"))
         return format_for_output(usual, NULL, error);
-
+    error_set(error, error->kind, "%s, or pass --format", error->text);
     return NULL;
 }
 

@@ -82,10 +82,9 @@ const struct format *format_for_output(const char *name, const char *path, struc
         error_set(error, ERROR_USAGE, "unknown output format '%s'; use one of %s", name,
                   buffer_text(&choices));
     else if (!chosen)
-        error_set(
-            error, ERROR_USAGE,
-            "cannot tell the format of '%s' from its name; pass --format, or end it in one of %s",
-            path ? path : "-", buffer_text(&choices));
+        error_set(error, ERROR_USAGE,
+                  "cannot tell the format of '%s' from its name; end it in one of %s",
+                  path ? path : "-", buffer_text(&choices));
     buffer_free(&choices);
     return chosen;
 }

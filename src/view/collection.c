@@ -195,8 +195,7 @@ bool collection_act(struct scene *scene, enum action action)
     else if (action == ACTION_PROBE)
         toggle_probe(scene);
     else if (action == ACTION_SYSTEM_CALLS)
-        scene->counts_system_calls ^=
-            ask(scene, REQUEST_SYSTEM_CALLS, !scene->counts_system_calls, "");
+        ask(scene, REQUEST_SYSTEM_CALLS, 0, "");
     else
         return false;
     return true;

@@ -72,7 +72,6 @@ struct scene {
     uint64_t reply_due; /* the time of the run by which the sampler will have answered, or 0 */
     uint32_t asked_frequency; /* until the sampler has answered; otherwise 0 */
 
-    bool counts_system_calls;
     struct selection selection; /* the view in front keeps it up to date */
     bool cursor_used;           /* until then, the cursor stays on the first row */
     struct buffer message;

@@ -13,13 +13,6 @@ NANOSECONDS = {"seconds": 10**9, "milliseconds": 10**6, "microseconds": 1000, "u
 ONE_SAMPLE_SHORT = ("dd-stacks", "iperf", "java-stacks-01", "mirageos", "numa")
 
 
-def self_weights(event):
-    weights = collections.Counter()
-    for function in event["functions"]:
-        weights[function["name"]] += function["self"]
-    return weights
-
-
 class ExpectedValues(Case):
     def files(self, kind):
         """Each file of a format, with its rows of the table."""
@@ -40,8 +33,8 @@ class ExpectedValues(Case):
         if row["samples"] != "-":
             self.assertEqual(event["samples"], int(row["samples"]))
         if row["top_self_function"] != "-":
-            assert_weight(self_weights(event)[row["top_self_function"]], row["top_self_weight"])
-            assert_weight(max(self_weights(event).values()), row["top_self_weight"])
+            assert_weight(event.self_weights()[row["top_self_function"]], row["top_self_weight"])
+            assert_weight(max(event.self_weights().values()), row["top_self_weight"])
 
     def check_format(self, kind, has_units=False):
         for path, rows in self.files(kind):

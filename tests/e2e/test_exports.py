@@ -29,13 +29,6 @@ job 5/6 [001] 1.100000: 9 cache-misses:
 """
 
 
-def self_weights(event):
-    weights = collections.Counter()
-    for row in event["functions"]:
-        weights[row["name"]] += row["self"]
-    return +weights
-
-
 class Consumers(Case):
     def export(self, source, name):
         self.stacktop("export", source, "-o", name)
@@ -58,7 +51,7 @@ class Consumers(Case):
         path = self.export(RECORDING, "out.pb.gz")
         rows = self.pprof_top(path)
         self.assertEqual({name: flat for name, (flat, _) in rows.items() if flat},
-                         self_weights(event))
+                         event.self_weights())
         self.assertEqual(rows["main"][1], event.weight("main"))
         counts = self.pprof_top(path, "-sample_index=samples")
         self.assertEqual(sum(flat for flat, _ in counts.values()), event["samples"])
@@ -96,7 +89,7 @@ class Consumers(Case):
         event = self.report(RECORDING)[0]
         path = self.export(RECORDING, "out.callgrind")
         self.assertEqual(self.callgrind_costs(path, "no"),
-                         {"PROGRAM TOTALS": event["weight"], **self_weights(event)})
+                         {"PROGRAM TOTALS": event["weight"], **event.self_weights()})
         inclusive = self.callgrind_costs(path, "yes")
         for name in ("main", "descend", "render"):
             self.assertEqual(inclusive[name], event.weight(name), name)
@@ -118,7 +111,7 @@ class Consumers(Case):
             self.assertEqual(len(profile["samples"]), len(profile["weights"]))
             for stack, weight in zip(profile["samples"], profile["weights"]):
                 weights[document["shared"]["frames"][stack[-1]]["name"]] += weight
-        self.assertEqual(weights, self_weights(self.report(RECORDING)[0]))
+        self.assertEqual(weights, self.report(RECORDING)[0].self_weights())
 
     def test_speedscope_follows_the_schema_of_its_package(self):
         schema = NODE_MODULES / "speedscope/dist/release/file-format-schema.json"
@@ -146,7 +139,7 @@ class Consumers(Case):
                       for line in lines]
             self.assertTrue(found and all(frames), sample)
             weights[frames[0][1]] += int(found[1])
-        self.assertEqual(weights, self_weights(self.report(RECORDING)[0]))
+        self.assertEqual(weights, self.report(RECORDING)[0].self_weights())
 
     def test_script_prints_every_event_unless_one_is_chosen(self):
         source = self.write("in.txt", TWO_EVENTS)

@@ -4,6 +4,7 @@ import re
 import signal
 
 from harness import STACKTOP, Case, Folded, build_program, need_root, need_sampling
+from harness.tracing import need_tracefs
 
 ROW = r"^[> ] +[\d.]+%.*"
 CURSOR_ROW = r"^> +[\d.]+%.*"
@@ -19,10 +20,10 @@ class LiveScreen(Case):
         super().setUp()
         need_sampling()
 
-    def attach(self, mode, user=False):
+    def attach(self, mode, *options, user=False):
         start = self.start if mode == "sleep" else self.start_busy
         self.target = start(build_program("demos/modes.cc"), mode, user=user)
-        return self.screen("-p", self.target.pid, "-d", "0.1", user=user)
+        return self.screen("-p", self.target.pid, "-d", "0.1", *options, user=user)
 
     def snapshot(self, screen):
         screen.press("s")
@@ -125,6 +126,13 @@ class LiveScreen(Case):
         screen.wait("Choose a process")
         screen.press("/", "busy 987654", "Enter")
         screen.wait(rf"(?s)modes {target.pid}.*demo::is_prime")
+
+    def test_y_stops_the_system_calls_that_an_option_started(self):
+        need_tracefs()
+        screen = self.attach("sleep", "--syscalls")
+        screen.wait("7 Calls")
+        screen.press("y")
+        screen.wait(r"\(off\) \w*sleep")
 
     def test_a_probe_counts_the_selected_function(self):
         screen = self.attach("busy")

@@ -41,5 +41,12 @@ class Event(dict):
     def weight(self, name, column="total"):
         return sum(row[column] for row in self["functions"] if is_named(row["name"], name))
 
+    def self_weights(self):
+        """The self weight of each name that has any, summed over modules."""
+        weights = collections.Counter()
+        for row in self["functions"]:
+            weights[row["name"]] += row["self"]
+        return +weights
+
     def share(self, name, column="total"):
         return 100 * self.weight(name, column) / self["weight"]

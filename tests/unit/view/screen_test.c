@@ -326,6 +326,7 @@ TEST(a_name_without_a_format_is_refused_in_terms_of_the_screen)
 {
     struct test_screen *test = program("S picture.png Enter");
     assert_shows(test, ".svg");
+    assert_hides(test, "--format");
 
     test_screen_free(test);
 }
