@@ -48,6 +48,7 @@ struct reader {
     ZSTD_DCtx *zstd; /* one stream runs through all compressed records */
     struct buffer unpacked;
     uint64_t unpacked_bytes;
+    uint64_t flushed_samples;
     struct error damage;
 };
 
@@ -210,6 +211,19 @@ static bool read_record(struct reader *reader)
     return following == 0 || skip_hardware_trace(reader, following);
 }
 
+/*
+ * What came through a pipe shows before we wait for more. And the first samples go at once, since
+ * loading the symbols that they need can take longer than reading the whole file.
+ */
+static void flush_if_due(struct reader *reader)
+{
+    const struct perf_events *events = reader->events;
+    if (input_peek(reader->input, 0).left > 0 && events->samples <= 2 * reader->flushed_samples)
+        return;
+    emitter_flush(events->emitter);
+    reader->flushed_samples = events->samples;
+}
+
 /* Reads records up to the first that is later than `time`. False once the file is over. */
 static bool read_until(struct reader *reader, uint64_t time)
 {
@@ -218,9 +232,7 @@ static bool read_until(struct reader *reader, uint64_t time)
     while (reader->latest <= time) {
         if (input_offset(input) >= reader->end || emitter->refused)
             return false;
-        /* What came through a pipe shows before we wait for more. */
-        if (input_peek(input, 0).left == 0)
-            emitter_flush(emitter);
+        flush_if_due(reader);
         bool is_over = reader->end == PERF_RECORDS_TO_END && input_peek(input, 1).left == 0;
         if (is_over && !input_error(input))
             return false;
