@@ -1,4 +1,5 @@
 #include "unwind/x86_code.h"
+#include "unwind/x86_prologue.h"
 
 enum {
     RAX = 0,
@@ -18,51 +19,6 @@ static struct cfi_rule rule_outside_frame(struct cursor code, const struct regis
                    ? (struct cfi_rule){.kind = CFI_OUTERMOST}
                    : (struct cfi_rule){8, -8, 0, CFI_FROM_SP, CFI_SAVES_RETURN};
     return x86_rule_outside_frame(code, 8);
-}
-
-/* Steps over a move or xor between registers, which compilers mix into prologues. */
-static bool skip_register_move(struct cursor *code)
-{
-    struct cursor rest = *code;
-    uint8_t opcode = cursor_u8(&rest);
-    if ((opcode & 0xf0) == 0x40)
-        opcode = cursor_u8(&rest);
-    if ((opcode != 0x89 && opcode != 0x31 && opcode != 0x63) || cursor_u8(&rest) < 0xc0)
-        return false;
-    *code = rest;
-    return true;
-}
-
-static bool skip_push(struct cursor *code)
-{
-    struct cursor rest = *code;
-    X86_SKIP(&rest, "\x41");
-    if ((cursor_u8(&rest) & 0xf8) != 0x50)
-        return false;
-    *code = rest;
-    return true;
-}
-
-static int64_t frame_size(struct cursor code)
-{
-    X86_SKIP(&code, "\xf3\x0f\x1e\xfa");
-    if (!X86_SKIP(&code, "\x55"))
-        return -1;
-    while (!X86_SKIP(&code, "\x48\x89\xe5"))
-        if (!skip_register_move(&code))
-            return -1;
-    for (int64_t size = 0;;) {
-        if (skip_push(&code))
-            size += 8;
-        else if (X86_SKIP(&code, "\x48\x83\xec")) /* sub $byte,%rsp */
-            size += (int8_t)cursor_u8(&code);
-        else if (X86_SKIP(&code, "\x48\x83\xc4")) /* add $byte,%rsp, as for -128 */
-            size -= (int8_t)cursor_u8(&code);
-        else if (X86_SKIP(&code, "\x48\x81\xec")) /* sub $word,%rsp */
-            size += (int32_t)cursor_u32(&code);
-        else if (!X86_SKIP(&code, "\x48\x83\x0c\x24\x00") && !skip_register_move(&code))
-            return size; /* the first is a stack probe */
-    }
 }
 
 /* The call's number is gone, but the syscall instruction leaves its return address in rcx. */
@@ -87,6 +43,6 @@ const struct arch arch_x86_64 = {
     .init_rule = {16, -8, 0, CFI_FROM_SP, CFI_SAVES_RETURN},
     .call_before = x86_call_before,
     .rule_outside_frame = rule_outside_frame,
-    .frame_size = frame_size,
+    .frame_size = x86_64_frame_size,
     .may_be_leaving = may_be_leaving,
 };

@@ -45,6 +45,22 @@ TEST(a_prologue_gives_the_size_of_its_frame)
     assert_int_equal(arch_x86_64.frame_size(CODE("\x53\x48\x83\xec\x10")), -1);
 }
 
+TEST(a_prologue_is_read_across_the_instructions_that_are_mixed_into_it)
+{
+    /*
+     * push %rbp; lea 0x10(%rip),%rsi; mov %rsp,%rbp; push %r15; mov $1,%edi; pxor %xmm0,%xmm0;
+     * lea -8(%rdi,%rsi),%r12; push %rbx; mov $-1,%r8; sub $0x68,%rsp; push %rax
+     */
+    assert_int_equal(
+        arch_x86_64.frame_size(CODE("\x55\x48\x8d\x35\x10\x00\x00\x00\x48\x89\xe5\x41\x57"
+                                    "\xbf\x01\x00\x00\x00\x66\x0f\xef\xc0\x4c\x8d\x64\x37\xf8\x53"
+                                    "\x49\xc7\xc0\xff\xff\xff\xff\x48\x83\xec\x68\x50")),
+        16 + 0x68);
+    /* push %rbp; mov %rsp,%rbp; and $-32,%rsp; sub $0x40,%rsp: what follows the and is unknown */
+    assert_int_equal(
+        arch_x86_64.frame_size(CODE("\x55\x48\x89\xe5\x48\x83\xe4\xe0\x48\x83\xec\x40")), 0);
+}
+
 TEST(the_registers_that_we_ask_for_are_ones_that_the_kernel_gives)
 {
     assert_int_equal(arch_perf_mask(&arch_x86_64), 0xff01ff);
@@ -59,6 +75,7 @@ int main(void)
         cmocka_unit_test(x86_calls_of_every_length_are_found),
         cmocka_unit_test(aarch64_calls_are_told_from_jumps),
         cmocka_unit_test(a_prologue_gives_the_size_of_its_frame),
+        cmocka_unit_test(a_prologue_is_read_across_the_instructions_that_are_mixed_into_it),
         cmocka_unit_test(the_registers_that_we_ask_for_are_ones_that_the_kernel_gives),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
