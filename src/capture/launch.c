@@ -60,11 +60,20 @@ static int check_command(const char *name)
     return refusal;
 }
 
+static const char *cure_for_not_found(const char *name)
+{
+    if (strchr(name, ' ') && access(name, F_OK) != 0)
+        return "give its words apart, or run a shell's line with sh -c";
+    if (!strchr(name, '/') && access(name, X_OK) == 0)
+        return "put ./ before a program in this folder";
+    return "check its name, PATH and its #! line";
+}
+
 static bool explain(const char *name, int number, struct error *error)
 {
     if (number == ENOENT)
-        error_set(error, ERROR_NOT_FOUND,
-                  "%s: command not found; check its name, PATH and its #! line", name);
+        error_set(error, ERROR_NOT_FOUND, "%s: command not found; %s", name,
+                  cure_for_not_found(name));
     else
         error_set(error, ERROR_FAILURE, "cannot run %s: %s; check that it is an executable program",
                   name, strerror(number));

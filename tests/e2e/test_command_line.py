@@ -93,6 +93,11 @@ class LaunchedCommand(Case):
         done = self.stacktop("record", "--", "no-such-program", status=127)
         self.assertIn("no-such-program", done.stderr)
 
+    def test_the_usual_reasons_why_it_is_not_found_get_their_cures(self):
+        self.write("app", "#!/bin/sh\n").chmod(0o755)
+        self.assertIn("put ./ before", self.stacktop("record", "app", status=127).stderr)
+        self.assertIn("sh -c", self.stacktop("record", "ls | wc", status=127).stderr)
+
     def test_it_keeps_its_streams_and_default_signals(self):
         script = "cat; grep -E 'SigBlk|SigIgn' /proc/self/status"
         done = self.stacktop("record", "-q", "--", "sh", "-c", script, input="piped\n")
