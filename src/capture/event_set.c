@@ -45,6 +45,12 @@ static void add_member(struct event_set *set, struct set_member wish)
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
     attr->inherit = attachment_is_on_threads(attachment) && target_inherits(attachment->target);
+    /*
+     * At a switch, related tasks may trade their events, which then die with the wrong task. A
+     * process that so loses its last one has its uprobes removed. This field forbids the trade.
+     */
+    if (wish.is_uprobe && attr->inherit)
+        attr->sample_type |= PERF_SAMPLE_READ;
     attr->disabled = !wish.joins_group;
     attr->enable_on_exec = !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
     if (wish.wants_stack)

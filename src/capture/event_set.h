@@ -21,6 +21,7 @@ struct set_member {
     bool joins_group;               /* of the member before it */
     bool wants_stack;               /* as --call-graph says */
     bool needs_kernel;              /* fail rather than leave the kernel out */
+    bool is_uprobe;                 /* its copies must stay with the tasks that inherited them */
     event_id event;                 /* for its samples and losses in the stream, or 0 */
     struct ingest_handler *handler; /* takes its samples instead, or NULL */
 };

@@ -39,6 +39,17 @@ static void note_birth(struct event_set *set, const struct perf_record *record)
         VEC_PUSH(&set->unsure.ids, (pid_t)record->tid);
 }
 
+static void warn_of_traded_probes(const struct event_set *set)
+{
+    VEC_EACH (member, &set->members) {
+        const struct set_member *wish = &member->wish;
+        if (wish->is_uprobe && wish->attr.inherit && !(wish->attr.sample_type & PERF_SAMPLE_READ))
+            emit_notice(set->attachment->emitter, NOTICE_WARNING, "forked-probes",
+                        "the target forked, and before Linux 6.12 a new process can lose its "
+                        "probes, so counts may be too low; attach with -p once it has started");
+    }
+}
+
 static bool counts_own_losses(const struct open_member *member)
 {
     return member->wish.attr.read_format & PERF_READ_LOST;
@@ -68,6 +79,8 @@ bool event_set_admit(struct event_set *set, const struct perf_record *record)
         return !set->may_double || is_first_source(set, record);
     case PERF_RECORD_FORK:
         note_birth(set, record);
+        if (record->pid != record->other.pid)
+            warn_of_traded_probes(set);
         break;
     case PERF_RECORD_EXIT:
         if (set->source.count > 0)

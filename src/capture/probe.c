@@ -81,6 +81,7 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
     struct set_member stack = entry;
     struct set_member exit = entry;
     entry.handler = &handlers->entry;
+    entry.is_uprobe = plan->function && plan->tracefs;
     callers_ask_for_site(&entry.attr, true);
     exit.handler = &handlers->exit;
     exit.attr.config = probe->return_tracepoint;

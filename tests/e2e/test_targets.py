@@ -21,7 +21,7 @@ class Launching(TargetCase):
     def check_shares(self, event, truth):
         for phase in PHASES:
             self.assertAlmostEqual(event.share(phase), 100 * truth[phase] / truth["total"], delta=3)
-        self.assert_close(event["weight"], truth["total"], 5)
+        self.assert_sampled(event, truth["total"], 5)
 
     def test_shares_and_total_match_the_programs_own_timing(self):
         [event] = self.events("--", build_program("demos/shares.c"), "1")
@@ -102,7 +102,7 @@ class Attaching(TargetCase):
 
     def test_a_thousand_threads(self):
         event, used = self.accounted_share(self.crowd("many", "1000"))
-        self.assert_close(event["weight"], used, 8)
+        self.assert_sampled(event, used, 8)
         self.assertGreater(event.share("burn"), 90)
 
     def test_threads_that_come_and_go_are_sampled_or_shown_as_missing(self):
@@ -193,7 +193,7 @@ class Attaching(TargetCase):
         event, used = self.accounted_share(self.crowd("many", "300"),
                                            prefix=(need_tool("prlimit"), "--nofile=200"))
         self.assertNotIn(bystander.pid, pids_of(event))
-        self.assert_close(event["weight"], used, 12)
+        self.assert_sampled(event, used, 12)
 
     def test_too_few_descriptors_as_an_ordinary_user(self):
         need_sampling(user=True)

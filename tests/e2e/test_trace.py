@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
+from unittest import SkipTest
 
 from harness import (SOURCE, STACKTOP, Case, build_program, cpu_time, need_sampling, need_tool,
                      wait_for)
@@ -25,6 +27,12 @@ class Trace(dict):
 
     def callers(self, name):
         return {caller["name"]: caller["count"] for caller in self.calls[name]["callers"]}
+
+
+def skip_if_probes_can_be_lost(trace):
+    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
+    if kernel < (6, 12) and "can lose its probes" in trace.run.stderr:
+        raise SkipTest("before Linux 6.12 a forked process can lose its probes")
 
 
 class TraceCase(Case):
@@ -89,6 +97,12 @@ class Functions(TraceCase):
         self.assertEqual(trace.calls["counted"]["timed"], 100_000)
         self.assertEqual(probes_of(tracer.pid), [])
 
+    def test_every_call_of_children_that_end_one_by_one_counts(self):
+        for _ in range(4):  # whether a probe would be lost is up to the scheduler
+            trace = self.trace("--function", "counted", "--", self.program, "forks", 20)
+            skip_if_probes_can_be_lost(trace)
+            self.assertEqual(trace.calls["counted"]["count"], 36 * 20)
+
     def test_latency_agrees_with_the_programs_own_timing(self):
         trace = self.trace("--function", "nap", "--", self.program, "nap", 0)
         nap, own = trace.calls["nap"], int(trace.run.stdout)
@@ -118,6 +132,7 @@ class Functions(TraceCase):
         usual = self.command(program, status=7)
         trace = self.trace("--function", "app::*", "--", program, status=7)
         self.assertEqual(trace.run.stdout, usual.stdout)
+        skip_if_probes_can_be_lost(trace)
         self.assertEqual({name: call["count"] for name, call in trace.calls.items()},
                          {"app::crossed": 180, "app::risky": 180, "app::rest": 120})
         self.assertIsNone(trace.calls["app::crossed"]["p50"])

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -76,6 +77,26 @@ static void in_threads(long times)
     }
     for (int i = 0; i < 4; i++)
         pthread_join(threads[i], NULL);
+}
+
+/* Children take turns on one CPU and end one by one, after 1, 2, ... 8 times this many calls. */
+static void in_processes(long times)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    for (long child = 1; child <= 8; child++) {
+        if (fork() != 0)
+            continue;
+        for (long i = 0; i < child * times; i++) {
+            counted();
+            sched_yield();
+        }
+        _exit(0);
+    }
+    while (wait(NULL) > 0)
+        continue;
 }
 
 static long now(void)
@@ -209,7 +230,7 @@ int main(int count, char **words)
         void (*run)(long times);
     } modes[] = {{"threads", in_threads},   {"loop", often},      {"nap", take_naps},
                  {"descend", descend},      {"jump", jump_about}, {"kernel", call_the_kernel},
-                 {"touch", touch_variable}, {"grind", grind}};
+                 {"touch", touch_variable}, {"grind", grind},     {"forks", in_processes}};
     for (size_t i = 0; count == 3 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             modes[i].run(atol(words[2]));

@@ -64,3 +64,10 @@ class TargetCase(Case):
 
     def assert_close(self, value, wanted, percent, what=""):
         self.assertAlmostEqual(value, wanted, delta=wanted * percent / 100, msg=what)
+
+    def assert_sampled(self, event, nanoseconds, percent):
+        """At 999 Hz. A busy machine loses samples, and on whole CPUs some of those are others'."""
+        margin = nanoseconds * percent / 100
+        self.assertLess(event["weight"], nanoseconds + margin)
+        self.assertGreater(event["weight"] + event["lost"] * MILLISECOND, nanoseconds - margin)
+        self.assertGreater(event["weight"], nanoseconds / 3)

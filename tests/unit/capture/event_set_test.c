@@ -103,6 +103,24 @@ TEST(an_old_kernels_losses_count_against_every_member)
     bench_end(&bench);
 }
 
+TEST(a_fork_under_a_probe_is_warned_of_where_the_kernel_may_trade_events)
+{
+    struct bench bench;
+    bench_start(&bench);
+    struct set_member *probe = &bench.set.members.items[0].wish;
+    probe->is_uprobe = true;
+    probe->attr = (struct perf_event_attr){.inherit = 1, .sample_type = PERF_SAMPLE_READ};
+    struct perf_record thread = {.type = PERF_RECORD_FORK, .pid = 5, .other.pid = 5, .time = 1};
+    struct perf_record process = {.type = PERF_RECORD_FORK, .pid = 6, .other.pid = 5, .time = 2};
+    event_set_admit(&bench.set, &process);
+    assert_true(perf_drop_newest_option(&probe->attr));
+    event_set_admit(&bench.set, &thread);
+    assert_false(bench.was_warned);
+    event_set_admit(&bench.set, &process);
+    assert_true(bench.was_warned);
+    bench_end(&bench);
+}
+
 TEST(optional_bits_are_dropped_newest_first)
 {
     struct perf_event_attr attr = {
@@ -122,6 +140,7 @@ int main(void)
         cmocka_unit_test(a_thread_with_two_copies_of_an_event_counts_once),
         cmocka_unit_test(throttled_time_is_counted_as_lost_samples),
         cmocka_unit_test(an_old_kernels_losses_count_against_every_member),
+        cmocka_unit_test(a_fork_under_a_probe_is_warned_of_where_the_kernel_may_trade_events),
         cmocka_unit_test(optional_bits_are_dropped_newest_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
