@@ -18,10 +18,11 @@ static struct subject open_self(void)
     struct subject self = {elf_file_open(FILE_OWN_ROOT, "/proc/self/exe")};
     assert_non_null(self.file);
     const struct arch *arch = arch_of_machine(self.file->machine);
-    if (!arch)
+    if (arch)
+        self.cfi = cfi_new(self.file, arch->registers);
+    else
         SKIP_BECAUSE("this architecture cannot be unwound");
     self.text = elf_file_section(self.file, ".text");
-    self.cfi = cfi_new(self.file, arch->registers);
     return self;
 }
 
