@@ -1,5 +1,4 @@
-/* Long tables of short names, written as one string: each word ends in a space, and "-" is a gap.
- */
+/* Long tables of short names, as one string: each word ends in a space, and "-" is a gap. */
 #ifndef STACKTOP_BASE_WORD_TABLE_H
 #define STACKTOP_BASE_WORD_TABLE_H
 

@@ -184,8 +184,7 @@ static bool entry_of(const struct debug_info *info, const struct unit *unit, uin
     return scope != 0 && dwarf_offdie(dwarf, unit->index.scopes.items[scope - 1].entry, entry);
 }
 
-/* When gcc splits a function and joins it again, it shows as calling itself from its own heading.
- */
+/* A function that gcc splits and joins again shows as calling itself from its own heading. */
 static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *caller)
 {
     int line, column;

@@ -41,8 +41,7 @@ bool go_table_function(const struct go_table *table, size_t index, struct go_fun
 /* The function that holds an ELF address. False if the address is not in Go code. */
 bool go_table_find(const struct go_table *table, uint64_t address, struct go_function *function);
 
-/* How far a function has moved the stack pointer at an address in it; negative if it does not say.
- */
+/* How far a function has moved the stack pointer at an address in it; negative if unknown. */
 int32_t go_table_frame_size(const struct go_table *table, const struct go_function *function,
                             uint64_t address);
 

@@ -1,7 +1,6 @@
 #include "binary/jit_names.h"
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "binary/jit_hint.h"
 #include "binary/jitdump.h"
 #include "binary/perf_map.h"

@@ -1,6 +1,5 @@
 #include "capture/attachment.h"
 
-#include "base/bounds.h"
 #include "base/clock.h"
 #include "base/units.h"
 #include "capture/event_set_parts.h"

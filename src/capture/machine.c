@@ -63,7 +63,6 @@ struct machine machine_inspect(void)
         .may_trace_others = held >> CAP_SYS_PTRACE & 1,
         .under_seccomp = status_field(&status, "\nSeccomp:", 10) != 0,
         .max_sample_rate = (uint32_t)setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000),
-        .max_stack = (uint32_t)setting("/proc/sys/kernel/perf_event_max_stack", 127),
         .cpu_count = (uint32_t)MAX(sysconf(_SC_NPROCESSORS_ONLN), 1),
     };
     machine.lockable_bytes = lockable_bytes(&machine, global >> CAP_IPC_LOCK & 1);

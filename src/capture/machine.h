@@ -15,7 +15,6 @@ struct machine {
     bool may_trace_others;    /* we hold CAP_SYS_PTRACE */
     bool under_seccomp;       /* a filter may refuse system calls */
     uint32_t max_sample_rate; /* kernel.perf_event_max_sample_rate */
-    uint32_t max_stack;       /* kernel.perf_event_max_stack */
     uint32_t cpu_count;       /* online */
     uint64_t lockable_bytes;  /* for all kernel rings together; UINT64_MAX if unlimited */
 };
@@ -27,8 +26,10 @@ struct cpu_list {
 /* Reads the settings as they are now. */
 struct machine machine_inspect(void);
 
-/* Whether the settings let us sample the kernel, and whole CPUs. */
+/* Whether the settings let us sample the kernel. */
 bool machine_allows_kernel(const struct machine *machine);
+
+/* Whether they let us sample whole CPUs. */
 bool machine_allows_all_cpus(const struct machine *machine);
 
 /* Whether the kernel says that it is older than this release. */

@@ -45,8 +45,7 @@ bool probe_check_loss(struct probe *probe);
 /* Takes the probe out of the target, emits what is left and releases it. */
 void probe_close(struct probe *probe, uint64_t stopped_at);
 
-/* Makes `member` bring whole stacks, at a rate that `sharers` such events leave the rings safe at.
- */
+/* Makes `member` bring whole stacks, at a rate that the rings can take from `sharers` of them. */
 void probe_ask_for_stacks(struct set_member *member, const struct attachment *attachment,
                           size_t sharers);
 

@@ -53,8 +53,7 @@ size_t rings_drain(struct rings *rings, uint64_t horizon, struct ring_reader *re
 /* Unmaps and closes them. */
 void rings_close(struct rings *rings);
 
-/* The larger size for events that must not be lost; 0 for the usual, if locked memory is limited.
- */
+/* The larger size for events that must not be lost; 0, the usual, if locked memory is limited. */
 uint32_t rings_pages_for_bursts(size_t cpus, uint64_t lockable_bytes);
 
 #endif

@@ -3,16 +3,18 @@
 
 #include "capture/event_watchpoint.h"
 #include "capture/launch_load.h"
+#include "capture/priority.h"
 #include "capture/run_facts.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sched.h>
 #include <unistd.h>
 
 enum {
     REQUEST_RING_BYTES = 64 * 1024,
-    FEWEST_DESCRIPTORS = 8
+    FEWEST_DESCRIPTORS = 8,
+    EVENTS_FOR_WAITS = 2, /* switches and stacks */
+    EVENTS_PER_PROBE = 3, /* entries, exits and stacks */
 };
 
 static bool keep_early(struct sink *sink, const struct record *record)
@@ -34,26 +36,6 @@ void sampler_connect(struct sampler *sampler, struct sink *sink)
     codec_free(&decoder);
     codec_free(&early->codec);
     buffer_free(&early->bytes);
-}
-
-bool sampler_set_priority(uint32_t priority, struct error *error)
-{
-    struct sched_param parameters = {.sched_priority = (int)MIN(priority, INT32_MAX)};
-    if (sched_setscheduler(0, priority ? SCHED_FIFO : SCHED_OTHER, &parameters) == 0)
-        return true;
-    if (errno == EINVAL)
-        return FAIL_USAGE(error, "%u is no real-time priority; give -r a number from 1 to %d",
-                          priority, sched_get_priority_max(SCHED_FIFO));
-    return FAIL(error,
-                "real-time priority %u is not permitted; use sudo, raise `ulimit -r`, or "
-                "drop -r",
-                priority);
-}
-
-static bool check_priority(uint32_t priority, struct error *error)
-{
-    return priority == 0 ||
-           (sampler_set_priority(priority, error) && sampler_set_priority(0, error));
 }
 
 static bool find_target(struct sampler *sampler, struct error *error)
@@ -89,8 +71,9 @@ static bool attach(struct sampler *sampler, struct error *error)
 {
     const struct capture_config *config = &sampler->config;
     struct attachment *attachment = &sampler->attachment;
-    size_t planned = sampler->sampling.specs.count + (config->mode != CAPTURE_CPU ? 2 : 0) +
-                     (config->system_calls ? 3 : 0) + 3 * config->functions.count;
+    size_t planned = sampler->sampling.specs.count +
+                     (config->mode != CAPTURE_CPU ? EVENTS_FOR_WAITS : 0) +
+                     EVENTS_PER_PROBE * (config->functions.count + config->system_calls);
     if (!config->ring_pages && (config->trace_only || sampling_expects_bursts(&sampler->sampling)))
         sampler->config.ring_pages = rings_pages_for_bursts(sampler->target.cpus.numbers.count,
                                                             machine_inspect().lockable_bytes);
@@ -121,7 +104,7 @@ struct sampler *sampler_open(const struct capture_config *config, struct error *
     sampler->early = (struct early_records){.sink.put = keep_early, .codec.in_process = true};
     sampler->emitter.sink = &sampler->early.sink;
     sampler->requests = ring_new(REQUEST_RING_BYTES, error);
-    if (sampler->requests && check_priority(config->realtime_priority, error) &&
+    if (sampler->requests && priority_check(config->realtime_priority, error) &&
         sampling_plan(&sampler->sampling, config, error) && find_target(sampler, error) &&
         attach(sampler, error))
         return sampler;

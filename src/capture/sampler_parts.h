@@ -42,7 +42,4 @@ void sampler_connect(struct sampler *sampler, struct sink *sink);
 /* Closes every event, delivering its last records. */
 void sampler_detach(struct sampler *sampler);
 
-/* Gives the calling thread a real-time priority, or with 0 the ordinary one. */
-bool sampler_set_priority(uint32_t priority, struct error *error);
-
 #endif

@@ -2,12 +2,10 @@
 #include "capture/sampler_parts.h"
 
 #include "base/clock.h"
+#include "capture/priority.h"
 
 #include <poll.h>
-#include <sched.h>
 #include <signal.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define FIRST_DRAIN (8 * MILLISECOND) /* the pause doubles from here, so that rows come at once */
 #define USUAL_DRAIN (125 * MILLISECOND)
@@ -16,8 +14,6 @@
 #define IDLE_TICK (500 * MILLISECOND)
 #define IDLE_AFTER (2 * SECOND)
 #define QUIET_ENOUGH (300 * MILLISECOND)
-#define SHORT_TURN (300 * MICROSECOND)
-#define NEVER UINT64_MAX
 
 /* A target that uses or wants less than this part of one CPU is mostly waiting, or asleep. */
 enum {
@@ -28,8 +24,7 @@ enum {
 enum {
     WAKER_REQUESTS,
     WAKER_COMMAND,
-    WAKER_TARGET,
-    WAKER_FIRST_RING
+    WAKER_TARGET, /* the rings follow */
 };
 
 struct run {
@@ -283,36 +278,12 @@ static void finish(struct run *run)
     emitter_flush(&sampler->emitter);
 }
 
-/*
- * Since Linux 6.12, a thread that asks for short turns gets them sooner, and no more CPU for it.
- * On a busy machine that keeps the rings from overflowing, and looks at sleepers on time.
- */
-static void ask_for_short_turns(void)
-{
-    struct {
-        uint32_t size;
-        uint32_t policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t runtime;
-        uint64_t deadline;
-        uint64_t period;
-    } settings = {0};
-    if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 ||
-        settings.policy != SCHED_OTHER)
-        return;
-    settings.runtime = SHORT_TURN;
-    syscall(SYS_sched_setattr, 0, &settings, 0);
-}
-
 bool sampler_run(struct sampler *sampler, struct sink *sink, struct error *error)
 {
     const struct capture_config *config = &sampler->config;
     sampler_connect(sampler, sink);
-    if (config->realtime_priority && !sampler_set_priority(config->realtime_priority, error))
+    if (!priority_take(config->realtime_priority, error))
         return false;
-    ask_for_short_turns();
     uint64_t now = clock_now();
     struct run run = {.sampler = sampler,
                       .starts_at = now + MIN(config->delay, NEVER - now),

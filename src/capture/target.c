@@ -1,7 +1,6 @@
 /* Following a target's processes and threads as they come and go. */
 #include "capture/target.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "capture/cgroup.h"
 

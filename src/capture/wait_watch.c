@@ -7,7 +7,6 @@
 
 #include <stdio.h>
 
-#define NEVER UINT64_MAX
 #define EAGER_INTERVAL MILLISECOND
 #define FRUGAL_INTERVAL (4 * MILLISECOND)
 

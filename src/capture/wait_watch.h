@@ -5,6 +5,7 @@
 #include "capture/attachment.h"
 
 #define TOPIC_WAITS "waits"
+#define NEVER UINT64_MAX /* as a time */
 
 struct wait_watch;
 
@@ -21,7 +22,7 @@ bool wait_watch_stop(struct wait_watch *watch);
 /* Whether it has ever been started, or has tried to. */
 bool wait_watch_was_started(const struct wait_watch *watch);
 
-/* Call it after each drain, and drain by the time that it returns: UINT64_MAX if there is none. */
+/* Call it after each drain, and drain by the time that it returns, which may be NEVER. */
 uint64_t wait_watch_poll(struct wait_watch *watch);
 
 /* Call it after a drain, a few times a second: reports the waits so far. */

@@ -53,8 +53,7 @@ void callers_count(struct caller_table *table, const struct perf_record *record,
 /* Emits what was counted. Sites that lack a stack may wait a second for one. */
 void callers_send(struct caller_table *table, uint64_t now);
 
-/* Emits what a thread has counted, and forgets its stacks: it has exited, or with `lives` exec'd.
- */
+/* Emits a thread's counts and forgets its stacks: it has exited or, with `lives`, exec'd. */
 void callers_forget_thread(struct caller_table *table, uint32_t tid, bool lives);
 
 /* Emits all that is left, and releases the memory. */

@@ -1,5 +1,4 @@
-/* The kernel's code: its core, its modules and BPF programs. Addresses stay as they were sampled.
- */
+/* The kernel's code: its core, modules and BPF programs. Addresses stay as they were sampled. */
 #ifndef STACKTOP_INGEST_KERNEL_CODE_H
 #define STACKTOP_INGEST_KERNEL_CODE_H
 

@@ -37,8 +37,7 @@ bool proc_scan_mapping(const char *line, struct perf_mapping *mapping)
     return true;
 }
 
-/* /proc spells the paths of a chrooted process with its root in front; the kernel's records do not.
- */
+/* /proc puts a chrooted process's root in front of its paths; the kernel's records do not. */
 static const char *path_inside(const char *root, const char *path)
 {
     size_t length = strlen(root);

@@ -1,7 +1,7 @@
 #include "ingest/waits_running.h"
 
+#include "base/attributes.h"
 #include "base/clock.h"
-#include "base/vec.h"
 
 /* Each CPU that the thread has run on holds a part of a period that is yet to be sampled. */
 enum {

@@ -204,8 +204,7 @@ static bool has_work(const struct session *session)
     return epoll_wait(session->poller, events, COUNT_OF(events), 0) > 0;
 }
 
-/* Samples cannot be taken again, so sampling ends while there is still the memory to export them.
- */
+/* Samples cannot be taken again, so sampling ends while there is the memory to export them. */
 static void check_headroom(struct session *session, uint64_t now)
 {
     if (!session->sampler || session->stopping || now < session->headroom_due)
