@@ -86,6 +86,12 @@ class Terminal(Case):
         self.assertRegex(text, r"\[描画 +25\.0%\]\[read ")
         self.assertNotEqual(screen.property("pane_title"), "owned")
 
+    def test_a_wrong_colour_or_key_is_found_before_the_command_runs(self):
+        for option, said in (("--palette=pink", "unknown palette"), ("--key=Q=quti", "mean quit")):
+            done = self.stacktop(option, "--", "touch", "ran", status=2)
+            self.assertIn(said, done.stderr)
+        self.assertFalse((self.dir / "ran").exists())
+
     def test_plain_terminals_get_ascii_and_no_colour(self):
         self.assertRegex(self.show().text(colours=True), COLOUR)
         for env in ({"NO_COLOR": "1", "LANG": "C"}, {"TERM": "vt100", "LANG": "POSIX"}):
