@@ -176,6 +176,23 @@ class Functions(TraceCase):
         trace = self.trace("--function", "counted", "env", "A=1", self.program, "loop", 7)
         self.assertEqual(trace.callers("counted"), {"often": 7})
 
+    def test_a_program_is_found_in_a_shell_command_before_the_shells_libraries(self):
+        # The C library has a function called step.
+        program = build_program("calls.c", "-Dcounted=step")
+        path = {"PATH": f"{program.parent}:{os.environ['PATH']}"}
+        trace = self.trace("--function", "step", "sh", "-c", f"{program} loop 3;calls loop 4",
+                           env=path)
+        self.assertEqual(trace.callers("step"), {"often": 7})
+        self.assertNotIn("may be missed", " ".join(trace["warnings"]))
+
+    def test_a_program_that_a_script_hides_is_said_to_be_missed(self):
+        (self.dir / "script").write_text(f"{self.program} loop 3")
+        done = self.stacktop("trace", "--function", "counted", "sh", "script", status=1)
+        self.assertIn("what that runs is not loaded yet; give the program's path", done.stderr)
+        trace = self.trace("--function", "qsort", "sh", "script")
+        self.assertIn("may be missed", " ".join(trace["warnings"]))
+        self.assertIn("qsort is counted but not timed", " ".join(trace["warnings"]))
+
     def test_a_probe_that_fires_too_fast_switches_itself_off(self):
         trace = self.trace("--function", "counted", "--probe-limit", 100, self.program, "loop",
                            100_000_000)
@@ -239,6 +256,10 @@ class Breakpoints(TraceCase):
                            user=True)
         self.assertEqual([trace.calls[name]["count"] for name in names], [10, 10, 10, 1])
         self.assertEqual(trace.callers("leap"), {"crossed": 10})
+
+    def test_breakpoints_are_said_to_miss_what_a_wrapper_runs(self):
+        trace = self.trace("--function", "libc:qsort", "env", self.program, "loop", 1, user=True)
+        self.assertIn("launch the program directly", " ".join(trace["warnings"]))
 
     def test_refusals_name_the_cure(self):
         for arguments, cure in ((["--function=countd"], "did you mean counted?"),
