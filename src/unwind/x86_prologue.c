@@ -44,6 +44,14 @@ static bool skip_load(struct cursor *code, uint8_t rex)
            (modrm >> 6 == MODE_REGISTER || skip_address(code, modrm));
 }
 
+/* movapd, movq both ways, movzb, movzw and pxor, between registers. */
+static bool skip_two_byte_move(struct cursor *code)
+{
+    static const uint8_t opcodes[] = {0x28, 0x6e, 0x7e, 0xb6, 0xb7, 0xef};
+    return memchr(opcodes, cursor_u8(code), sizeof opcodes) &&
+           cursor_u8(code) >> 6 == MODE_REGISTER;
+}
+
 static bool skip_operands(struct cursor *code, uint8_t rex, uint8_t opcode)
 {
     switch (opcode) {
@@ -61,9 +69,8 @@ static bool skip_operands(struct cursor *code, uint8_t rex, uint8_t opcode)
     case 0x8b: /* mov */
     case 0x8d: /* lea */
         return skip_load(code, rex);
-    case TWO_BYTE_OPCODE: /* movapd, movq both ways, movzb, movzw and pxor */
-        return memchr("\x28\x6e\x7e\xb6\xb7\xef", cursor_u8(code), 6) &&
-               cursor_u8(code) >> 6 == MODE_REGISTER;
+    case TWO_BYTE_OPCODE:
+        return skip_two_byte_move(code);
     default: /* mov of a constant, with the register in the opcode */
         return (opcode & 0xf8) == 0xb8 && cursor_take(code, rex & IS_WIDE ? 8 : 4);
     }
