@@ -335,6 +335,19 @@ TEST(a_java_method_that_does_not_fit_loses_its_package_first)
     test_screen_free(test);
 }
 
+TEST(the_timeline_gives_no_kernel_time_if_that_is_not_sampled)
+{
+    struct test_screen *test = early_and_late(TEST_LIVE);
+    test_screen_press(test, "5");
+    assert_line(test, "  user ", "kernel 0 ns");
+    struct event_record event = *profile_event(test->profile, 1);
+    event.flags |= EVENT_MISSES_KERNEL;
+    test_screen_put(test, (struct record){RECORD_EVENT, .event = event});
+    assert_shows(test, "  user ");
+    assert_hides(test, "kernel 0 ns");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -361,6 +374,7 @@ int main(void)
         cmocka_unit_test(the_cure_for_cut_stacks_depends_on_how_they_were_taken),
         cmocka_unit_test(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits),
         cmocka_unit_test(a_java_method_that_does_not_fit_loses_its_package_first),
+        cmocka_unit_test(the_timeline_gives_no_kernel_time_if_that_is_not_sampled),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
