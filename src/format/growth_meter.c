@@ -1,6 +1,9 @@
 #include "format/growth_meter.h"
 
+#include "base/units.h"
+
 #include <string.h>
+#include <unistd.h>
 
 enum {
     SAMPLE_BYTES = 24,
@@ -51,14 +54,24 @@ static size_t measure(struct growth_meter *meter, const struct record *record)
     }
 }
 
+/* Tables and trees take at least as much again as the stacks. */
+static bool fits_machine(struct growth_meter *meter)
+{
+    return meter->bytes <= meter->machine_bytes / 2 ||
+           FAIL(&meter->refusal,
+                "its stacks need more than the %s of memory in this machine; open it on a larger "
+                "one",
+                units_bytes(meter->machine_bytes).text);
+}
+
 static bool put(struct sink *sink, const struct record *record)
 {
     struct growth_meter *meter = CONTAINER_OF(sink, struct growth_meter, sink);
     size_t bytes = measure(meter, record);
-    if (!meter->counts_only_stacks || record->kind == RECORD_STACK ||
-        record->kind == RECORD_LOCATION)
+    if (!meter->is_for_recording || record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
         meter->bytes += bytes;
-    if (input_check_growth(meter->input, meter->bytes, &meter->refusal))
+    if (meter->is_for_recording ? fits_machine(meter)
+                                : input_check_growth(meter->input, meter->bytes, &meter->refusal))
         return sink_put(meter->next, record);
     meter->has_refused = true;
     record_close_descriptors(record);
@@ -72,7 +85,12 @@ static bool flush(struct sink *sink)
 
 struct growth_meter growth_meter_of(const struct input *input, struct sink *next)
 {
-    return (struct growth_meter){.sink = {put, flush}, .next = next, .input = input};
+    long pages = sysconf(_SC_PHYS_PAGES);
+    return (struct growth_meter){
+        .sink = {put, flush},
+        .next = next,
+        .input = input,
+        .machine_bytes = pages > 0 ? (uint64_t)pages * (uint64_t)getpagesize() : UINT64_MAX};
 }
 
 bool growth_meter_finish(struct growth_meter *meter, struct error *error)

@@ -13,9 +13,10 @@ struct growth_meter {
     struct sink sink; /* for the reader */
     struct sink *next;
     const struct input *input;
-    bool counts_only_stacks; /* and their locations */
-    VEC(uint8_t) depths;     /* the frames of each location */
-    uint64_t bytes;          /* about what the records so far take in a profile */
+    bool is_for_recording; /* which is refused only if its stacks cannot fit in this machine */
+    VEC(uint8_t) depths;   /* the frames of each location */
+    uint64_t bytes;        /* about what the records so far take in a profile */
+    uint64_t machine_bytes;
     bool has_refused;
     struct error refusal;
 };

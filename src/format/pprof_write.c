@@ -247,11 +247,16 @@ static bool has_count_column(const struct event_record *event)
     return (event->flags & EVENT_HAS_COUNTS) && !text_equal(event->name, "samples");
 }
 
+/* The first event's count has the name that pprof's users expect, unless an event has that. */
 static void write_columns(struct writer *writer, const event_id *events)
 {
+    bool is_taken = false;
+    for (const event_id *id = events; *id != 0; id++)
+        is_taken |= text_equal(profile_event(writer->profile, *id)->name, "samples");
     for (const event_id *id = events; *id != 0; id++) {
         const struct event_record *event = profile_event(writer->profile, *id);
-        char *name = id == events ? xstrdup("samples") : xasprintf("%s_samples", event->name);
+        char *name =
+            id == events && !is_taken ? xstrdup("samples") : xasprintf("%s_samples", event->name);
         if (has_count_column(event))
             write_column(writer, &(struct event_record){.name = name, .unit = UNIT_COUNT});
         write_column(writer, event);

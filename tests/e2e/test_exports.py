@@ -68,6 +68,12 @@ class Consumers(Case):
         content = gzip.decompress(self.export(self.write("in", text), "out.pb.gz").read_bytes())
         self.assertLess(content.index(b"/app"), content.index(b"libc.so.6"))
 
+    def test_pprof_names_each_sample_type_once(self):
+        again = self.export(self.export(RECORDING, "out.pb.gz"), "again.pb.gz")
+        types = self.pprof("-raw", again).partition("Samples:\n")[2].split("\n")[0].split()
+        self.assertEqual(types.count("samples/count"), 1, types)
+        self.assertEqual(self.report(again)[0]["samples"], self.report(RECORDING)[0]["samples"])
+
     def test_pprof_keeps_events_apart_and_names_whole(self):
         path = self.export(self.write("in.txt", TWO_EVENTS), "out.pb.gz")
         self.assertEqual(self.pprof_top(path), {"sys_read": (900, 900), "main": (0, 900),

@@ -5,6 +5,7 @@
 #include "support/unit.h"
 
 #include <endian.h>
+#include <unistd.h>
 #include <zstd.h>
 
 enum {
@@ -207,25 +208,40 @@ TEST(a_failed_write_refuses_further_records_and_names_the_cause)
     fclose(out);
 }
 
-TEST(a_small_recording_of_a_huge_tree_is_refused)
+/* Each epoch has the deepest stack there can be, with `width` frames at each address. */
+static struct reading read_deep_stacks(uint32_t width, uint64_t epochs)
 {
     struct sample_file file = {0};
     FILE *out = open_memstream(&file.bytes, &file.size);
     struct recording_writer *writer = recording_create_on(out);
     struct emitter emitter = {.sink = recording_sink(writer)};
     struct frame frames[LIMIT_INLINE_DEPTH] = {0};
-    location_id location =
-        emit_named(&emitter, 0, 0, (struct frame_list){frames, COUNT_OF(frames)});
-    for (stack_id stack = 0; stack < LIMIT_STACK_DEPTH;)
-        stack = emit_stack(&emitter, stack, location);
+    for (; epochs > 0; epochs--) {
+        location_id location = emit_named(&emitter, 0, 0, (struct frame_list){frames, width});
+        for (stack_id stack = 0; stack < LIMIT_STACK_DEPTH;)
+            stack = emit_stack(&emitter, stack, location);
+        emit_epoch(&emitter);
+    }
     emitter_free(&emitter);
     assert_true(recording_close(writer, &(struct error){0}));
     fclose(out);
 
     struct reading reading = read_bytes(file.bytes, file.size);
-    assert_false(reading.succeeded);
-    assert_contains(reading.error.text, "grows past the limit");
     free(file.bytes);
+    return reading;
+}
+
+TEST(a_small_recording_of_a_large_tree_opens)
+{
+    assert_true(read_deep_stacks(8, 6).succeeded);
+}
+
+TEST(a_recording_whose_tree_cannot_fit_in_the_machine_is_refused)
+{
+    uint64_t memory = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    struct reading reading = read_deep_stacks(LIMIT_INLINE_DEPTH, memory / GIB + 1);
+    assert_false(reading.succeeded);
+    assert_contains(reading.error.text, "of memory in this machine");
 }
 
 int main(void)
@@ -238,7 +254,8 @@ int main(void)
         cmocka_unit_test(bytes_after_the_end_are_pointed_out),
         cmocka_unit_test(a_later_minor_version_is_read_and_a_later_major_one_refused),
         cmocka_unit_test(a_failed_write_refuses_further_records_and_names_the_cause),
-        cmocka_unit_test(a_small_recording_of_a_huge_tree_is_refused),
+        cmocka_unit_test(a_small_recording_of_a_large_tree_opens),
+        cmocka_unit_test(a_recording_whose_tree_cannot_fit_in_the_machine_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
