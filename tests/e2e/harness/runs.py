@@ -22,7 +22,7 @@ def freeze(pid):
 
 
 class Run:
-    """Starts stacktop in a terminal, and waits until it has attached."""
+    """Starts stacktop in a terminal, and waits until it has attached or is already over."""
 
     COMMAND = ()
 
@@ -32,10 +32,12 @@ class Run:
         # The shell stays, since tmux would continue a child of its own that is stopped.
         self.screen = case.screen(f"trap : INT; {command} 2>errors; exit $?", shell=True, env=env,
                                   size=(200, 50))
-        self.pid = wait_for(self.find_attached, "the attach")
+        self.pid = None
+        wait_for(self.has_begun, "the attach")
 
-    def find_attached(self):
-        return next(filter(has_attached, stacktops_in_session(self.screen.pid)), None)
+    def has_begun(self):
+        self.pid = next(filter(has_attached, stacktops_in_session(self.screen.pid)), None)
+        return self.pid or not os.path.exists(f"/proc/{self.screen.pid}/exe")
 
     def status(self):
         """Waits for the end, and returns the exit status."""
