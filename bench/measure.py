@@ -96,11 +96,19 @@ class Terminal:
         return ESCAPE.sub(b" ", output).decode(errors="replace")
 
     def settle(self):
-        """Reads until the program has all but stopped using the CPU."""
-        before = -1
+        """Reads until the program has all but stopped using the CPU. Returns when it last drew."""
+        before, drew = -1, time.monotonic()
         while (now := cpu_seconds(self.process.pid)) - before > 0.005:
             before = now
-            self.watch(0.5)
+            while self.read(0.5):
+                drew = time.monotonic()
+        return drew
+
+    def seconds_for(self, keys):
+        """How long the program takes to draw its whole answer to some keys."""
+        pressed = time.monotonic()
+        self.press(keys)
+        return self.settle() - pressed
 
     def watch(self, seconds, until=None):
         """Reads for that long, or until some text appears. Returns the seconds since the start."""
