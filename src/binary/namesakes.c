@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <string.h>
 
@@ -44,11 +45,13 @@ static void index_table(struct namesakes *namesakes, const struct symbol_table *
     }
 }
 
+/* A symbol's version, such as GLIBC_2.2.5, has a number after its last dot. */
 static bool is_file_name(const char *text)
 {
     size_t length =
         strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.");
-    return text[length] == '\0' && strchr(text, '.');
+    const char *dot = strrchr(text, '.');
+    return text[length] == '\0' && dot && isalpha((unsigned char)dot[1]);
 }
 
 void namesakes_add_label(struct namesakes *namesakes, const struct symbol_table *table,

@@ -54,10 +54,14 @@ static size_t measure(struct growth_meter *meter, const struct record *record)
     }
 }
 
-/* Tables and trees take at least as much again as the stacks. */
-static bool fits_machine(struct growth_meter *meter)
+/* Each epoch repeats earlier stacks, so size alone says nothing against a long recording. */
+static bool may_go_on(struct growth_meter *meter)
 {
+    if (!meter->is_for_recording)
+        return input_check_growth(meter->input, meter->bytes, &meter->refusal);
+    /* Tables and trees take at least as much again as the stacks. */
     return meter->bytes <= meter->machine_bytes / 2 ||
+           input_check_growth(meter->input, meter->bytes, &meter->refusal) ||
            FAIL(&meter->refusal,
                 "its stacks need more than the %s of memory in this machine; open it on a larger "
                 "one",
@@ -70,8 +74,7 @@ static bool put(struct sink *sink, const struct record *record)
     size_t bytes = measure(meter, record);
     if (!meter->is_for_recording || record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
         meter->bytes += bytes;
-    if (meter->is_for_recording ? fits_machine(meter)
-                                : input_check_growth(meter->input, meter->bytes, &meter->refusal))
+    if (may_go_on(meter))
         return sink_put(meter->next, record);
     meter->has_refused = true;
     record_close_descriptors(record);

@@ -13,7 +13,7 @@ struct growth_meter {
     struct sink sink; /* for the reader */
     struct sink *next;
     const struct input *input;
-    bool is_for_recording; /* which is refused only if its stacks cannot fit in this machine */
+    bool is_for_recording; /* which is refused only if it cannot fit in this machine either */
     VEC(uint8_t) depths;   /* the frames of each location */
     uint64_t bytes;        /* about what the records so far take in a profile */
     uint64_t machine_bytes;

@@ -152,6 +152,8 @@ TEST(patterns_need_no_parameters_or_arguments)
     assert_true(short_name_matches("A::*", "(anonymous namespace)::A::f(int)"));
     assert_true(short_name_matches("f(char*)", "f(char*)"));
     assert_false(short_name_matches("A::f", "A::fill(int)"));
+    assert_true(short_name_matches("parse", "parse@lexer.c"));
+    assert_false(short_name_matches("memcpy", "memcpy@GLIBC_2.2.5"));
 }
 
 int main(void)

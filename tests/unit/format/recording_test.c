@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "format/format.h"
+#include "format/growth_meter.h"
 #include "format/recording_layout.h"
 #include "stream/codec.h"
 #include "support/unit.h"
@@ -244,6 +245,24 @@ TEST(a_recording_whose_tree_cannot_fit_in_the_machine_is_refused)
     assert_contains(reading.error.text, "of memory in this machine");
 }
 
+TEST(a_long_recording_may_repeat_more_stacks_than_the_machine_could_hold)
+{
+    static const char file[4 * KIB];
+    struct input *input = input_from_memory(file, sizeof file);
+    struct growth_meter meter = growth_meter_of(input, &(struct sink){.put = sink_discard});
+    meter.is_for_recording = true;
+    meter.machine_bytes = 64 * KIB;
+    struct emitter emitter = {.sink = &meter.sink};
+    for (int epoch = 0; epoch < 1000; epoch++) {
+        emit_stack(&emitter, 0, emit_marker(&emitter, MARKER_TRUNCATED));
+        emit_epoch(&emitter);
+    }
+    assert_true(meter.bytes > meter.machine_bytes);
+    assert_true(growth_meter_finish(&meter, &(struct error){0}));
+    emitter_free(&emitter);
+    input_close(input);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -256,6 +275,7 @@ int main(void)
         cmocka_unit_test(a_failed_write_refuses_further_records_and_names_the_cause),
         cmocka_unit_test(a_small_recording_of_a_large_tree_opens),
         cmocka_unit_test(a_recording_whose_tree_cannot_fit_in_the_machine_is_refused),
+        cmocka_unit_test(a_long_recording_may_repeat_more_stacks_than_the_machine_could_hold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
