@@ -130,12 +130,23 @@ static bool running_kernel_has(const struct tracing_format *format)
     return same;
 }
 
+/* Whether a sample can choose a length, an index or a divisor, which the library would trust. */
+static bool lets_samples_steer(const struct tracing_format *format)
+{
+    static const char *const signs[] = {"__print_hex", "__print_array", "%*",      "%-*",
+                                        "%.*",         "[REC->",        "/ REC->", "% REC->"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (strstr(format->text, signs[i]))
+            return true;
+    return false;
+}
+
 struct tracing_printer *tracing_printer_new(const struct tracing_format *format,
                                             struct ingest *ingest, event_id event)
 {
     struct tracing_printer *printer = xmalloc(sizeof *printer);
     *printer = (struct tracing_printer){ingest, event};
-    if (HAS_LIBRARY && running_kernel_has(format))
+    if (HAS_LIBRARY && !lets_samples_steer(format) && running_kernel_has(format))
         printer->library = tracepoint_handler_new(ingest, event, format->text, 0);
     struct field field;
     for (struct span rest = span_of(format->text); rest.size > 0;)

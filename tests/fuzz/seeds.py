@@ -64,6 +64,11 @@ def profile_seeds(stacktop):
     yield "cpuprofile", json.dumps({
         "head": {"functionName": "(root)", "id": 1, "hitCount": 0, "children": [leaf]},
         "startTime": 1.5, "endTime": 2, "samples": [2, 2], "timestamps": [1600000, 1700000]})
+    yield "cpuprofile", samples.CPUPROFILE.replace('"hitCount"', '"parent"')
+    yield "speedscope", samples.SPEEDSCOPE.replace('"at": 1.25', '"at": -1.2500000005, "x": null')
+    yield "callgrind", "cmd: web\nevent: All = Ir + 2 Dr\n" + samples.CALLGRIND
+    yield "script", "# perf version : 6.1\n" + samples.SCRIPT.replace(":u", "/scale=0.01/")
+    yield "pprof", samples.pprof(["space/bytes"], [("a;b", [-5]), ("a", [2**63 - 1])])
 
 
 def packed_seeds():
@@ -110,6 +115,7 @@ def name_seeds():
                  "map:1000 20 first\n0x1010 0x400 second one\r\n1000 8 _ZN4shop3addEi",
                  "kallsyms:1000 T _text\n1010 t f\t[bpf]\n1020 W g\n1030 T _etext\n",
                  "symbols:_ZN4shop5weighILi2EEEvm.cold\n_ZN4shop5weighILi3EEEvm@plt\nf.part.0",
+                 "symbols:_RC1aINvC1a1bFGzzzz_EuE\n_ZN1AcvT_IT_IiEEEv\n_Z1fIJiiEEvDpT_",
                  "symbols:_RNvCs1234_4shop5total\n_ZN4shop5total17h0123456789abcdefE\n_D3app1fFZv",
                  "symbols:int (anonymous namespace)::A<B<1> >::operator<< <int>(C (*)()) const\n"
                  "<a::B as c::D<u8>>::e::{{closure}}\nmain::{lambda(int)#1}::operator()() &&",

@@ -45,9 +45,9 @@ def edit(folder, *arguments):
     return made(folder, "module", "objcopy", *arguments, "module")
 
 
-def tiny_program(folder, *flags):
+def tiny_program(folder, *flags, names=("_start", "a", "b")):
     """A program of four functions, each of 32 bytes, and the bounds of its code."""
-    start, names = 0x400100, ("_start", "a", "b", "leaf")
+    start, names = 0x400100, (*names, "leaf")
     (folder / "tiny.s").write_text("".join(
         f".globl {name}; .type {name},@function; {name}: .cfi_startproc; .skip 4, 0x90; call leaf;"
         f".skip 23, 0x90; .cfi_endproc; .size {name},32\n" for name in names))
@@ -89,8 +89,12 @@ def symbol_files(folder):
                   ["-Wl,--version-script=versions", "-s"]):
         yield build(folder, "gcc", *LIBRARY, *flags, plugin)
     for style in ("gnu", "sysv"):
-        image = build(folder, "gcc", *LIBRARY, "-s", f"-Wl,--hash-style={style}", plugin)
+        image = build(folder, "gcc", *LIBRARY, "-s", f"-Wl,--hash-style={style}", plugin,
+                      "-Wl,--version-script=versions")
         yield without_section_headers(image)
+    closure = "_ZN1a28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcde"
+    yield tiny_program(folder, names=(closure + "0E", closure + "fE", "leaf.cold"))[0]
+    yield build(folder, "gcc", *LIBRARY, "-g", plugin)
     yield build(folder, "clang", *LIBRARY, *ARM, "-g", "-x", "c++", HERE / "seed_library.cc")
     yield build(folder, "gcc", *SMALL, "-static", "-x", "c++", HERE / "seed_library.cc",
                 "-Wl,--unresolved-symbols=ignore-all")
@@ -125,7 +129,9 @@ def frame_files(folder):
     for flags in ([], ["-m32"], ["-O0"], ["-g1", "-fno-asynchronous-unwind-tables"],
                   ["-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"]):
         yield build(folder, "gcc", *LIBRARY, *flags, plugin)
-    yield build(folder, "gcc", *LIBRARY, "-s", HERE / "seed_frames.S")
+    image = build(folder, "gcc", *LIBRARY, "-s", HERE / "seed_frames.S")
+    yield from (image, without_section_headers(image))
+    yield tiny_program(folder, names=("_start", "__libc_start_main", "start_thread"))[0]
     yield build(folder, "gcc", *LIBRARY, "-s", "-Wl,--no-eh-frame-hdr", HERE / "seed_frames.S")
     yield build(folder, "clang", *SMALL, *ARM, "-s", "-static", PROGRAMS / "arm_frames.S")
     yield build(folder, "clang", *LIBRARY, *ARM, "-s", "-mbranch-protection=standard",

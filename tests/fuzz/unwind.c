@@ -70,6 +70,8 @@ bool fuzz_unwind(struct cursor input)
     cursor_take(&input, input.left - MIN(input.left, CHOICE_BYTES));
     struct loaded_file *file = loaded_file_new(elf);
     const struct elf_section *text = elf_file_section(elf, ".text");
+    if (!text)
+        text = elf_file_section_of_type(elf, SHT_PROGBITS);
     if (file->arch && text)
         walk_from_many_places(file, text, input);
     loaded_file_free(file);
