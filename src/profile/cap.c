@@ -24,9 +24,11 @@ static void explain(struct profile *profile)
                       units_time(cap->merged_until - MIN(profile->origin, cap->merged_until)).text,
                       units_time(cap->time_step).text);
     if (cap->has_folded)
-        buffer_add_text(
-            &text, ", rare stacks have lost their lines or have callers folded into " MARKER_OTHER
-                   " (so Children can be too low)");
+        buffer_printf(&text,
+                      ", rare stacks have lost their lines or have %s folded into " MARKER_OTHER
+                      " (so %s can be too low)",
+                      cap->has_lost_leaves ? "functions" : "callers",
+                      cap->has_lost_leaves ? "Self and Children" : "Children");
     if (cap->has_lost_names)
         buffer_add_text(&text, ", new functions are shown as " MARKER_OTHER);
     buffer_add_text(&text, "; totals are exact, and a higher --memory keeps more");

@@ -243,6 +243,7 @@ static void fold(struct rebuild *rebuild, struct cell *cell, stack_id callers, l
          fold_under(rebuild, cell, support.trunk, leaf, has_room(rebuild, TRUNKS_UNTIL))))
         return;
     leaf = marks_wait ? leaf : 0;
+    rebuild->profile->cap.has_lost_leaves |= !marks_wait;
     if (!fold_under(rebuild, cell, support.limb, leaf, has_room(rebuild, LEAFLESS_UNTIL)))
         fold_under(rebuild, cell, 0, leaf, true);
 }

@@ -104,8 +104,8 @@ static const char *find_caveat(const struct analysis *first, const struct analys
         second->totals.lost > second->totals.samples / 100)
         return "lost samples make a side look cheaper than it was; record at a lower -F";
     if (first->profile->cap.has_folded || second->profile->cap.has_folded)
-        return "the memory cap has folded rare stacks, which alone can change Children; raise "
-               "--memory";
+        return "the memory cap has folded rare stacks, which alone can change a function's cost; "
+               "raise --memory";
     if (first->profile != second->profile &&
         (is_often_unnamed(&first->totals) || is_often_unnamed(&second->totals)))
         return "code without names matches only within one build; install the symbols, or use "

@@ -76,6 +76,7 @@ struct cap {
     uint64_t time_step;    /* old samples are merged within steps of this length */
     uint64_t merged_until; /* the time of the last of those */
     bool has_folded;       /* some stacks or threads have lost detail */
+    bool has_lost_leaves;  /* some stacks even their last function */
     bool has_lost_names;   /* as last reported */
 };
 

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/units.h"
 #include "profile/compare.h"
 #include "profile/usage.h"
 #include "support/feeding.h"
@@ -126,6 +127,7 @@ static void expect_exact_leaves_and_a_small_tree(uint32_t width)
                          ROUNDS / 10 / COUNT_OF(leaves) * MILLISECOND);
     assert_int_equal(total_of(&feeding, "churn"), ROUNDS / 10);
     assert_true(total_of(&feeding, MARKER_OTHER) > ROUNDS / 20);
+    assert_contains(profile_notices(feeding.profile, &(size_t){0})->text, "(so Children can");
     struct comparison *comparison =
         comparison_new(feeding.analysis, feeding.analysis, false, &(struct error){0});
     assert_contains(comparison_totals(comparison)->caveat, "folded rare stacks");
@@ -141,6 +143,23 @@ TEST(folding_keeps_self_weights_and_bounds_the_tree)
 TEST(inlined_frames_count_against_the_cap)
 {
     expect_exact_leaves_and_a_small_tree(8);
+}
+
+TEST(the_warning_says_when_self_weights_are_folded_too)
+{
+    struct feeding feeding = feeding_start(CAP);
+    feeding_time_event(&feeding, EVENT_CPU);
+    for (uint64_t round = 0, seed = 0; round < ROUNDS / 20; round++) {
+        location_id leaf = feeding_function(&feeding, units_count(round).text);
+        sample(&feeding, 1, emit_stack(&feeding.emitter, random_stack(&feeding, 1, &seed), leaf),
+               round);
+        if (round % 100 == 0)
+            emit_epoch(&feeding.emitter);
+    }
+    feeding_ask(&feeding, (struct query){0});
+    assert_true(test_table_row(analysis_table(feeding.analysis), MARKER_OTHER)->cost.self > 0);
+    assert_contains(profile_notices(feeding.profile, &(size_t){0})->text, "Self and Children");
+    feeding_end(&feeding);
 }
 
 TEST(a_steady_target_loses_only_old_times)
@@ -176,6 +195,7 @@ int main(void)
         cmocka_unit_test(endless_new_names_stay_near_the_cap),
         cmocka_unit_test(folding_keeps_self_weights_and_bounds_the_tree),
         cmocka_unit_test(inlined_frames_count_against_the_cap),
+        cmocka_unit_test(the_warning_says_when_self_weights_are_folded_too),
         cmocka_unit_test(a_steady_target_loses_only_old_times),
         cmocka_unit_test(old_usage_is_merged_and_keeps_its_sums),
     };
