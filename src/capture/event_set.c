@@ -208,6 +208,7 @@ static struct event_set *open_set(struct event_set blank, const struct set_membe
 {
     struct event_set *set = xmalloc(sizeof *set);
     *set = blank;
+    set->throttles_groups = !machine_predates(6, 16);
     for (size_t i = 0; i < count; i++)
         add_member(set, members[i]);
     if (count > 0 && !cover_target(set, error)) {

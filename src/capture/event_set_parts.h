@@ -25,6 +25,7 @@ struct event_set {
     bool is_tracker;         /* runs from the first moment, whatever the delay */
     bool is_wanted;
     bool is_running;
+    bool throttles_groups; /* since Linux 6.16 a group pauses as one, and only its leader says so */
 
     struct map covered;    /* the tids on which we opened events */
     uint64_t unsure_until; /* threads born up to then may not have inherited; 0 once settled */

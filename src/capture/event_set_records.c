@@ -67,8 +67,13 @@ static void note_shared_loss(struct event_set *set, uint64_t count)
 static void note_throttle(struct event_set *set, const struct perf_record *record)
 {
     uint32_t member = map_get(&set->member_of_id, record->id, 0);
-    if (member)
-        throttle_see(&set->members.items[member - 1].throttle, record);
+    if (!member)
+        return;
+    throttle_see(&set->members.items[member - 1].throttle, record);
+    if (!set->throttles_groups)
+        return;
+    for (size_t i = member; i < set->members.count && set->members.items[i].wish.joins_group; i++)
+        throttle_see(&set->members.items[i].throttle, record);
 }
 
 bool event_set_admit(struct event_set *set, const struct perf_record *record)

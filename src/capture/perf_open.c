@@ -191,8 +191,24 @@ static bool explain_descriptors(struct error *error)
                 (uint64_t)limit.rlim_cur);
 }
 
-static bool explain_event(int number, const char *name, struct error *error)
+/* The kernel's half of the address space is the upper one. CAP_PERFMON is not enough for it. */
+static bool is_barred_kernel_breakpoint(int number, const struct perf_event_attr *attr)
 {
+    return attr->type == PERF_TYPE_BREAKPOINT && attr->bp_addr > INT64_MAX &&
+           (number == EINVAL || perf_is_forbidden(number)) &&
+           (attr->exclude_kernel || geteuid() != 0);
+}
+
+static bool explain_event(int number, const struct perf_event_attr *attr, const char *name,
+                          struct error *error)
+{
+    if (number == ENOSYS && (attr->sample_type & PERF_SAMPLE_STACK_USER))
+        return FAIL(error, "this kernel cannot copy stacks into samples; use --call-graph fp");
+    if (number == EINTR && attr->type == PERF_TYPE_TRACEPOINT)
+        return FAIL(error,
+                    "ftrace is using the probe %s, which cannot serve both; disable it in tracefs "
+                    "first",
+                    name);
     if (number == EOPNOTSUPP)
         return FAIL(error,
                     "this machine cannot sample the event %s that way; drop its modifiers, "
@@ -221,6 +237,10 @@ bool perf_explain(int number, const struct perf_event_attr *attr, struct perf_pl
     int basic = perf_try_place((struct perf_place){.cpu = PERF_ANY});
     if (basic != 0 && basic != EMFILE)
         return explain_total_refusal(&machine, basic, error);
+    if (is_barred_kernel_breakpoint(number, attr))
+        return FAIL(error,
+                    "%s watches a kernel address, which needs CAP_SYS_ADMIN; use sudo, and no :u",
+                    name);
     if (perf_is_forbidden(number))
         return explain_permission(&machine, attr, place, name, error);
     if (place.is_cgroup &&
@@ -229,5 +249,5 @@ bool perf_explain(int number, const struct perf_event_attr *attr, struct perf_pl
                            "unified hierarchy, as in /proc/PID/cgroup");
     if (number == EINVAL)
         return explain_invalid(&machine, attr, name, error);
-    return explain_event(number, name, error);
+    return explain_event(number, attr, name, error);
 }

@@ -13,6 +13,7 @@ enum attr_bit {
     BIT_FREQUENCY = 10,
     BIT_PRECISE = 15,
     BIT_SAMPLE_ID_ALL = 18,
+    BIT_EXCLUDE_USER_CALLCHAIN = 22,
 };
 
 /* Big-endian compilers fill each byte of a bit field from the top. */
@@ -31,6 +32,7 @@ static void decode_bits(struct cursor *bytes, struct perf_event_attr *attr)
     attr->exclude_kernel = bit_at(bits, big, BIT_EXCLUDE_KERNEL);
     attr->freq = bit_at(bits, big, BIT_FREQUENCY);
     attr->sample_id_all = bit_at(bits, big, BIT_SAMPLE_ID_ALL);
+    attr->exclude_callchain_user = bit_at(bits, big, BIT_EXCLUDE_USER_CALLCHAIN);
     unsigned high = bit_at(bits, big, BIT_PRECISE + !big);
     attr->precise_ip = (2 * high + bit_at(bits, big, BIT_PRECISE + big)) & 3;
 }
@@ -103,13 +105,20 @@ const char *perf_attr_call_graph(const struct perf_event_attr *attr)
     return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "fp" : NULL;
 }
 
+/* With `perf record --kernel-callchains`, a system call looks as whole as a kernel thread does. */
+static bool shows_cuts(const struct perf_event_attr *attr)
+{
+    const char *call_graph = perf_attr_call_graph(attr);
+    return call_graph && !(text_equal(call_graph, "fp") && attr->exclude_callchain_user);
+}
+
 struct event_record perf_attr_event(const struct perf_event_attr *attr, const char *name)
 {
     bool is_clock = perf_attr_is_clock(attr);
     bool is_time = is_clock || text_starts_with(name, "offcpu-time");
     return (struct event_record){
         .kind = is_clock ? EVENT_CPU : EVENT_OTHER,
-        .flags = EVENT_HAS_COUNTS | (perf_attr_call_graph(attr) ? EVENT_MARKS_CUTS : 0U) |
+        .flags = EVENT_HAS_COUNTS | (shows_cuts(attr) ? EVENT_MARKS_CUTS : 0U) |
                  (attr->exclude_kernel ? EVENT_MISSES_KERNEL : 0U),
         .name = name,
         .unit = is_time ? UNIT_NANOSECONDS : UNIT_COUNT,

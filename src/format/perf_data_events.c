@@ -1,6 +1,7 @@
 #include "format/perf_data_events.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 #include "format/perf_data_attr.h"
 #include "format/reading.h"
 
@@ -18,6 +19,7 @@ struct perf_event {
     event_id id;   /* 0 until it is in the stream */
     uint64_t lost; /* as perf totals it when it stops */
     struct tracing_printer *printer;
+    struct ingest_handler output; /* takes a sample once it has its weight and its whole stack */
 };
 
 static void define(struct perf_event *event)
@@ -37,6 +39,16 @@ static void define(struct perf_event *event)
         emit_meta(events->emitter, META_CALL_GRAPH, "%s", call_graph);
 }
 
+static void put_out(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct perf_event *event = CONTAINER_OF(handler, struct perf_event, output);
+    uint64_t weight = record->sample.period;
+    if (event->printer && record->sample.raw.left > 0)
+        tracing_printer_emit(event->printer, record, weight);
+    else
+        ingest_emit_sample(event->events->ingest, record, event->id, weight, NULL);
+}
+
 static void emit(struct perf_event *event, const struct perf_record *record, uint64_t weight)
 {
     struct perf_events *events = event->events;
@@ -46,10 +58,9 @@ static void emit(struct perf_event *event, const struct perf_record *record, uin
     if (!event->id)
         define(event);
     events->samples++;
-    if (event->printer && record->sample.raw.left > 0)
-        tracing_printer_emit(event->printer, record, weight);
-    else
-        ingest_emit_sample(events->ingest, record, event->id, weight, NULL);
+    struct perf_record weighed = *record;
+    weighed.sample.period = weight;
+    deferred_take_sample(&events->deferred, &weighed, &event->output);
 }
 
 /* A counter's rise since its last reading is one sample of its event. */
@@ -111,16 +122,13 @@ static void emit_loss(struct perf_events *events, struct perf_event *event, uint
     emit_record(events->emitter, &(struct record){.kind = RECORD_LOST, .lost = lost});
 }
 
-static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
+static void take_loss(struct perf_events *events, const struct perf_record *record)
 {
-    if (record->type != PERF_RECORD_LOST && record->type != PERF_RECORD_LOST_SAMPLES)
-        return true;
-    struct perf_events *events = CONTAINER_OF(hooks, struct perf_events, hooks);
     struct perf_event *event = registry_get(&events->by_id, record->id);
     if (!event && events->all.count == 1)
         event = events->all.items[0];
     if (record->lost == 0 || (record->misc & MISC_DROPPED_BY_FILTER))
-        return false;
+        return;
     if (record->type == PERF_RECORD_LOST)
         events->lost_in_rings += record->lost;
     if (record->type == PERF_RECORD_LOST_SAMPLES && record->time == 0 && event &&
@@ -128,7 +136,27 @@ static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
         event->lost += record->lost;
     else
         emit_loss(events, event, record->time, record->lost);
-    return false;
+}
+
+static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
+{
+    struct perf_events *events = CONTAINER_OF(hooks, struct perf_events, hooks);
+    switch (record->type) {
+    case PERF_RECORD_LOST:
+    case PERF_RECORD_LOST_SAMPLES:
+        take_loss(events, record);
+        return false;
+    case PERF_RECORD_THROTTLE:
+        events->throttles++;
+        break;
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        events->has_partial_maps |= (record->misc & PERF_RECORD_MISC_PROC_MAP_PARSE_TIMEOUT) != 0;
+        break;
+    default:
+        deferred_see(&events->deferred, record);
+    }
+    return true;
 }
 
 struct ingest_hooks perf_events_hooks(void)
@@ -144,7 +172,8 @@ bool perf_events_add(struct perf_events *events, struct cursor attributes, struc
     if (events->by_id.entries.count + ids.left / sizeof(uint64_t) > MOST_IDS)
         return FAIL(error, "it lists more than %d event ids; the file is damaged", MOST_IDS);
     struct perf_event *event = xmalloc(sizeof *event);
-    *event = (struct perf_event){{take_sample}, events, perf_attr_decode(attributes)};
+    *event = (struct perf_event){
+        {take_sample}, events, perf_attr_decode(attributes), .output = {put_out}};
     VEC_PUSH(&events->all, event);
     /* The kernel runs a clock at a fixed period, so samples need not carry it. */
     struct perf_event_attr attr = event->attr;
@@ -185,8 +214,23 @@ void perf_events_name_tracepoint(struct perf_events *events, uint64_t config, co
             rename_event(*event, name);
 }
 
+static void warn_of_gaps(const struct perf_events *events)
+{
+    if (events->throttles > 0)
+        emit_notice(events->emitter, NOTICE_WARNING, "throttle",
+                    "the kernel paused sampling for firing too fast (pauses: %s), so samples are "
+                    "missing; record at a lower frequency",
+                    units_count(events->throttles).text);
+    if (events->has_partial_maps)
+        emit_notice(events->emitter, NOTICE_WARNING, "partial-maps",
+                    "perf gave up reading a process's mappings, so some code has no names; record "
+                    "with a longer --proc-map-timeout");
+}
+
 void perf_events_finish(struct perf_events *events)
 {
+    deferred_flush(&events->deferred);
+    warn_of_gaps(events);
     bool has_default = false;
     VEC_EACH (each, &events->all) {
         struct perf_event *event = *each;
@@ -221,5 +265,6 @@ void perf_events_free(struct perf_events *events)
         free(reading->object);
     registry_free(&events->readings);
     registry_free(&events->by_id);
+    deferred_free(&events->deferred);
     tracing_free(&events->tracing);
 }

@@ -3,6 +3,7 @@
 #define STACKTOP_FORMAT_PERF_DATA_EVENTS_H
 
 #include "base/registry.h"
+#include "format/perf_data_deferred.h"
 #include "format/perf_data_tracing.h"
 #include "ingest/ingest.h"
 
@@ -15,8 +16,11 @@ struct perf_events {
     struct registry by_id;
     struct registry readings; /* the last value of each counter that samples carry */
     struct tracing_data tracing;
+    struct deferred_chains deferred;
     uint64_t samples;
     uint64_t lost_in_rings;
+    uint64_t throttles;
+    bool has_partial_maps;
     bool has_started;
 };
 
@@ -33,7 +37,7 @@ void perf_events_name(struct perf_events *events, uint64_t id, size_t position, 
 /* Names the tracepoint with this config, as the oldest pipes do. */
 void perf_events_name_tracepoint(struct perf_events *events, uint64_t config, const char *name);
 
-/* Sends what is known only at the end: the default event, and losses that were given as totals. */
+/* Sends what is known only at the end: waiting samples, the default event, totals of losses. */
 void perf_events_finish(struct perf_events *events);
 
 /* Releases the memory, but not the ingest. */

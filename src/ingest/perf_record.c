@@ -14,6 +14,7 @@ enum {
 enum {
     WORD = sizeof(uint64_t),
     BUILD_ID_FIELD_BYTES = 20,
+    KNOWN_ABIS = PERF_SAMPLE_REGS_ABI_32 | PERF_SAMPLE_REGS_ABI_64,
     /* What ends every other record under sample_id_all, in this order. */
     TRAILER = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID |
               PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER,
@@ -118,13 +119,14 @@ static struct cursor take_branches(uint64_t type, struct cursor *body)
 static void read_user_context(const struct perf_layout *layout, struct cursor *body,
                               struct perf_sample *sample)
 {
-    if (layout->sample_type & PERF_SAMPLE_REGS_USER)
-        sample->user_abi = cursor_u64(body);
+    uint64_t abi = layout->sample_type & PERF_SAMPLE_REGS_USER ? cursor_u64(body) : 0;
+    sample->user_abi = abi & KNOWN_ABIS;
     if (sample->user_abi != PERF_SAMPLE_REGS_ABI_NONE) {
         sample->user_mask = layout->user_registers;
         sample->user_registers = cursor_slice(body, bytes_of(sample->user_mask));
     }
-    if (layout->sample_type & PERF_SAMPLE_STACK_USER)
+    /* Another bit announces more registers, such as vectors, and the stack lies past them. */
+    if ((layout->sample_type & PERF_SAMPLE_STACK_USER) && abi == sample->user_abi)
         sample->user_stack_asked = cursor_u64(body);
     if (sample->user_stack_asked > 0) {
         sample->user_stack = cursor_slice(body, sample->user_stack_asked);
@@ -241,6 +243,10 @@ static void read_body(struct cursor *body, struct perf_record *record)
     case PERF_RECORD_UNTHROTTLE:
         record->time = cursor_u64(body);
         record->id = cursor_u64(body);
+        break;
+    case DEFERRED_CALLCHAIN_RECORD:
+        record->deferred.cookie = cursor_u64(body);
+        record->deferred.addresses = take_items(body, cursor_u64(body), WORD);
         break;
     case PERF_RECORD_SWITCH_CPU_WIDE:
         record->other.pid = cursor_u32(body);

@@ -7,9 +7,11 @@
 
 #include <linux/perf_event.h>
 
-/* PERF_RECORD_KSYMBOL, which the headers of older kernels lack. */
+/* PERF_RECORD_KSYMBOL and PERF_RECORD_CALLCHAIN_DEFERRED, which the headers of older kernels lack.
+ */
 enum {
-    KSYMBOL_RECORD = 17
+    KSYMBOL_RECORD = 17,
+    DEFERRED_CALLCHAIN_RECORD = 22,
 };
 
 /* The parts of an event's attributes that decide how its records are laid out. */
@@ -68,6 +70,10 @@ struct perf_record {
             uint32_t pid;
             uint32_t tid;
         } other; /* FORK, EXIT: the parent. SWITCH_CPU_WIDE: the next or previous thread */
+        struct {
+            uint64_t cookie;
+            struct cursor addresses; /* leaf first */
+        } deferred; /* the user frames of the samples whose callchain ends in this cookie */
     };
 };
 

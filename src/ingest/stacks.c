@@ -9,7 +9,7 @@ static const uint64_t REREAD_INTERVAL = SECOND;
 struct callchain_parts {
     struct cursor kernel;
     struct cursor user;
-    bool has_unusable_part; /* a guest's, or one that comes in a later record */
+    bool lacks_a_part; /* a guest's, a deferred one that never came, or one past the depth limit */
 };
 
 static unsigned mode_of(const struct perf_record *record)
@@ -40,7 +40,10 @@ static struct callchain_parts split_callchain(const struct perf_record *record)
         else if (context == PERF_CONTEXT_USER)
             parts.user = addresses;
         else
-            parts.has_unusable_part = true;
+            parts.lacks_a_part = true;
+        /* Kernel frames that use up the depth limit leave the user's mark with nothing after it. */
+        if (context == PERF_CONTEXT_USER && addresses.left == 0 && parts.kernel.left > 0)
+            parts.lacks_a_part = true;
     }
     return parts;
 }
@@ -194,7 +197,7 @@ static void add_user_part(struct ingest *ingest, const struct perf_record *recor
     if (pc == 0 || has_left_its_program(record, thread->process, &input, leaf.region != NULL))
         return;
     if (sample->callchain.at || sample->user_stack_asked > 0 || sample->branches_are_calls) {
-        chain->truncated = walk_user_frames(ingest, record, &input, pc);
+        chain->truncated |= walk_user_frames(ingest, record, &input, pc);
         ingest->unwinder.frames.items[0] = leaf;
     } else {
         ingest->unwinder.frames.count = 0;
@@ -209,7 +212,7 @@ void ingest_unwind(struct ingest *ingest, const struct perf_record *record,
     struct callchain_parts parts = split_callchain(record);
     unsigned mode = mode_of(record);
     chain->places.count = 0;
-    chain->truncated = parts.has_unusable_part;
+    chain->truncated = parts.lacks_a_part;
     if (mode == PERF_RECORD_MISC_KERNEL)
         add_kernel_frames(ingest, record->sample.ip, parts.kernel, chain);
     if (mode == PERF_RECORD_MISC_KERNEL || mode == PERF_RECORD_MISC_USER)

@@ -5,7 +5,8 @@ import struct
 IP, TID, TIME, READ, CALLCHAIN, PERIOD, BRANCHES, REGISTERS, STACK, IDENTIFIER = (
     1 << bit for bit in (0, 1, 2, 4, 5, 8, 11, 12, 13, 16))
 KERNEL, USER = 1, 2
-USER_CONTEXT = 2**64 - 512
+KERNEL_CONTEXT, USER_CONTEXT, DEFERRED_CONTEXT = (2**64 - mark for mark in (128, 512, 640))
+SAMPLE_ID_ALL, NO_USER_CALLCHAIN = 18, 22
 HARDWARE, SOFTWARE = 0, 1
 FEATURE_ARCH = 6
 
@@ -31,11 +32,13 @@ class PerfFile:
     def words(self, *values):
         return self.pack(f"{len(values)}Q", *values)
 
-    def event(self, kind=SOFTWARE, config=0, fields=0, read_format=0, branches=0, registers=0):
-        sample_id_all = bytes([0, 0, 0x20 if self.order == ">" else 0x04]) + bytes(5)
+    def event(self, kind=SOFTWARE, config=0, fields=0, read_format=0, branches=0, registers=0,
+              options=()):
+        bits = self.words(sum(1 << (63 - bit if self.order == ">" else bit)
+                              for bit in (SAMPLE_ID_ALL, *options)))
         fields |= IDENTIFIER | IP | TID | TIME | PERIOD
         self.attrs.append(self.pack("II4Q", kind, 96, config, 1, fields, read_format) +
-                          sample_id_all + self.words(0, 0, 0, branches, registers) +
+                          bits + self.words(0, 0, 0, branches, registers) +
                           self.pack("II", 4096 if fields & STACK else 0, 0))
 
     def record(self, kind, misc, body):
@@ -61,6 +64,12 @@ class PerfFile:
 
     def exit(self, pid):
         self.side(4, self.pack("4IQ", pid, 1, pid, 1, self.time), pid=pid)
+
+    def callchain(self, *entries):
+        return self.words(len(entries), *entries)
+
+    def user_frames(self, pid, cookie, *addresses):
+        self.side(22, self.words(cookie) + self.callchain(*addresses), pid=pid)
 
     def end_round(self):
         self.records.append(self.record(68, 0, b""))

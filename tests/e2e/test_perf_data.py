@@ -98,11 +98,13 @@ def two_functions(**options):
     return data
 
 
-class MadeUp(Case):
+class MadeUpCase(Case):
     def stacks(self, contents, *options):
         folded = self.folded(self.write("made-up", contents), *options)
         return {";".join(stack): weight for stack, weight in folded.stacks.items()}
 
+
+class MadeUp(MadeUpCase):
     def test_every_byte_order_and_wrapping_reads_alike(self):
         expected = {"job;absent+0x10": 3, "job;absent+0x20": 4}
         for big_endian in (False, True):
@@ -166,6 +168,19 @@ class MadeUp(Case):
         data.side(13, data.words(8), time=0)
         self.assertEqual(self.report(self.write("lossy", data.as_file()))[0]["lost"], 8)
 
+    def test_throttling_and_unread_mappings_are_warned_of(self):
+        def warnings():
+            path = self.write("gaps", data.as_file())
+            return self.stacktop("export", path, "--format", "folded").stderr
+
+        data = two_functions()
+        self.assertNotRegex(warnings(), "too fast|timeout")
+        data.side(5, data.words(data.time, 1, 1))
+        self.assertIn("too fast (pauses: 1)", warnings())
+        data.side(1, data.pack("II3Q", 7, 7, 0x9000, 0x1000, 0) + perf_file.padded("/bin/last"),
+                  misc=perf_file.USER | 1 << 12)
+        self.assertIn("--proc-map-timeout", warnings())
+
     def test_branch_records_give_the_call_stack(self):
         data = PerfFile()
         data.event(fields=perf_file.BRANCHES, branches=1 << 11)
@@ -183,6 +198,80 @@ class MadeUp(Case):
         data.map(7, 0x1000, 0x1000, program, offset=0x1000)
         data.sample(7, 0x1200)
         self.assertEqual(self.stacks(data.as_file()), {"job;hard_stacks+0x1200": 1})
+
+
+class Callchains(MadeUpCase):
+    """The kernel's callchains, where the user frames come late or never."""
+
+    IN_KERNEL = 0xffffffff81000010
+
+    def start(self, big_endian=False, fields=0, **event):
+        self.data = PerfFile(big_endian=big_endian)
+        self.data.event(fields=perf_file.CALLCHAIN | fields, **event)
+        for pid in (7, 8):
+            self.data.name(pid, "job")
+            self.data.map(pid, 0x1000, 0x1000, "/bin/absent")
+
+    def in_kernel(self, pid, *ending, period=1, before=b""):
+        chain = self.data.callchain(perf_file.KERNEL_CONTEXT, self.IN_KERNEL, *ending)
+        self.data.sample(pid, self.IN_KERNEL, before + chain, period, perf_file.KERNEL)
+
+    def deferred(self, pid, cookie, **sample):
+        self.in_kernel(pid, perf_file.DEFERRED_CONTEXT, cookie, **sample)
+
+    def result(self):
+        return {re.sub(r"[^;]*_\[k\]", "kernel", stack).replace("absent+", ""): weight
+                for stack, weight in self.stacks(self.data.as_file()).items()}
+
+    def test_deferred_frames_join_every_sample_with_their_cookie(self):
+        for big_endian in (False, True):
+            self.start(big_endian)
+            self.deferred(7, 50, period=1)
+            self.deferred(8, 60, period=2)
+            self.deferred(7, 50, period=4)
+            self.data.end_round()
+            self.data.end_round()
+            self.data.user_frames(8, 60, 0x1030, 0x1041)
+            self.data.user_frames(7, 50, 0x1010, 0x1021)
+            self.deferred(7, 50, period=8)
+            self.data.sample(7, 0x1050, self.data.callchain(perf_file.DEFERRED_CONTEXT, 51), 16)
+            self.data.user_frames(7, 51, 0x1050, 0x1021)
+            self.assertEqual(self.result(), {"job;0x20;0x10;kernel": 13, "job;0x40;0x30;kernel": 2,
+                                             "job;0x20;0x50": 16})
+
+    def test_a_sample_whose_frames_never_come_is_kept_and_marked(self):
+        self.start()
+        self.deferred(7, 50, period=1)
+        self.data.user_frames(7, 51, 0x1010)
+        self.deferred(7, 52, period=2)
+        self.data.name(7, "next", is_exec=True)
+        self.data.user_frames(7, 52, 0x1010)
+        self.data.sample(8, 0x1050, self.data.callchain(perf_file.DEFERRED_CONTEXT, 60), 4)
+        self.assertEqual(self.result(), {"job;[truncated];kernel": 3, "job;[truncated];0x50": 4})
+
+    def test_waiting_does_not_reorder_the_readings_of_a_counter(self):
+        self.start(fields=perf_file.READ, read_format=0b100)
+        self.deferred(7, 50, before=self.data.words(100, 1))
+        self.deferred(8, 60, before=self.data.words(130, 1))
+        self.data.user_frames(8, 60, 0x1030)
+        self.data.user_frames(7, 50, 0x1010)
+        self.assertEqual(self.result(), {"job;0x10;kernel": 100, "job;0x30;kernel": 30})
+
+    def test_kernel_frames_that_use_up_the_depth_limit_are_a_cut_stack(self):
+        self.start()
+        self.in_kernel(7, perf_file.USER_CONTEXT, period=1)
+        self.in_kernel(7, period=2)
+        self.assertEqual(self.result(), {"job;[truncated];kernel": 1, "job;kernel": 2})
+
+    def test_kernel_callchains_alone_are_not_called_complete(self):
+        for options, verdict in (((), "All are complete"),
+                                 ((perf_file.NO_USER_CALLCHAIN,), "does not say whether")):
+            self.start(options=options)
+            self.in_kernel(7)
+            screen = self.screen(self.write("kernel-only", self.data.as_file()))
+            screen.wait("kernel")
+            screen.press("!")
+            screen.wait(verdict)
 
 
 class OtherArchitecture(Case):

@@ -4,6 +4,8 @@
 #include "base/clock.h"
 #include "support/unit.h"
 
+#include <errno.h>
+
 enum {
     OWN_ID = 11,
     INHERITED_ID = 12,
@@ -45,7 +47,8 @@ static void bench_start(struct bench *bench)
 
 static void bench_end(struct bench *bench)
 {
-    throttle_free(&bench->set.members.items[0].throttle);
+    VEC_EACH (member, &bench->set.members)
+        throttle_free(&member->throttle);
     VEC_FREE(&bench->set.members);
     VEC_FREE(&bench->attachment.rings.each);
     map_free(&bench->set.member_of_id);
@@ -94,6 +97,54 @@ TEST(throttled_time_is_counted_as_lost_samples)
     bench_end(&bench);
 }
 
+/* The samples that a leader, its sibling and an event outside the group miss in 3 ms. */
+static uint64_t missed_beside_a_leader(bool throttles_groups)
+{
+    struct bench bench;
+    bench_start(&bench);
+    bench.set.throttles_groups = throttles_groups;
+    struct open_member other = bench.set.members.items[0];
+    VEC_PUSH(&bench.set.members, other);
+    VEC_PUSH(&bench.set.members, other);
+    bench.set.members.items[1].wish.joins_group = true;
+    admits(&bench, PERF_RECORD_THROTTLE, OWN_ID, 5, SECOND);
+    admits(&bench, PERF_RECORD_UNTHROTTLE, OWN_ID, 5, SECOND + 3 * MILLISECOND);
+    event_set_report_throttling(&bench.set);
+    bench_end(&bench);
+    return bench.throttled;
+}
+
+TEST(a_throttled_leader_speaks_for_its_group_where_groups_pause_as_one)
+{
+    assert_int_equal(missed_beside_a_leader(false), 30);
+    assert_int_equal(missed_beside_a_leader(true), 30 + 30);
+}
+
+TEST(rare_refusals_have_their_own_cures)
+{
+    static const struct {
+        int number;
+        struct perf_event_attr attr;
+        const char *cure;
+    } cases[] = {
+        {ENOSYS, {.sample_type = PERF_SAMPLE_STACK_USER}, "--call-graph fp"},
+        {EINTR, {.type = PERF_TYPE_TRACEPOINT}, "disable it in tracefs"},
+        {EINVAL,
+         {.type = PERF_TYPE_BREAKPOINT, .exclude_kernel = 1, .bp_addr = 0xffffffff81000000},
+         "CAP_SYS_ADMIN"},
+    };
+    struct perf_place self = {.cpu = PERF_ANY};
+    if (perf_try_place(self) != 0) {
+        print_message("perf events are refused here, and that is explained first\n");
+        skip();
+    }
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct error error = {0};
+        perf_explain(cases[i].number, &cases[i].attr, self, "event", &error);
+        assert_non_null(strstr(error.text, cases[i].cure));
+    }
+}
+
 TEST(an_old_kernels_losses_count_against_every_member)
 {
     struct bench bench;
@@ -139,6 +190,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_with_two_copies_of_an_event_counts_once),
         cmocka_unit_test(throttled_time_is_counted_as_lost_samples),
+        cmocka_unit_test(a_throttled_leader_speaks_for_its_group_where_groups_pause_as_one),
+        cmocka_unit_test(rare_refusals_have_their_own_cures),
         cmocka_unit_test(an_old_kernels_losses_count_against_every_member),
         cmocka_unit_test(a_fork_under_a_probe_is_warned_of_where_the_kernel_may_trade_events),
         cmocka_unit_test(optional_bits_are_dropped_newest_first),

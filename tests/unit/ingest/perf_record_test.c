@@ -54,6 +54,18 @@ TEST(a_sample_gives_its_fields_and_only_the_copied_stack)
     assert_false(perf_sample_register(&record.sample, 4, &value));
 }
 
+TEST(registers_of_an_unknown_kind_are_not_taken_for_the_stack)
+{
+    struct sample_bytes newer = SAMPLE;
+    newer.abi |= 4;
+    struct perf_record record;
+    uint64_t value;
+    assert_true(perf_record_decode(&LAYOUT, cursor_over(&newer, sizeof newer), &record));
+    assert_int_equal(record.sample.user_abi, PERF_SAMPLE_REGS_ABI_64);
+    assert_true(perf_sample_register(&record.sample, 8, &value) && value == 88);
+    assert_int_equal(record.sample.user_stack.left, 0);
+}
+
 TEST(a_cut_sample_or_a_huge_count_is_refused)
 {
     struct perf_record record;
@@ -99,6 +111,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sample_gives_its_fields_and_only_the_copied_stack),
+        cmocka_unit_test(registers_of_an_unknown_kind_are_not_taken_for_the_stack),
         cmocka_unit_test(a_cut_sample_or_a_huge_count_is_refused),
         cmocka_unit_test(another_record_is_about_its_own_thread_and_has_the_trailers_time),
         cmocka_unit_test(a_line_of_maps_stands_for_a_record),
