@@ -7,6 +7,7 @@
 #define PRINTF_LIKE(format_at, arguments_at)                                                       \
     __attribute__((format(printf, format_at, arguments_at)))
 #define MUST_CHECK __attribute__((warn_unused_result))
+#define ALWAYS_INLINE __attribute__((always_inline)) inline
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

@@ -30,9 +30,11 @@ static inline void buffer_add_char(struct buffer *buffer, char byte)
 /* Appends an unsigned LEB128 integer. */
 static inline void buffer_add_uleb(struct buffer *buffer, uint64_t value)
 {
+    char *next = buffer_reserve(buffer, (64 + 6) / 7);
     for (; value >= 0x80; value >>= 7)
-        buffer_add_char(buffer, (char)(value | 0x80));
-    buffer_add_char(buffer, (char)value);
+        *next++ = (char)(value | 0x80);
+    *next++ = (char)value;
+    buffer->size = (size_t)(next - buffer->bytes);
 }
 
 /* Appends `size` bytes. */

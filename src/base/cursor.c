@@ -21,14 +21,3 @@ const char *cursor_string(struct cursor *cursor)
     }
     return (const char *)cursor_take(cursor, (size_t)(end - cursor->at) + 1);
 }
-
-struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
-{
-    const uint8_t *start = cursor_take(cursor, size);
-    return (struct cursor){
-        .at = start,
-        .left = cursor->failed ? 0 : (size_t)size,
-        .swapped = cursor->swapped,
-        .failed = cursor->failed,
-    };
-}

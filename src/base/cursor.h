@@ -102,11 +102,14 @@ static inline uint64_t cursor_word(struct cursor *cursor, size_t size)
 static inline uint64_t cursor_uleb(struct cursor *cursor)
 {
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64; shift += 7) {
-        uint8_t byte = cursor_u8(cursor);
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (!(byte & 0x80))
+    for (size_t i = 0; i < cursor->left && 7 * i < 64; i++) {
+        uint8_t byte = cursor->at[i];
+        value |= (uint64_t)(byte & 0x7f) << (7 * i);
+        if (byte < 0x80) {
+            cursor->at += i + 1;
+            cursor->left -= i + 1;
             return value;
+        }
     }
     cursor_fail(cursor);
     return 0;
@@ -119,6 +122,15 @@ int64_t cursor_sleb(struct cursor *cursor);
 const char *cursor_string(struct cursor *cursor);
 
 /* Steps over `size` bytes and returns a cursor over them. Both fail if there are too few. */
-struct cursor cursor_slice(struct cursor *cursor, uint64_t size);
+static inline struct cursor cursor_slice(struct cursor *cursor, uint64_t size)
+{
+    const uint8_t *start = cursor_take(cursor, size);
+    return (struct cursor){
+        .at = start,
+        .left = cursor->failed ? 0 : (size_t)size,
+        .swapped = cursor->swapped,
+        .failed = cursor->failed,
+    };
+}
 
 #endif

@@ -25,8 +25,7 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
 }
 
 /* This and advance() run for every frame at each change of filter, with the shape in registers. */
-__attribute__((always_inline)) static inline void show(struct shaper *shaper, struct shape *shape,
-                                                       const struct step *step)
+static ALWAYS_INLINE void show(struct shaper *shaper, struct shape *shape, const struct step *step)
 {
     if (step->is_content)
         shape->traits |= TRAIT_SHOWS_FRAMES;
@@ -47,8 +46,8 @@ __attribute__((always_inline)) static inline void show(struct shaper *shaper, st
     shape->node = trie_child(&shaper->paths, shape->node, step->label);
 }
 
-__attribute__((always_inline)) static inline void
-advance(struct shaper *shaper, struct shape *shape, const struct step *step)
+static ALWAYS_INLINE void advance(struct shaper *shaper, struct shape *shape,
+                                  const struct step *step)
 {
     shape->traits = (uint8_t)((shape->traits & ~step->clears) | step->sets);
     bool is_focus = false;

@@ -7,7 +7,8 @@ struct coder {
     struct cursor in;
 };
 
-static uint64_t code_number(struct coder *coder, uint64_t value, uint64_t largest)
+/* Inlined, so that each field has branches of its own, which are then easy to predict. */
+static ALWAYS_INLINE uint64_t code_number(struct coder *coder, uint64_t value, uint64_t largest)
 {
     if (coder->out) {
         buffer_add_uleb(coder->out, value);
@@ -20,12 +21,12 @@ static uint64_t code_number(struct coder *coder, uint64_t value, uint64_t larges
     return 0;
 }
 
-static void code_u64(struct coder *coder, uint64_t *value)
+static ALWAYS_INLINE void code_u64(struct coder *coder, uint64_t *value)
 {
     *value = code_number(coder, *value, UINT64_MAX);
 }
 
-static void code_u32(struct coder *coder, uint32_t *value)
+static ALWAYS_INLINE void code_u32(struct coder *coder, uint32_t *value)
 {
     *value = (uint32_t)code_number(coder, *value, UINT32_MAX);
 }
@@ -40,13 +41,18 @@ static unsigned code_enum(struct coder *coder, unsigned value, unsigned last)
 static void code_text(struct coder *coder, const char **text)
 {
     if (coder->out) {
-        if (*text)
+        if (*text && **text)
             buffer_add(coder->out, *text, strnlen(*text, LIMIT_NAME_BYTES));
         buffer_add_char(coder->out, '\0');
         return;
     }
     size_t before = coder->in.left;
-    *text = before > 0 ? cursor_string(&coder->in) : "";
+    if (before == 0 || *coder->in.at == '\0') {
+        cursor_take(&coder->in, MIN(before, 1));
+        *text = "";
+        return;
+    }
+    *text = cursor_string(&coder->in);
     if (before - coder->in.left > LIMIT_NAME_BYTES + 1)
         cursor_fail(&coder->in);
 }
@@ -287,11 +293,21 @@ static void code_fields(struct coder *coder, struct record *record)
 void codec_encode(struct codec *codec, const struct record *record, struct buffer *out)
 {
     struct record copy = *record;
-    codec->fields.size = 0;
-    code_fields(&(struct coder){.codec = codec, .out = &codec->fields}, &copy);
     buffer_add_uleb(out, record->kind);
-    buffer_add_uleb(out, codec->fields.size);
-    buffer_add(out, codec->fields.bytes, codec->fields.size);
+    /* The length comes first, and nearly always takes one byte. */
+    buffer_add_char(out, 0);
+    size_t start = out->size;
+    code_fields(&(struct coder){.codec = codec, .out = out}, &copy);
+    size_t size = out->size - start;
+    if (size < 0x80) {
+        out->bytes[start - 1] = (char)size;
+        return;
+    }
+    codec->fields.size = 0;
+    buffer_add(&codec->fields, out->bytes + start, size);
+    out->size = start - 1;
+    buffer_add_uleb(out, size);
+    buffer_add(out, codec->fields.bytes, size);
 }
 
 enum decode_result codec_decode(struct codec *codec, struct cursor *in, struct record *record)
