@@ -7,7 +7,8 @@ IP, TID, TIME, READ, CALLCHAIN, PERIOD, BRANCHES, REGISTERS, STACK, IDENTIFIER =
 KERNEL, USER = 1, 2
 KERNEL_CONTEXT, USER_CONTEXT, DEFERRED_CONTEXT = (2**64 - mark for mark in (128, 512, 640))
 SAMPLE_ID_ALL, NO_USER_CALLCHAIN = 18, 22
-HARDWARE, SOFTWARE = 0, 1
+RAW = 1 << 10
+HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
 FEATURE_ARCH = 6
 
 
@@ -70,6 +71,13 @@ class PerfFile:
 
     def user_frames(self, pid, cookie, *addresses):
         self.side(22, self.words(cookie) + self.callchain(*addresses), pid=pid)
+
+    def describe_tracepoint(self, system, description):
+        tracing = b"".join([
+            b"\x17\x08\x44tracing0.6\0\0\x08", bytes(4), b"header_page\0", bytes(8),
+            b"header_event\0", bytes(8), self.pack("II", 0, 1), system.encode() + b"\0",
+            self.pack("IQ", 1, len(description)), description.encode()])
+        self.records.append(self.record(66, 0, self.pack("II", len(tracing), 0)) + tracing)
 
     def end_round(self):
         self.records.append(self.record(68, 0, b""))

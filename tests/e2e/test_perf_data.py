@@ -105,6 +105,25 @@ class MadeUpCase(Case):
 
 
 class MadeUp(MadeUpCase):
+    def test_a_length_in_a_tracepoints_sample_is_not_trusted(self):
+        need_root()
+        description = ("name: turn\nID: 7\nformat:\n"
+                       "\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+                       "\tfield:u8 key[2];\toffset:2;\tsize:2;\tsigned:0;\n"
+                       "\tfield:u32 size;\toffset:4;\tsize:4;\tsigned:0;\n\n"
+                       'print fmt: "%s", __print_hex(REC->key, REC->size)\n')
+        data = PerfFile()
+        data.event(perf_file.TRACEPOINT, 7, perf_file.RAW)
+        data.describe_tracepoint("wheel", description)
+        data.sample(1, 0, data.pack("IHHII", 12, 7, 0, 2_000_000_000, 0))
+        self.write("made-up", data.as_pipe())
+        # The running kernel seems to have the same tracepoint.
+        script = ('mount -t tmpfs none /sys/kernel && mkdir -p "$1" && printf %s "$2" >"$1/format" '
+                  '&& exec "$0" script made-up')
+        done = self.command("unshare", "-m", "sh", "-c", script, STACKTOP,
+                            "/sys/kernel/tracing/events/wheel/turn", description)
+        self.assertIn("size=2000000000", done.stdout)
+
     def test_every_byte_order_and_wrapping_reads_alike(self):
         expected = {"job;absent+0x10": 3, "job;absent+0x20": 4}
         for big_endian in (False, True):

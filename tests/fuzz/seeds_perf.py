@@ -4,10 +4,8 @@ import perf_file
 from perf_file import BRANCHES, CALLCHAIN, KERNEL, READ, REGISTERS, STACK, USER_CONTEXT, PerfFile
 from seeds_elf import PROGRAMS, made, output_of, stored, tiny_program
 
-RAW = 1 << 10
-TRACEPOINT = 2
 KERNEL_TEXT = 0xffffffff81000000
-TRACEPOINT_FORMAT = b"""name: turn
+TRACEPOINT_FORMAT = """name: turn
 ID: 7
 format:
 \tfield:int step;\toffset:0;\tsize:4;\tsigned:1;
@@ -56,11 +54,8 @@ def with_group_and_branches(code):
 
 
 def with_tracepoint(code):
-    file = with_process(kind=TRACEPOINT, config=7, fields=RAW)
-    tracing = b"".join([b"\x17\x08\x44tracing0.6\0\0\x08", bytes(4), b"header_page\0", bytes(8),
-                        b"header_event\0", bytes(8), file.pack("II", 0, 1), b"wheel\0",
-                        file.pack("IQ", 1, len(TRACEPOINT_FORMAT)), TRACEPOINT_FORMAT])
-    file.records.append(file.record(66, 0, file.pack("II", len(tracing), 0)) + tracing)
+    file = with_process(kind=perf_file.TRACEPOINT, config=7, fields=perf_file.RAW)
+    file.describe_tracepoint("wheel", TRACEPOINT_FORMAT)
     file.sample(1, code, file.pack("IiHHQ4s", 20, -1, 16, 4, code, b"why"))
     return file
 
