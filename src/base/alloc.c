@@ -17,8 +17,15 @@ __attribute__((weak)) _Noreturn void out_of_memory(void)
 /* Left alone, glibc raises this threshold as it goes, and its heaps then keep what was freed. */
 void alloc_prepare(void)
 {
-#ifdef M_MMAP_THRESHOLD
+#ifdef __GLIBC__
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+#endif
+}
+
+void alloc_trim(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
 #endif
 }
 

@@ -12,6 +12,9 @@ _Noreturn void out_of_memory(void);
 /* Makes large blocks go back to the system when they are freed. Call it once, at the start. */
 void alloc_prepare(void);
 
+/* Gives back to the system the pages between small blocks, after many have been freed. */
+void alloc_trim(void);
+
 /* Uninitialised memory. Release it, and all that follows, with free(). */
 NEVER_NULL void *xmalloc(size_t size);
 

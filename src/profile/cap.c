@@ -78,6 +78,7 @@ static void reduce(struct profile *profile, size_t room)
     profile->cap.after_last = footprint(profile);
     profile->cap.recent_from = detail->log.count;
     profile->generation++;
+    alloc_trim();
     explain(profile);
 }
 

@@ -84,9 +84,9 @@ static struct summary_entry entry_for(const struct profile *profile, function_id
     return (struct summary_entry){id, function->name, function->module, weight};
 }
 
-static void find_spinning(struct summary *summary, const struct profile *profile)
+static void find_spinning(struct summary *summary, const struct analysis *analysis)
 {
-    const struct analysis *analysis = summary->running_analysis;
+    const struct profile *profile = analysis->profile;
     VEC_EXTEND(&summary->spins, profile->catalogue.functions.count);
     uint64_t *weights = xcalloc(summary->spins.count, sizeof *weights);
     function_id *within = xcalloc(analysis->self.count, sizeof *within);
@@ -107,24 +107,37 @@ static void find_spinning(struct summary *summary, const struct profile *profile
     free(weights);
 }
 
-static void find_hotspots(struct summary *summary, const struct profile *profile)
+static void study_running(struct summary *summary, struct profile *profile,
+                          const struct query *query)
 {
-    struct table table = analysis_table(summary->running_analysis);
+    struct analysis *analysis = analysis_new(profile);
+    analysis_update(analysis, query);
+    summary->running = *analysis_totals(analysis);
+    struct table table = analysis_table(analysis);
     for (size_t i = 0; i < table.count; i++)
         offer(&summary->hotspots,
               entry_for(profile, table.rows[i].function, table.rows[i].cost.self));
+    find_spinning(summary, analysis);
+    if (summary->verdict != VERDICT_WAITING)
+        verdict_describe(&summary->verdict_line, &summary->usage, analysis);
+    analysis_free(analysis);
 }
 
-static void find_waits(struct summary *summary, const struct profile *profile)
+static void study_waits(struct summary *summary, struct profile *profile, const struct query *query)
 {
+    struct analysis *analysis = analysis_new(profile);
+    analysis_update(analysis, query);
     cause_vec causes = {0};
-    analysis_causes(summary->waiting_analysis, ACTIVITY_WAITING, &causes);
+    analysis_causes(analysis, ACTIVITY_WAITING, &causes);
     VEC_EACH (cause, &causes) {
         struct summary_entry entry = entry_for(profile, cause->function, cause->weight);
         entry.detail = cause->wait_kind;
         offer(&summary->waits, entry);
     }
     VEC_FREE(&causes);
+    if (summary->verdict == VERDICT_WAITING)
+        verdict_describe(&summary->verdict_line, &summary->usage, analysis);
+    analysis_free(analysis);
 }
 
 /* Samples give the finer picture, unless some of the CPU time or of their times is missing. */
@@ -191,10 +204,6 @@ static void count_busy_cpus(struct summary *summary, struct profile *profile,
 
 static void start_over(struct summary *summary, struct profile *profile, const struct query *query)
 {
-    if (!summary->running_analysis) {
-        summary->running_analysis = analysis_new(profile);
-        summary->waiting_analysis = analysis_new(profile);
-    }
     summary->range = query_range(query, profile);
     summary->usage = profile_usage(profile, summary->range);
     summary->verdict = verdict_of(&summary->usage);
@@ -206,6 +215,7 @@ static void start_over(struct summary *summary, struct profile *profile, const s
         VEC_PUSH(&summary->counters, profile_counter(profile, i, summary->range));
 }
 
+/* Each analysis is released before the next is made, since the memory cap has room for one. */
 void summary_update(struct summary *summary, struct profile *profile, const struct query *query)
 {
     struct error ignored;
@@ -220,19 +230,12 @@ void summary_update(struct summary *summary, struct profile *profile, const stru
         part.mode = MODE_CPU;
         part.range.from = summary->range.from;
     }
-    analysis_update(summary->running_analysis, &part);
-    summary->running = *analysis_totals(summary->running_analysis);
-    find_hotspots(summary, profile);
-    find_spinning(summary, profile);
+    study_running(summary, profile, &part);
     count_busy_cpus(summary, profile, &part);
 
     part.event = NULL;
     part.mode = MODE_OFFCPU;
-    analysis_update(summary->waiting_analysis, &part);
-    find_waits(summary, profile);
-    verdict_describe(&summary->verdict_line, &summary->usage,
-                     summary->verdict == VERDICT_WAITING ? summary->waiting_analysis
-                                                         : summary->running_analysis);
+    study_waits(summary, profile, &part);
 }
 
 void summary_free(struct summary *summary)
@@ -240,7 +243,5 @@ void summary_free(struct summary *summary)
     buffer_free(&summary->verdict_line);
     VEC_FREE(&summary->counters);
     VEC_FREE(&summary->spins);
-    analysis_free(summary->running_analysis);
-    analysis_free(summary->waiting_analysis);
     *summary = (struct summary){0};
 }

@@ -42,15 +42,13 @@ struct summary {
 
     VEC(struct counter_sum) counters;
 
-    struct analysis *running_analysis; /* kept so that the next update is cheap */
-    struct analysis *waiting_analysis;
     VEC(uint8_t) spins; /* by function */
 };
 
 /* Summarises what the query selects. Use one summary with one profile only. */
 void summary_update(struct summary *summary, struct profile *profile, const struct query *query);
 
-/* Releases the summary, before its profile, and leaves it empty. */
+/* Releases the summary and leaves it empty. */
 void summary_free(struct summary *summary);
 
 #endif
