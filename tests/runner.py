@@ -19,7 +19,7 @@ import unittest
 from pathlib import Path
 
 END_TO_END = Path(__file__).resolve().parent / "e2e"
-UNIT_TIMEOUT = 300
+UNIT_TIMEOUT = 300 * int(os.environ.get("STACKTOP_TEST_EFFORT", 1))
 
 
 class SanitizerReports:
