@@ -188,7 +188,8 @@ static void print_field(struct buffer *out, const struct field *field, struct cu
     struct cursor bytes = bytes_of_field(field, raw);
     bytes.left = MIN(bytes.left, MOST_SHOWN_BYTES);
     buffer_printf(out, "%s%.*s=", out->size ? " " : "", (int)field->name.size, field->name.at);
-    if (!field->is_array && bytes.left <= 8 && __builtin_popcountll(bytes.left) == 1)
+    bool is_word = bytes.left == 1 || bytes.left == 2 || bytes.left == 4 || bytes.left == 8;
+    if (!field->is_array && is_word)
         print_number(out, field, bytes);
     else if (field->is_text && bytes.left > 0)
         buffer_printf(out, "%.*s", (int)bytes.left, (const char *)bytes.at);
