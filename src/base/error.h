@@ -10,6 +10,7 @@ enum error_kind {
     ERROR_FAILURE,   /* exit status 1 */
     ERROR_USAGE,     /* exit status 2 */
     ERROR_NOT_FOUND, /* the command to launch does not exist: exit status 127 */
+    ERROR_UNWANTED,  /* whoever read our only output has quit: exit status 1, with no message */
 };
 
 /* Starts zeroed. The text may quote names from input, so print it with text_write_safe(). */

@@ -48,7 +48,8 @@ const struct command *command_named(const char *name)
 
 int command_fail(const struct error *error)
 {
-    command_say("%s", error->text);
+    if (error->kind != ERROR_UNWANTED)
+        command_say("%s", error->text);
     return error->kind == ERROR_USAGE       ? STATUS_USAGE
            : error->kind == ERROR_NOT_FOUND ? STATUS_NOT_FOUND
                                             : STATUS_FAILURE;

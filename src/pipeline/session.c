@@ -44,7 +44,6 @@ struct session {
     bool stopping;
     bool skip_details;
     bool failed;
-    bool is_forgiven;
     struct error failure; /* the first one */
 };
 
@@ -181,9 +180,10 @@ static void pump_stream(struct session *session)
 static void note_recorder_failure(struct session *session, const struct recorder *recorder,
                                   const struct error *error)
 {
-    if (!session->failed && !recorder->worker.running)
-        session->is_forgiven = session->config.ends_with_reader && recorder->lost_reader;
-    note_failure(session, error);
+    struct error failure = *error;
+    if (session->config.ends_with_reader && !recorder->worker.running && recorder->lost_reader)
+        failure.kind = ERROR_UNWANTED;
+    note_failure(session, &failure);
 }
 
 static void pump_recorders(struct session *session)
@@ -356,7 +356,7 @@ bool session_close(struct session *session, int *command_status, struct error *e
     }
     *command_status = session->command_status;
     *error = session->failure;
-    bool succeeded = !session->failed || session->is_forgiven;
+    bool succeeded = !session->failed;
     free(session->recorders);
     free((void *)session->files);
     held_files_free(&session->held);

@@ -17,7 +17,7 @@ struct session_config {
     struct word_list files;
     struct read_options read;
     struct word_list recordings; /* where to record the live stream */
-    bool ends_with_reader;       /* session_close() forgives a recording's closed pipe */
+    bool ends_with_reader;       /* a recording's closed pipe needs no message */
     size_t memory_cap;           /* for the profile; 0 for none */
 };
 

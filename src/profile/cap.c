@@ -86,8 +86,8 @@ static void reduce(struct profile *profile, size_t room)
 static size_t room_for_detail(const struct profile *profile)
 {
     size_t cap = profile->cap.bytes;
-    /* A quarter stays free, for the second copy of the detail that a reduction makes. */
-    size_t share = MAX((cap - MIN(REST_OF_PROGRAM, cap)) / 4 * 3, cap / 4);
+    /* Two fifths stay free: for the copy that a reduction makes, and for gaps in the heap. */
+    size_t share = MAX((cap - MIN(REST_OF_PROGRAM, cap)) / 5 * 3, cap / 4);
     size_t fixed = profile_bytes(profile) - detail_bytes(&profile->detail);
     size_t room = share - MIN(fixed, share / 2);
     return MAX(room, fixed / 2); /* a reduction costs a pass over the feeds' tables too */

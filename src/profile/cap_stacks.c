@@ -25,7 +25,7 @@ enum {
 /* What one entry costs, with the slack of its table. */
 enum {
     LOCATION_BYTES = 80,
-    THREAD_BYTES = 200,
+    THREAD_BYTES = 600, /* with a few cells */
 };
 
 struct ranked {

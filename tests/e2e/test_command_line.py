@@ -134,7 +134,7 @@ class LaunchedCommand(Case):
                              "echo status $?; exec cat", shell=True, env={"TMPDIR": str(self.dir)})
         self.assertNotIn("42nd", screen.wait("(?i)exited"))
         screen.press("q")
-        self.assertIn("42nd", screen.wait("status 5"))
+        self.assertIn("42nd", screen.wait("(?m)^status 5"))
         self.assertEqual(list(self.dir.iterdir()), [])
 
     def test_progress_shows_on_a_terminal(self):

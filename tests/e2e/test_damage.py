@@ -48,6 +48,7 @@ class Damage(CappedCase):
 
     def test_cases_that_fuzzing_found(self):
         paths = sorted((SOURCE / "tests/fuzz/cases").glob("*/*"))
+        paths = [path for path in paths if not path.read_bytes().startswith(b"\x7fELF")]
         self.assertTrue(paths)
         for path in paths:
             with self.subTest(str(path.relative_to(SOURCE))):

@@ -204,7 +204,7 @@ class Live(RecordingCase):
         screen.wait(lambda text: samples(text) > first)
         screen.press("q")
         self.assertEqual(screen.wait_exit(), 0)
-        self.assertRegex((self.dir / "said").read_text(), "(?m)^0$")
+        self.assertRegex((self.dir / "said").read_text(), "(?m)^1$")
         self.assertNotRegex((self.dir / "said").read_text(), "pipe|wrote")
         self.assertIsNone(target.poll())
 
