@@ -39,6 +39,16 @@ def with_chains(code, big_endian):
     return file
 
 
+def with_deferred_chain(code):
+    file = with_process(fields=CALLCHAIN)
+    chain = file.callchain(perf_file.KERNEL_CONTEXT, KERNEL_TEXT, perf_file.DEFERRED_CONTEXT, 50)
+    file.sample(1, KERNEL_TEXT, chain, mode=KERNEL)
+    file.user_frames(1, 50, code + 41, code + 9)
+    file.sample(1, KERNEL_TEXT, chain, mode=KERNEL)
+    file.exit(1)
+    return file
+
+
 def with_stack_copy(code):
     file = with_process(fields=REGISTERS | STACK, registers=0b111 << 6)
     registers = file.words(2, 0x7010, 0x7000, code + 100)
@@ -70,7 +80,8 @@ def compressed(file):
 def made_up_perf_data(folder):
     program, code, _ = tiny_program(folder)
     for file in (with_chains(code, False), with_chains(code, True), with_tracepoint(code),
-                 with_group_and_branches(code), compressed(with_chains(code, False))):
+                 with_group_and_branches(code), with_deferred_chain(code),
+                 compressed(with_chains(code, False))):
         yield from (("perf-data", file.as_pipe()), ("perf-data", file.as_file()))
     for file in (with_chains(code, False), with_stack_copy(code)):
         yield "perf-data", file.as_pipe() + program
