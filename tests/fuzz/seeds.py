@@ -69,7 +69,7 @@ def profile_seeds(stacktop):
     yield "callgrind", "cmd: web\nevent: All = Ir + 2 Dr\n" + samples.CALLGRIND
     yield "script", "# perf version : 6.1\n" + samples.SCRIPT.replace(":u", "/scale=0.01/")
     yield "pprof", samples.pprof(["space/bytes"], [("a;b", [-5]), ("a", [2**63 - 1])])
-    drop, keep = r"(?:tc_)?(m|c)alloc|operator new(\[\])?|[^a-z]\w+.*|\d{1,3}", "^calloc$"
+    drop, keep = r"(?:tc_)?(m|c)alloc|operator new(\[\])?|[^a-z]\w+.*|\d\-", "^calloc$"
     yield "pprof", samples.pprof(["space/bytes"], [(f"{drop};{keep}", [1]), ("a;malloc;b", [2])],
                                  extra=[(7, 1), (8, 2)])
 
