@@ -111,11 +111,11 @@ class Terminal:
         return self.settle() - pressed
 
     def watch(self, seconds, until=None):
-        """Reads for that long, or until some text appears. Returns the seconds since the start."""
+        """Reads for that long, or until a pattern appears. Returns the seconds since the start."""
         deadline, seen = time.monotonic() + seconds, b""
         while (left := deadline - time.monotonic()) > 0:
             seen = seen[-100:] + self.read(left)
-            if until and until.encode() in seen:
+            if until and re.search(until.encode(), seen):
                 break
         return time.monotonic() - self.started
 

@@ -82,12 +82,12 @@ class Workload:
     name: str
     attach: callable  # a context manager that yields a pid
     job: callable  # the command for a size, or None for a server
-    hot_function: str  # an exported function near the top of the table, or None
+    hot_function: str  # a pattern for exported functions near the top of the table, or None
 
 
 WORKLOADS = [
     Workload("sqlite3", lambda: busy(sqlite3()), sqlite3, "sqlite3VdbeExec"),
-    Workload("redis-server", loaded_redis, None, "processInputBuffer"),
+    Workload("redis-server", loaded_redis, None, "processInputBuffer|processMultibulk|zmalloc"),
     Workload("python3", lambda: busy(python3()), python3, "_PyEval_EvalFrameDefault"),
     Workload("cc1plus", lambda: busy(compiler()), compiler, None),
 ]
