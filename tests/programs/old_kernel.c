@@ -31,7 +31,10 @@ static const struct feature calls[] = {{424, 501}, {428, 502}, {434, 503}, {436,
 
 static int release(void)
 {
-    return atoi(getenv("OLD_KERNEL"));
+    const char *text = getenv("OLD_KERNEL");
+    if (!text)
+        abort();
+    return atoi(text);
 }
 
 static int first_unknown(const struct feature *features)
@@ -68,6 +71,7 @@ static int refusal(long number, const void *first)
     return number >= first_unknown(calls) ? ENOSYS : 0;
 }
 
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved */
 long syscall(long number, ...)
 {
     void *words[6];
@@ -91,3 +95,4 @@ int uname(struct utsname *system)
     snprintf(system->release, sizeof system->release, "%d.%d.0", release() / 100, release() % 100);
     return result;
 }
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
