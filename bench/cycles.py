@@ -77,7 +77,7 @@ class LoadedServer(contextlib.ExitStack):
 
 def watch_and_quit(command, _folder):
     with Terminal(command) as terminal:
-        if terminal.watch(PATIENCE, until="[.] ") >= PATIENCE:
+        if terminal.watch(PATIENCE, until=re.escape("[.] ")) >= PATIENCE:
             raise TimeoutError("the screen showed no function")
         footprint = Footprint.of(terminal.process.pid)
         if status := terminal.quit():
