@@ -59,6 +59,17 @@ static void draw_stacks(struct page *page, const struct scene *scene)
         page_item(page, "Stacks", "The source does not say whether they are complete.");
 }
 
+static const char *why_unsampled(const struct totals *totals)
+{
+    if (totals->event.flags & EVENT_MISSES_KERNEL)
+        return "Time in the kernel is not sampled without privileges; run as root, or set "
+               "kernel.perf_event_paranoid to 1.";
+    if (totals->lost > 0)
+        return "This includes the lost samples.";
+    return "Threads that run for less than a sampling period at a time can leave no sample; raise "
+           "the frequency. In a virtual machine, this includes time that the hypervisor took.";
+}
+
 static void draw_figures(struct page *page, const struct scene *scene)
 {
     const struct totals *totals = &scene->totals;
@@ -79,13 +90,7 @@ static void draw_figures(struct page *page, const struct scene *scene)
         page_item(page, "Lost", "Nothing.");
     if (totals->unsampled > 0)
         page_item(page, "Not sampled", "%s of CPU time. %s", units_time(totals->unsampled).text,
-                  totals->event.flags & EVENT_MISSES_KERNEL
-                      ? "Time in the kernel is not sampled without privileges; run as root, or set "
-                        "kernel.perf_event_paranoid to 1."
-                  : totals->lost > 0
-                      ? "This includes the lost samples."
-                      : "Threads that run for less than a sampling period at a time can leave no "
-                        "sample; raise the frequency.");
+                  why_unsampled(totals));
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)

@@ -107,8 +107,8 @@ class Faults:
         event = self.kept(run)
         self.assertGreater(event["lost"], 100)
         self.assertGreater(event["samples"], 100)
-        self.assert_close(event["samples"] + event["lost"],
-                          (cpu_time(target.pid) - before) / MILLISECOND, 10)
+        self.assert_same_time((event["samples"] + event["lost"]) * MILLISECOND,
+                              cpu_time(target.pid) - before, 10)
 
     def test_the_terminal_goes(self):
         target = self.busy_target()

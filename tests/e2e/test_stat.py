@@ -69,8 +69,9 @@ class Counting(StatCase):
     def test_children_and_groups_are_counted(self):
         result = self.stat("-e", "{task-clock,faults},{cycles,minor-faults}", "--", "sh", "-c",
                            f"{self.modes} busy 0.2; true")
-        self.assertAlmostEqual(result["values"]["task-clock"], result["user"] + result["system"],
-                               delta=0.25 * result["values"]["task-clock"] + 20_000_000)
+        counted = result["values"]["task-clock"]
+        self.assertAlmostEqual(counted, result["user"] + result["system"],
+                               delta=0.25 * counted + 20_000_000 + self.stolen())
         self.assertGreater(result["values"]["minor-faults"], 100)
         self.assertEqual(result["counters"][0]["running_share"], 1)
 

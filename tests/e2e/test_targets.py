@@ -69,7 +69,7 @@ class Launching(TargetCase):
     def test_a_fixed_period_is_each_samples_weight(self):
         [event] = self.events("-c", "2000000", "--", build_program("demos/shares.c"), "0.2")
         self.assertEqual(event["weight"], 2 * MILLISECOND * event["samples"])
-        self.assert_close(event["weight"], printed_times(self.run_.stdout)["total"], 10)
+        self.assert_same_time(event["weight"], printed_times(self.run_.stdout)["total"], 10)
 
     def test_frame_pointers_alone_give_stacks(self):
         program = build_program("demos/shares.c", "-O0", "-fno-omit-frame-pointer")
@@ -82,7 +82,7 @@ class Launching(TargetCase):
         self.assertEqual([event["unit"] for event in events],
                          ["nanoseconds", "count", "nanoseconds"])
         self.assertGreater(events[1]["weight"], 20)
-        self.assert_close(events[2]["weight"], events[0]["weight"], 10)
+        self.assert_same_time(events[2]["weight"], events[0]["weight"], 10)
 
 
 class Attaching(TargetCase):
@@ -107,7 +107,7 @@ class Attaching(TargetCase):
 
     def test_threads_that_come_and_go_are_sampled_or_shown_as_missing(self):
         event, used = self.accounted_share(self.crowd("churn"))
-        self.assert_close(event["weight"] + event["unsampled"], used, 8)
+        self.assert_same_time(event["weight"] + event["unsampled"], used, 8)
         self.assertGreater(event.weight("work_briefly"), used / 2)
 
     def test_threads_born_during_the_attach_count_exactly_once(self):
@@ -185,7 +185,7 @@ class Attaching(TargetCase):
         (group / "cgroup.procs").write_text(str(inside.pid))
         [event] = self.events("--cgroup", f"/{group.name}", *BRIEFLY)
         self.assertEqual(pids_of(event), {inside.pid}, outside.pid)
-        self.assertLess(event["unsampled"], event["weight"] / 2)
+        self.assertLess(event["unsampled"], event["weight"] / 2 + self.stolen())
 
     def test_too_few_descriptors_as_root(self):
         need_root()

@@ -10,21 +10,28 @@ KINDS = {"do_sleep": "sleep", "do_lock": "lock", "do_read": "pipe"}
 
 
 class WallShares(TargetCase):
+    def check_lifetimes(self, stacks, truth, unsampled):
+        """A thread's life is in its stacks or is said to be missing, even on a busy hypervisor."""
+        for thread in "waiter", "helper":
+            lived = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == thread)
+            self.assertLess(lived, 1.05 * truth[thread], f"{thread}\n{stacks}")
+            self.assertGreater(lived + unsampled, 0.95 * truth[thread], f"{thread}\n{stacks}")
+
     def check(self, user, points, *flags):
         need_sampling(user)
         program = build_program("waiter.c", *flags)
-        stacks = self.record("--mode", "wall", "--", program, "8", "15000", user=user)
+        stacks = self.record("--mode", "wall", "-o", "out.prof", "--", program, "8", "15000",
+                             user=user)
         truth = printed_times(stacks.run.stdout)
-        for thread in "waiter", "helper":
-            lived = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == thread)
-            self.assert_close(lived, truth[thread], 5, f"{thread}\n{stacks}")
+        self.check_lifetimes(stacks, truth, self.report("out.prof")[0]["unsampled"])
+        stolen = self.stolen()
         for function in *KINDS, "do_compute":
             self.assertAlmostEqual(stacks.weight("main", function), truth[function],
-                                   delta=truth["waiter"] * points / 100,
+                                   delta=truth["waiter"] * points / 100 + stolen,
                                    msg=f"{function}\n{stacks}")
         for function, kind in KINDS.items():
-            self.assertGreater(stacks.weight(function, f"[wait: {kind}]"), 0.7 * truth[function],
-                               stacks)
+            self.assertGreater(stacks.weight(function, f"[wait: {kind}]"),
+                               max(0.7 * truth[function] - stolen, 0), stacks)
         return stacks.run.stderr
 
     def test_as_root(self):
@@ -42,7 +49,7 @@ class Kinds(TargetCase):
     def test_sleep_before_a_delay_ends_is_not_taken_for_running(self):
         need_sampling(True)
         stacks = self.record("--mode", "wall", "-D", "200", "--", "sleep", "0.6", user=True)
-        self.assertLess(stacks.weight("[not sampled]"), 100 * MILLISECOND, stacks)
+        self.assertLess(stacks.weight("[not sampled]"), 100 * MILLISECOND + self.stolen(), stacks)
         self.assertGreater(stacks.weight("[wait: sleep]"), 100 * MILLISECOND, stacks)
 
     def test_waiting_for_a_child_and_for_a_timer(self):
@@ -67,7 +74,7 @@ class Sleepers(TargetCase):
                               ("network", "block_in_read", "network"),
                               ("poll", "block_in_poll", "poll"), ("main", "asleep", "sleep")):
             self.assertGreater(stacks.weight(*frames, f"[wait: {kind}]"), 400 * MILLISECOND, stacks)
-            self.assert_close(stacks.weight(f"[wait: {kind}]"), stacks.total / 5, 15, stacks)
+            self.assertAlmostEqual(stacks.share(f"[wait: {kind}]"), 20, delta=3, msg=stacks)
         self.assertEqual(stacks.weight("[truncated]"), 0, stacks)
 
     def test_threads_asleep_since_before_the_attach(self):
@@ -96,5 +103,5 @@ class Thinning(TargetCase):
         self.assertRegex(stacks.run.stderr, "thinned" if IS_ROOT else "thinned|approximate")
         if IS_ROOT:
             echo = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == "echo")
-            self.assert_close(echo, lived, 15, stacks)
+            self.assert_same_time(echo, lived, 15, stacks)
             self.assertLess(stacks.share("[no stack]"), 10, stacks)

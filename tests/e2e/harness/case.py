@@ -11,7 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
-from .machine import PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool
+from .machine import PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool, stolen_time
 from .profiles import Event, Folded
 from .screen import Screen
 
@@ -39,6 +39,15 @@ class Case(unittest.TestCase):
         self.dir = Path(tempfile.mkdtemp(dir=PUBLIC))
         self.dir.chmod(0o777)
         self.addCleanup(shutil.rmtree, self.dir, ignore_errors=True)
+        self._stolen_before = stolen_time()
+
+    def stolen(self):
+        """The nanoseconds that a hypervisor has taken during this test: 0 on a machine of its own.
+
+        They count as wall time and in task-clock, but not in a thread's CPU time, and the clock
+        that takes samples misses a part of them. A comparison of two of these must allow for it.
+        """
+        return stolen_time() - self._stolen_before
 
     def _launch_options(self, command, user, env):
         command = [str(word) for word in command]

@@ -89,6 +89,12 @@ def cpu_time(pid):
     return time.clock_gettime_ns(process_clock)
 
 
+def stolen_time():
+    """The nanoseconds for which a hypervisor has held this machine's CPUs back, since it booted."""
+    with open("/proc/stat", encoding="ascii") as stat:
+        return int(stat.readline().split()[8]) * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+
+
 def stacktops_in_session(leader):
     """The pids of the stacktops that still run in the session of this process."""
     found = []

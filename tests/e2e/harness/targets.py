@@ -62,12 +62,14 @@ class TargetCase(Case):
         self.assertEqual(recorder.returncode, 0, errors)
         return self.report("out.prof")
 
-    def assert_close(self, value, wanted, percent, what=""):
-        self.assertAlmostEqual(value, wanted, delta=wanted * percent / 100, msg=what)
+    def assert_same_time(self, value, wanted, percent, what=""):
+        """For nanoseconds by two clocks, which a hypervisor can drive apart."""
+        self.assertAlmostEqual(value, wanted, delta=wanted * percent / 100 + self.stolen(),
+                               msg=what)
 
     def assert_sampled(self, event, nanoseconds, percent):
         """At 999 Hz. A busy machine loses samples, and on whole CPUs some of those are others'."""
-        margin = nanoseconds * percent / 100
+        margin = nanoseconds * percent / 100 + self.stolen()
         self.assertLess(event["weight"], nanoseconds + margin)
         self.assertGreater(event["weight"] + event["lost"] * MILLISECOND, nanoseconds - margin)
         self.assertGreater(event["weight"], nanoseconds / 3)
