@@ -48,11 +48,16 @@ static bool has_graph(const struct profile *profile)
     return false;
 }
 
+static void note_paths(struct profile *profile, size_t paths)
+{
+    profile->cap.counted_paths = paths;
+    profile->cap.counted_stacks = profile->detail.stacks.nodes.count;
+}
+
 static void count_paths(struct profile *profile)
 {
     struct path_counter counter = {0};
-    profile->cap.counted_paths = path_counter_update(&counter, &profile->detail);
-    profile->cap.counted_stacks = profile->detail.stacks.nodes.count;
+    note_paths(profile, path_counter_update(&counter, &profile->detail));
     path_counter_free(&counter);
 }
 
@@ -69,10 +74,8 @@ static size_t footprint(const struct profile *profile)
 static void reduce(struct profile *profile, size_t room)
 {
     struct detail *detail = &profile->detail;
-    if (footprint(profile) - detail->log.bytes > room / 3 * 2) {
-        cap_fold_stacks(profile, room / 2);
-        count_paths(profile);
-    }
+    if (footprint(profile) - detail->log.bytes > room / 3 * 2)
+        note_paths(profile, cap_fold_stacks(profile, room / 2));
     if (detail->log.bytes > room / 4)
         cap_merge_old_samples(profile, room / 6);
     profile->cap.after_last = footprint(profile);
@@ -110,10 +113,12 @@ void cap_enforce(struct profile *profile)
         explain(profile);
     }
     model_settle(profile);
+    if (has_graph(profile))
+        return;
     size_t room = room_for_detail(profile);
     size_t uncounted = profile->detail.stacks.nodes.count - cap->counted_stacks;
     if (uncounted > cap->counted_stacks / (is_over(profile, room) ? 8 : 1))
         count_paths(profile);
-    if (is_over(profile, room) && !has_graph(profile))
+    if (is_over(profile, room))
         reduce(profile, room);
 }

@@ -284,7 +284,20 @@ static void renumber(void *context, struct logged_sample *sample)
     sample->cell = rebuild->cells[sample->cell];
 }
 
-void cap_fold_stacks(struct profile *profile, size_t budget)
+static void free_scratch(struct rebuild *rebuild)
+{
+    for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++) {
+        free(rebuild->locations[form]);
+        free(rebuild->stacks[form]);
+    }
+    free(rebuild->threads);
+    free(rebuild->cells);
+    VEC_FREE(&rebuild->pending);
+    VEC_FREE(&rebuild->supports);
+    path_counter_free(&rebuild->paths);
+}
+
+size_t cap_fold_stacks(struct profile *profile, size_t budget)
 {
     struct detail *old = &profile->detail;
     struct ranked *ranked = rank_cells(profile);
@@ -306,14 +319,8 @@ void cap_fold_stacks(struct profile *profile, size_t budget)
     detail_free(old);
     *old = rebuild.fresh;
     sample_log_edit(&old->log, renumber, &rebuild);
-    for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++) {
-        free(rebuild.locations[form]);
-        free(rebuild.stacks[form]);
-    }
-    free(rebuild.threads);
-    free(rebuild.cells);
-    VEC_FREE(&rebuild.pending);
-    VEC_FREE(&rebuild.supports);
-    path_counter_free(&rebuild.paths);
+    size_t paths = path_counter_update(&rebuild.paths, old);
+    free_scratch(&rebuild);
     free(ranked);
+    return paths;
 }

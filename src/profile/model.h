@@ -180,8 +180,11 @@ void feed_move(struct profile_feed *feed, struct location_table *fresh);
 /* Thins out the detail if the profile has outgrown its cap. */
 void cap_enforce(struct profile *profile);
 
-/* cap_stacks.c: rebuilds the stacks, threads and cells with a footprint of about `budget`. */
-void cap_fold_stacks(struct profile *profile, size_t budget);
+/*
+ * cap_stacks.c: rebuilds the stacks, threads and cells with a footprint of about `budget`. Returns
+ * the number of paths of functions that are left.
+ */
+size_t cap_fold_stacks(struct profile *profile, size_t budget);
 
 /* cap_times.c: merges old samples until the log takes about `budget` bytes. */
 void cap_merge_old_samples(struct profile *profile, size_t budget);

@@ -34,30 +34,57 @@ static void sort_ranking(ranking *nodes)
     }
 }
 
+static void sort_children(struct tree_node *nodes, node_id node, const struct profile *profile,
+                          ranking *children)
+{
+    node_id *link = &nodes[node].first_child;
+    if (*link == 0 || nodes[*link].next_sibling == 0)
+        return;
+    children->count = 0;
+    for (node_id child = *link; child != 0; child = nodes[child].next_sibling) {
+        const char *name = profile->catalogue.functions.items[nodes[child].function].name;
+        VEC_PUSH(children, (struct ranked_node){nodes[child].cost.total, name, child});
+    }
+    sort_ranking(children);
+    VEC_EACH (child, children) {
+        *link = child->node;
+        link = &nodes[child->node].next_sibling;
+    }
+    *link = 0;
+}
+
+/* A node can straddle two cache lines. */
+static void prefetch_node(const struct tree_node *node)
+{
+    __builtin_prefetch(node, 1);
+    __builtin_prefetch(&node->cost.total_samples, 1);
+}
+
+/* One falling pass does it all, as a large tree is slow to pass over: children come first. */
+static void link_nodes(struct tree_node *nodes, size_t count, const struct profile *profile,
+                       bool sums_totals)
+{
+    ranking children = {0};
+    for (node_id node = (node_id)count - 1; node > 0; node--) {
+        const struct tree_node *soon = &nodes[node - MIN(node, TRIE_LOOKAHEAD)];
+        prefetch_node(&nodes[soon->parent]);
+        prefetch_node(&nodes[soon->first_child]);
+        sort_children(nodes, node, profile, &children);
+        struct tree_node *parent = &nodes[nodes[node].parent];
+        nodes[node].next_sibling = parent->first_child;
+        parent->first_child = node;
+        if (sums_totals) {
+            parent->cost.total += nodes[node].cost.total;
+            parent->cost.total_samples += nodes[node].cost.total_samples;
+        }
+    }
+    sort_children(nodes, 0, profile, &children);
+    VEC_FREE(&children);
+}
+
 void tree_link(struct tree_node *nodes, size_t count, const struct profile *profile)
 {
-    for (node_id node = (node_id)count - 1; node > 0; node--) {
-        nodes[node].next_sibling = nodes[nodes[node].parent].first_child;
-        nodes[nodes[node].parent].first_child = node;
-    }
-    ranking children = {0};
-    for (node_id node = 0; node < count; node++) {
-        node_id *link = &nodes[node].first_child;
-        if (*link == 0 || nodes[*link].next_sibling == 0)
-            continue;
-        children.count = 0;
-        for (node_id child = *link; child != 0; child = nodes[child].next_sibling) {
-            const char *name = profile->catalogue.functions.items[nodes[child].function].name;
-            VEC_PUSH(&children, (struct ranked_node){nodes[child].cost.total, name, child});
-        }
-        sort_ranking(&children);
-        VEC_EACH (child, &children) {
-            *link = child->node;
-            link = &nodes[child->node].next_sibling;
-        }
-        *link = 0;
-    }
-    VEC_FREE(&children);
+    link_nodes(nodes, count, profile, false);
 }
 
 uint64_t tree_child_key(uint64_t parent_key, function_label label)
@@ -65,33 +92,34 @@ uint64_t tree_child_key(uint64_t parent_key, function_label label)
     return hash_pair(parent_key, label);
 }
 
-static void sum_totals(struct tree_node *nodes, size_t count)
+/* Sets the id of each path that has weight at or below it to 1, and counts them and the root. */
+static size_t mark_used(node_id *ids, const struct trie *trie, const struct amount *self)
 {
-    for (size_t node = count - 1; node > 0; node--) {
-        struct cost *above = &nodes[nodes[node].parent].cost;
-        above->total += nodes[node].cost.total;
-        above->total_samples += nodes[node].cost.total_samples;
+    size_t count = 1;
+    for (size_t at = trie->nodes.count - 1; at > 0; at--) {
+        __builtin_prefetch(&ids[trie_parent_behind(trie, at)], 1);
+        if (ids[at] != 0 || !amount_is_zero(self[at])) {
+            ids[at] = ids[trie->nodes.items[at].parent] = 1;
+            count++;
+        }
     }
+    return count;
 }
 
 void tree_build(struct built_tree *tree, const struct profile *profile, const struct trie *trie,
                 const struct amount *self)
 {
     const struct trie_node *paths = trie->nodes.items;
-    node_id *ids = xcalloc(trie->nodes.count, sizeof *ids); /* at first, only whether it is used */
-    size_t count = 1;
-    for (size_t at = trie->nodes.count - 1; at > 0; at--) {
-        if (ids[at] != 0 || !amount_is_zero(self[at])) {
-            ids[at] = ids[paths[at].parent] = 1;
-            count++;
-        }
-    }
+    node_id *ids = xcalloc(trie->nodes.count, sizeof *ids);
+    size_t count = mark_used(ids, trie, self);
     VEC_RESERVE(&tree->nodes, count);
     struct tree_node *nodes = tree->nodes.items;
     nodes[0] = (struct tree_node){0};
     ids[0] = 0;
     node_id next = 1;
     for (size_t at = 1; at < trie->nodes.count; at++) {
+        __builtin_prefetch(&ids[trie_parent_ahead(trie, at + TRIE_LOOKAHEAD)]);
+        prefetch_node(&nodes[ids[trie_parent_ahead(trie, at)]]);
         if (ids[at] == 0)
             continue;
         node_id parent = ids[paths[at].parent];
@@ -107,8 +135,7 @@ void tree_build(struct built_tree *tree, const struct profile *profile, const st
     }
     free(ids);
     tree->nodes.count = count;
-    sum_totals(nodes, count);
-    tree_link(nodes, count, profile);
+    link_nodes(nodes, count, profile, true);
 }
 
 function_label tree_marker_label(struct profile *profile, const char *name, uint32_t flags)
