@@ -2,6 +2,7 @@
 #include "capture/sampler_parts.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "capture/priority.h"
 
 #include <poll.h>
@@ -258,6 +259,13 @@ static void loop(struct run *run)
     VEC_FREE(&run->wakers);
 }
 
+/* As in `-p PID -- sleep 20`, where the user has chosen the length of the run. */
+static bool was_timed_by_sleep(const struct sampler *sampler)
+{
+    return sampler->target.kind != TARGET_COMMAND && sampler->launch.status == 0 &&
+           text_equal(text_base_name(sampler->config.target.command[0]), "sleep");
+}
+
 static void finish(struct run *run)
 {
     struct sampler *sampler = run->sampler;
@@ -273,6 +281,8 @@ static void finish(struct run *run)
     if (run->cause == END_COMMAND_EXITED) {
         launch_reap(&sampler->launch);
         end.status = (uint32_t)sampler->launch.status;
+        if (was_timed_by_sleep(sampler))
+            end.cause = END_STOPPED;
     }
     emit_record(&sampler->emitter, &(struct record){RECORD_END, .end = end});
     emitter_flush(&sampler->emitter);

@@ -4,6 +4,7 @@
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "format/report.h"
+#include "profile/common_names.h"
 
 static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,
                     struct error *error)
@@ -90,6 +91,7 @@ int command_diff(struct settings *settings)
         struct export_request *request = &settings->request;
         request->baseline = session_profile(before);
         request->profile = session_profile(after);
+        profiles_agree_on_names(request->baseline, request->profile);
         choose_common_event(&request->query, request->baseline, request->profile);
         request->baseline_query = request->query;
         done = judge(settings, &regressed, &error) &&

@@ -1,11 +1,17 @@
 #include "profile/step.h"
 
 #include "base/text.h"
+#include "binary/namesakes.h"
 
+#include <string.h>
+
+/* Without a module to single one out, "parse" also means "parse@lexer.c" and its namesakes. */
 static bool names_function(const struct filter *filter, const struct function *function)
 {
-    return text_equal(filter->text, function->name) &&
-           (!filter->module || text_equal(filter->module, function->module));
+    if (text_equal(filter->text, function->name))
+        return !filter->module || text_equal(filter->module, function->module);
+    return !filter->module && filter->text && text_starts_with(function->name, filter->text) &&
+           strlen(filter->text) == namesakes_bare_length(function->name);
 }
 
 static bool names_module(const struct filter *filter, const struct function *function,

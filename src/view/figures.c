@@ -205,3 +205,10 @@ void draw_details(struct pen *pen, struct scene *scene, function_id function,
         pen_printf(pen, ROLE_DIM, "  %s", known->file);
     buffer_free(&costs);
 }
+
+void draw_left_out(struct pen pen, const struct scene *scene, size_t count)
+{
+    if (count > 0)
+        pen_printf(&pen, ROLE_DIM, " %s more under --percent-limit %g", units_count(count).text,
+                   scene->config.start.percent_limit);
+}

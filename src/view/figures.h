@@ -50,6 +50,9 @@ void draw_change(struct pen *pen, const struct scene *scene, const struct change
 /* Writes the titles above those columns. */
 void draw_change_titles(struct pen *pen);
 
+/* Says below a list that --percent-limit has kept `count` rows out of it, if it has. */
+void draw_left_out(struct pen pen, const struct scene *scene, size_t count);
+
 /* Fills the detail line for a function. `change` may be NULL, and `remark` shows if it fits. */
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
                   const struct cost *cost, const struct cost_change *change, const char *remark);

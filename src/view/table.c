@@ -244,11 +244,8 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     for (size_t place = table->list.top; place < end; place++)
         draw_row(table, scene, list_pen(&table->list, pane, place), place);
     list_highlight(&table->list, pane);
-    size_t left_out = table->data.table.count - row_count(table);
-    struct pen below = pane_pen(pane, (int)(end - table->list.top));
-    if (left_out > 0)
-        pen_printf(&below, ROLE_DIM, " %s more under --percent-limit %g",
-                   units_count(left_out).text, scene->config.start.percent_limit);
+    draw_left_out(pane_pen(pane, (int)(end - table->list.top)), scene,
+                  table->data.table.count - row_count(table));
 }
 
 static void describe(void *view, struct scene *scene, struct pen *pen)

@@ -1,4 +1,6 @@
 /* The Tree: call paths as an outline that opens and closes. */
+#include "format/diff.h"
+#include "format/report.h"
 #include "view/figures.h"
 #include "view/tree_cursor.h"
 #include "view/view.h"
@@ -14,6 +16,7 @@ struct tree_state {
     struct map folds; /* node key to OPEN or CLOSED */
     bool all_open;    /* the nodes that `folds` does not have */
     VEC(node_id) rows;
+    size_t left_out; /* branches that would be rows but for the percent limit */
     uint32_t deepest;
     struct list list;
 };
@@ -34,8 +37,19 @@ static void set_fold(struct tree_state *tree, node_id node, uint32_t fold)
     map_put(&tree->folds, node_of(tree, node)->key, 0, fold);
 }
 
+/* A search can take the cursor below the limit, and the way there stays in sight. */
+static bool is_left_out(const struct tree_state *tree, const struct scene *scene, node_id node)
+{
+    const struct export_request by_total = {.percent_limit = scene->config.start.percent_limit};
+    const struct table_row row = {.cost = node_of(tree, node)->cost};
+    bool reaches_limit = tree->at.changes
+                             ? diff_shows(&by_total, scene->comparison, &tree->at.changes[node])
+                             : report_shows(&by_total, &scene->totals, &row);
+    return !reaches_limit && !tree_is_within(tree->at.tree, tree->at.node, node);
+}
+
 /* Lists the visible nodes, after opening the way to the cursor. Returns the cursor's row. */
-static size_t flatten(struct tree_state *tree)
+static size_t flatten(struct tree_state *tree, const struct scene *scene)
 {
     node_id top = tree->at.top;
     for (node_id node = tree->at.node; node != top;) {
@@ -44,7 +58,7 @@ static size_t flatten(struct tree_state *tree)
     }
     size_t cursor = 0;
     node_id node = top;
-    tree->rows.count = 0;
+    tree->rows.count = tree->left_out = 0;
     tree->deepest = 0;
     do {
         if (node == tree->at.node)
@@ -52,19 +66,21 @@ static size_t flatten(struct tree_state *tree)
         VEC_PUSH(&tree->rows, node);
         tree->deepest = MAX(tree->deepest, node_of(tree, node)->depth);
         node = tree_next(tree->at.tree, node, top, is_open(tree, node));
+        for (; node != top && is_left_out(tree, scene, node); tree->left_out++)
+            node = tree_next(tree->at.tree, node, top, false);
     } while (node != top);
     return cursor;
 }
 
-static void rebuild(struct tree_state *tree)
+static void rebuild(struct tree_state *tree, const struct scene *scene)
 {
-    size_t cursor = flatten(tree);
+    size_t cursor = flatten(tree, scene);
     list_replace(&tree->list, tree->rows.count, cursor);
 }
 
-static void rebuild_and_jump(struct tree_state *tree)
+static void rebuild_and_jump(struct tree_state *tree, const struct scene *scene)
 {
-    size_t cursor = flatten(tree);
+    size_t cursor = flatten(tree, scene);
     tree->list.count = tree->rows.count;
     list_jump(&tree->list, cursor);
 }
@@ -73,7 +89,7 @@ static void update(void *view, struct scene *scene)
 {
     struct tree_state *tree = view;
     tree_cursor_update(&tree->at, scene);
-    rebuild(tree);
+    rebuild(tree, scene);
 }
 
 static void arrive(void *view, struct scene *scene)
@@ -81,7 +97,7 @@ static void arrive(void *view, struct scene *scene)
     struct tree_state *tree = view;
     tree_cursor_arrive(&tree->at, scene);
     set_fold(tree, tree->at.node, OPEN);
-    rebuild_and_jump(tree);
+    rebuild_and_jump(tree, scene);
 }
 
 static void draw_titles(const struct tree_state *tree, const struct scene *scene, struct pen *pen)
@@ -156,6 +172,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     for (size_t row = tree->list.top; row < end; row++)
         draw_row(tree, scene, list_pen(&tree->list, pane, row), tree->rows.items[row]);
     list_highlight(&tree->list, pane);
+    draw_left_out(pane_pen(pane, (int)(end - tree->list.top)), scene, tree->left_out);
 }
 
 static void describe(void *view, struct scene *scene, struct pen *pen)
@@ -168,10 +185,10 @@ static void follow_list(struct tree_state *tree, struct scene *scene)
     tree_cursor_move(&tree->at, scene, tree->rows.items[tree->list.cursor]);
 }
 
-static void fold(struct tree_state *tree, uint32_t state)
+static void fold(struct tree_state *tree, const struct scene *scene, uint32_t state)
 {
     set_fold(tree, tree->at.node, state);
-    rebuild(tree);
+    rebuild(tree, scene);
 }
 
 static void fold_all(struct tree_state *tree, struct scene *scene, bool open)
@@ -182,7 +199,7 @@ static void fold_all(struct tree_state *tree, struct scene *scene, bool open)
     while (!open && node != tree->at.top && node_of(tree, node)->parent != tree->at.top)
         node = node_of(tree, node)->parent;
     tree_cursor_move(&tree->at, scene, node);
-    rebuild_and_jump(tree);
+    rebuild_and_jump(tree, scene);
 }
 
 static void move_to_parent(struct tree_state *tree, struct scene *scene)
@@ -203,9 +220,9 @@ static bool act(void *view, struct scene *scene, enum action action)
     if (action == ACTION_RIGHT && open)
         action = ACTION_DOWN;
     if (action == ACTION_EXPAND || action == ACTION_RIGHT)
-        fold(tree, OPEN);
+        fold(tree, scene, OPEN);
     else if ((action == ACTION_COLLAPSE || action == ACTION_LEFT) && open)
-        fold(tree, CLOSED);
+        fold(tree, scene, CLOSED);
     else if (action == ACTION_COLLAPSE || action == ACTION_LEFT)
         move_to_parent(tree, scene);
     else if (action == ACTION_EXPAND_ALL || action == ACTION_COLLAPSE_ALL)
@@ -213,7 +230,7 @@ static bool act(void *view, struct scene *scene, enum action action)
     else if (list_act(&tree->list, action))
         follow_list(tree, scene);
     else if (tree_cursor_act(&tree->at, scene, action))
-        rebuild_and_jump(tree);
+        rebuild_and_jump(tree, scene);
     else
         return false;
     return true;
@@ -228,7 +245,7 @@ static void point(void *view, struct scene *scene, struct keystroke mouse)
         return;
     follow_list(tree, scene);
     if (tree->list.cursor == before)
-        fold(tree, is_open(tree, tree->at.node) ? CLOSED : OPEN);
+        fold(tree, scene, is_open(tree, tree->at.node) ? CLOSED : OPEN);
 }
 
 static void release(void *view)

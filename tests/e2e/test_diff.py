@@ -37,10 +37,12 @@ class Recorded(DiffCase):
     def test_runs_that_were_stopped_after_different_times_get_a_warning(self):
         need_sampling()
         target = self.start_busy(build_program("demos/shares.c"))
-        for name, seconds in (("short", 0.1), ("long", 1)):
-            self.stacktop("record", "-o", name, "-p", target.pid, "--duration", seconds)
+        self.stacktop("record", "-o", "short", "-p", target.pid, "--duration", 0.1)
+        self.stacktop("record", "-o", "long", "-p", target.pid, "--", "sleep", 1)
+        self.stacktop("record", "-o", "command", "--", "sleep", 0.1)
         warning = "stopped after different times"
         self.assertIn(warning, self.stacktop("diff", "short", "long").stderr)
+        self.assertIn(warning, self.stacktop("diff", "command", "long").stderr)
         self.assertNotIn(warning, self.stacktop("diff", "short", "long", "--per-second").stderr)
 
     def test_a_spike_can_be_chosen_by_time(self):
@@ -58,6 +60,25 @@ class FromText(DiffCase):
         super().setUp()
         self.write("before", "main;same 100\nmain;slower 50\nmain;gone 50\n")
         self.write("after", "main;same 100\nmain;slower 90.5\nmain;new 9.5\n")
+
+    def test_static_functions_are_apart_only_if_both_sides_tell_them_apart(self):
+        self.write("plain", "main;work 30\nmain;work;work 10\nmain;step@a.c 7\nmain;step 3\n")
+        self.write("apart", "main;work@a.c 30\nmain;work@a.c;work@b.c 10\nmain;step@a.c 7\n"
+                            "main;step 3\n")
+        for sides in ("plain", "apart"), ("apart", "plain"):
+            rows = self.diff(*sides, "--fail-above", 1)
+            self.assertEqual({name: (row["before"], row["after"], row["total"]["after"])
+                              for name, row in rows.items()},
+                             {"main": (0, 0, 50), "work": (40, 40, 40), "step@a.c": (7, 7, 7),
+                              "step": (3, 3, 3)})
+            self.assertIn("main;work;work 10 10\n",
+                          self.stacktop("diff", *sides, "--format", "folded").stdout)
+
+    def test_filters_take_a_static_function_by_either_name(self):
+        self.write("apart", "main;work@a.c 30\nmain;work@b.c 10\nmain;worker 7\n")
+        for option, name, weight in (("--focus", "work", 40), ("--focus", "work@b.c", 10),
+                                     ("--drop", "work", 7)):
+            self.assertEqual(self.report("apart", option, name)[0]["weight"], weight)
 
     def test_without_counts_nothing_is_claimed(self):
         rows = self.diff("before", "after")

@@ -347,6 +347,20 @@ TEST(entering_a_group_narrows_a_filter_of_its_kind)
     }
 }
 
+TEST(the_tree_leaves_out_small_branches_unless_a_search_goes_there)
+{
+    struct export_request start = {.percent_limit = 40};
+    struct test_screen *test = test_screen_new(PROGRAM, TEST_OFFLINE, &start);
+    test_screen_press(test, "2 E");
+    assert_shows(test, "parse");
+    assert_hides(test, "draw");
+    assert_shows(test, "1 more under --percent-limit 40");
+    test_screen_press(test, "/ s i n Enter");
+    assert_shows(test, "- draw");
+    assert_hides(test, "more under");
+    test_screen_free(test);
+}
+
 TEST(the_table_obeys_the_options_of_a_report)
 {
     struct export_request start = {.self_only = true, .percent_limit = 22};
@@ -390,6 +404,7 @@ int main(void)
         cmocka_unit_test(the_icicle_opens_on_wide_boxes),
         cmocka_unit_test(a_name_without_a_format_is_refused_in_terms_of_the_screen),
         cmocka_unit_test(entering_a_group_narrows_a_filter_of_its_kind),
+        cmocka_unit_test(the_tree_leaves_out_small_branches_unless_a_search_goes_there),
         cmocka_unit_test(the_table_obeys_the_options_of_a_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
