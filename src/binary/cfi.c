@@ -77,6 +77,7 @@ void cfi_free(struct cfi *cfi)
         return;
     go_frames_free(cfi->go);
     dwarf_cfi_end(cfi->eh_frame);
+    cfi_guard_free(&cfi->guard);
     dwarf_end(cfi->debug);
     elf_end(cfi->debug_elf);
     VEC_FREE(&cfi->functions);
@@ -99,8 +100,9 @@ static void load(struct cfi *cfi)
         return;
     cfi->is_loaded = true;
     cfi->go = go_frames_load(cfi->file);
-    if (cfi_guard_eh_frame(&cfi->guard, cfi->file))
-        cfi->eh_frame = dwarf_getcfi_elf(cfi->file->elf);
+    Elf *checked = cfi_guard_eh_frame(&cfi->guard, cfi->file);
+    if (checked)
+        cfi->eh_frame = dwarf_getcfi_elf(checked);
 }
 
 /* libdw would read and unpack every debug section, so a private handle hides all but one. */

@@ -52,11 +52,12 @@ static void read_sections_once(const struct elf_file *file, cfi_function_list *f
 
 void cfi_functions_read(const struct elf_file *file, cfi_function_list *functions)
 {
-    struct cfi_guard guard;
+    struct cfi_guard guard = {0};
     if (!file->lacks_section_headers)
         read_sections_once(file, functions);
-    else if (cfi_guard_eh_frame(&guard, file))
+    if (cfi_guard_goes_by_segment(file) && cfi_guard_eh_frame(&guard, file))
         read_section(guard.frames, functions);
+    cfi_guard_free(&guard);
     VEC_SORT(functions, compare_starts);
 }
 

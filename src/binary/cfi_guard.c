@@ -149,33 +149,45 @@ static bool read_table(struct cfi_guard *guard, const struct elf_file *file, con
            pair_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4);
 }
 
-/* Without sections, the entries are taken to run to the end of the file. */
+static bool find_segment(const struct elf_file *file, GElf_Phdr *header)
+{
+    for (int i = 0; gelf_getphdr(file->elf, i, header); i++)
+        if (header->p_type == PT_GNU_EH_FRAME)
+            return true;
+    return false;
+}
+
+bool cfi_guard_goes_by_segment(const struct elf_file *file)
+{
+    VEC_EACH (section, &file->sections)
+        if (text_equal(section->name, ".eh_frame"))
+            return false;
+    return file->size <= MOST_FRAME_BYTES && find_segment(file, &(GElf_Phdr){0});
+}
+
+/* Without a section, the entries are taken to run to the end of the file. */
 static bool find_by_segment(struct cfi_guard *guard, const struct elf_file *file)
 {
     GElf_Phdr header;
     uint64_t address;
-    for (int i = 0; gelf_getphdr(file->elf, i, &header); i++) {
-        if (header.p_type != PT_GNU_EH_FRAME)
-            continue;
-        const Elf_Data *table = elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
-                                                     (size_t)header.p_filesz, ELF_T_BYTE);
-        if (!read_table(guard, file, table, header.p_vaddr, &address) || guard->table.left == 0)
-            return false;
-        uint64_t offset = address - header.p_vaddr + header.p_offset;
-        Elf_Data *data = elf_getdata_rawchunk(file->elf, (int64_t)offset,
-                                              (size_t)(file->size - offset), ELF_T_BYTE);
-        guard->frames = (struct frame_section){(const unsigned char *)elf_getident(file->elf, NULL),
-                                               data, address, true};
-        return data != NULL;
-    }
-    return false;
+    if (!find_segment(file, &header))
+        return false;
+    const Elf_Data *table = elf_getdata_rawchunk(file->elf, (int64_t)header.p_offset,
+                                                 (size_t)header.p_filesz, ELF_T_BYTE);
+    if (!read_table(guard, file, table, header.p_vaddr, &address) || guard->table.left == 0)
+        return false;
+    uint64_t offset = address - header.p_vaddr + header.p_offset;
+    Elf_Data *data =
+        elf_getdata_rawchunk(file->elf, (int64_t)offset, (size_t)(file->size - offset), ELF_T_BYTE);
+    guard->frames = (struct frame_section){(const unsigned char *)elf_getident(file->elf, NULL),
+                                           data, address, true};
+    return data != NULL;
 }
 
-bool cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file)
+static bool find_by_sections(struct cfi_guard *guard, const struct elf_file *file)
 {
     size_t frames = 0;
     size_t table = 0;
-    *guard = (struct cfi_guard){0};
     for (size_t i = 1; i < file->sections.count; i++) {
         const char *name = file->sections.items[i].name;
         size_t *found = text_equal(name, ".eh_frame")       ? &frames
@@ -186,11 +198,7 @@ bool cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file)
         if (found)
             *found = i;
     }
-    /* This way libdw reads the whole file, and leaks any sections that were read before. */
-    if (!frames)
-        return file->lacks_section_headers && file->size <= MOST_FRAME_BYTES &&
-               find_by_segment(guard, file);
-    if (file->sections.items[table].size > MOST_FRAME_BYTES)
+    if (!frames || file->sections.items[table].size > MOST_FRAME_BYTES)
         return false;
     guard->frames = frame_section_at(file->elf, frames, true);
     uint64_t address = 0;
@@ -200,4 +208,24 @@ bool cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file)
     /* libdw overlooks a table that comes after the entries, as gold's does. */
     bool is_searched = guard->table.left > 0 && table < frames && address == guard->frames.address;
     return is_searched ? guard->frames.data != NULL : cfi_guard_allows_all(guard->frames);
+}
+
+Elf *cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file)
+{
+    *guard = (struct cfi_guard){0};
+    if (!cfi_guard_goes_by_segment(file))
+        return find_by_sections(guard, file) ? file->elf : NULL;
+    /* libdw would load the whole file, and libelf then leaks whatever it had read of it before. */
+    guard->copy = elf_file_copy(file);
+    if (guard->copy && cfi_guard_goes_by_segment(guard->copy) &&
+        find_by_segment(guard, guard->copy))
+        return guard->copy->elf;
+    cfi_guard_free(guard);
+    return NULL;
+}
+
+void cfi_guard_free(struct cfi_guard *guard)
+{
+    elf_file_close(guard->copy);
+    *guard = (struct cfi_guard){0};
 }

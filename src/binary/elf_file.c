@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/headroom.h"
 #include "binary/build_id.h"
 #include "binary/dynamic_sections.h"
 
@@ -205,15 +206,26 @@ struct elf_file *elf_file_open(int root, const char *path)
     return elf_file_from_descriptor(file_open_regular(root, path));
 }
 
-struct elf_file *elf_file_from_memory(const void *bytes, size_t size)
+/* Takes over `image`, also on failure. */
+static struct elf_file *from_image(char *image, size_t size)
 {
-    if (size < EI_NIDENT)
-        return NULL;
     struct elf_file *file = xcalloc(1, sizeof *file);
     file->descriptor = -1;
-    file->image = memcpy(xmalloc(size), bytes, size);
+    file->image = image;
     file->size = size;
     return read_headers(file);
+}
+
+struct elf_file *elf_file_from_memory(const void *bytes, size_t size)
+{
+    return size < EI_NIDENT ? NULL : from_image(memcpy(xmalloc(size), bytes, size), size);
+}
+
+struct elf_file *elf_file_copy(const struct elf_file *file)
+{
+    struct elf_section whole = {.size = file->size};
+    char *image = headroom_allows(file->size) ? elf_file_load_section(file, &whole) : NULL;
+    return image ? from_image(image, file->size) : NULL;
 }
 
 struct elf_file *elf_file_own_vdso(void)

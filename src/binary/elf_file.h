@@ -60,6 +60,9 @@ struct elf_file *elf_file_open(int root, const char *path);
 /* Works on a copy of an image. NULL if it is not ELF. */
 struct elf_file *elf_file_from_memory(const void *bytes, size_t size);
 
+/* The whole file again, as an image in memory. NULL if it has changed or does not fit. */
+struct elf_file *elf_file_copy(const struct elf_file *file);
+
 /* The vdso of our own process, or NULL. */
 struct elf_file *elf_file_own_vdso(void);
 

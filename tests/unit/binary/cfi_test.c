@@ -1,7 +1,9 @@
-/* The caches of rules, on the call frame information of this very program. */
+/* Rules and their caches, on the call frame information of this very program. */
 #include "base/file.h"
 #include "support/unit.h"
 #include "unwind/arch.h"
+
+#include <sys/mman.h>
 
 enum {
     PAST_THE_CACHE = 140000, /* addresses: enough to make it start again */
@@ -13,9 +15,9 @@ struct subject {
     struct cfi *cfi;
 };
 
-static struct subject open_self(void)
+static struct subject open_subject(struct elf_file *file)
 {
-    struct subject self = {elf_file_open(FILE_OWN_ROOT, "/proc/self/exe")};
+    struct subject self = {file};
     assert_non_null(self.file);
     const struct arch *arch = arch_of_machine(self.file->machine);
     if (arch)
@@ -24,6 +26,25 @@ static struct subject open_self(void)
         SKIP_BECAUSE("this architecture cannot be unwound");
     self.text = elf_file_section(self.file, ".text");
     return self;
+}
+
+static struct subject open_self(void)
+{
+    return open_subject(elf_file_open(FILE_OWN_ROOT, "/proc/self/exe"));
+}
+
+/* A copy of this program in which no section is called .eh_frame. */
+static struct subject open_self_renamed(void)
+{
+    static const char name[] = ".eh_frame";
+    struct buffer contents = {0};
+    assert_true(file_read(&contents, "/proc/self/exe"));
+    for (char *found; (found = memmem(contents.bytes, contents.size, name, sizeof name));)
+        *found = '_';
+    int copy = memfd_create("renamed", MFD_CLOEXEC);
+    assert_true(file_write_all(copy, contents.bytes, contents.size));
+    buffer_free(&contents);
+    return open_subject(elf_file_from_descriptor(copy));
 }
 
 static void close_self(struct subject self)
@@ -73,11 +94,26 @@ TEST(rules_outlast_a_full_cache)
     close_self(self);
 }
 
+TEST(a_file_without_the_section_has_its_rules_through_the_segment)
+{
+    struct subject renamed = open_self_renamed(), reference = open_self();
+    assert_null(elf_file_section(renamed.file, ".eh_frame"));
+    const cfi_function_list *functions = cfi_functions(reference.cfi);
+    assert_in_range(functions->count, 10, SIZE_MAX);
+    assert_int_equal(cfi_functions(renamed.cfi)->count, functions->count);
+    VEC_EACH (function, functions)
+        assert_same_rule(cfi_rule_at(renamed.cfi, function->end - 1),
+                         cfi_rule_at(reference.cfi, function->end - 1));
+    close_self(renamed);
+    close_self(reference);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(calls_that_share_a_place_keep_their_own_rules),
         cmocka_unit_test(rules_outlast_a_full_cache),
+        cmocka_unit_test(a_file_without_the_section_has_its_rules_through_the_segment),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
