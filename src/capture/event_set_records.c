@@ -1,8 +1,6 @@
 /* What a set makes of the records in the rings: twins, losses and throttling. */
 #include "capture/event_set_parts.h"
 
-#include "base/clock.h"
-
 #include <unistd.h>
 
 static uint64_t place_key(uint32_t tid, uint32_t cpu_plus_one)
@@ -142,19 +140,11 @@ bool event_set_count_losses(struct event_set *set)
     return any;
 }
 
-static uint64_t frequency_of(const struct event_set *set, const struct perf_event_attr *attr)
-{
-    if (attr->freq)
-        return attr->sample_freq;
-    return perf_is_clock(attr) ? SECOND / MAX(attr->sample_period, 1)
-                               : set->attachment->machine.max_sample_rate;
-}
-
 void event_set_report_throttling(struct event_set *set)
 {
     VEC_EACH (member, &set->members) {
-        uint64_t missed =
-            throttle_take_missed(&member->throttle, frequency_of(set, &member->wish.attr));
+        uint64_t missed = throttle_take_missed(&member->throttle, &member->wish.attr,
+                                               set->attachment->machine.max_sample_rate);
         if (missed == 0 || !member->wish.event)
             continue;
         report_loss(set, member, LOST_TO_THROTTLE, missed);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "capture/event_names.h"
+#include "capture/perf_open.h"
 
 #include <inttypes.h>
 
@@ -89,12 +90,6 @@ char *perf_attr_name(const struct perf_event_attr *attr)
     return name;
 }
 
-bool perf_attr_is_clock(const struct perf_event_attr *attr)
-{
-    return attr->type == PERF_TYPE_SOFTWARE &&
-           (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
-}
-
 const char *perf_attr_call_graph(const struct perf_event_attr *attr)
 {
     if ((attr->sample_type & PERF_SAMPLE_STACK_USER) && attr->sample_stack_user > 0)
@@ -114,7 +109,7 @@ static bool shows_cuts(const struct perf_event_attr *attr)
 
 struct event_record perf_attr_event(const struct perf_event_attr *attr, const char *name)
 {
-    bool is_clock = perf_attr_is_clock(attr);
+    bool is_clock = perf_is_clock(attr);
     bool is_time = is_clock || text_starts_with(name, "offcpu-time");
     return (struct event_record){
         .kind = is_clock ? EVENT_CPU : EVENT_OTHER,

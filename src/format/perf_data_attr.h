@@ -19,7 +19,4 @@ struct event_record perf_attr_event(const struct perf_event_attr *attr, const ch
 /* How its stacks were taken, for META_CALL_GRAPH; NULL if it has none. */
 const char *perf_attr_call_graph(const struct perf_event_attr *attr);
 
-/* Whether the event counts nanoseconds on a CPU. */
-bool perf_attr_is_clock(const struct perf_event_attr *attr);
-
 #endif

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "capture/perf_open.h"
+#include "capture/throttle.h"
 #include "format/perf_data_attr.h"
 #include "format/reading.h"
 
@@ -9,6 +11,9 @@ enum {
     READ_HAS_LOST = 1 << 4,
     MISC_DROPPED_BY_FILTER = 1 << 15,
     MOST_IDS = 1 << 22,
+    /* A file tells neither its kernel's tick nor kernel.perf_event_max_sample_rate. */
+    SLOWEST_TICK = 10 * MILLISECOND,
+    USUAL_TOP_FREQUENCY = 100000,
 };
 
 struct perf_event {
@@ -18,6 +23,7 @@ struct perf_event {
     char *name;    /* NULL until the file gives one */
     event_id id;   /* 0 until it is in the stream */
     uint64_t lost; /* as perf totals it when it stops */
+    struct throttle throttle;
     struct tracing_printer *printer;
     struct ingest_handler output; /* takes a sample once it has its weight and its whole stack */
 };
@@ -102,6 +108,8 @@ static void emit_readings(struct perf_event *leader, const struct perf_record *r
 static void take_sample(struct ingest_handler *handler, const struct perf_record *record)
 {
     struct perf_event *event = CONTAINER_OF(handler, struct perf_event, handler);
+    if (!event->attr.freq)
+        throttle_see_sample(&event->throttle, record);
     if (record->sample.counters.left > 0 && (event->attr.read_format & PERF_FORMAT_ID))
         emit_readings(event, record);
     else
@@ -113,20 +121,37 @@ static bool is_dummy(const struct perf_event *event)
     return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
 }
 
-static void emit_loss(struct perf_events *events, struct perf_event *event, uint64_t time,
-                      uint64_t count)
+static void emit_loss(struct perf_events *events, struct perf_event *event, enum loss_cause cause,
+                      uint64_t time, uint64_t count)
 {
     if (event && !event->id && !is_dummy(event))
         define(event);
-    struct lost_record lost = {event ? event->id : 0, LOST_IN_KERNEL, time, count};
+    struct lost_record lost = {event ? event->id : 0, cause, time, count};
     emit_record(events->emitter, &(struct record){.kind = RECORD_LOST, .lost = lost});
+}
+
+/* NULL if the record does not tell. */
+static struct perf_event *event_of(const struct perf_events *events,
+                                   const struct perf_record *record)
+{
+    return events->all.count == 1 ? events->all.items[0] : registry_get(&events->by_id, record->id);
+}
+
+static void take_throttle(struct perf_events *events, const struct perf_record *record)
+{
+    events->throttles += record->type == PERF_RECORD_THROTTLE;
+    struct perf_event *event = event_of(events, record);
+    if (!event)
+        return;
+    throttle_see(&event->throttle, record);
+    uint64_t missed = throttle_take_missed(&event->throttle, &event->attr, USUAL_TOP_FREQUENCY);
+    if (missed > 0)
+        emit_loss(events, event, LOST_TO_THROTTLE, record->time, missed);
 }
 
 static void take_loss(struct perf_events *events, const struct perf_record *record)
 {
-    struct perf_event *event = registry_get(&events->by_id, record->id);
-    if (!event && events->all.count == 1)
-        event = events->all.items[0];
+    struct perf_event *event = event_of(events, record);
     if (record->lost == 0 || (record->misc & MISC_DROPPED_BY_FILTER))
         return;
     if (record->type == PERF_RECORD_LOST)
@@ -135,7 +160,7 @@ static void take_loss(struct perf_events *events, const struct perf_record *reco
         (event->attr.read_format & READ_HAS_LOST))
         event->lost += record->lost;
     else
-        emit_loss(events, event, record->time, record->lost);
+        emit_loss(events, event, LOST_IN_KERNEL, record->time, record->lost);
 }
 
 static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
@@ -147,7 +172,8 @@ static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
         take_loss(events, record);
         return false;
     case PERF_RECORD_THROTTLE:
-        events->throttles++;
+    case PERF_RECORD_UNTHROTTLE:
+        take_throttle(events, record);
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
@@ -172,12 +198,15 @@ bool perf_events_add(struct perf_events *events, struct cursor attributes, struc
     if (events->by_id.entries.count + ids.left / sizeof(uint64_t) > MOST_IDS)
         return FAIL(error, "it lists more than %d event ids; the file is damaged", MOST_IDS);
     struct perf_event *event = xmalloc(sizeof *event);
-    *event = (struct perf_event){
-        {take_sample}, events, perf_attr_decode(attributes), .output = {put_out}};
+    *event = (struct perf_event){{take_sample},
+                                 events,
+                                 perf_attr_decode(attributes),
+                                 .throttle.longest_pause = SLOWEST_TICK,
+                                 .output = {put_out}};
     VEC_PUSH(&events->all, event);
     /* The kernel runs a clock at a fixed period, so samples need not carry it. */
     struct perf_event_attr attr = event->attr;
-    if (attr.freq && attr.sample_freq > 0 && perf_attr_is_clock(&attr)) {
+    if (attr.freq && attr.sample_freq > 0 && perf_is_clock(&attr)) {
         attr.sample_period = SECOND / attr.sample_freq;
         attr.freq = false;
     }
@@ -249,7 +278,7 @@ void perf_events_finish(struct perf_events *events)
         uint64_t counted = MIN(event->lost, events->lost_in_rings);
         events->lost_in_rings -= counted;
         if (event->lost > counted)
-            emit_loss(events, event, 0, event->lost - counted);
+            emit_loss(events, event, LOST_IN_KERNEL, 0, event->lost - counted);
     }
 }
 
@@ -257,6 +286,7 @@ void perf_events_free(struct perf_events *events)
 {
     VEC_EACH (event, &events->all) {
         tracing_printer_free((*event)->printer);
+        throttle_free(&(*event)->throttle);
         free((*event)->name);
         free(*event);
     }

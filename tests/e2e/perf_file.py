@@ -6,7 +6,7 @@ IP, TID, TIME, READ, CALLCHAIN, PERIOD, BRANCHES, REGISTERS, STACK, IDENTIFIER =
     1 << bit for bit in (0, 1, 2, 4, 5, 8, 11, 12, 13, 16))
 KERNEL, USER = 1, 2
 KERNEL_CONTEXT, USER_CONTEXT, DEFERRED_CONTEXT = (2**64 - mark for mark in (128, 512, 640))
-SAMPLE_ID_ALL, NO_USER_CALLCHAIN = 18, 22
+FREQUENCY, SAMPLE_ID_ALL, NO_USER_CALLCHAIN = 10, 18, 22
 RAW = 1 << 10
 HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
 FEATURE_ARCH = 6
@@ -34,11 +34,11 @@ class PerfFile:
         return self.pack(f"{len(values)}Q", *values)
 
     def event(self, kind=SOFTWARE, config=0, fields=0, read_format=0, branches=0, registers=0,
-              options=()):
+              options=(), period=1):
         bits = self.words(sum(1 << (63 - bit if self.order == ">" else bit)
                               for bit in (SAMPLE_ID_ALL, *options)))
         fields |= IDENTIFIER | IP | TID | TIME | PERIOD
-        self.attrs.append(self.pack("II4Q", kind, 96, config, 1, fields, read_format) +
+        self.attrs.append(self.pack("II4Q", kind, 96, config, period, fields, read_format) +
                           bits + self.words(0, 0, 0, branches, registers) +
                           self.pack("II", 4096 if fields & STACK else 0, 0))
 
@@ -65,6 +65,12 @@ class PerfFile:
 
     def exit(self, pid):
         self.side(4, self.pack("4IQ", pid, 1, pid, 1, self.time), pid=pid)
+
+    def pause(self, nanoseconds):
+        """The kernel throttles the first event."""
+        for kind, time in [(5, self.time), (6, self.time + nanoseconds)]:
+            self.side(kind, self.words(time, 1, 1), time=time)
+        self.time += nanoseconds
 
     def callchain(self, *entries):
         return self.words(len(entries), *entries)
