@@ -7,7 +7,8 @@
 
 static bool check_usage(const struct settings *settings, struct error *error)
 {
-    if (!settings->last_plain_word || text_ends_with(settings->last_plain_word, ".prof"))
+    const char *function = settings->last_plain_word;
+    if (!function || (settings->arguments.count == 1 && text_ends_with(function, ".prof")))
         return FAIL_USAGE(error, "no function given; run `stacktop annotate FILE FUNCTION`");
     if (settings->format && !text_equal(settings->format, "text"))
         return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");

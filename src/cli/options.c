@@ -25,7 +25,7 @@ static const struct option_spec options[] = {
     {"tid", 't', "TID", TARGETING, OPTIONS_TARGET, set_joined, AT(capture.target.threads), 0,
      "attach to these threads; of a file, show only these"},
     {"uid", 'u', "USER", TARGETING, OPTIONS_TARGET, set_text, AT(capture.target.user), 0,
-     "attach to every process of this user"},
+     "attach to the processes that this user has now"},
     {"all-cpus", 'a', NULL, TARGETING, OPTIONS_TARGET, set_true, AT(capture.target.all_cpus), 0,
      "watch the whole system"},
     {"cpu", 'C', "CPUS", TARGETING, OPTIONS_TARGET, set_joined, AT(capture.target.cpus), 0,

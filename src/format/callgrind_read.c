@@ -165,8 +165,7 @@ static bool add_cost(struct callgrind_reader *reader, location_id location,
     return !__builtin_add_overflow(column->sum, column->cost, &column->sum);
 }
 
-/* Costs that a line leaves out are 0. The first is always added, since it carries a call's count.
- */
+/* Costs that a line leaves out are 0. The first is always added: it has a call's count. */
 static bool add_costs(struct callgrind_reader *reader, struct span costs)
 {
     struct callgrind_events *events = &reader->header.events;

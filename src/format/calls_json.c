@@ -19,7 +19,6 @@ static void put_time(struct json_writer *json, const char *key, const struct tra
 
 static void put_latencies(struct json_writer *json, const struct traced_row *row)
 {
-
     put_time(json, "total", row, row->calls.total);
     put_time(json, "p50", row, traced_percentile(row, 50));
     put_time(json, "p99", row, traced_percentile(row, 99));

@@ -7,7 +7,6 @@ enum {
     TID_WIDTH = 6,
     MISC_WIDTH = 6, /* this one is aligned to the left */
     PERIOD_WIDTH = 11,
-
     MOST_COLONS = 24, /* up to the time or the event */
 };
 

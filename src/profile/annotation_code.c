@@ -206,8 +206,7 @@ static void describe_instruction(struct lister *lister, const struct instruction
         row->jump = target;
 }
 
-/* Lists the function's instructions in one function of the file: its own, or one it is inlined in.
- */
+/* Lists the function's instructions in one of the file's: its own, or one it is inlined in. */
 static void list_piece(struct lister *lister, struct cfi_function piece, bool is_inlined)
 {
     struct annotator *annotator = lister->annotator;

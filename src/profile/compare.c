@@ -74,6 +74,11 @@ static bool is_often_unnamed(const struct totals *totals)
     return units_percent(totals->unnamed, totals->samples) >= NOTABLE_UNNAMED_PERCENT;
 }
 
+static bool is_filtered_out(const struct totals *totals)
+{
+    return totals->weight == 0 && totals->unfiltered > 0;
+}
+
 /* Whether the lengths are far apart, and somebody's choice rather than the program's doing. */
 static bool were_stopped_unevenly(const struct analysis *first, const struct analysis *second)
 {
@@ -90,6 +95,8 @@ static const char *find_caveat(const struct analysis *first, const struct analys
 {
     const struct event_record *before = &first->totals.event;
     const struct event_record *after = &second->totals.event;
+    if (is_filtered_out(&first->totals) || is_filtered_out(&second->totals))
+        return "no samples of one side or both pass the filters; check the names in them";
     if (has_no_unit(before) != has_no_unit(after))
         return "one side does not say its unit, and is taken to have the other's; check that it "
                "was written with the same --weight";

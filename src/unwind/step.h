@@ -29,8 +29,7 @@ static inline bool step_may_be_trampoline(uint64_t word)
     return word % (4 * KIB) == 0;
 }
 
-/* The return address that a word on the stack stands for, which a return probe may have replaced.
- */
+/* The return address that a word on the stack stands for, even if a probe has replaced it. */
 uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa);
 
 /* Steps by a CFI_FROM_SP or CFI_FROM_FP rule. Only the stack and frame pointers stay known. */
@@ -54,8 +53,7 @@ enum walk_end step_by_frame_pointer(struct walk *walk);
  */
 enum walk_end step_by_known_code(struct walk *walk);
 
-/* Steps from the kernel's page for probes to the caller of the probed function, if that is known.
- */
+/* Steps from the kernel's page for probes to the probed function's caller, if that is known. */
 bool step_out_of_probe(struct walk *walk);
 
 /* Whether the frame is a signal's return code, for which there is no rule. */

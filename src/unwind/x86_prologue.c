@@ -76,8 +76,7 @@ static bool skip_operands(struct cursor *code, uint8_t rex, uint8_t opcode)
     }
 }
 
-/* Steps over one of the instructions that compilers mix into prologues, which leave the stack be.
- */
+/* Steps over an instruction that compilers mix into prologues, and that leaves the stack be. */
 static bool skip_scheduled(struct cursor *code)
 {
     struct cursor rest = *code;

@@ -9,7 +9,6 @@
 #include <math.h>
 
 enum {
-
     GROUP_CODE = GROUP_FUNCTION | GROUP_LINE,
     BAR_WIDTH = 12,
     WHO_WIDTH = 24,

@@ -93,9 +93,9 @@ class Annotate(Case):
         self.assertIn("build app with -g", self.annotate("leaf"))
         self.assertIn("did you mean leaf", self.stacktop("annotate", "app.prof", "leef",
                                                          status=1).stderr)
-        self.write("plain.folded", "main;work 5\n")
+        self.write("plain.folded", "main.main;main.prof 5\n")
         self.assertIn("neither addresses nor lines",
-                      self.stacktop("annotate", "plain.folded", "work", status=1).stderr)
+                      self.stacktop("annotate", "plain.folded", "main.prof", status=1).stderr)
         self.stacktop("annotate", status=2)
         self.assertIn("no function", self.stacktop("annotate", "-i", "a.data", status=2).stderr)
         self.assertIn("leaf in app", self.stacktop("annotate", "leaf", "-i", "app.prof").stdout)

@@ -102,6 +102,19 @@ TEST(different_measures_are_refused)
     release(&pair);
 }
 
+TEST(a_filter_that_empties_a_side_is_pointed_out)
+{
+    struct pair pair = compare("main;old 5", "main;new 5", false);
+    assert_null(comparison_totals(pair.comparison)->caveat);
+    comparison_free(pair.comparison);
+    struct query focused = {.filters = {{FILTER_FOCUS, "old"}}, .filter_count = 1};
+    for (size_t side = 0; side < 2; side++)
+        analysis_update(pair.analyses[side], &focused);
+    pair.comparison = comparison_new(pair.analyses[0], pair.analyses[1], false, &pair.error);
+    assert_contains(comparison_totals(pair.comparison)->caveat, "pass the filters");
+    release(&pair);
+}
+
 TEST(a_merged_tree_has_the_nodes_of_both_sides)
 {
     struct pair pair =
@@ -173,6 +186,7 @@ int main(void)
         cmocka_unit_test(another_sampling_rate_is_no_change),
         cmocka_unit_test(rates_allow_for_the_length_of_each_run),
         cmocka_unit_test(different_measures_are_refused),
+        cmocka_unit_test(a_filter_that_empties_a_side_is_pointed_out),
         cmocka_unit_test(a_merged_tree_has_the_nodes_of_both_sides),
         cmocka_unit_test(few_pairs_from_one_distribution_have_anything_marked),
         cmocka_unit_test(namesakes_show_the_module_of_the_costliest),
