@@ -389,12 +389,15 @@ static void merge_side(struct merger *merger, const struct side *side, bool inve
             copies[id] =
                 merged_child(merger, copies[node->parent], adopted[node->function], node->flags);
         struct cost_change *change = &merger->into->changes.items[copies[id]];
-        struct cost *cost = &merger->into->tree.nodes.items[copies[id]].cost;
+        struct tree_node *copy = &merger->into->tree.nodes.items[copies[id]];
         if (is_before) {
             add_before(change, side, &node->cost);
         } else {
-            add_cost(cost, &node->cost);
-            set_after(change, side, cost);
+            /* Of namesakes in several modules, a node shows the one that costs most. */
+            if (node->cost.total > copy->cost.total)
+                copy->function = node->function;
+            add_cost(&copy->cost, &node->cost);
+            set_after(change, side, &copy->cost);
         }
     }
     merger->into->tree.pruned |= tree.pruned;

@@ -174,6 +174,8 @@ TEST(namesakes_show_the_module_of_the_costliest)
         struct table table = comparison_table(pair.comparison).table;
         assert_string_equal(test_table_row(table, "_start")->module, "app");
         assert_int_equal(change_of(&pair, "_start")->total.after, 91);
+        function_id root = comparison_tree(pair.comparison, false).tree.nodes[1].function;
+        assert_string_equal(profile_function(pair.profiles[1], root)->module, "app");
         release(&pair);
     }
 }
