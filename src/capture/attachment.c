@@ -263,8 +263,10 @@ static void report_escapes(struct attachment *attachment)
 void attachment_maintain(struct attachment *attachment)
 {
     report_escapes(attachment);
-    VEC_EACH (set, &attachment->sets)
+    VEC_EACH (set, &attachment->sets) {
         event_set_report_throttling(*set);
+        event_set_report_evictions(*set);
+    }
     ingest_tidy(attachment->ingest);
 }
 

@@ -13,7 +13,7 @@ struct counter_reading {
 
 enum counter_state {
     COUNTER_COUNTED,
-    COUNTER_NOT_COUNTED, /* the hardware never had room for it */
+    COUNTER_NOT_COUNTED, /* the hardware never had room for it, or evicted a pinned one */
     COUNTER_NOT_SUPPORTED,
     COUNTER_NOT_PERMITTED,
 };

@@ -3,6 +3,9 @@
 #include <errno.h>
 #include <unistd.h>
 
+/* As the time enabled, marks a pinned event that has lost its place and so reads nothing. */
+static const uint64_t EVICTED = UINT64_MAX;
+
 /* The opening of the counters that follow the target. */
 struct opening {
     struct counter_set *set;
@@ -123,9 +126,8 @@ void counter_set_read(const struct counter_set *set, counter_mark *mark)
     VEC_EACH (counter, &set->counters) {
         VEC_EACH (descriptor, &counter->places.descriptors) {
             struct counter_reading reading;
-            /* A pinned event that lost its place reads nothing. */
             if (read(*descriptor, &reading, sizeof reading) != sizeof reading)
-                reading = (struct counter_reading){.enabled = UINT64_MAX};
+                reading = (struct counter_reading){.enabled = EVICTED};
             else if (set->is_unscaled)
                 reading.enabled = reading.running;
             VEC_PUSH(mark, reading);
@@ -139,11 +141,15 @@ void counter_set_between(const struct counter_set *set, const counter_mark *from
     size_t at = 0;
     VEC_EACH (counter, &set->counters) {
         struct counter_value value = {0};
-        for (size_t i = 0; i < counter->places.descriptors.count; i++, at++)
+        enum counter_state state = counter->state;
+        for (size_t i = 0; i < counter->places.descriptors.count; i++, at++) {
             counter_value_add(&value, from->count ? from->items[at] : (struct counter_reading){0},
                               to->items[at]);
-        *values++ =
-            counter->state == COUNTER_COUNTED ? value : (struct counter_value){counter->state};
+            /* What the other places counted is only a part, of unknown size. */
+            if (to->items[at].enabled == EVICTED)
+                state = COUNTER_NOT_COUNTED;
+        }
+        *values++ = state == COUNTER_COUNTED ? value : (struct counter_value){state};
     }
 }
 

@@ -322,6 +322,7 @@ void event_set_close(struct event_set *set)
     attachment->suspects_loss = true;
     attachment_drain(attachment);
     event_set_report_throttling(set);
+    event_set_report_evictions(set);
     VEC_REMOVE(&attachment->sets, set);
     release(set);
 }

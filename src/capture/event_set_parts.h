@@ -10,6 +10,7 @@ struct open_member {
     struct ingest_event *ingested; /* NULL until the first one is open; then `attr` is final */
     uint64_t lost;
     struct throttle throttle;
+    bool was_evicted;
 };
 
 struct open_event {
@@ -51,5 +52,8 @@ bool event_set_count_losses(struct event_set *set);
 
 /* Reports the samples missed through throttling. */
 void event_set_report_throttling(struct event_set *set);
+
+/* Warns of each pinned event that has lost its place on the hardware, of which no record tells. */
+void event_set_report_evictions(struct event_set *set);
 
 #endif

@@ -1,7 +1,13 @@
-/* What a set makes of the records in the rings: twins, losses and throttling. */
+/* What a set makes of the records in the rings: twins, losses, throttling and evictions. */
 #include "capture/event_set_parts.h"
 
 #include <unistd.h>
+
+/* As read() gives it; an old kernel leaves out `lost`. */
+struct event_reading {
+    uint64_t value;
+    uint64_t lost;
+};
 
 static uint64_t place_key(uint32_t tid, uint32_t cpu_plus_one)
 {
@@ -119,10 +125,7 @@ bool event_set_count_losses(struct event_set *set)
 {
     uint64_t *totals = xcalloc(set->members.count, sizeof *totals);
     VEC_EACH (event, &set->events) {
-        struct {
-            uint64_t value;
-            uint64_t lost;
-        } reading;
+        struct event_reading reading;
         if (counts_own_losses(&set->members.items[event->member]) &&
             read(event->descriptor, &reading, sizeof reading) == sizeof reading)
             totals[event->member] += reading.lost;
@@ -152,5 +155,23 @@ void event_set_report_throttling(struct event_set *set)
                     "the kernel paused %s for firing too fast, so samples are missing; lower the "
                     "frequency, or raise kernel.perf_event_max_sample_rate",
                     member->wish.name);
+    }
+}
+
+void event_set_report_evictions(struct event_set *set)
+{
+    VEC_EACH (event, &set->events) {
+        struct open_member *member = &set->members.items[event->member];
+        struct event_reading reading;
+        if (!member->wish.attr.pinned || member->was_evicted ||
+            read(event->descriptor, &reading, sizeof reading) != 0)
+            continue;
+        member->was_evicted = true;
+        char *topic = xasprintf("eviction of %s", member->wish.name);
+        emit_notice(set->attachment->emitter, NOTICE_WARNING, topic,
+                    "the hardware had no room for %s, so the kernel stopped it and any group that "
+                    "it leads, and samples are missing; leave out :D, or pin fewer events",
+                    member->wish.name);
+        free(topic);
     }
 }

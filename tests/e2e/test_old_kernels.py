@@ -1,27 +1,23 @@
 """Kernels that lack newer attributes and system calls, as a preloaded library imitates them."""
 
 import json
-import os
 import shutil
 import signal
 
-from harness import IS_ROOT, STACKTOP, build_program, cpu_time, need_root, need_tool, wait_for
+from harness import IS_ROOT, build_program, cpu_time, need_root, need_tool, wait_for
+from harness.programs import preloading
 from harness.targets import TargetCase
 
 
 def linux(release):
     """The environment in which the kernel seems to be that release: 418 for Linux 4.18."""
-    library = build_program("old_kernel.c", "-shared", "-fPIC", "-ldl")
-    return {"LD_PRELOAD": str(library), "OLD_KERNEL": str(release),
-            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
+    return {**preloading("old_kernel.c"), "OLD_KERNEL": str(release)}
 
 
 class OldKernels(TargetCase):
     def setUp(self):
         super().setUp()
         self.program = build_program("known_calls.c")
-        if self.command("ldd", STACKTOP, status=None).returncode != 0:
-            self.skipTest("a static binary ignores LD_PRELOAD")
 
     def assert_named(self, stacks):
         self.assertGreater(stacks.share("_start", "main", "middle", "leaf"), 50, stacks)

@@ -4,9 +4,10 @@ import functools
 import os
 import subprocess
 import tempfile
+import unittest
 from pathlib import Path
 
-from .machine import PUBLIC, SOURCE, need_tool
+from .machine import PUBLIC, SOURCE, STACKTOP, need_tool
 
 
 @functools.lru_cache(maxsize=None)
@@ -27,3 +28,11 @@ def build_program(source, *flags, compiler=None):
     if done.returncode != 0:
         raise RuntimeError(f"cannot build {source}:\n{done.stderr}")
     return program
+
+
+def preloading(source):
+    """The environment in which stacktop runs with tests/programs/SOURCE as a preloaded library."""
+    if subprocess.run(["ldd", STACKTOP], capture_output=True, check=False).returncode != 0:
+        raise unittest.SkipTest("a static binary ignores LD_PRELOAD")
+    return {"LD_PRELOAD": str(build_program(source, "-shared", "-fPIC", "-ldl")),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0"}
