@@ -69,6 +69,12 @@ class LoadedServer(contextlib.ExitStack):
         found = re.search(rf"^{name}:(\d+)", text, re.MULTILINE)
         return int(found[1]) if found else 0
 
+    def footprint(self):
+        """The server opens a file in /proc now and then, but has closed it by its next answer."""
+        first = Footprint.of(self.server.pid)
+        self.statistic("total_commands_processed")
+        return min(first, Footprint.of(self.server.pid), key=lambda each: each.descriptors)
+
     def failed_requests(self):
         """The client exits at its first error, which the server may know nothing of."""
         return (self.statistic("total_error_replies") + self.statistic("rejected_connections")
@@ -108,9 +114,9 @@ def run_cycles(stacktop, count, folder=Path()):
         redis.start()
         before = redis.statistic("total_commands_processed")
         pid = redis.server.pid
-        servers, profilers = [Footprint.of(pid)], []
+        servers, profilers = [redis.footprint()], []
         for mode, cycle in itertools.islice(itertools.cycle(KINDS), count):
             profilers.append(cycle([stacktop, "-p", str(pid), "--mode", mode], folder))
-            servers.append(Footprint.of(pid))
+            servers.append(redis.footprint())
         return Outcome(redis.statistic("total_commands_processed") - before,
                        redis.failed_requests(), servers, profilers)

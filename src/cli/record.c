@@ -17,7 +17,9 @@
 #define LEAST_SPAN (100 * MILLISECOND)
 
 enum {
-    IDLE_FRACTION = 50 /* of one CPU */
+    /* Of one CPU. Time that was not sampled may be a hypervisor's, so more of it is let pass. */
+    IDLE_FRACTION = 50,
+    IDLE_UNSAMPLED_FRACTION = 10
 };
 
 static void describe_samples(const struct totals *totals, struct buffer *text)
@@ -41,13 +43,13 @@ static void explain_few_samples(const struct totals *totals)
         return;
     bool mostly_unsampled = totals->unsampled > MAX(totals->weight, LEAST_UNSAMPLED);
     uint64_t span = totals->range.to - MIN(totals->range.from, totals->range.to);
-    bool hardly_ran =
-        span >= LEAST_SPAN && totals->weight + totals->unsampled < span / IDLE_FRACTION;
+    bool hardly_ran = span >= LEAST_SPAN && totals->weight < span / IDLE_FRACTION &&
+                      totals->unsampled < span / IDLE_UNSAMPLED_FRACTION;
     bool explained_already = totals->lost > 0 || (totals->event.flags & EVENT_MISSES_KERNEL);
     if (mostly_unsampled && !explained_already)
         command_say("most CPU time was not sampled, as a thread that runs for less than one period "
                     "gets no sample; raise -F");
-    else if (hardly_ran || (!mostly_unsampled && totals->samples == 0))
+    if (hardly_ran || (!mostly_unsampled && totals->samples == 0))
         command_say("the target hardly ran; if it was waiting, --mode wall shows where");
 }
 

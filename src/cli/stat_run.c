@@ -22,6 +22,12 @@ struct stretch {
     struct usage usage;
 };
 
+/* The counters at one moment. */
+struct reading {
+    uint64_t time;
+    counter_mark mark;
+};
+
 struct run {
     struct stat_job *job;
     struct launch launch;
@@ -85,10 +91,11 @@ static void survey(struct run *run)
     usage_add(&run->interval.usage, &reading);
 }
 
+/* The clock comes first here and last in take_reading(), so that no count exceeds its span. */
 static void restart_stretch(const struct run *run, struct stretch *stretch)
 {
-    counter_set_read(&run->counters, &stretch->mark);
     stretch->start = clock_now();
+    counter_set_read(&run->counters, &stretch->mark);
     stretch->usage = (struct usage){0};
 }
 
@@ -99,18 +106,22 @@ static void start_counting(struct run *run)
     restart_stretch(run, &run->interval);
 }
 
-/* The values, one for each event, from the stretch's start to now, which becomes its start. */
+/* The caller frees the mark. */
+static struct reading take_reading(const struct run *run)
+{
+    struct reading reading = {0};
+    counter_set_read(&run->counters, &reading.mark);
+    reading.time = clock_now();
+    return reading;
+}
+
+/* The values, one for each event, from the stretch's start to `end`. */
 static struct counter_value *end_stretch(const struct run *run, struct stretch *stretch,
-                                         uint64_t now)
+                                         const struct reading *end)
 {
     struct counter_value *values = xcalloc(run->located.count, sizeof *values);
-    counter_mark mark = {0};
-    counter_set_read(&run->counters, &mark);
-    counter_set_between(&run->counters, &stretch->mark, &mark, values);
-    VEC_FREE(&stretch->mark);
-    stretch->mark = mark;
-    stretch->usage.span = now - stretch->start;
-    stretch->start = now;
+    counter_set_between(&run->counters, &stretch->mark, &end->mark, values);
+    stretch->usage.span = end->time - stretch->start;
     return values;
 }
 
@@ -123,14 +134,16 @@ static void add_figures(const struct run *run, struct stat_figures *figures,
     free(values);
 }
 
-static bool print_interval(struct run *run, uint64_t now, struct error *error)
+/* Takes the reading over, as the start of the next interval. */
+static bool print_interval(struct run *run, struct reading end, struct error *error)
 {
     struct stat_job *job = run->job;
     struct stat_figures figures = stat_figures_make(&job->events);
-    struct counter_value *values = end_stretch(run, &run->interval, now);
+    struct counter_value *values = end_stretch(run, &run->interval, &end);
     add_figures(run, &figures, values, &run->interval.usage);
-    figures.time = MAX(now - run->whole.start, 1);
-    run->interval.usage = (struct usage){0};
+    figures.time = MAX(end.time - run->whole.start, 1);
+    VEC_FREE(&run->interval.mark);
+    run->interval = (struct stretch){end.time, end.mark};
     bool printed = stat_print(job->printout.stream, &job->style, &figures, error) &&
                    printout_flush(&job->printout, error);
     stat_figures_free(&figures);
@@ -194,7 +207,7 @@ static bool count_to_end(struct run *run, struct error *error)
         if (settings->interval == 0 || now < next_print)
             continue;
         next_print = now + settings->interval - (now - start) % settings->interval;
-        if (!print_interval(run, now, error))
+        if (!print_interval(run, take_reading(run), error))
             return false;
     }
     return true;
@@ -227,15 +240,16 @@ static void use_final_account(struct run *run, struct counter_value *values)
 static bool conclude(struct run *run, struct error *error)
 {
     const struct settings *settings = run->job->settings;
-    uint64_t now = clock_now();
+    struct reading end = take_reading(run);
     survey(run);
-    if (settings->interval && !print_interval(run, now, error))
-        return false;
-    struct counter_value *values = end_stretch(run, &run->whole, now);
+    struct counter_value *values = end_stretch(run, &run->whole, &end);
     bool saw_its_start = counts_command(run) && !settings->capture.delay && !run->is_loaded;
     if (saw_its_start && launch_is_over(&run->launch))
         use_final_account(run, values);
     add_figures(run, &run->job->total, values, &run->whole.usage);
+    if (settings->interval)
+        return print_interval(run, end, error);
+    VEC_FREE(&end.mark);
     return true;
 }
 

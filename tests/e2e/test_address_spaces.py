@@ -5,7 +5,8 @@ import re
 import shutil
 from pathlib import Path
 
-from harness import STACKTOP, Case, build_program, need_root, need_sampling, need_tool, wait_for
+from harness import (SMALL_SAMPLES, STACKTOP, Case, build_program, need_root, need_sampling,
+                     need_tool, wait_for)
 
 
 def plugin(name, *flags):
@@ -26,14 +27,15 @@ class AddressSpaces(Case):
         self.assertLess(stacks.share("[truncated]"), 5, stacks)
 
     def test_a_library_in_the_place_of_another(self):
-        stacks = self.record("--", self.program, "plugins", "80", plugin("first"), plugin("other"))
+        stacks = self.record(*SMALL_SAMPLES, "--", self.program, "plugins", "80", plugin("first"),
+                             plugin("other"))
         self.assertEqual(len(set(stacks.run.stdout.split())), 1, "the address was not reused")
         for name in ("first", "other"):
             self.assertAlmostEqual(stacks.share("main", "plugin_run", name), 50, delta=20,
                                    msg=stacks)
 
     def test_rename_fork_and_exec_from_a_thread(self):
-        stacks = self.record("--", self.program, "family")
+        stacks = self.record(*SMALL_SAMPLES, "--", self.program, "family")
         for thread, function in (("lifecycle", "before_rename"), ("renamed", "after_rename"),
                                  ("renamed", "in_child"), ("lifecycle", "after_exec")):
             self.assertGreater(stacks.share(function), 10, stacks)

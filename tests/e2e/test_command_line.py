@@ -139,7 +139,7 @@ class LaunchedCommand(Case):
 
     def test_progress_shows_on_a_terminal(self):
         screen = self.screen("record", "--", build_program("demos/shares.c"))
-        screen.wait(r"\d+ s, [\d,]+ samples")
+        screen.wait(r"\d+ s, [1-9][\d,]* samples")
         screen.press("C-c")
         self.assertEqual(screen.wait_exit(), 128 + signal.SIGINT)
         self.assertGreater(self.report()[0]["samples"], 0)

@@ -19,12 +19,14 @@ class Recorded(DiffCase):
         """Records a copy of the program called `name`, and returns when each stretch ran."""
         need_sampling()
         program = shutil.copy(build_program("spinners.c"), self.dir / name)
-        done = self.stacktop("record", "-o", f"{name}.prof", "--", program, *stretches)
+        # Each pause that a hypervisor causes adds a sample, which matters little at a high rate.
+        done = self.stacktop("record", "-F", 4000, "--call-graph", "fp", "-o", f"{name}.prof", "--",
+                             program, *stretches)
         return [[int(time) for time in line.split()] for line in done.stdout.splitlines()]
 
     def test_only_the_function_that_changed_is_marked(self):
-        self.spin("old", "a", 400, "b", 400, "c", 400)
-        self.spin("new", "a", 400, "b", 200, "c", 400)
+        self.spin("old", "a", 120, "b", 120, "c", 120)
+        self.spin("new", "a", 120, "b", 60, "c", 120)
         # The set times include interrupts, which a busy machine makes differ from run to run.
         rows = self.diff("old.prof", "new.prof", "-K", "--fail-above", 5)
         marked = [name for name in rows if name.startswith("spin_") and rows[name]["significant"]]
@@ -46,7 +48,7 @@ class Recorded(DiffCase):
         self.assertNotIn(warning, self.stacktop("diff", "short", "long", "--per-second").stderr)
 
     def test_a_spike_can_be_chosen_by_time(self):
-        _, spike, _ = self.spin("app", "a", 500, "b", 500, "a", 500)
+        _, spike, _ = self.spin("app", "a", 150, "b", 150, "a", 150)
         whole = json.loads(self.stacktop("report", "--format", "json", "-K", "app.prof").stdout)
         self.assertEqual(whole["events"][0]["functions"][0]["name"], "spin_a")
         span = ",".join(f"{(time - whole['origin']) / 1e9:.6f}" for time in spike)

@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import Case, build_program, need_root, need_sampling, need_tool, wait_for
+from harness import (SMALL_SAMPLES, Case, build_program, need_root, need_sampling, need_tool,
+                     wait_for)
 
 SCRIPT = """
 function crunch(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) % 1000003; return x; }
@@ -90,7 +91,7 @@ class PerfMaps(JitCase):
         self.assertGreater(folded.share("toy loop"), 80, folded)
 
     def test_jitdump_tells_apart_the_tenants_of_one_address(self):
-        folded = self.record("--", build_program("toy_jit.c"), "dump")
+        folded = self.record(*SMALL_SAMPLES, "--", build_program("toy_jit.c"), "dump")
         self.assertAlmostEqual(folded.share("main", "first_tenant"), 33, delta=12, msg=folded)
         self.assertAlmostEqual(folded.share("main", "second_tenant"), 66, delta=12, msg=folded)
 

@@ -9,8 +9,8 @@ import threading
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import (IS_ROOT, SOURCE, STACKTOP, Case, build_program, need_root, need_sampling,
-                     need_tool)
+from harness import (IS_ROOT, SMALL_SAMPLES, SOURCE, STACKTOP, Case, build_program, need_root,
+                     need_sampling, need_tool)
 
 PROGRAMS = SOURCE / "tests/programs"
 WITH_INLINES = ("main", "outer", "outer_inline_[i]", "middle", "leaf", "inner_inline_[i]")
@@ -82,7 +82,7 @@ class Matrix(NamesCase):
     def test_rust_closures_stay_apart(self):
         for flags in ((), ("-g",), ("-Cdebuginfo=1",)):
             self.build_rust("closures.rs", *flags)
-            folded = self.record("-K", "--", "./closures")
+            folded = self.record("-K", *SMALL_SAMPLES, "--", "./closures")
             closures = {frame for stack in folded.stacks for frame in stack
                         if frame.startswith("closures::main::{")}
             self.assertEqual(len(closures), 2, folded)
@@ -107,7 +107,7 @@ class Matrix(NamesCase):
         for compiler in "gcc", "clang":
             program = build_program("namesakes.c", "-g", PROGRAMS / "namesakes_other.c",
                                     compiler=compiler)
-            self.stacktop("record", "-o", "names.prof", "--", program)
+            self.stacktop("record", *SMALL_SAMPLES, "-o", "names.prof", "--", program)
             folded = self.folded("names.prof")
             self.assertGreater(folded.share("main", "work@namesakes.c", "repeat"), 40, folded)
             self.assertGreater(
@@ -117,7 +117,7 @@ class Matrix(NamesCase):
                               self.stacktop("annotate", "names.prof", name, "--stdio").stdout)
 
     def test_overloads_stay_apart(self):
-        folded = self.record("-K", "--", build_program("overloads.cc", "-g"))
+        folded = self.record("-K", *SMALL_SAMPLES, "--", build_program("overloads.cc", "-g"))
         for name in ("shop::Cart::add(int)", "shop::Cart::add(double)",
                      "void shop::weigh<2>(unsigned long)", "void shop::weigh<3>(unsigned long)"):
             self.assertGreater(folded.share("main", name, "(anonymous namespace)::churn"), 5,

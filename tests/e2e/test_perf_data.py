@@ -7,11 +7,13 @@ import struct
 from pathlib import Path
 
 import perf_file
-from harness import STACKTOP, Case, build_program, need_root, need_sampling, need_tool
+from harness import IS_ROOT, STACKTOP, Case, build_program, need_root, need_sampling, need_tool
 from perf_file import PerfFile
 
 FRAME_POINTERS = ("-O1", "-fno-omit-frame-pointer")
 PHASES = ("signal", "realigned", "noreturn")
+# Holds a whole run, so that no phase is lost while perf is held up. Only root may lock so much.
+ROOMY_RINGS = ("-m", "4M") if IS_ROOT else ()
 
 
 class RecordedByPerf(Case):
@@ -23,8 +25,8 @@ class RecordedByPerf(Case):
 
     def perf_record(self, *options, output="perf.data"):
         """perf keeps its build-id cache under HOME, which is the scratch folder."""
-        done = self.command(self.perf, "record", "-o", output, *options, "--", self.program,
-                            *PHASES, status=None, text=False)
+        done = self.command(self.perf, "record", "-o", output, *ROOMY_RINGS, *options, "--",
+                            self.program, *PHASES, status=None, text=False)
         if done.returncode != 0:
             self.skipTest(f"perf cannot record with {options}: {done.stderr[:200]}")
         return done.stdout

@@ -2,6 +2,7 @@
 
 import collections
 import glob
+import itertools
 import json
 import os
 import re
@@ -36,7 +37,8 @@ func main() {
 NODE_PROGRAM = """\
 function fib(n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
 function churn() { let text = ''; for (let i = 0; i < 3e5; i++) text += i; return text.length; }
-fib(33) + churn();
+for (const end = Date.now() + 250; Date.now() < end;) fib(25);
+churn();
 """
 
 
@@ -160,8 +162,8 @@ class Peers(ReadingCase):
         self.assertGreater(counts["fib"], 0)
         for name in ("fib", "churn", "(garbage collector)"):
             self.assertEqual(events["samples"].weight(name, "self"), counts[name])
-        self.assertAlmostEqual(events["time"]["weight"] / 1000, sum(profile["timeDeltas"]),
-                               delta=-min(0, *profile["timeDeltas"]))
+        latest = max(itertools.accumulate(profile["timeDeltas"]))  # some deltas can be negative
+        self.assertEqual(events["time"]["weight"], 1000 * latest)
 
     def test_perf_script(self):
         need_sampling()

@@ -8,7 +8,8 @@ import shutil
 import signal
 from pathlib import Path
 
-from harness import STACKTOP, Folded, build_program, cpu_time, need_root, need_tool, wait_for
+from harness import (SMALL_SAMPLES, STACKTOP, Folded, build_program, cpu_time, need_root, need_tool,
+                     wait_for)
 from harness.machine import NOBODY, need_memory_limits
 from harness.runs import RecordRun, ScreenRun, freeze
 from harness.targets import MILLISECOND, TargetCase
@@ -48,6 +49,11 @@ class Faults:
         self.assertEqual(self.exported().total, event["weight"])
         return event
 
+    def assert_accounted_for(self, event, weight, milliseconds):
+        """At 999 Hz: there are samples, and what they lack is said to be lost."""
+        self.assertGreater(weight, 0)
+        self.assertGreater(weight + event["lost"] * MILLISECOND, milliseconds * MILLISECOND)
+
     def small_disk(self, size):
         """The path of a new, small file system, mounted in a namespace of its own."""
         need_root()
@@ -78,7 +84,8 @@ class Faults:
         let_work(target.pid, 300)
         target.kill()
         run.quit_after_stop("target exited")
-        self.assertGreater(self.kept(run).weight("burn"), 200 * MILLISECOND)
+        event = self.kept(run)
+        self.assert_accounted_for(event, event.weight("burn"), 200)
 
     def test_the_target_is_stopped_and_continued(self):
         target = self.busy_target()
@@ -90,7 +97,7 @@ class Faults:
         run.quit()
         wall = self.kept(run)
         self.assertGreater(wall.weight("[wait: stopped]"), 0)
-        self.assertGreater(wall.weight("main") - wall.weight("[wait: stopped]"), 150 * MILLISECOND)
+        self.assert_accounted_for(wall, wall.weight("main") - wall.weight("[wait: stopped]"), 150)
 
     def test_stacktop_is_stopped_and_continued(self):
         target = self.busy_target()
@@ -115,7 +122,8 @@ class Faults:
         run = self.attach(target)
         let_work(target.pid, 200)
         run.screen.close()
-        self.assertGreater(self.kept(run, status=None).weight("main"), 100 * MILLISECOND)
+        event = self.kept(run, status=None)
+        self.assert_accounted_for(event, event.weight("main"), 100)
         self.assertIsNone(target.poll())
 
     def test_the_disk_fills_under_the_recording(self):
@@ -142,7 +150,8 @@ class Faults:
         [rescued] = self.dir.glob("stacktop-*.prof")
         self.assertRegex(run.said(), f"(?s)no space left.*kept in {rescued}")
         self.assertEqual(rescued.stat().st_mode & 0o777, 0o600)
-        self.assertGreater(self.folded(rescued).weight("main"), 100 * MILLISECOND)
+        [event] = self.report(rescued)
+        self.assert_accounted_for(event, event.weight("main"), 100)
 
     def test_descriptors_run_out(self):
         target = self.start("sh", "-c", 'until [ -e go ]; do :; done; exec "$0"',
@@ -153,7 +162,8 @@ class Faults:
         self.write("go", "")
         let_work(target.pid, 300)
         run.quit_after_warning("too many open files.*ulimit -n")
-        self.assertGreater(self.kept(run)["weight"], 250 * MILLISECOND)
+        event = self.kept(run)
+        self.assert_accounted_for(event, event["weight"], 250)
 
     def check_memory_runs_low(self, limit, field):
         need_memory_limits()
@@ -185,8 +195,8 @@ class Faults:
         self.assertGreater(event["lost"], 0)
 
     def test_a_fork_storm(self):
-        run = self.RUN(self, *OUTPUTS, "-F", 4000, "--mode", "cpu", "--", "sh", "-c",
-                       'until [ -e go ]; do sleep 0.02; done; exec "$0" forks 1500',
+        run = self.RUN(self, *OUTPUTS, *SMALL_SAMPLES, "-F", 4000, "--mode", "cpu", "--",
+                       "sh", "-c", 'until [ -e go ]; do sleep 0.02; done; exec "$0" forks 1500',
                        build_program("crowd.c"))
         self.write("go", "")
         run.quit_after_stop("exited, status 0")

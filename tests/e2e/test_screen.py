@@ -1,5 +1,6 @@
 """The screen on live targets, driven as a person would."""
 
+import os
 import re
 import signal
 
@@ -27,7 +28,8 @@ class LiveScreen(Case):
 
     def snapshot(self, screen):
         screen.press("s")
-        name = re.search(r"stacktop-\S+\.folded", screen.wait(r"saved stacktop-"))[0]
+        saved = r"saved (stacktop-\S+\.folded)"
+        name = re.search(saved, screen.wait(saved))[1]
         self.assertIn("<svg", (self.dir / name).with_suffix(".svg").read_text())
         return Folded((self.dir / name).read_text())
 
@@ -38,7 +40,7 @@ class LiveScreen(Case):
         screen.press("c")
         screen.wait(ROW + r"\[k\] \w*sys_open")
         screen.press("k")
-        self.assertNotIn("[k]", screen.wait("kernel hidden"))
+        screen.wait(lambda text: "kernel hidden" in text and "[k]" not in text)
         folded = self.snapshot(screen)
         self.assertFalse([stack for stack in folded.stacks if stack[-1].endswith("_[k]")])
         self.assertGreater(folded.share("demo::storm_loop"), 95)
@@ -121,10 +123,11 @@ class LiveScreen(Case):
         screen.wait("target exited")
 
     def test_the_picker_leads_to_the_chosen_process(self):
-        target = self.start_busy(build_program("demos/modes.cc"), "busy", "987654")
+        seconds = 10**8 + os.getpid()  # which tells it from every other process
+        target = self.start_busy(build_program("demos/modes.cc"), "busy", seconds)
         screen = self.screen()
         screen.wait("Choose a process")
-        screen.press("/", "busy 987654", "Enter")
+        screen.press("/", f"busy {seconds}", "Enter")
         screen.wait(rf"(?s)modes {target.pid}.*demo::is_prime")
 
     def test_y_stops_the_system_calls_that_an_option_started(self):

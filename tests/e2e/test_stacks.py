@@ -3,7 +3,7 @@
 import os
 import platform
 
-from harness import SOURCE, STACKTOP, Case, build_program, need_sampling, need_tool
+from harness import SMALL_SAMPLES, SOURCE, STACKTOP, Case, build_program, need_sampling, need_tool
 
 CHAINS = {
     "signal": ("main", "in_signal", "interrupted", "handler", "spin"),
@@ -25,7 +25,7 @@ class StackCase(Case):
 
 
 class HardFrames(StackCase):
-    def check(self, *flags, compiler=None, options=(), kinds=tuple(CHAINS), env=None):
+    def check(self, *flags, compiler=None, options=SMALL_SAMPLES, kinds=tuple(CHAINS), env=None):
         """The kinds take equal CPU time, so each chain must have a fair part of the samples."""
         program = build_program("hard_stacks.c", *flags, compiler=compiler)
         stacks = self.record("-F", "2000", *options, "--", program, *kinds, env=env)
@@ -37,7 +37,7 @@ class HardFrames(StackCase):
         self.check()
 
     def test_libunwind(self):
-        self.check(options=("--call-graph", "libunwind"))
+        self.check(options=("--call-graph", "libunwind,16384"))
 
     def test_gold_at_a_fixed_address(self):
         need_tool("ld.gold")

@@ -5,7 +5,7 @@ import json
 import signal
 import subprocess
 
-from harness import STACKTOP, Case, build_program, need_sampling, need_tool, wait_for
+from harness import STACKTOP, Case, build_program, need_sampling, need_tool
 
 
 class StatCase(Case):
@@ -39,9 +39,8 @@ class Verdicts(StatCase):
         """Our count spans perf's, and is longer by the time that perf takes to start and end."""
         perf = need_tool("perf")
         for mode in ("busy", "storm", "sleep"):
-            target = self.start(self.modes, mode)
-            wait_for(lambda: self.stat("-p", target.pid, "--duration", 0.01)["values"]
-                     ["page-faults"] == 0, "the demo to settle")
+            start = self.start if mode == "sleep" else self.start_busy
+            target = start(self.modes, mode)
             ours = self.stat("-p", target.pid, "--", perf, "stat", "-x,", "-o", "perf.csv", "-e",
                              "task-clock", "-p", target.pid, "sleep", 0.3)
             target.kill()

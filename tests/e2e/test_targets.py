@@ -6,7 +6,8 @@ import subprocess
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import STACKTOP, build_program, cpu_time, need_root, need_sampling, need_tool, wait_for
+from harness import (SMALL_SAMPLES, STACKTOP, build_program, cpu_time, need_root, need_sampling,
+                     need_tool, wait_for)
 from harness.targets import MILLISECOND, TargetCase, printed_times, thread_ids
 
 PHASES = ("parse_input", "sort_records", "render")
@@ -19,8 +20,10 @@ def pids_of(event):
 
 class Launching(TargetCase):
     def check_shares(self, event, truth):
+        doubtful = event["lost"] * MILLISECOND + self.stolen()  # it may all fall in one phase
         for phase in PHASES:
-            self.assertAlmostEqual(event.share(phase), 100 * truth[phase] / truth["total"], delta=3)
+            self.assertAlmostEqual(event.share(phase), 100 * truth[phase] / truth["total"],
+                                   delta=3 + 100 * doubtful / truth["total"])
         self.assert_sampled(event, truth["total"], 5)
 
     def test_shares_and_total_match_the_programs_own_timing(self):
@@ -30,7 +33,7 @@ class Launching(TargetCase):
     def test_they_also_match_across_changes_of_frequency(self):
         program = build_program("demos/shares.c")
         script = f"{program} 2 > truth; echo > done"
-        screen = self.screen("-o", "out.prof", "--", "sh", "-c", script)
+        screen = self.screen(*SMALL_SAMPLES, "-o", "out.prof", "--", "sh", "-c", script)
         screen.wait(r"999 Hz")
         for frequency in (2500, 499, 1500, 4000):
             screen.press("F")

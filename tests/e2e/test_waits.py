@@ -3,8 +3,10 @@
 import os
 import re
 
-from harness import IS_ROOT, build_program, need_root, need_sampling, need_tool
-from harness.targets import MILLISECOND, TargetCase, printed_times
+from harness import (IS_ROOT, SMALL_SAMPLES, build_program, need_root, need_sampling, need_tool,
+                     wait_for)
+from harness.runs import state_of
+from harness.targets import MILLISECOND, TargetCase, printed_times, thread_ids
 
 KINDS = {"do_sleep": "sleep", "do_lock": "lock", "do_read": "pipe"}
 
@@ -14,14 +16,14 @@ class WallShares(TargetCase):
         """A thread's life is in its stacks or is said to be missing, even on a busy hypervisor."""
         for thread in "waiter", "helper":
             lived = sum(weight for stack, weight in stacks.stacks.items() if stack[0] == thread)
-            self.assertLess(lived, 1.05 * truth[thread], f"{thread}\n{stacks}")
+            self.assertLess(lived, 1.05 * truth[thread] + self.stolen(), f"{thread}\n{stacks}")
             self.assertGreater(lived + unsampled, 0.95 * truth[thread], f"{thread}\n{stacks}")
 
     def check(self, user, points, *flags):
         need_sampling(user)
         program = build_program("waiter.c", *flags)
-        stacks = self.record("--mode", "wall", "-o", "out.prof", "--", program, "8", "15000",
-                             user=user)
+        stacks = self.record(*SMALL_SAMPLES, "--mode", "wall", "-o", "out.prof", "--", program, "8",
+                             "15000", user=user)
         truth = printed_times(stacks.run.stdout)
         self.check_lifetimes(stacks, truth, self.report("out.prof")[0]["unsampled"])
         stolen = self.stolen()
@@ -30,8 +32,8 @@ class WallShares(TargetCase):
                                    delta=truth["waiter"] * points / 100 + stolen,
                                    msg=f"{function}\n{stacks}")
         for function, kind in KINDS.items():
-            self.assertGreater(stacks.weight(function, f"[wait: {kind}]"),
-                               max(0.7 * truth[function] - stolen, 0), stacks)
+            self.assert_at_least(stacks.weight(function, f"[wait: {kind}]"), 0.7 * truth[function],
+                                 stacks)
         return stacks.run.stderr
 
     def test_as_root(self):
@@ -54,8 +56,8 @@ class Kinds(TargetCase):
 
     def test_waiting_for_a_child_and_for_a_timer(self):
         stacks = self.record("--mode", "offcpu", "--", "sh", "-c", "sleep 0.2; true")
-        self.assertGreater(stacks.weight("sh", "[wait: child]"), 150 * MILLISECOND, stacks)
-        self.assertGreater(stacks.weight("sleep", "[wait: sleep]"), 150 * MILLISECOND, stacks)
+        self.assert_at_least(stacks.weight("sh", "[wait: child]"), 150 * MILLISECOND, stacks)
+        self.assert_at_least(stacks.weight("sleep", "[wait: sleep]"), 150 * MILLISECOND, stacks)
 
     def test_two_threads_on_one_cpu_preempt_each_other(self):
         need_root()
@@ -65,15 +67,22 @@ class Kinds(TargetCase):
 
 
 class Sleepers(TargetCase):
+    def sleepers(self, **options):
+        target = self.crowd("asleep", **options)
+        wait_for(lambda: {state_of(tid) for tid in thread_ids(target.pid).values()} == {"S"},
+                 "every thread to block")
+        return target
+
     def check_asleep(self, user, *flags):
-        target = self.crowd("asleep", user=user, flags=flags)
+        target = self.sleepers(user=user, flags=flags)
         stacks = self.record("--mode", "offcpu", "-p", target.pid, "--duration", "0.5", user=user)
         if "ptrace_scope" in stacks.run.stderr:
             self.skipTest("Yama forbids reading other processes")
         for *frames, kind in (("pipe", "block_in_read", "pipe"), ("lock", "block_on_lock", "lock"),
                               ("network", "block_in_read", "network"),
                               ("poll", "block_in_poll", "poll"), ("main", "asleep", "sleep")):
-            self.assertGreater(stacks.weight(*frames, f"[wait: {kind}]"), 400 * MILLISECOND, stacks)
+            self.assert_at_least(stacks.weight(*frames, f"[wait: {kind}]"), 400 * MILLISECOND,
+                                 stacks)
             self.assertAlmostEqual(stacks.share(f"[wait: {kind}]"), 20, delta=3, msg=stacks)
         self.assertEqual(stacks.weight("[truncated]"), 0, stacks)
 
@@ -85,7 +94,7 @@ class Sleepers(TargetCase):
         self.check_asleep(True, "-O0")
 
     def test_the_screen_turns_to_waits_by_itself_and_wakes_nobody(self):
-        target = self.crowd("asleep")
+        target = self.sleepers()
         self.record("--mode", "wall", "-p", target.pid, "--duration", "0.1")
 
         def switches():
@@ -98,7 +107,8 @@ class Sleepers(TargetCase):
 
 class Thinning(TargetCase):
     def test_totals_survive_a_very_high_switch_rate(self):
-        stacks = self.record("--mode", "wall", "--", build_program("crowd.c"), "pingpong", "40000")
+        stacks = self.record(*SMALL_SAMPLES, "--mode", "wall", "--", build_program("crowd.c"),
+                             "pingpong", "40000")
         lived = int(stacks.run.stdout)
         self.assertRegex(stacks.run.stderr, "thinned" if IS_ROOT else "thinned|approximate")
         if IS_ROOT:

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -106,9 +107,18 @@ static long now(void)
     return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
+static long times_blocked(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* Always blocks, which a sleep does not if the machine is held up until its timer has run out. */
 REAL_CALL static void nap(void)
 {
-    usleep(2000);
+    for (long before = times_blocked(); times_blocked() == before;)
+        usleep(2000);
 }
 
 static int compare_times(const void *first, const void *second)

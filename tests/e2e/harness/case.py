@@ -11,11 +11,15 @@ import time
 import unittest
 from pathlib import Path
 
-from .machine import PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool, stolen_time
+from .machine import (CLOCK_TICK, PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool,
+                      stolen_time)
 from .profiles import Event, Folded
 from .screen import Screen
 
 PATIENCE = 60  # seconds: reached only when something is broken
+# A ring holds 64 samples of the usual size, so a sampler that is held up for a moment misses a
+# short phase of its target. It holds 250 of these.
+SMALL_SAMPLES = ("--call-graph", "dwarf,16384")
 SANITIZER_VARIABLES = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 
 
@@ -47,7 +51,8 @@ class Case(unittest.TestCase):
         They count as wall time and in task-clock, but not in a thread's CPU time, and the clock
         that takes samples misses a part of them. A comparison of two of these must allow for it.
         """
-        return stolen_time() - self._stolen_before
+        stolen = stolen_time()
+        return stolen and stolen - self._stolen_before + CLOCK_TICK  # the kernel rounds it down
 
     def _launch_options(self, command, user, env):
         command = [str(word) for word in command]

@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("STACKTOP_BUILD", SOURCE / "build"))
 CORPUS = SOURCE.parent / "shared" / "corpus"
 IS_ROOT = os.geteuid() == 0
 NOBODY = 65534
+CLOCK_TICK = 1_000_000_000 // os.sysconf("SC_CLK_TCK")  # nanoseconds; the unit of /proc
 
 # The checkout may lie where an ordinary user cannot go, so programs run from a public folder.
 PUBLIC = Path(tempfile.mkdtemp(prefix="stacktop-tests-"))
@@ -92,7 +93,7 @@ def cpu_time(pid):
 def stolen_time():
     """The nanoseconds for which a hypervisor has held this machine's CPUs back, since it booted."""
     with open("/proc/stat", encoding="ascii") as stat:
-        return int(stat.readline().split()[8]) * 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+        return int(stat.readline().split()[8]) * CLOCK_TICK
 
 
 def stacktops_in_session(leader):

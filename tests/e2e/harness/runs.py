@@ -68,6 +68,10 @@ class ScreenRun(Run):
         super().__init__(*arguments, **options)
         self.screen.wait("q quit")
 
+    def has_begun(self):
+        """The screen outlives a sampler that a fault has stopped."""
+        return super().has_begun() or "stopped" in self.screen.text().partition("\n")[0]
+
     def quit(self):
         self.screen.press("q")
 

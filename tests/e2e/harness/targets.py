@@ -67,6 +67,10 @@ class TargetCase(Case):
         self.assertAlmostEqual(value, wanted, delta=wanted * percent / 100 + self.stolen(),
                                msg=what)
 
+    def assert_at_least(self, value, nanoseconds, what=""):
+        """For time of which a hypervisor may have taken a part, but never all."""
+        self.assertGreater(value, max(nanoseconds - self.stolen(), 0), what)
+
     def assert_sampled(self, event, nanoseconds, percent):
         """At 999 Hz. A busy machine loses samples, and on whole CPUs some of those are others'."""
         margin = nanoseconds * percent / 100 + self.stolen()

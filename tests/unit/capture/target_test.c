@@ -118,10 +118,13 @@ TEST(usage_covers_children_that_have_exited_and_tells_user_from_kernel)
 {
     struct cpu_times metered;
     struct cpu_times truth;
+    uint64_t began = clock_now();
     measure("for n in 1 2 3; do (i=0; while [ $i -lt 60000 ]; do i=$((i + 1)); done); done",
             &metered, &truth);
     uint64_t total = truth.user + truth.kernel;
-    assert_in_range(metered.user + metered.kernel, total * 3 / 4, total * 3 / 2);
+    /* The meter also counts what a hypervisor takes, but the children run one at a time. */
+    uint64_t most = MAX(total * 3 / 2, clock_now() - began);
+    assert_in_range(metered.user + metered.kernel, total * 3 / 4, most);
     assert_true(metered.user > 2 * metered.kernel);
     measure("dd if=/dev/urandom of=/dev/null bs=1M count=100 2>/dev/null; true", &metered, &truth);
     assert_true(metered.kernel > 2 * metered.user);
