@@ -187,6 +187,9 @@ static bool add_costs(struct callgrind_reader *reader, struct span costs)
 
 static bool read_costs(struct callgrind_reader *reader, struct span line)
 {
+    uint64_t steps = STEPS_OF_RECORD + line.size;
+    if (!input_take_steps(reader->lines.input, steps, reader->error))
+        return false;
     uint64_t positions[CALLGRIND_MOST_POSITIONS] = {0};
     bool is_valid = reader->header.events.listed > 0 &&
                     take_positions(reader, &line, positions, &reader->place) &&

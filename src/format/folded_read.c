@@ -20,6 +20,7 @@ struct sums {
 
 /* Weights are summed first and sent last, since only then is it known how many places they need. */
 struct folded_reader {
+    struct input *input;
     struct emitter *emitter;
     struct error *error;
     size_t columns;
@@ -165,6 +166,8 @@ static bool add_row(struct folded_reader *reader, struct row row)
 {
     stack_id stack = 0;
     for (size_t depth = 1; row.stack.size > 0; depth++) {
+        if (!input_take_steps(reader->input, STEPS_OF_WORD, reader->error))
+            return false;
         struct span place = take_place(&row.stack);
         if (place.size == 0)
             continue;
@@ -225,7 +228,8 @@ static bool folded_read(struct input *input, const struct read_options *options,
     /* A name may end in a number, so it takes two on all lines but the odd damaged one. */
     struct survey survey = survey_head(head);
     bool differential = survey.rows > 0 && survey.double_rows >= survey.rows - survey.rows / 10;
-    struct folded_reader reader = {.emitter = emitter, .error = error, .columns = 1 + differential};
+    struct folded_reader reader = {
+        .input = input, .emitter = emitter, .error = error, .columns = 1 + differential};
     struct lines lines = lines_of_input(input);
     bool done = read_rows(&reader, &lines);
     if (done && differential) {

@@ -8,6 +8,7 @@
 enum {
     SAMPLE_BYTES = 24,
     DEFINITION_BYTES = 64, /* an entry in a table, and in the index to it */
+    USUAL_EVENTS = 16,
 };
 
 static size_t length_of(const char *text)
@@ -26,10 +27,13 @@ static size_t note_location(struct growth_meter *meter, struct frame_list frames
 }
 
 /* Each inlined frame is a node of its own in a tree. */
-static size_t stack_bytes(const struct growth_meter *meter, location_id location)
+static size_t note_stack(struct growth_meter *meter, const struct stack_record *stack)
 {
-    bool is_known = location > 0 && location <= meter->depths.count;
-    return (size_t)DEFINITION_BYTES * (is_known ? meter->depths.items[location - 1] : 1);
+    bool is_known = stack->location > 0 && stack->location <= meter->depths.count;
+    uint32_t frames = is_known ? meter->depths.items[stack->location - 1] : 1;
+    if (!meter->is_for_recording)
+        VEC_PUSH(&meter->stacks, (struct metered_stack){stack->parent, frames});
+    return (size_t)DEFINITION_BYTES * frames;
 }
 
 static size_t measure(struct growth_meter *meter, const struct record *record)
@@ -38,7 +42,7 @@ static size_t measure(struct growth_meter *meter, const struct record *record)
     case RECORD_SAMPLE:
         return SAMPLE_BYTES + length_of(record->sample.detail);
     case RECORD_STACK:
-        return stack_bytes(meter, record->stack.location);
+        return note_stack(meter, &record->stack);
     case RECORD_LOCATION:
         return note_location(meter, record->location.frames);
     case RECORD_THREAD:
@@ -47,18 +51,44 @@ static size_t measure(struct growth_meter *meter, const struct record *record)
     case RECORD_MODULE:
         return sizeof record->module + length_of(record->module.path);
     case RECORD_EPOCH:
-        meter->depths.count = 0;
+        meter->depths.count = meter->stacks.count = 0;
+        map_clear(&meter->rows);
         return 0;
     default:
         return DEFINITION_BYTES;
     }
 }
 
+/* The nodes that a sample adds to the tree of its event. */
+static uint64_t count_new_rows(struct growth_meter *meter, const struct sample_record *sample)
+{
+    uint64_t rows = 0;
+    stack_id stack = sample->stack;
+    while (stack > 0 && stack <= meter->stacks.count &&
+           !map_get(&meter->rows, stack, sample->event)) {
+        map_put(&meter->rows, stack, sample->event, 1);
+        rows += meter->stacks.items[stack - 1].frames;
+        stack = meter->stacks.items[stack - 1].parent;
+    }
+    return rows;
+}
+
+/* Events share their stacks, but each has its own table, so thousands of them multiply a report. */
+static uint64_t steps_of(struct growth_meter *meter, const struct record *record)
+{
+    if (record->kind == RECORD_SAMPLE && record->sample.event > USUAL_EVENTS)
+        return STEPS_OF_RECORD + STEPS_OF_ROW * count_new_rows(meter, &record->sample);
+    if (record->kind == RECORD_EDGE && record->edge.event > USUAL_EVENTS)
+        return STEPS_OF_RECORD + STEPS_OF_ROW;
+    return record->kind == RECORD_LOCATION ? STEPS_OF_LOCATION : STEPS_OF_RECORD;
+}
+
 /* Each epoch repeats earlier stacks, so size alone says nothing against a long recording. */
-static bool may_go_on(struct growth_meter *meter)
+static bool may_go_on(struct growth_meter *meter, const struct record *record)
 {
     if (!meter->is_for_recording)
-        return input_check_growth(meter->input, meter->bytes, &meter->refusal);
+        return input_check_growth(meter->input, meter->bytes, &meter->refusal) &&
+               input_take_steps(meter->input, steps_of(meter, record), &meter->refusal);
     /* Tables and trees take at least as much again as the stacks. */
     return meter->bytes <= meter->machine_bytes / 2 ||
            input_check_growth(meter->input, meter->bytes, &meter->refusal) ||
@@ -74,7 +104,7 @@ static bool put(struct sink *sink, const struct record *record)
     size_t bytes = measure(meter, record);
     if (!meter->is_for_recording || record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
         meter->bytes += bytes;
-    if (may_go_on(meter))
+    if (may_go_on(meter, record))
         return sink_put(meter->next, record);
     meter->has_refused = true;
     record_close_descriptors(record);
@@ -86,7 +116,7 @@ static bool flush(struct sink *sink)
     return sink_flush(CONTAINER_OF(sink, struct growth_meter, sink)->next);
 }
 
-struct growth_meter growth_meter_of(const struct input *input, struct sink *next)
+struct growth_meter growth_meter_of(struct input *input, struct sink *next)
 {
     long pages = sysconf(_SC_PHYS_PAGES);
     return (struct growth_meter){
@@ -99,6 +129,8 @@ struct growth_meter growth_meter_of(const struct input *input, struct sink *next
 bool growth_meter_finish(struct growth_meter *meter, struct error *error)
 {
     VEC_FREE(&meter->depths);
+    VEC_FREE(&meter->stacks);
+    map_free(&meter->rows);
     if (meter->has_refused)
         *error = meter->refusal;
     return !meter->has_refused;

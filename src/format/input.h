@@ -12,6 +12,15 @@ enum {
     LIMIT_UNPACKED_BYTES = 512 * 1024 * 1024,
     LIMIT_UNPACKED_RATIO = 200,
     LIMIT_HELD_BYTES = 256 * 1024 * 1024, /* and what is made of it in memory, likewise */
+    LIMIT_STEPS = 96 * 1024 * 1024,       /* and the steps that it takes, likewise */
+};
+
+/* About how long things take. */
+enum input_steps {
+    STEPS_OF_WORD = 3,    /* a frame in a stack, a number or a JSON value */
+    STEPS_OF_RECORD = 24, /* a sample, a label or a line of costs */
+    STEPS_OF_LOCATION = 80,
+    STEPS_OF_ROW = 160, /* in a table or tree, and in the report of it */
 };
 
 struct input;
@@ -55,7 +64,7 @@ bool input_peek_all(struct input *input, size_t limit, struct cursor *all, struc
 /* Consumes `size` bytes that were peeked. */
 void input_consume(struct input *input, size_t size);
 
-/* Counts lines or values towards the limit on unpacking, since even the shortest take time. */
+/* Counts lines towards the limit on unpacking, since even the shortest take time. */
 void input_count_items(struct input *input, uint64_t count);
 
 /* The number of bytes consumed so far. */
@@ -63,6 +72,9 @@ uint64_t input_offset(const struct input *input);
 
 /* Fails if `held` bytes of memory are out of all proportion to what has been read of the file. */
 bool input_check_growth(const struct input *input, uint64_t held, struct error *error);
+
+/* Counts work. Fails once the sum is out of all proportion to what has been read of the file. */
+bool input_take_steps(struct input *input, uint64_t steps, struct error *error);
 
 /* A descriptor for pread() if the content is a plain regular file, else -1. */
 int input_seekable_descriptor(const struct input *input);

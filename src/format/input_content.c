@@ -91,13 +91,29 @@ static bool step_filter(struct input *input, struct stage *stage, struct stage *
     return in.left < offered || stage->bytes.size > had || stage->ended;
 }
 
+static uint64_t allowance_for_size(const struct input *input)
+{
+    return atomic_load_explicit(&input->bytes_read, memory_order_relaxed) * LIMIT_UNPACKED_RATIO;
+}
+
+static const char *cure_for_excess(const struct input *input)
+{
+    return input->top > 0 ? "if you trust it, decompress it first" : "check what wrote it";
+}
+
 bool input_check_growth(const struct input *input, uint64_t held, struct error *error)
 {
-    uint64_t size = atomic_load_explicit(&input->bytes_read, memory_order_relaxed);
-    return held <= LIMIT_HELD_BYTES + size * LIMIT_UNPACKED_RATIO ||
+    return held <= LIMIT_HELD_BYTES + allowance_for_size(input) ||
            FAIL(error, "the profile grows past the limit of %s plus %d times the file's size; %s",
-                units_bytes(LIMIT_HELD_BYTES).text, LIMIT_UNPACKED_RATIO,
-                input->top > 0 ? "if you trust it, decompress it first" : "check what wrote it");
+                units_bytes(LIMIT_HELD_BYTES).text, LIMIT_UNPACKED_RATIO, cure_for_excess(input));
+}
+
+bool input_take_steps(struct input *input, uint64_t steps, struct error *error)
+{
+    input->steps += steps;
+    return input->steps <= LIMIT_STEPS + allowance_for_size(input) ||
+           FAIL(error, "the profile grows past the limit on work for a file of its size; %s",
+                cure_for_excess(input));
 }
 
 static void check_unpacking(struct input *input, struct stage *stage)

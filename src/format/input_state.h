@@ -28,6 +28,7 @@ struct input {
     struct stage stages[1 + LIMIT_INPUT_LAYERS];
     size_t top; /* the stage that holds the content */
     uint64_t consumed;
+    uint64_t steps;
     _Atomic uint64_t bytes_read;
     atomic_bool cancelled;
     bool failed;

@@ -98,9 +98,9 @@ static struct span take_key(struct json_reader *reader)
 static int on_scalar(struct json_reader *reader, struct span text)
 {
     struct json_value value = {VEC_LAST(&reader->roles), take_key(reader), text};
-    input_count_items(reader->input, value.parent == JSON_ROLE_IGNORED);
-    return value.parent == JSON_ROLE_IGNORED ||
-           reader->handler->value(reader->handler, &value, reader->error);
+    return input_take_steps(reader->input, STEPS_OF_WORD, reader->error) &&
+           (value.parent == JSON_ROLE_IGNORED ||
+            reader->handler->value(reader->handler, &value, reader->error));
 }
 
 static int on_null(void *context)
@@ -140,6 +140,8 @@ static int on_open(void *context)
         return FAIL(reader->error,
                     "the JSON nests deeper than the limit of %s; check what wrote the file",
                     units_count(LIMIT_JSON_NESTING).text);
+    if (!input_take_steps(reader->input, STEPS_OF_WORD, reader->error))
+        return false;
     struct span key = take_key(reader);
     int role = reader->roles.count == 0 ? JSON_ROLE_TOP
                                         : role_of(reader->handler, VEC_LAST(&reader->roles), key);

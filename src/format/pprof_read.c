@@ -49,6 +49,7 @@ struct column {
 
 struct pprof_reader {
     struct pprof_tables tables;
+    struct input *input;
     struct emitter *emitter;
     struct error *error;
     VEC(struct column) columns;
@@ -197,7 +198,10 @@ static bool read_sample(struct pprof_reader *reader, const Pprof__Sample *sample
 {
     if (!sample || sample->n_value != reader->columns.count)
         return pprof_fail_damaged(reader->error, "a sample does not match the sample types");
-    if (!reading_check_depth(sample->n_location_id, reader->error))
+    uint64_t steps = STEPS_OF_WORD * (sample->n_location_id + sample->n_value) +
+                     STEPS_OF_RECORD * sample->n_label;
+    if (!reading_check_depth(sample->n_location_id, reader->error) ||
+        !input_take_steps(reader->input, steps, reader->error))
         return false;
     struct sample_record record = {.thread = thread_of(reader, sample)};
     size_t pruned = pprof_pruned_depth(&reader->tables, sample);
@@ -220,6 +224,8 @@ static bool read_samples(struct pprof_reader *reader, struct cursor profile)
     bool done = true;
     struct pprof_field field;
     while (done && !reader->emitter->refused && pprof_next_field(&profile, &field)) {
+        if (!input_take_steps(reader->input, STEPS_OF_RECORD, reader->error))
+            return false;
         if (field.number != PPROF_SAMPLE || !field.is_delimited)
             continue;
         if (field.bytes.left > MOST_SAMPLE_BYTES)
@@ -235,6 +241,7 @@ static bool pprof_read(struct input *input, const struct read_options *options,
                        struct emitter *emitter, struct error *error)
 {
     struct pprof_reader reader = {.tables = {.emitter = emitter, .binary = options->binary},
+                                  .input = input,
                                   .emitter = emitter,
                                   .error = error};
     struct cursor profile;

@@ -14,6 +14,7 @@ from samples import message
 MOST = 2**64 - 1
 UNPACKS = "unpacks past the limit"
 GROWS = "grows past the limit"
+WORKS = "limit on work"
 
 
 def bomb(start, unit, pack=gzip.compress, megabytes=1024):
@@ -127,6 +128,23 @@ class Bombs(CappedCase):
                             (b'{"profiles": [{"weights": [', b"1,")]:
             with self.subTest(start[:12]):
                 self.assert_refused(bomb(start, unit), GROWS)
+
+    def test_items_that_take_time_but_no_memory(self):
+        for start, unit in [(samples.pprof(["n/count"], []), message((2, message((2, 0))))),
+                            (b"events: Ir\nfn=f\n", b"1 0\n"),
+                            (b"a;b 1\n", b";" * 1000 + b"b 1\n")]:
+            with self.subTest(start[:12]):
+                self.assert_refused(bomb(start, unit, megabytes=40), WORKS)
+
+    def test_events_multiply_the_rows_of_a_report(self):
+        def profile(events, functions):
+            stack = ";".join(f"f{i}" for i in range(functions))
+            types = [f"e{i}/count" for i in range(events)]
+            return gzip.compress(samples.pprof(types, [(stack, [1] * events)] * 2))
+
+        self.assert_refused(profile(4000, 5000), WORKS)
+        self.assertEqual([event["weight"] for event in self.events(profile(200, 50)).values()],
+                         [2] * 200)
 
     def test_one_name_in_many_places(self):
         self.assert_refused(f"events: Ir\nfn={'f' * 65000}\n" + "+1 1\n" * 9000, GROWS)
