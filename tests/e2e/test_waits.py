@@ -107,8 +107,9 @@ class Sleepers(TargetCase):
 
 class Thinning(TargetCase):
     def test_totals_survive_a_very_high_switch_rate(self):
+        """A few microseconds of each switch count twice, so the target must do more than switch."""
         stacks = self.record(*SMALL_SAMPLES, "--mode", "wall", "--", build_program("crowd.c"),
-                             "pingpong", "40000")
+                             "rally", "4000")
         lived = int(stacks.run.stdout)
         self.assertRegex(stacks.run.stderr, "thinned" if IS_ROOT else "thinned|approximate")
         if IS_ROOT:

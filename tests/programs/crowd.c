@@ -10,6 +10,7 @@
  *     crowd forks COUNT    forks COUNT short busy children, one after the other, and exits
  *     crowd asleep         threads that block for good, each in its own way
  *     crowd pingpong COUNT two threads pass a byte COUNT times; prints the nanoseconds it took
+ *     crowd rally COUNT    the same, with 50 microseconds of work before each pass
  */
 #include "spin.h"
 
@@ -188,7 +189,7 @@ OWN_FRAME static void *echo(void *argument)
     return NULL;
 }
 
-OWN_FRAME static void pingpong(long count)
+OWN_FRAME static void pingpong(long count, uint64_t work_between)
 {
     int ends[4];
     if (pipe(ends) != 0 || pipe(ends + 2) != 0)
@@ -197,6 +198,8 @@ OWN_FRAME static void pingpong(long count)
     uint64_t start = read_clock(CLOCK_MONOTONIC);
     char byte = 0;
     for (long i = 0; i < count; i++) {
+        if (work_between > 0)
+            burn(work_between);
         if (write(ends[1], &byte, 1) != 1 || read(ends[2], &byte, 1) != 1)
             abort();
     }
@@ -220,7 +223,9 @@ int main(int argc, char **argv)
     } else if (strcmp(shape, "asleep") == 0) {
         asleep();
     } else if (strcmp(shape, "pingpong") == 0) {
-        pingpong(count);
+        pingpong(count, 0);
+    } else if (strcmp(shape, "rally") == 0) {
+        pingpong(count, MILLISECOND / 20);
     } else if (strcmp(shape, "orphan") == 0 || strcmp(shape, "pair") == 0) {
         spawn(work, NULL, "left");
         if (strcmp(shape, "pair") == 0)
