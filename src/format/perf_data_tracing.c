@@ -4,21 +4,14 @@
 #include "base/span.h"
 #include "base/text.h"
 #include "ingest/tracepoint_text.h"
+#include "ingest/tracepoint_vetting.h"
 
 #include <inttypes.h>
 
 enum {
     MOST_FIELDS = 256,
     MOST_SHOWN_BYTES = 256,
-    /* A field can point 65535 bytes in, and be as long again. */
-    PADDED_RAW_BYTES = 2 * 65536 + 8,
 };
-
-#ifdef HAVE_TRACEEVENT
-static const bool HAS_LIBRARY = true;
-#else
-static const bool HAS_LIBRARY = false;
-#endif
 
 /* What follows `label` in the text, up to the byte `end`. */
 static struct span value_after(struct span text, const char *label, char end)
@@ -130,24 +123,24 @@ static bool running_kernel_has(const struct tracing_format *format)
     return same;
 }
 
-/* Whether a sample can choose a length, an index or a divisor, which the library would trust. */
-static bool lets_samples_steer(const struct tracing_format *format)
+/* NULL unless the library is safe from both the format and its samples. */
+static struct tracepoint_handler *open_library(const struct tracing_format *format,
+                                               struct ingest *ingest, event_id event)
 {
-    static const char *const signs[] = {"__print_hex", "__print_array", "%*",      "%-*",
-                                        "%.*",         "[REC->",        "/ REC->", "% REC->"};
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (strstr(format->text, signs[i]))
-            return true;
-    return false;
+    if (!running_kernel_has(format))
+        return NULL;
+    struct tracepoint_handler *library = tracepoint_handler_new(ingest, event, format->text, 0);
+    if (tracepoint_handler_is_safe(library))
+        return library;
+    tracepoint_handler_free(library);
+    return NULL;
 }
 
 struct tracing_printer *tracing_printer_new(const struct tracing_format *format,
                                             struct ingest *ingest, event_id event)
 {
     struct tracing_printer *printer = xmalloc(sizeof *printer);
-    *printer = (struct tracing_printer){ingest, event};
-    if (HAS_LIBRARY && !lets_samples_steer(format) && running_kernel_has(format))
-        printer->library = tracepoint_handler_new(ingest, event, format->text, 0);
+    *printer = (struct tracing_printer){ingest, event, open_library(format, ingest, event)};
     struct field field;
     for (struct span rest = span_of(format->text); rest.size > 0;)
         if (parse_field(span_take_until(&rest, '\n'), &field) &&
@@ -204,8 +197,11 @@ static void emit_through_library(struct tracing_printer *printer, struct perf_re
 {
     struct buffer *padded = &printer->text;
     if (!padded->bytes)
-        memset(buffer_reserve(padded, PADDED_RAW_BYTES), 0, PADDED_RAW_BYTES);
+        memset(buffer_reserve(padded, TRACEPOINT_REACH_BYTES), 0, TRACEPOINT_REACH_BYTES);
     record.sample.raw.at = memcpy(padded->bytes, record.sample.raw.at, record.sample.raw.left);
+    /* A field without a size takes the rest of the sample, which must not be less than nothing. */
+    VEC_EACH (field, &printer->fields)
+        record.sample.raw.left = MAX(record.sample.raw.left, field->offset + field->size);
     record.sample.period = weight;
     struct ingest_handler *handler = tracepoint_handler_base(printer->library);
     handler->sample(handler, &record);

@@ -30,8 +30,8 @@ void tracing_free(struct tracing_data *tracing);
 struct tracing_printer;
 
 /*
- * libtraceevent trusts what it is given, so it gets only formats that the running kernel has too.
- * Those of other machines are printed field by field.
+ * libtraceevent trusts what it is given, so it gets only formats that the running kernel has too,
+ * and that no sample can abuse. The others are printed field by field.
  */
 struct tracing_printer *tracing_printer_new(const struct tracing_format *format,
                                             struct ingest *ingest, event_id event);

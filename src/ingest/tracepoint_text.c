@@ -2,6 +2,8 @@
 
 #ifdef HAVE_TRACEEVENT
 
+#include "ingest/tracepoint_vetting.h"
+
 #include <event-parse.h>
 #include <unistd.h>
 
@@ -49,6 +51,11 @@ static void printer_close(struct field_printer *printer)
     tep_free(printer->parser);
 }
 
+static bool printer_takes_any_sample(const struct field_printer *printer)
+{
+    return printer->format && tracepoint_takes_any_sample(printer->format);
+}
+
 #else
 
 struct field_printer {
@@ -70,6 +77,12 @@ static const char *printer_print(struct field_printer *printer, struct cursor ra
 static void printer_close(struct field_printer *printer)
 {
     (void)printer;
+}
+
+static bool printer_takes_any_sample(const struct field_printer *printer)
+{
+    (void)printer;
+    return false;
 }
 
 #endif
@@ -98,6 +111,11 @@ struct tracepoint_handler *tracepoint_handler_new(struct ingest *ingest, event_i
         .base.sample = take_sample, .ingest = ingest, .event = event, .fixed_period = fixed_period};
     printer_open(&handler->printer, format);
     return handler;
+}
+
+bool tracepoint_handler_is_safe(const struct tracepoint_handler *handler)
+{
+    return printer_takes_any_sample(&handler->printer);
 }
 
 struct ingest_handler *tracepoint_handler_base(struct tracepoint_handler *handler)

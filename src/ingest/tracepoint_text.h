@@ -13,6 +13,9 @@ struct tracepoint_handler;
 struct tracepoint_handler *tracepoint_handler_new(struct ingest *ingest, event_id event,
                                                   const char *format, uint64_t fixed_period);
 
+/* Whether it can print samples from a file, as ingest/tracepoint_vetting.h judges. */
+bool tracepoint_handler_is_safe(const struct tracepoint_handler *handler);
+
 /* What to give ingest_add_event(). */
 struct ingest_handler *tracepoint_handler_base(struct tracepoint_handler *handler);
 

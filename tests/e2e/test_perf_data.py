@@ -106,26 +106,43 @@ class MadeUpCase(Case):
         return {";".join(stack): weight for stack, weight in folded.stacks.items()}
 
 
-class MadeUp(MadeUpCase):
-    def test_a_length_in_a_tracepoints_sample_is_not_trusted(self):
+class Tracepoints(MadeUpCase):
+    def printed(self, print_format, fields=struct.pack("<HII", 0, 2_000_000_000, 0)):
+        """A sample as text, where the running kernel seems to have the same tracepoint."""
         need_root()
         description = ("name: turn\nID: 7\nformat:\n"
                        "\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
                        "\tfield:u8 key[2];\toffset:2;\tsize:2;\tsigned:0;\n"
-                       "\tfield:u32 size;\toffset:4;\tsize:4;\tsigned:0;\n\n"
-                       'print fmt: "%s", __print_hex(REC->key, REC->size)\n')
+                       "\tfield:u32 size;\toffset:4;\tsize:4;\tsigned:0;\n"
+                       "\tfield:u32 none;\toffset:8;\tsize:4;\tsigned:0;\n"
+                       "\tfield:char rest[];\toffset:12;\tsize:0;\tsigned:0;\n\n"
+                       f"print fmt: {print_format}\n")
         data = PerfFile()
         data.event(perf_file.TRACEPOINT, 7, perf_file.RAW)
         data.describe_tracepoint("wheel", description)
-        data.sample(1, 0, data.pack("IHHII", 12, 7, 0, 2_000_000_000, 0))
+        data.sample(1, 0, data.pack("IH", 2 + len(fields), 7) + fields)
         self.write("made-up", data.as_pipe())
-        # The running kernel seems to have the same tracepoint.
         script = ('mount -t tmpfs none /sys/kernel && mkdir -p "$1" && printf %s "$2" >"$1/format" '
                   '&& exec "$0" script made-up')
-        done = self.command("unshare", "-m", "sh", "-c", script, STACKTOP,
-                            "/sys/kernel/tracing/events/wheel/turn", description)
-        self.assertIn("size=2000000000", done.stdout)
+        return self.command("unshare", "-m", "sh", "-c", script, STACKTOP,
+                            "/sys/kernel/tracing/events/wheel/turn", description).stdout
 
+    def test_a_sample_chooses_no_length_width_index_or_divisor(self):
+        for print_format in ['"%s", __print_hex(REC->key, REC->size)',
+                             '"%0*u", REC->size, REC->none',
+                             '"%u", REC->key[1 + REC->size]',
+                             '"%s", __print_symbolic(REC->size / (REC->none), { 1, "one" })']:
+            with self.subTest(print_format):
+                self.assertIn("size=2000000000 none=0", self.printed(print_format))
+
+    def test_a_safe_format_is_followed_even_for_a_short_sample(self):
+        if "-libtraceevent" in self.stacktop("--version").stdout:
+            self.skipTest("this build lacks libtraceevent")
+        self.assertIn("<2000 0>", self.printed('"<%u %u>", REC->size / 1000000, REC->key[1]'))
+        self.assertIn("<>", self.printed('"<%s>", REC->rest', bytes(2)))
+
+
+class MadeUp(MadeUpCase):
     def test_every_byte_order_and_wrapping_reads_alike(self):
         expected = {"job;absent+0x10": 3, "job;absent+0x20": 4}
         for big_endian in (False, True):
@@ -188,6 +205,22 @@ class MadeUp(MadeUpCase):
         data.side(2, data.words(1, 5))
         data.side(13, data.words(8), time=0)
         self.assertEqual(self.report(self.write("lossy", data.as_file()))[0]["lost"], 8)
+
+    def test_throttled_time_is_counted_as_lost_samples(self):
+        for interval, options in [
+            (100_000, {"period": 10_000, "options": [perf_file.FREQUENCY]}),
+            (50_000, {"period": 50_000}),
+            (1000, {"kind": perf_file.HARDWARE, "period": 7}),  # as far apart as its samples
+        ]:
+            with self.subTest(options):
+                data = PerfFile()
+                data.event(**options)
+                for pause in (3_000_000, 5_000_000_000):  # a long one is one tick, and then sleep
+                    data.sample(7, 0x1010)
+                    data.sample(7, 0x1010)
+                    data.pause(pause)
+                event = self.report(self.write("throttled", data.as_file()))[0]
+                self.assertEqual((event["samples"], event["lost"]), (4, 13_000_000 // interval))
 
     def test_throttling_and_unread_mappings_are_warned_of(self):
         def warnings():
