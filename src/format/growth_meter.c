@@ -73,14 +73,35 @@ static uint64_t count_new_rows(struct growth_meter *meter, const struct sample_r
     return rows;
 }
 
-/* Events share their stacks, but each has its own table, so thousands of them multiply a report. */
+/*
+ * Events share their stacks, but a report goes through them all for each event and gives it a table
+ * of its own, so thousands of events multiply the work.
+ */
+static uint64_t steps_of_many_events(struct growth_meter *meter, const struct record *record)
+{
+    switch (record->kind) {
+    case RECORD_EVENT:
+        if (record->event.id <= USUAL_EVENTS + meter->extra_events)
+            return 0;
+        meter->extra_events++;
+        return meter->stacks.count;
+    case RECORD_STACK:
+        return meter->extra_events;
+    case RECORD_SAMPLE:
+        return record->sample.event > USUAL_EVENTS
+                   ? STEPS_OF_ROW * count_new_rows(meter, &record->sample)
+                   : 0;
+    case RECORD_EDGE:
+        return record->edge.event > USUAL_EVENTS ? STEPS_OF_ROW : 0;
+    default:
+        return 0;
+    }
+}
+
 static uint64_t steps_of(struct growth_meter *meter, const struct record *record)
 {
-    if (record->kind == RECORD_SAMPLE && record->sample.event > USUAL_EVENTS)
-        return STEPS_OF_RECORD + STEPS_OF_ROW * count_new_rows(meter, &record->sample);
-    if (record->kind == RECORD_EDGE && record->edge.event > USUAL_EVENTS)
-        return STEPS_OF_RECORD + STEPS_OF_ROW;
-    return record->kind == RECORD_LOCATION ? STEPS_OF_LOCATION : STEPS_OF_RECORD;
+    uint64_t steps = record->kind == RECORD_LOCATION ? STEPS_OF_LOCATION : STEPS_OF_RECORD;
+    return steps + steps_of_many_events(meter, record);
 }
 
 /* Each epoch repeats earlier stacks, so size alone says nothing against a long recording. */

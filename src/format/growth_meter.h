@@ -22,8 +22,9 @@ struct growth_meter {
     bool is_for_recording; /* which is refused only if it cannot fit in this machine either */
     VEC(uint8_t) depths;   /* the frames of each location */
     VEC(struct metered_stack) stacks;
-    struct map rows; /* holds each (stack, event) that has been counted */
-    uint64_t bytes;  /* about what the records so far take in a profile */
+    struct map rows;       /* holds each (stack, event) that has been counted */
+    uint32_t extra_events; /* beyond the usual few */
+    uint64_t bytes;        /* about what the records so far take in a profile */
     uint64_t machine_bytes;
     bool has_refused;
     struct error refusal;

@@ -137,14 +137,15 @@ class Bombs(CappedCase):
                 self.assert_refused(bomb(start, unit, megabytes=40), WORKS)
 
     def test_events_multiply_the_rows_of_a_report(self):
-        def profile(events, functions):
-            stack = ";".join(f"f{i}" for i in range(functions))
-            types = [f"e{i}/count" for i in range(events)]
-            return gzip.compress(samples.pprof(types, [(stack, [1] * events)] * 2))
+        def profile(values, depth):
+            stack = ";".join("f" * depth)
+            types = [f"e{i}/count" for i in range(len(values))]
+            return gzip.compress(samples.pprof(types, [(stack, values)] * 2))
 
-        self.assert_refused(profile(4000, 5000), WORKS)
-        self.assertEqual([event["weight"] for event in self.events(profile(200, 50)).values()],
-                         [2] * 200)
+        self.assert_refused(profile([1] * 1000, 1000), WORKS)
+        self.assert_refused(profile([1] + [0] * 1499, 90000), WORKS)
+        events = self.events(profile([1] * 200, 50)).values()
+        self.assertEqual([event["weight"] for event in events], [2] * 200)
 
     def test_one_name_in_many_places(self):
         self.assert_refused(f"events: Ir\nfn={'f' * 65000}\n" + "+1 1\n" * 9000, GROWS)
