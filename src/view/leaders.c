@@ -72,6 +72,21 @@ static bool count_sample(void *context, const struct visible_sample *sample)
     return ++contest->samples < MOST_SAMPLES;
 }
 
+/* A phase goes on across a short pause, as when its thread had no CPU for a moment. */
+static void bridge_pauses(struct leaders *leaders)
+{
+    function_id *functions = leaders->functions.items;
+    size_t count = leaders->functions.count;
+    for (size_t from = 0, to = 0; from < count; from = to) {
+        to = leaders_phase_end(leaders, from, true) + 1;
+        if (functions[from] != 0 || from == 0 || to == count || to - from >= SHORTEST_PHASE ||
+            functions[from - 1] != functions[to])
+            continue;
+        for (size_t bucket = from; bucket < to; bucket++)
+            functions[bucket] = functions[to];
+    }
+}
+
 /* A few short phases in a row may be a spike and its edges. Many are noise. */
 static void blur_noise(struct leaders *leaders)
 {
@@ -102,6 +117,7 @@ void leaders_find(struct leaders *leaders, struct profile *profile, const struct
     running.event = timeline->event.name;
     if (!profile_each_sample(profile, &running, count_sample, &contest))
         leaders->functions.count = 0;
+    bridge_pauses(leaders);
     blur_noise(leaders);
     map_free(&contest.places);
     VEC_FREE(&contest.weights);

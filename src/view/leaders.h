@@ -9,7 +9,7 @@
 
 /* Starts zeroed, and can be filled again and again. */
 struct leaders {
-    VEC(function_id) functions; /* by bucket, 0 without samples; empty if there were too many */
+    VEC(function_id) functions; /* by bucket, 0 in a pause; empty if there were too many samples */
 };
 
 /* Finds them among the samples that the timeline's own query selects. */

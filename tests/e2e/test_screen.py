@@ -100,7 +100,9 @@ class LiveScreen(Case):
 
     def test_a_past_spike_can_be_selected_live_and_in_the_recording(self):
         script = f"{build_program('spike.c')}; sleep 60"
-        screen = self.screen("--mode", "cpu", "-d", "0.1", "--", "sh", "-c", script)
+        wide = (400, 40)  # names fit their phases for many seconds, while the axis grows
+        screen = self.screen("--mode", "cpu", "-d", "0.1", "--", "sh", "-c", script, size=wide)
+        screen.wait("LIVE")
         screen.press("5")
         screen.wait(r"\|sudden_spike.*\|steady_work")
         screen.press("f")
@@ -108,7 +110,7 @@ class LiveScreen(Case):
         self.select_spike(screen)
         screen.press("Escape", "S", "all.prof", "Enter")
         screen.wait("saved all.prof")
-        recorded = self.screen("all.prof")
+        recorded = self.screen("all.prof", size=wide)
         recorded.wait(ROW + "steady_work")
         self.select_spike(recorded)
 
