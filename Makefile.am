@@ -8,7 +8,7 @@ AM_CFLAGS = -std=c17 -pthread $(WARNINGS) $(SANITIZER_FLAGS)
 AM_LDFLAGS = -pthread -Wl,--as-needed
 
 noinst_LIBRARIES = libstacktop.a
-EXTRA_DIST = README COPYING build-aux/check-layers build-aux/common.sh build-aux/lint \
+EXTRA_DIST = README NEWS COPYING build-aux/check-layers build-aux/common.sh build-aux/lint \
 	build-aux/build-deb build-aux/debian
 BUILT_SOURCES =
 CLEANFILES =
