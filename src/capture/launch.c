@@ -18,7 +18,7 @@
 enum {
     STATUS_NOT_RUN = 127,
     STATUS_SIGNALLED = 128,
-    GRACE_MILLISECONDS = 1000, /* between SIGTERM and SIGKILL */
+    GRACE_MILLISECONDS = 1000, /* for a command that never got going */
     POLL_MILLISECONDS = 10
 };
 
@@ -92,7 +92,8 @@ static void restore_signals(void)
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-static _Noreturn void run_child(const struct target_spec *spec, int channel)
+static _Noreturn void run_child(const struct target_spec *spec, const struct relay *relay,
+                                int channel)
 {
     if (spec->command_output)
         setsid();
@@ -101,6 +102,10 @@ static _Noreturn void run_child(const struct target_spec *spec, int channel)
     for (int stream = 0; stream < (int)COUNT_OF(streams); stream++) {
         if (streams[stream])
             dup2(streams[stream], stream);
+    }
+    for (int i = 0; i < (int)COUNT_OF(relay->streams); i++) {
+        if (relay->streams[i] >= 0)
+            dup2(relay->streams[i], STDOUT_FILENO + i);
     }
     /* The channel closes without a byte if the profiler gave up or died. */
     char go;
@@ -120,7 +125,8 @@ static void keep_child_status(void)
         signal(SIGCHLD, SIG_DFL);
 }
 
-static pid_t fork_child(const struct target_spec *spec, const int channel[2])
+static pid_t fork_child(const struct target_spec *spec, const struct relay *relay,
+                        const int channel[2])
 {
     /* No handler of ours may run in the child. */
     sigset_t all;
@@ -130,27 +136,37 @@ static pid_t fork_child(const struct target_spec *spec, const int channel[2])
     pid_t pid = fork();
     if (pid == 0) {
         close(channel[0]);
-        run_child(spec, channel[1]);
+        run_child(spec, relay, channel[1]);
     }
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pid;
 }
 
-bool launch_hold(struct launch *launch, const struct target_spec *spec, struct error *error)
+bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_timed,
+                 struct error *error)
 {
     const char *name = spec->command[0];
-    *launch = (struct launch){
-        .name = name, .exit_descriptor = -1, .channel = -1, .own_group = spec->command_output != 0};
+    *launch = (struct launch){.name = name,
+                              .exit_descriptor = -1,
+                              .channel = -1,
+                              .relay = {{-1, -1}, -1},
+                              .own_group = spec->command_output != 0};
     int refusal = check_command(name);
     if (refusal != 0)
         return explain(name, refusal, error);
     keep_child_status();
+    if (is_timed)
+        launch->relay = relay_start(spec->command_output ? spec->command_output : STDOUT_FILENO,
+                                    spec->command_errors ? spec->command_errors : STDERR_FILENO);
     int channel[2] = {-1, -1};
     bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0;
-    pid_t pid = connected ? fork_child(spec, channel) : -1;
+    pid_t pid = connected ? fork_child(spec, &launch->relay, channel) : -1;
+    for (size_t i = 0; i < COUNT_OF(launch->relay.streams); i++)
+        file_close(&launch->relay.streams[i]);
     file_close(&channel[1]);
     if (pid < 0) {
         file_close(&channel[0]);
+        file_close(&launch->relay.orders);
         return FAIL(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", name,
                     strerror(errno));
     }
@@ -198,39 +214,79 @@ void launch_reap(struct launch *launch)
 
 void launch_signal(const struct launch *launch, int signal_number)
 {
-    if (launch->pid <= 0 || launch->has_ended)
+    if (launch->pid <= 0)
         return;
-    if (!launch->own_group || kill(-launch->pid, signal_number) != 0)
+    /* A group's number is not used again while anything is in it. */
+    bool reached_group = launch->own_group && kill(-launch->pid, signal_number) == 0;
+    if (!reached_group && !launch->has_ended)
         kill(launch->pid, signal_number);
 }
 
-static bool ends_within_grace(const struct launch *launch)
+void launch_ask_to_end(struct launch *launch)
+{
+    if (launch->pid <= 0 || launch->was_asked || launch_is_over(launch))
+        return;
+    launch->ended_by_us = true;
+    launch_pass_on(launch, SIGTERM, false);
+}
+
+void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal)
+{
+    if (launch->pid <= 0 || launch->was_asked)
+        return;
+    launch->was_asked = true;
+    /* SIGHUP would kill most programs outright, and make a server reload. */
+    if (signal_number == SIGHUP)
+        launch_signal(launch, SIGTERM);
+    else if (!from_terminal || getpgid(launch->pid) != getpgrp())
+        launch_signal(launch, signal_number);
+    launch_signal(launch, SIGCONT);
+}
+
+void launch_kill(struct launch *launch)
+{
+    if (!launch_remains(launch))
+        return;
+    launch->was_asked = launch->was_killed = launch->ended_by_us = true;
+    launch_signal(launch, SIGKILL);
+}
+
+/* kill() with signal 0 would count zombies, such as the group's leader. */
+static bool group_lives(pid_t group)
+{
+    struct pid_list processes = {0};
+    proc_list_processes(&processes);
+    bool lives = false;
+    VEC_EACH (pid, &processes.ids)
+        lives = lives || (*pid != group && getpgid(*pid) == group && proc_live_thread(*pid) > 0);
+    VEC_FREE(&processes.ids);
+    return lives;
+}
+
+bool launch_remains(const struct launch *launch)
+{
+    return launch->pid > 0 && (!launch_is_over(launch) || (launch->own_group && launch->was_asked &&
+                                                           group_lives(launch->pid)));
+}
+
+static void await_briefly(const struct launch *launch)
 {
     uint64_t deadline = clock_now() + GRACE_MILLISECONDS * MILLISECOND;
     while (!launch_is_over(launch) && clock_now() < deadline)
         poll(&(struct pollfd){.fd = launch->exit_descriptor, .events = POLLIN}, 1,
              POLL_MILLISECONDS);
-    return launch_is_over(launch);
-}
-
-/* False if it will not end: it may have changed its user, or hang in a driver. */
-static bool end_command(struct launch *launch)
-{
-    launch->ended_by_us = true;
-    launch_signal(launch, SIGTERM);
-    launch_signal(launch, SIGCONT);
-    if (ends_within_grace(launch))
-        return true;
-    launch_signal(launch, SIGKILL);
-    return ends_within_grace(launch);
 }
 
 int launch_close(struct launch *launch)
 {
     if (launch->pid <= 0)
         return 0;
-    if (launch_is_over(launch) || end_command(launch))
+    launch_ask_to_end(launch);
+    if (!launch->was_left)
+        await_briefly(launch);
+    if (launch_is_over(launch))
         launch_reap(launch);
+    relay_close(&launch->relay);
     file_close(&launch->channel);
     file_close(&launch->exit_descriptor);
     launch->pid = 0;

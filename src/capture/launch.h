@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "capture/config.h"
+#include "capture/launch_relay.h"
 #include "capture/proc.h"
 
 struct launch {
@@ -16,7 +17,11 @@ struct launch {
     const char *name;
     int channel; /* to the held child */
     bool own_group;
-    bool ended_by_us;
+    struct relay relay;
+    bool was_asked;   /* to end, by us or by the terminal */
+    bool ended_by_us; /* so that its status says nothing of it */
+    bool was_killed;
+    bool was_left; /* running, as it would not end */
 };
 
 /* The executable file that a command of this name would run, or NULL. Free it. */
@@ -25,9 +30,11 @@ char *launch_find_program(const char *name);
 /*
  * Forks `spec->command`, or fails with ERROR_NOT_FOUND. It gets default signal handling and our
  * present limits, and does not depend on us once released. With `spec->command_output` it gets a
- * session of its own, away from the terminal.
+ * session of its own, away from the terminal. If `is_timed`, the run must end even if the command
+ * does not, so it reaches our pipes through a relay.
  */
-bool launch_hold(struct launch *launch, const struct target_spec *spec, struct error *error);
+bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_timed,
+                 struct error *error);
 
 /* Lets the command exec, and returns when it has. */
 bool launch_release(struct launch *launch, struct error *error);
@@ -41,9 +48,21 @@ void launch_reap(struct launch *launch);
 /* Sends it a signal: to its whole process group, if it has its own. */
 void launch_signal(const struct launch *launch, int signal_number);
 
+/* Sends SIGTERM, unless it has ended or has been asked before. */
+void launch_ask_to_end(struct launch *launch);
+
+/* Asks it to end by a signal that we got, unless the terminal gave it that signal too. */
+void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal);
+
+/* Sends SIGKILL. Only for when the user has asked a second time. */
+void launch_kill(struct launch *launch);
+
+/* Whether it still runs or, once asked to end, anything in its own process group does. */
+bool launch_remains(const struct launch *launch);
+
 /*
- * Ends the command if it still runs, by SIGTERM and then SIGKILL, and releases everything.
- * Returns its status, or 0 if it was we who ended it.
+ * Releases everything. A command that still runs is asked to end and given a moment, but never
+ * killed. Returns its status, or 0 if it runs on or it was we who ended it.
  */
 int launch_close(struct launch *launch);
 

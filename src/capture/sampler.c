@@ -42,7 +42,8 @@ static bool find_target(struct sampler *sampler, struct error *error)
 {
     const struct target_spec *spec = &sampler->config.target;
     /* The command is forked first, so that it keeps the limit that the user set. */
-    if (spec->command && spec->command[0] && !launch_hold(&sampler->launch, spec, error))
+    if (spec->command && spec->command[0] &&
+        !launch_hold(&sampler->launch, spec, sampler->config.duration != 0, error))
         return false;
     uint64_t limit = machine_raise_descriptor_limit();
     if (access("/proc/self", F_OK) != 0)
@@ -108,7 +109,7 @@ struct sampler *sampler_open(const struct capture_config *config, struct error *
         sampling_plan(&sampler->sampling, config, error) && find_target(sampler, error) &&
         attach(sampler, error))
         return sampler;
-    sampler_close(sampler);
+    sampler_close(sampler, NULL);
     return NULL;
 }
 
@@ -131,17 +132,20 @@ void sampler_detach(struct sampler *sampler)
     attachment_close(&sampler->attachment);
 }
 
-int sampler_close(struct sampler *sampler)
+void sampler_close(struct sampler *sampler, struct launch *command)
 {
     if (!sampler)
-        return 0;
+        return;
     struct sink nowhere = {.put = sink_discard};
     sampler_connect(sampler, &nowhere);
     sampler_detach(sampler);
-    int status = launch_close(&sampler->launch);
+    launch_ask_to_end(&sampler->launch);
+    if (command)
+        *command = sampler->launch;
+    else
+        launch_close(&sampler->launch);
     target_free(&sampler->target);
     emitter_free(&sampler->emitter);
     ring_free(sampler->requests);
     free(sampler);
-    return status;
 }

@@ -6,6 +6,7 @@
 #include "capture/config.h"
 #include "stream/record.h"
 
+struct launch;
 struct sampler;
 
 enum sampler_request_kind {
@@ -14,7 +15,9 @@ enum sampler_request_kind {
     REQUEST_WAITS,          /* `number` 1 starts collecting waits, 0 stops */
     REQUEST_PROBE,          /* toggle a probe on `text`, as in capture_config.functions */
     REQUEST_SYSTEM_CALLS,   /* start counting them, or stop */
-    REQUEST_SIGNAL_COMMAND, /* send the signal `number` to the launched command */
+    REQUEST_SIGNAL_COMMAND, /* pass the signal `number` on to the launched command */
+    REQUEST_CTRL_C,         /* ... or SIGINT, which it may have from the terminal */
+    REQUEST_KILL_COMMAND,
 };
 
 /* The outcome of a request comes back in the stream; a refusal is a notice on this topic. */
@@ -43,10 +46,9 @@ bool sampler_run(struct sampler *sampler, struct sink *sink, struct error *error
 bool sampler_ask(struct sampler *sampler, const struct sampler_request *request);
 
 /*
- * Detaches and releases everything. A launched command that still runs is ended; an attached
- * target never is. Returns the command's status as a shell reports it, or 0 if there was no command
- * or it was we who ended it. Accepts NULL.
+ * Detaches and releases everything. A launched command that still runs is asked to end; an attached
+ * target never is. The launch moves to `*command`, or is closed if that is NULL. Accepts NULL.
  */
-int sampler_close(struct sampler *sampler);
+void sampler_close(struct sampler *sampler, struct launch *command);
 
 #endif

@@ -121,7 +121,11 @@ static bool obey(struct run *run, const struct sampler_request *request, struct 
     case REQUEST_SYSTEM_CALLS:
         return tracer_toggle_system_calls(sampler->tracer, error);
     case REQUEST_SIGNAL_COMMAND:
-        launch_signal(&sampler->launch, (int)request->number);
+    case REQUEST_CTRL_C:
+        launch_pass_on(&sampler->launch, (int)request->number, request->kind == REQUEST_CTRL_C);
+        return true;
+    case REQUEST_KILL_COMMAND:
+        launch_kill(&sampler->launch);
         return true;
     }
     return true;

@@ -9,13 +9,11 @@
 #include "profile/analysis.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <unistd.h>
 
 #define PROGRESS_INTERVAL (500 * MILLISECOND)
-/* How long an interrupted command, or the far end of a pipe, gets to end by itself. */
-#define GRACE (2 * SECOND)
-/* timeout(1) and sudo deliver one interrupt twice. */
-#define ECHO_TIME (300 * MILLISECOND)
+#define RECORDING_PATIENCE (2 * SECOND)
 
 struct driver {
     const struct settings *settings;
@@ -46,6 +44,8 @@ static void describe_progress(struct driver *driver, struct buffer *text)
     const struct profile *profile = session_profile(driver->session);
     if (!status.collecting) {
         buffer_add_text(text, "reading debug info (Ctrl-C skips it)");
+    } else if (status.runs_command && driver->interrupts > 0) {
+        buffer_add_text(text, "waiting for the command to end (Ctrl-C kills it)");
     } else if (status.progress >= 0) {
         buffer_printf(text, "reading, %.0f%%", 100 * status.progress);
     } else {
@@ -77,21 +77,23 @@ static void show_progress(struct driver *driver)
 
 static void begin_stopping(struct driver *driver, struct interrupt interrupt)
 {
-    const struct target_spec *target = &driver->settings->capture.target;
     struct session_status status = session_status(driver->session);
-    bool launched = status.sampling && target->command;
-    if (launched && (!interrupt.from_terminal || target->command_output != 0))
-        session_ask(driver->session,
-                    &(struct sampler_request){.kind = REQUEST_SIGNAL_COMMAND,
-                                              .number = (uint32_t)interrupt.number});
-    bool may_end_itself = launched || (status.streaming && interrupt.from_terminal);
-    driver->stop_due = clock_now() + (may_end_itself ? GRACE : 0);
+    struct sampler_request request = {.kind = interrupt.from_terminal ? REQUEST_CTRL_C
+                                                                      : REQUEST_SIGNAL_COMMAND,
+                                      .number = (uint32_t)interrupt.number};
+    if (status.runs_command)
+        session_ask(driver->session, &request);
+    bool may_end_itself = status.runs_command || (status.streaming && interrupt.from_terminal);
+    driver->stop_due = clock_now() + (may_end_itself ? INTERRUPT_GRACE : 0);
+    driver->progress_due = clock_now() + INTERRUPT_ECHO_TIME;
 }
 
 static void take_interrupt(struct driver *driver, struct interrupt interrupt)
 {
     struct session_status status = session_status(driver->session);
-    if (driver->interrupts > 0 && clock_now() - driver->last_interrupt < ECHO_TIME)
+    /* A terminal that closes asks for nothing more, however often we are told of it. */
+    if (driver->interrupts > 0 &&
+        (interrupt.number == SIGHUP || clock_now() - driver->last_interrupt < INTERRUPT_ECHO_TIME))
         return;
     driver->last_interrupt = clock_now();
     driver->interrupts = MAX(driver->interrupts + 1, status.collecting ? 1U : 2U);
@@ -101,6 +103,7 @@ static void take_interrupt(struct driver *driver, struct interrupt interrupt)
     } else if (driver->interrupts == 1) {
         begin_stopping(driver, interrupt);
     } else {
+        session_ask(driver->session, &(struct sampler_request){.kind = REQUEST_KILL_COMMAND});
         session_stop(driver->session);
         session_skip_details(driver->session);
     }
@@ -118,7 +121,7 @@ static int next_timeout(const struct driver *driver)
 static void await_recordings(const struct settings *settings, struct session *session,
                              int interrupts)
 {
-    uint64_t deadline = clock_now() + GRACE;
+    uint64_t deadline = clock_now() + RECORDING_PATIENCE;
     while (session_status(session).writing && clock_now() < deadline) {
         poll(&(struct pollfd){session_descriptor(session), POLLIN, 0}, 1,
              clock_timeout_until(deadline));

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define MOST_SHOWN MIB
@@ -32,21 +33,32 @@ bool held_output_begin(struct held_output *held, struct target_spec *target, str
     return true;
 }
 
+void held_output_show(struct held_output *held)
+{
+    struct stat status;
+    if (!held->path || fstat(held->file, &status) != 0 || (uint64_t)status.st_size == held->passed)
+        return;
+    /* A shell's `>/dev/stdout` empties the file. */
+    uint64_t from = (uint64_t)status.st_size < held->passed ? 0 : held->passed;
+    size_t size = (size_t)((uint64_t)status.st_size - from);
+    char *bytes = size <= MOST_SHOWN ? xmalloc(size + 1) : NULL;
+    bool shown = bytes && pread(held->file, bytes, size, (off_t)from) == (ssize_t)size &&
+                 file_write_all(STDOUT_FILENO, bytes, size);
+    free(bytes);
+    held->must_stay |= !shown;
+    held->passed = (uint64_t)status.st_size;
+}
+
 void held_output_end(struct held_output *held)
 {
     if (!held->path)
         return;
-    struct buffer contents = {0};
-    off_t size = lseek(held->file, 0, SEEK_END);
-    bool shown = lseek(held->file, 0, SEEK_SET) == 0 &&
-                 file_read_rest(held->file, &contents, MOST_SHOWN) &&
-                 file_write_all(STDOUT_FILENO, contents.bytes, contents.size);
-    if (shown)
-        unlink(held->path);
-    else
-        command_say("the command's output (%s) is in %s", units_bytes((uint64_t)size).text,
+    held_output_show(held);
+    if (held->must_stay)
+        command_say("the command's output (%s) is in %s", units_bytes(held->passed).text,
                     held->path);
-    buffer_free(&contents);
+    else
+        unlink(held->path);
     file_close(&held->file);
     file_close(&held->empty_input);
     free(held->path);

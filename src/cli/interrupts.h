@@ -2,7 +2,14 @@
 #ifndef STACKTOP_CLI_INTERRUPTS_H
 #define STACKTOP_CLI_INTERRUPTS_H
 
+#include "base/clock.h"
+
 #include <stdbool.h>
+
+/* timeout(1) and sudo deliver one interrupt twice, within this time. */
+#define INTERRUPT_ECHO_TIME (300 * MILLISECOND)
+/* How long a run goes on after an interrupt, for a command or a pipe's far end to end by itself. */
+#define INTERRUPT_GRACE (2 * SECOND)
 
 struct interrupt {
     int number;

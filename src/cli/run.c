@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/drive.h"
 #include "cli/interrupts.h"
+#include "cli/parting.h"
 #include "cli/rescue.h"
 
 #include <elf.h>
@@ -98,8 +99,7 @@ struct session *run_load(const struct settings *settings, struct word_list files
     print_warnings(settings, session_profile(session), NULL);
     if (!session_status(session).failure)
         return session;
-    int no_command;
-    session_close(session, &no_command, error);
+    session_close(session, NULL, error);
     return NULL;
 }
 
@@ -155,16 +155,22 @@ bool run_screen(const struct settings *settings, struct session *session, struct
 
 int run_close(struct session *session, const struct error *failure)
 {
+    return run_close_showing(session, failure, NULL);
+}
+
+int run_close_showing(struct session *session, const struct error *failure,
+                      struct held_output *held)
+{
     struct error own = {0};
-    int status = 0;
+    struct launch command = {0};
     char *rescued = session && failure ? rescue_samples(session) : NULL;
     /* What went wrong in the session is the root of whatever failed after it. */
-    if (session && !session_close(session, &status, &own))
+    if (session && !session_close(session, &command, &own))
         failure = &own;
-    if (failure)
-        status = command_fail(failure);
+    int status = failure ? command_fail(failure) : STATUS_SUCCESS;
     if (rescued)
         command_say("the samples are kept in %s, which `stacktop export` converts", rescued);
     free(rescued);
-    return status;
+    int command_status = parting_wait(&command, held);
+    return failure ? status : command_status;
 }

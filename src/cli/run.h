@@ -2,6 +2,7 @@
 #ifndef STACKTOP_CLI_RUN_H
 #define STACKTOP_CLI_RUN_H
 
+#include "cli/held_output.h"
 #include "cli/settings.h"
 
 /* Whether the command line names anything to sample. */
@@ -41,8 +42,12 @@ bool run_screen(const struct settings *settings, struct session *session, struct
 /*
  * Closes a session (or NULL) and returns the exit status: that of the session's own failure or else
  * of `failure`, which it prints; with neither, that of the launched command. After `failure`,
- * samples that would otherwise be lost are rescued.
+ * samples that would otherwise be lost are rescued. Last, it waits for the command to end.
  */
 int run_close(struct session *session, const struct error *failure);
+
+/* As run_close(), and shows the command's held output while it ends. */
+int run_close_showing(struct session *session, const struct error *failure,
+                      struct held_output *held);
 
 #endif

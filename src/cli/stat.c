@@ -108,5 +108,7 @@ int command_stat(struct settings *settings)
     event_list_free(&job.events);
     buffer_free(&job.title);
     file_close(&job.interrupts);
-    return done ? job.status : command_fail(&error);
+    int status = done ? STATUS_SUCCESS : command_fail(&error);
+    stat_await_command(&job);
+    return done ? job.status : status;
 }

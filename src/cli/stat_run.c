@@ -7,6 +7,7 @@
 #include "capture/usage.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
+#include "cli/parting.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -36,7 +37,8 @@ struct run {
     struct counter_set counters;
     struct usage_meter *meter;
     bool is_loaded;
-    bool must_stop;
+    uint64_t interrupted_at; /* 0 until then */
+    uint64_t stop_due;
     struct stretch whole;
     struct stretch interval;
 };
@@ -66,7 +68,8 @@ static void warn_of_left_out(const struct run *run)
 static bool prepare(struct run *run, struct error *error)
 {
     const struct target_spec *spec = &run->job->settings->capture.target;
-    if (spec->command && !launch_hold(&run->launch, spec, error))
+    if (spec->command &&
+        !launch_hold(&run->launch, spec, run->job->settings->capture.duration != 0, error))
         return false;
     if (target_spec_attaches(spec))
         machine_raise_descriptor_limit();
@@ -150,16 +153,22 @@ static bool print_interval(struct run *run, struct reading end, struct error *er
     return printed;
 }
 
-/* A command that is counted gets the first signal and may finish; a second one ends the run. */
+/* A command that is counted gets the first signal and a moment to finish; a second kills it. */
 static void take_interrupt(struct run *run)
 {
     struct interrupt interrupt;
     if (!interrupts_take(run->job->interrupts, &interrupt))
         return;
-    if (!interrupt.from_terminal)
-        launch_signal(&run->launch, interrupt.number);
-    run->must_stop = run->job->was_interrupted || !counts_command(run);
-    run->job->was_interrupted = true;
+    uint64_t now = clock_now();
+    if (run->interrupted_at == 0) {
+        launch_pass_on(&run->launch, interrupt.number, interrupt.from_terminal);
+        run->interrupted_at = now;
+        run->stop_due = now + (counts_command(run) ? INTERRUPT_GRACE : 0);
+        run->job->was_interrupted = true;
+    } else if (interrupt.number != SIGHUP && now >= run->interrupted_at + INTERRUPT_ECHO_TIME) {
+        launch_kill(&run->launch);
+        run->stop_due = now;
+    }
 }
 
 /* Waits until `deadline`, or less. False once the run is over. */
@@ -172,10 +181,10 @@ static bool wait_until(struct run *run, uint64_t deadline)
     /* Before Linux 5.3 nothing wakes us at the command's end, and the elapsed time needs that. */
     if (has_command && waits[1].fd < 0)
         deadline = MIN(deadline, clock_now() + MILLISECOND);
-    poll(waits, COUNT_OF(waits), clock_timeout_until(deadline));
+    poll(waits, COUNT_OF(waits), clock_timeout_until(MIN(deadline, run->stop_due)));
     if (waits[0].revents)
         take_interrupt(run);
-    return !run->must_stop && !(has_command && launch_is_over(&run->launch)) &&
+    return clock_now() < run->stop_due && !(has_command && launch_is_over(&run->launch)) &&
            (counts_command(run) || !target_is_gone(&run->target));
 }
 
@@ -261,16 +270,26 @@ static bool let_go(struct run *run, struct error *error)
     return run->is_loaded || run->launch.pid <= 0 || launch_release(&run->launch, error);
 }
 
+void stat_await_command(struct stat_job *job)
+{
+    int status = parting_wait(&job->command, NULL);
+    if (job->status == 0)
+        job->status = status;
+    job->was_interrupted |= job->command.was_killed || job->command.was_left;
+}
+
 bool stat_run(struct stat_job *job, struct error *error)
 {
-    struct run run = {.job = job};
+    /* Two runs of a command must not overlap. */
+    stat_await_command(job);
+    if (job->was_interrupted)
+        return true;
+    struct run run = {.job = job, .stop_due = UINT64_MAX};
     bool done = prepare(&run, error) && let_go(&run, error) && count_to_end(&run, error) &&
                 conclude(&run, error);
     counter_set_close(&run.counters);
     usage_close(run.meter);
-    int status = launch_close(&run.launch);
-    if (job->status == 0)
-        job->status = status;
+    job->command = run.launch;
     target_free(&run.target);
     event_list_free(&run.located);
     VEC_FREE(&run.whole.mark);

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_CLI_STAT_RUN_H
 #define STACKTOP_CLI_STAT_RUN_H
 
+#include "capture/launch.h"
 #include "cli/printout.h"
 #include "cli/settings.h"
 #include "cli/stat_print.h"
@@ -15,11 +16,15 @@ struct stat_job {
     struct event_list events;
     struct stat_figures total;
     struct buffer title;
+    struct launch command; /* of the latest run */
     bool was_interrupted;
     int status; /* the first that a launched command failed with */
 };
 
 /* Adds a run to `job->total`, and prints its intervals if the settings ask for them. */
 bool stat_run(struct stat_job *job, struct error *error);
+
+/* Waits for the latest run's command to end, and sets `job->status`. Print the figures first. */
+void stat_await_command(struct stat_job *job);
 
 #endif

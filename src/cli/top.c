@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/drive.h"
 #include "cli/held_output.h"
+#include "cli/last_run.h"
 #include "cli/option_values.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
@@ -96,10 +97,11 @@ static bool show_live(const struct settings *settings, const struct output_plan 
     if (!*session || !run_screen(settings, *session, NULL, error))
         return false;
     if (settings->outputs.count == 0)
-        return true;
+        session_skip_details(*session);
     session_stop(*session);
     drive_to_end(settings, *session);
-    return outputs_write(settings, plan, session_profile(*session), error);
+    return settings->outputs.count == 0 ||
+           outputs_write(settings, plan, session_profile(*session), error);
 }
 
 static int watch_target(struct settings *settings)
@@ -120,7 +122,10 @@ static int watch_target(struct settings *settings)
     settings->capture.waits_when_idle = settings->request.query.mode == MODE_DEFAULT;
     struct session *session = NULL;
     bool shown = show_live(settings, &plan, &session, &error);
-    int status = run_close(session, shown ? NULL : &error);
+    held_output_show(&held);
+    if (shown && !session_status(session).recorded)
+        last_run_keep(session_profile(session), settings->quiet);
+    int status = run_close_showing(session, shown ? NULL : &error, &held);
     held_output_end(&held);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/headroom.h"
 #include "base/text.h"
+#include "capture/launch.h"
 #include "capture/target.h"
 #include "pipeline/held_files.h"
 #include "pipeline/naming.h"
@@ -34,7 +35,7 @@ struct session {
     struct sink from_naming;
 
     struct sampler *sampler;
-    int command_status;
+    struct launch command; /* once the sampler has handed it over */
     size_t files_started;
     struct intake intake;
     struct recorder *recorders; /* one per config.recordings */
@@ -138,8 +139,7 @@ static void end_source(struct session *session)
     if (!source_join(source, &error))
         note_stream_failure(session, &error);
     input_close(source->input);
-    if (session->sampler)
-        session->command_status = sampler_close(session->sampler);
+    sampler_close(session->sampler, &session->command);
     session->sampler = NULL;
     memset(source, 0, sizeof *source);
     naming_finish(&session->intake.naming);
@@ -265,9 +265,8 @@ struct session *session_open(const struct session_config *config, struct error *
     session->recorders = xcalloc(config->recordings.count, sizeof *session->recorders);
     if (start_threads(session, error))
         return session;
-    int ignored_status;
     struct error ignored;
-    session_close(session, &ignored_status, &ignored);
+    session_close(session, NULL, &ignored);
     return NULL;
 }
 
@@ -300,6 +299,7 @@ struct session_status session_status(const struct session *session)
     return (struct session_status){
         .sampling = capture != NULL,
         .attached = capture && target_spec_attaches(&capture->target),
+        .runs_command = session->sampler && capture && capture->target.command,
         .streaming = intake->source.input && input_progress(intake->source.input) < 0,
         .collecting = intake->source.worker.running || has_more_files(session),
         .naming = naming_is_behind(&intake->naming),
@@ -343,7 +343,7 @@ static void complete_recordings(struct session *session)
     }
 }
 
-bool session_close(struct session *session, int *command_status, struct error *error)
+bool session_close(struct session *session, struct launch *command, struct error *error)
 {
     session_stop(session);
     if (session->config.recordings.count > 0)
@@ -354,7 +354,10 @@ bool session_close(struct session *session, int *command_status, struct error *e
         if (!recorder_join(&session->recorders[i], error))
             note_recorder_failure(session, &session->recorders[i], error);
     }
-    *command_status = session->command_status;
+    if (command)
+        *command = session->command;
+    else
+        launch_close(&session->command);
     *error = session->failure;
     bool succeeded = !session->failed;
     free(session->recorders);

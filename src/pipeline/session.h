@@ -24,6 +24,7 @@ struct session_config {
 struct session_status {
     bool sampling;               /* the source is our own sampler, which takes requests */
     bool attached;               /* ... on a target that we did not launch */
+    bool runs_command;           /* ... and a launched command, which stopping will end */
     bool streaming;              /* the source is a pipe */
     bool collecting;             /* the source has not ended */
     bool naming;                 /* some addresses still wait for their first names */
@@ -62,9 +63,9 @@ void session_skip_details(struct session *session);
 int session_open_module(const struct session *session, const struct module_record *module);
 
 /*
- * Stops the source, completes the recordings and releases everything, the profile too. Sets
- * `*command_status` as sampler_close() does. False if the source or a recording failed.
+ * Stops the source, completes the recordings and releases everything, the profile too. Treats
+ * `command` as sampler_close() does. False if the source or a recording failed.
  */
-bool session_close(struct session *session, int *command_status, struct error *error);
+bool session_close(struct session *session, struct launch *command, struct error *error);
 
 #endif

@@ -136,7 +136,8 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
                         struct pen pen)
 {
     const struct hint help = {ACTION_HELP, "help"};
-    const struct hint quit = {ACTION_QUIT, deck->front == VIEW_HELP ? "close" : "quit"};
+    const char *quitting = scene->status.runs_command ? "quit, end command" : "quit";
+    const struct hint quit = {ACTION_QUIT, deck->front == VIEW_HELP ? "close" : quitting};
     const struct view_type *type = deck_type(deck->front);
     int reserve = hint_width(scene, help) + hint_width(scene, quit);
     if (type->opens_on_top || scene->steps.list.count > 0)
@@ -148,7 +149,7 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
             draw_hint(layout, scene, &pen, (struct hint){ACTION_HIDE_IDLE, "hide idle"}, reserve);
     }
     if (deck->front == VIEW_TABLE && scene_is_sampling(scene) &&
-        pen_room(&pen) > reserve + hint_width(scene, quit)) {
+        pen_room(&pen) > reserve + hint_width(scene, (struct hint){ACTION_FASTER, "rate"})) {
         pen_text(&pen, ROLE_KEY, scene_key(scene, ACTION_SLOWER).text);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_FASTER, "rate"}, 0);
     }

@@ -135,7 +135,7 @@ class LaunchedCommand(Case):
         self.assertNotIn("42nd", screen.wait("(?i)exited"))
         screen.press("q")
         self.assertIn("42nd", screen.wait("(?m)^status 5"))
-        self.assertEqual(list(self.dir.iterdir()), [])
+        self.assertEqual(list(self.dir.glob("stacktop-output-*")), [])
 
     def test_progress_shows_on_a_terminal(self):
         screen = self.screen("record", "--", build_program("demos/shares.c"))

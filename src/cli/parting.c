@@ -1,0 +1,115 @@
+#include "cli/parting.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/interrupts.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* Scripts run in terminals too, so even there the wait has an end. */
+#define PATIENCE_AT_TERMINAL (60 * SECOND)
+#define PATIENCE_ALONE (10 * SECOND)
+/* A script may be parsing standard error, so a wait that soon ends is not mentioned to it. */
+#define SILENCE_ALONE SECOND
+/* After SIGKILL, only a change of user or a hang in a driver keeps a process. */
+#define PATIENCE_AFTER_KILL SECOND
+
+enum {
+    LOOK_MILLISECONDS = 20
+};
+
+struct parting {
+    struct launch *launch;
+    struct held_output *held;
+    const char *name;
+    int interrupts;
+    uint64_t began;
+    uint64_t deadline;
+};
+
+static bool is_at_terminal(void)
+{
+    return tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+/* What came at the very start is an echo of the first request, or was meant for an earlier step. */
+static void take_interrupts(struct parting *parting)
+{
+    for (struct interrupt interrupt; interrupts_take(parting->interrupts, &interrupt);) {
+        uint64_t now = clock_now();
+        if (interrupt.number == SIGHUP) {
+            parting->deadline = MIN(parting->deadline, now + PATIENCE_ALONE);
+        } else if (now >= parting->began + INTERRUPT_ECHO_TIME && !parting->launch->was_killed) {
+            launch_kill(parting->launch);
+            parting->deadline = now + PATIENCE_AFTER_KILL;
+        }
+    }
+}
+
+/* Until `time` at the latest. False if it still runs. */
+static bool ends_by(struct parting *parting, uint64_t time)
+{
+    for (;;) {
+        take_interrupts(parting);
+        bool remains = launch_remains(parting->launch);
+        if (parting->held)
+            held_output_show(parting->held);
+        if (!remains || clock_now() >= MIN(time, parting->deadline))
+            return !remains;
+        int exit = launch_is_over(parting->launch) ? -1 : parting->launch->exit_descriptor;
+        struct pollfd waits[] = {{parting->interrupts, POLLIN, 0}, {exit, POLLIN, 0}};
+        poll(waits, COUNT_OF(waits), LOOK_MILLISECONDS);
+    }
+}
+
+static bool await_end(struct parting *parting)
+{
+    const struct launch *launch = parting->launch;
+    bool attended = is_at_terminal();
+    uint64_t patience = attended ? PATIENCE_AT_TERMINAL : PATIENCE_ALONE;
+    parting->deadline = parting->began + (launch->was_killed ? PATIENCE_AFTER_KILL : patience);
+    if (ends_by(parting, parting->began + (attended ? INTERRUPT_ECHO_TIME : SILENCE_ALONE)))
+        return true;
+    if (!launch->was_killed)
+        command_say("waiting up to %" PRIu64 " s for %s (pid %d) to end; %s kills it",
+                    patience / SECOND, parting->name, launch->pid,
+                    attended ? "Ctrl-C" : "SIGINT or SIGTERM to stacktop");
+    return ends_by(parting, UINT64_MAX);
+}
+
+static void leave_running(const struct parting *parting)
+{
+    struct launch *launch = parting->launch;
+    launch->was_left = true;
+    command_say("%s (pid %d) has not ended, and is left running; `kill -KILL %s%d` ends it",
+                parting->name, launch->pid, launch->own_group ? "-" : "", launch->pid);
+    char *path = relay_divert(&launch->relay);
+    if (path)
+        command_say("the rest of its output goes to %s", path);
+    free(path);
+    if (parting->held)
+        parting->held->must_stay = true;
+}
+
+int parting_wait(struct launch *launch, struct held_output *held)
+{
+    if (launch->pid <= 0)
+        return 0;
+    launch_ask_to_end(launch);
+    struct parting parting = {.launch = launch,
+                              .held = held,
+                              .name = text_base_name(launch->name),
+                              .interrupts = interrupts_open(),
+                              .began = clock_now()};
+    if (!await_end(&parting))
+        leave_running(&parting);
+    else if (launch->was_killed)
+        command_say("killed %s (pid %d)", parting.name, launch->pid);
+    file_close(&parting.interrupts);
+    return launch_close(launch);
+}
