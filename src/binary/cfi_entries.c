@@ -59,21 +59,34 @@ uint64_t frame_section_value(const struct frame_section *section, struct cursor 
     }
 }
 
-static uint8_t address_encoding(const struct frame_section *section, const Dwarf_CIE *cie)
+/* The encoding that a CIE gives under the letter R or L. */
+static uint8_t encoding_of(const struct frame_section *section, const Dwarf_CIE *cie, char wanted,
+                           uint8_t otherwise)
 {
     if (cie->augmentation[0] != 'z')
-        return DW_EH_PE_absptr;
+        return otherwise;
     struct cursor data =
         frame_section_cursor(section, cie->augmentation_data, cie->augmentation_data_size);
     for (const char *letter = cie->augmentation + 1; *letter; letter++) {
-        if (*letter == 'R')
+        if (*letter == wanted)
             return cursor_u8(&data);
-        if (*letter == 'L')
+        if (*letter == 'L' || *letter == 'R')
             cursor_u8(&data);
         if (*letter == 'P')
             frame_section_value(section, &data, cursor_u8(&data));
     }
-    return DW_EH_PE_absptr;
+    return otherwise;
+}
+
+static uint64_t exception_table(const struct frame_section *section, const Dwarf_CIE *cie,
+                                struct cursor data)
+{
+    uint8_t encoding = encoding_of(section, cie, 'L', DW_EH_PE_omit);
+    if (encoding == DW_EH_PE_omit || data.left == 0)
+        return 0;
+    uint64_t place = section->address + (uint64_t)(data.at - (const uint8_t *)section->data->d_buf);
+    uint64_t value = frame_section_value(section, &data, encoding);
+    return value != 0 && (encoding & 0x70) == DW_EH_PE_pcrel ? place + value : value;
 }
 
 static int read_entry(const struct frame_section *section, uint64_t offset, Dwarf_Off *next,
@@ -106,15 +119,15 @@ static bool describe(const struct frame_section *section, const Dwarf_FDE *fde,
                      const Dwarf_CIE *cie, struct frame_entry *entry)
 {
     struct cursor rest = frame_section_cursor(section, fde->start, (size_t)(fde->end - fde->start));
-    entry->encoding = address_encoding(section, cie);
+    entry->encoding = encoding_of(section, cie, 'R', DW_EH_PE_absptr);
     entry->start = frame_section_value(section, &rest, entry->encoding);
     entry->size = frame_section_value(section, &rest, entry->encoding);
     if ((entry->encoding & 0x70) == DW_EH_PE_pcrel)
         entry->start +=
             section->address + (uint64_t)(fde->start - (const uint8_t *)section->data->d_buf);
     const char *letters = cie->augmentation;
-    if (letters[0] == 'z')
-        cursor_take(&rest, cursor_uleb(&rest));
+    struct cursor data = cursor_slice(&rest, letters[0] == 'z' ? cursor_uleb(&rest) : 0);
+    entry->exception_table = exception_table(section, cie, data);
     entry->has_known_letters = are_known(letters);
     entry->instructions = rest;
     entry->common_instructions =

@@ -18,7 +18,8 @@ struct frame_section {
 struct frame_entry {
     uint64_t start;
     uint64_t size;
-    uint8_t encoding;       /* of addresses: DW_EH_PE_ */
+    uint64_t exception_table; /* the address of its LSDA, or 0 */
+    uint8_t encoding;         /* of addresses: DW_EH_PE_ */
     bool has_known_letters; /* in its augmentation, so the instructions surely begin where we think
                              */
     struct cursor common_instructions;

@@ -1,6 +1,7 @@
 #include "binary/disassembly.h"
 
 #include "base/alloc.h"
+#include "binary/x86_encoding.h"
 
 #include <elf.h>
 #include <stdio.h>
@@ -10,9 +11,6 @@
 
 enum {
     ARM64_INSTRUCTION_BYTES = 4,
-    VEX_2_BYTES = 0xc5,
-    VEX_3_BYTES = 0xc4,
-    EVEX = 0x62,
 };
 
 struct disassembler {
@@ -52,35 +50,16 @@ void disassembler_free(struct disassembler *disassembler)
     free(disassembler);
 }
 
-static void skip_x86_operand(struct cursor *code)
-{
-    uint8_t modrm = cursor_u8(code);
-    unsigned mode = modrm >> 6, base = modrm & 7U;
-    if (mode != 3 && base == 4)
-        base = cursor_u8(code) & 7U;
-    cursor_take(code, mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
-}
-
 /*
- * The size of a VEX or EVEX instruction, or 0 for any other. Capstone lacks much of AVX-512, which
- * the C library's hottest functions use, and one wrong size would garble all that follows.
+ * The size of an instruction, or 0 if only capstone can tell. It lacks much of AVX-512, which the
+ * C library's hottest functions use, and one wrong size would garble all that follows.
  */
-static size_t x86_vector_size(struct cursor code)
+static size_t size_by_encoding(uint16_t machine, struct cursor code)
 {
-    size_t available = code.left;
-    uint8_t escape = cursor_u8(&code);
-    if (escape != VEX_2_BYTES && escape != VEX_3_BYTES && escape != EVEX)
-        return 0;
-    uint8_t first = cursor_u8(&code);
-    unsigned map = escape == VEX_2_BYTES ? 1 : first & 7U;
-    cursor_take(&code, escape == EVEX ? 2 : escape == VEX_3_BYTES ? 1 : 0);
-    uint8_t opcode = cursor_u8(&code);
-    if (map != 1 || opcode != 0x77) /* vzeroupper */
-        skip_x86_operand(&code);
-    bool takes_byte =
-        (opcode >= 0x70 && opcode <= 0x73) || opcode == 0xc2 || (opcode >= 0xc4 && opcode <= 0xc6);
-    cursor_take(&code, map == 3 || (map == 1 && takes_byte) ? 1 : 0);
-    return code.failed ? 0 : available - code.left;
+    struct x86_encoding encoding;
+    if (machine == EM_AARCH64)
+        return ARM64_INSTRUCTION_BYTES;
+    return machine == EM_X86_64 && x86_encoding_read(code, &encoding) ? encoding.size : 0;
 }
 
 static void describe_unknown(struct cursor code, size_t size, struct instruction *instruction)
@@ -127,9 +106,7 @@ bool disassembler_next(struct disassembler *disassembler, struct cursor *code, u
     if (code->left == 0)
         return false;
     *instruction = (struct instruction){0};
-    size_t known_size = disassembler->machine == EM_AARCH64  ? ARM64_INSTRUCTION_BYTES
-                        : disassembler->machine == EM_X86_64 ? x86_vector_size(*code)
-                                                             : 0;
+    size_t known_size = size_by_encoding(disassembler->machine, *code);
     struct cursor rest = *code;
     if (cs_disasm_iter(disassembler->handle, &rest.at, &rest.left, &address,
                        disassembler->decoded) &&
