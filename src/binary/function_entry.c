@@ -4,14 +4,16 @@
 #include "binary/go_table.h"
 
 enum {
-    GO_CHECK_BYTES = 28,
+    GO_CHECK_BYTES = 40,
     MOST_SKIPPED_BYTES = 256,
 };
 
-/* Go's check for stack room: cmp ...,16(%r14); jbe. Returns the bytes up to its end, or 0. */
+/*
+ * Go's check for stack room: cmp ...,16(%r14); jbe, with 24 for 16 on the system stack. Returns
+ * the bytes up to its end, or 0.
+ */
 static size_t go_check_length_x86(struct cursor code)
 {
-    static const uint8_t compare[] = {0x3b, 0x66, 0x10}; /* after a REX prefix */
     bool has_compared = false;
     for (size_t length = 0; length < GO_CHECK_BYTES;) {
         struct flow_step step = flow_step_read(EM_X86_64, code, length);
@@ -22,7 +24,7 @@ static size_t go_check_length_x86(struct cursor code)
             break;
         const uint8_t *bytes = cursor_take(&code, step.size);
         has_compared =
-            step.size == 1 + sizeof compare && memcmp(bytes + 1, compare, sizeof compare) == 0;
+            step.size == 4 && bytes[1] == 0x3b && bytes[2] == 0x66 && (bytes[3] | 8) == 24;
     }
     return 0;
 }
@@ -30,7 +32,7 @@ static size_t go_check_length_x86(struct cursor code)
 /* The same on ARM: ldr x16,[x28,#16]; ...; b.ls. */
 static size_t go_check_length_arm(struct cursor code)
 {
-    if (cursor_u32(&code) != 0xf9400b90)
+    if ((cursor_u32(&code) | 0x400) != 0xf9400f90)
         return 0;
     for (size_t length = 8; length <= GO_CHECK_BYTES; length += 4)
         if ((cursor_u32(&code) & 0xff00001f) == 0x54000009)

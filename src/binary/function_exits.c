@@ -15,6 +15,7 @@
 enum {
     MOST_CODE_BYTES = 4 << 20,
     MOST_PARTS = 16,
+    MOST_TABLE_ENTRIES = 256,
 };
 
 struct exit_finder {
@@ -233,13 +234,22 @@ static bool follow_jump(struct walk *walk, const struct part *part, const struct
     return true;
 }
 
+/* Its first entries may lead to the cold part, which need not be known yet. */
 static bool is_table_of_labels(struct walk *walk, uint64_t address)
 {
-    uint8_t bytes[sizeof(uint64_t)];
+    uint64_t bytes[MOST_TABLE_ENTRIES];
     const struct elf_file *file = walk->finder->file;
-    struct cursor first =
-        elf_file_cursor(file, bytes, elf_file_read_address(file, address, bytes, sizeof bytes));
-    return address != 0 && is_label(walk, cursor_u64(&first));
+    size_t size = address ? elf_file_read_address(file, address, bytes, sizeof bytes) : 0;
+    struct cursor entries = elf_file_cursor(file, bytes, size);
+    while (entries.left > 0) {
+        uint64_t entry = cursor_u64(&entries);
+        if (is_label(walk, entry))
+            return true;
+        const struct code_piece *piece = code_pieces_find(&walk->finder->pieces, entry);
+        if (!piece || piece->start != walk->parts[0].piece.described_next)
+            break;
+    }
+    return false;
 }
 
 static bool follow_computed_jump(struct walk *walk, const struct flow_step *step,

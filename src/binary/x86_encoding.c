@@ -19,7 +19,7 @@ enum {
  *   v  2, 4 or 8 bytes      a  an address               d  4 bytes
  *   t  as B for test, or m  T  as Z for test, or m
  */
-static const char layouts[2][257] = {
+static const uint8_t layouts[2][257] = {
     "mmmmbzxxmmmmbzxxmmmmbzxxmmmmbzxx"
     "mmmmbzxxmmmmbzxxmmmmbzxxmmmmbzxx"
     "xxxxxxxxxxxxxxxx................"
@@ -75,7 +75,7 @@ static uint8_t read_prefixes(struct cursor *code, struct x86_encoding *encoding)
     return rex;
 }
 
-static char read_vector_opcode(struct cursor *code, uint8_t escape, struct x86_encoding *encoding)
+static int read_vector_opcode(struct cursor *code, uint8_t escape, struct x86_encoding *encoding)
 {
     uint8_t first = cursor_u8(code);
     encoding->prefixes |= X86_HAS_VECTOR;
@@ -83,15 +83,15 @@ static char read_vector_opcode(struct cursor *code, uint8_t escape, struct x86_e
     cursor_take(code, escape == EVEX ? 2 : escape == VEX_2_BYTES ? 0 : 1);
     encoding->opcode = cursor_u8(code);
     if (encoding->map == 1) {
-        char layout = layouts[1][encoding->opcode];
+        int layout = layouts[1][encoding->opcode];
         return layout == 'B' || encoding->opcode == 0x77 /* vzeroupper */ ? layout : 'm';
     }
-    static const char by_map[] = "xxmBxmmxBmZ";
-    return encoding->map < strlen(by_map) ? by_map[encoding->map] : 'x';
+    static const uint8_t by_map[] = "xxmBxmmxBmZ";
+    return encoding->map < sizeof by_map - 1 ? by_map[encoding->map] : 'x';
 }
 
 /* Returns the layout of the rest. */
-static char read_opcode(struct cursor *code, struct x86_encoding *encoding)
+static int read_opcode(struct cursor *code, struct x86_encoding *encoding)
 {
     uint8_t byte = cursor_u8(code);
     if (byte == VEX_2_BYTES || byte == VEX_3_BYTES || byte == EVEX ||
@@ -125,7 +125,7 @@ static void read_operand(struct cursor *code, struct x86_encoding *encoding)
     encoding->displacement = read_signed(code, mode == 1 ? 1 : mode == 2 || has_no_base ? 4 : 0);
 }
 
-static size_t immediate_size(char layout, uint8_t rex, const struct x86_encoding *encoding)
+static size_t immediate_size(int layout, uint8_t rex, const struct x86_encoding *encoding)
 {
     size_t usual = (encoding->prefixes & X86_HAS_OPERAND_SIZE) && !(rex & REX_W) ? 2 : 4;
     switch (layout) {
@@ -162,7 +162,7 @@ bool x86_encoding_read(struct cursor code, struct x86_encoding *encoding)
         code.left = LONGEST_INSTRUCTION;
     size_t available = code.left;
     uint8_t rex = read_prefixes(&code, encoding);
-    char layout = read_opcode(&code, encoding);
+    int layout = read_opcode(&code, encoding);
     encoding->rm = encoding->opcode & 7U;
     if (strchr("mBZtT", layout))
         read_operand(&code, encoding);

@@ -33,6 +33,8 @@ __asm__(
     FUNCTION(leaf_switch, SWITCH("notrack") "1: ret; nop; 2: jmp *%rsi") DATA("9: .long 1b-9b,2b-9b")
     FUNCTION(cold_case, ENTER SWITCH("") "1:" LEAVE "ret") COLD(INSIDE "2:" LEAVE "ret")
     DATA("9: .long 1b-9b,2b-9b")
+    FUNCTION(cold_first, "js 1f; lea 9f(%rip),%rdx; jmp *(%rdx,%rdi,8); 2: ret") COLD("1: ud2")
+    ".pushsection .data\n9: .quad 1b,2b\n.popsection\n"
     FUNCTION(catches, ".cfi_lsda 0x1b,9f; 1:" ENTER "call callee;" LEAVE "ret;"
                       "2:" INSIDE LEAVE "ret")
     DATA("9: .byte 0xff,0xff,1,4, 1,5,2b-1b,0")
@@ -132,6 +134,7 @@ TEST(cold_parts_are_followed_without_their_symbols)
 TEST(cases_and_landing_pads_are_followed)
 {
     check("leaf_switch", "+0 return:c3 tail:ff");
+    check("cold_first", "+0 return:c3");
     check("catches", "+0 return:c3 return:c3");
 }
 
