@@ -230,43 +230,78 @@ void launch_ask_to_end(struct launch *launch)
     launch_pass_on(launch, SIGTERM, false);
 }
 
+/* One that has left the group is a daemon, or a job that its parent controls. */
+static bool lives_in_group(pid_t pid, pid_t group)
+{
+    return getpgid(pid) == group && proc_live_thread(pid) > 0;
+}
+
+static void find_heirs(struct launch *launch)
+{
+    struct pid_list *heirs = &launch->heirs;
+    for (size_t next = 0; !launch->own_group && next <= heirs->ids.count; next++) {
+        struct pid_list children = {0};
+        proc_list_children(next == 0 ? launch->pid : heirs->ids.items[next - 1], &children);
+        VEC_EACH (child, &children.ids)
+            VEC_PUSH(&heirs->ids, *child);
+        VEC_FREE(&children.ids);
+    }
+}
+
+static void signal_heirs(struct launch *launch, int signal_number)
+{
+    VEC_EACH (heir, &launch->heirs.ids) {
+        if (lives_in_group(*heir, getpgrp()))
+            kill(*heir, signal_number);
+    }
+    launch->heirs_were_asked = true;
+}
+
 void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal)
 {
     if (launch->pid <= 0 || launch->was_asked)
         return;
     launch->was_asked = true;
-    /* SIGHUP would kill most programs outright, and make a server reload. */
-    if (signal_number == SIGHUP)
-        launch_signal(launch, SIGTERM);
-    else if (!from_terminal || getpgid(launch->pid) != getpgrp())
-        launch_signal(launch, signal_number);
+    if (!from_terminal || signal_number == SIGHUP || getpgid(launch->pid) != getpgrp()) {
+        find_heirs(launch);
+        /* SIGHUP would kill most programs outright, and make a server reload. */
+        launch_signal(launch, signal_number == SIGHUP ? SIGTERM : signal_number);
+    }
     launch_signal(launch, SIGCONT);
 }
 
 void launch_kill(struct launch *launch)
 {
-    if (!launch_remains(launch))
+    if (!launch_survivor(launch))
         return;
     launch->was_asked = launch->was_killed = launch->ended_by_us = true;
     launch_signal(launch, SIGKILL);
+    signal_heirs(launch, SIGKILL);
 }
 
-/* kill() with signal 0 would count zombies, such as the group's leader. */
-static bool group_lives(pid_t group)
+static pid_t first_in_group(const struct pid_list *processes, pid_t group)
 {
+    VEC_EACH (pid, &processes->ids) {
+        if (lives_in_group(*pid, group))
+            return *pid;
+    }
+    return 0;
+}
+
+pid_t launch_survivor(struct launch *launch)
+{
+    if (launch->pid <= 0 || !launch_is_over(launch))
+        return launch->pid;
+    if (!launch->heirs_were_asked)
+        signal_heirs(launch, SIGTERM);
+    if (!launch->own_group || !launch->was_asked)
+        return first_in_group(&launch->heirs, getpgrp());
+    /* kill() with signal 0 would count zombies, such as the group's leader. */
     struct pid_list processes = {0};
     proc_list_processes(&processes);
-    bool lives = false;
-    VEC_EACH (pid, &processes.ids)
-        lives = lives || (*pid != group && getpgid(*pid) == group && proc_live_thread(*pid) > 0);
+    pid_t survivor = first_in_group(&processes, launch->pid);
     VEC_FREE(&processes.ids);
-    return lives;
-}
-
-bool launch_remains(const struct launch *launch)
-{
-    return launch->pid > 0 && (!launch_is_over(launch) || (launch->own_group && launch->was_asked &&
-                                                           group_lives(launch->pid)));
+    return survivor;
 }
 
 static void await_briefly(const struct launch *launch)
@@ -287,6 +322,7 @@ int launch_close(struct launch *launch)
     if (launch_is_over(launch))
         launch_reap(launch);
     relay_close(&launch->relay);
+    VEC_FREE(&launch->heirs.ids);
     file_close(&launch->channel);
     file_close(&launch->exit_descriptor);
     launch->pid = 0;

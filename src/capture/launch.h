@@ -18,6 +18,8 @@ struct launch {
     int channel; /* to the held child */
     bool own_group;
     struct relay relay;
+    struct pid_list heirs; /* its descendants in our process group, when it was asked to end */
+    bool heirs_were_asked;
     bool was_asked;   /* to end, by us or by the terminal */
     bool ended_by_us; /* so that its status says nothing of it */
     bool was_killed;
@@ -57,8 +59,11 @@ void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal
 /* Sends SIGKILL. Only for when the user has asked a second time. */
 void launch_kill(struct launch *launch);
 
-/* Whether it still runs or, once asked to end, anything in its own process group does. */
-bool launch_remains(const struct launch *launch);
+/*
+ * Its pid while it runs. After that, if it was asked to end, the pid of a process that it has left
+ * behind, which is asked in its turn: a shell dies without passing the request on. Otherwise 0.
+ */
+pid_t launch_survivor(struct launch *launch);
 
 /*
  * Releases everything. A command that still runs is asked to end and given a moment, but never

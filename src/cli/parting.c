@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 /* Scripts run in terminals too, so even there the wait has an end. */
@@ -26,7 +27,8 @@ enum {
 struct parting {
     struct launch *launch;
     struct held_output *held;
-    const char *name;
+    pid_t survivor;
+    char name[32]; /* the survivor's */
     int interrupts;
     uint64_t began;
     uint64_t deadline;
@@ -51,12 +53,23 @@ static void take_interrupts(struct parting *parting)
     }
 }
 
+static bool find_survivor(struct parting *parting)
+{
+    pid_t pid = launch_survivor(parting->launch);
+    if (pid > 0 && pid != parting->survivor) {
+        parting->survivor = pid;
+        proc_read_task_file(pid, pid, "comm", parting->name, sizeof parting->name);
+        parting->name[strcspn(parting->name, "\n")] = '\0';
+    }
+    return pid > 0;
+}
+
 /* Until `time` at the latest. False if it still runs. */
 static bool ends_by(struct parting *parting, uint64_t time)
 {
     for (;;) {
         take_interrupts(parting);
-        bool remains = launch_remains(parting->launch);
+        bool remains = find_survivor(parting);
         if (parting->held)
             held_output_show(parting->held);
         if (!remains || clock_now() >= MIN(time, parting->deadline))
@@ -77,7 +90,7 @@ static bool await_end(struct parting *parting)
         return true;
     if (!launch->was_killed)
         command_say("waiting up to %" PRIu64 " s for %s (pid %d) to end; %s kills it",
-                    patience / SECOND, parting->name, launch->pid,
+                    patience / SECOND, parting->name, parting->survivor,
                     attended ? "Ctrl-C" : "SIGINT or SIGTERM to stacktop");
     return ends_by(parting, UINT64_MAX);
 }
@@ -86,8 +99,9 @@ static void leave_running(const struct parting *parting)
 {
     struct launch *launch = parting->launch;
     launch->was_left = true;
-    command_say("%s (pid %d) has not ended, and is left running; `kill -KILL %s%d` ends it",
-                parting->name, launch->pid, launch->own_group ? "-" : "", launch->pid);
+    command_say("%s (pid %d) has not ended, and is left running; `kill -KILL %d` ends it",
+                parting->name, parting->survivor,
+                launch->own_group ? -launch->pid : parting->survivor);
     char *path = relay_divert(&launch->relay);
     if (path)
         command_say("the rest of its output goes to %s", path);
@@ -103,13 +117,14 @@ int parting_wait(struct launch *launch, struct held_output *held)
     launch_ask_to_end(launch);
     struct parting parting = {.launch = launch,
                               .held = held,
-                              .name = text_base_name(launch->name),
+                              .survivor = launch->pid,
                               .interrupts = interrupts_open(),
                               .began = clock_now()};
+    snprintf(parting.name, sizeof parting.name, "%s", text_base_name(launch->name));
     if (!await_end(&parting))
         leave_running(&parting);
     else if (launch->was_killed)
-        command_say("killed %s (pid %d)", parting.name, launch->pid);
+        command_say("killed %s (pid %d)", parting.name, parting.survivor);
     file_close(&parting.interrupts);
     return launch_close(launch);
 }

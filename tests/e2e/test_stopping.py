@@ -67,6 +67,12 @@ class WithoutScreen(Lingering):
         self.assertIn(f"killed {self.program.name} (pid {self.pid()})", process.stderr.read())
         self.assertFalse(os.path.exists(f"/proc/{self.pid()}"))
 
+    def test_what_a_shell_leaves_behind_is_asked_and_waited_for(self):
+        process = self.background("record", "--duration", "0.5", "--", "sh", "-c", '"$1"; true')
+        self.await_waiting(process)
+        self.let_finish("TERM")
+        self.assertEqual(process.wait(), 0)
+
     def test_hangups_ask_once_and_never_kill(self):
         process = self.background("record")
         self.pid()
