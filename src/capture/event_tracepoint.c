@@ -62,7 +62,9 @@ static void add_tracepoint(struct event_list *list, struct event_spec spec, cons
 static bool add_kernel_probe(struct event_list *list, struct event_spec spec, bool on_return,
                              const char *function, struct error *error)
 {
-    uint64_t tracepoint = tracefs_define(&list->tracefs, PROBE_KERNEL, on_return, function, error);
+    uint64_t tracepoint = 0;
+    tracefs_define(&list->tracefs, (struct probe_spot){PROBE_KERNEL, on_return, function},
+                   &tracepoint, error);
     if (!tracepoint) {
         error_prefix(error, spec.name);
         return false;

@@ -1,7 +1,7 @@
 #include "capture/probe.h"
 
+#include "binary/go_table.h"
 #include "capture/event_watchpoint.h"
-#include "capture/probe_safety.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -28,39 +28,96 @@ void probe_ask_for_stacks(struct set_member *member, const struct attachment *at
         callers_ask_for_site(&member->attr, true);
 }
 
-/* A path through our descriptor also reaches files that are deleted or in another namespace. */
-static char *place_of(const struct probe_plan *plan)
+/* Go keeps the running goroutine in a register, and that begins with the bounds of its stack. */
+static const char *goroutine_values(const struct elf_file *file)
 {
-    if (!plan->function)
-        return xstrdup(plan->name);
-    const struct elf_file *file = plan->function->image->file;
-    uint64_t offset = 0;
-    if (!elf_file_offset_of(file, probe_entry_address(plan->function), &offset))
-        return NULL;
-    return xasprintf("/proc/self/fd/%d:0x%" PRIx64, file->descriptor, offset);
+    if (!go_built(file))
+        return "";
+    if (file->machine == EM_AARCH64)
+        return "g=%x28:u64 low=+0(%x28):u64 high=+8(%x28):u64";
+    return file->machine == EM_X86_64 ? "g=%r14:u64 low=+0(%r14):u64 high=+8(%r14):u64" : "";
 }
 
-static bool define_tracepoints(struct probe *probe, const struct probe_plan *plan,
-                               struct perf_event_attr *entry, struct error *error)
+static bool define_uprobe(struct tracefs *tracefs, const struct elf_file *file, uint64_t address,
+                          const char *values, uint64_t *tracepoint, struct error *error)
 {
-    enum probe_space space = plan->function ? PROBE_USER : PROBE_KERNEL;
-    char *place = place_of(plan);
-    if (!place)
+    uint64_t offset = 0;
+    if (!elf_file_offset_of(file, address, &offset))
         return FAIL(error, "its code is not in the file; probe another function");
-    probe->entry_tracepoint = tracefs_define(plan->tracefs, space, false, place, error);
-    if (probe->entry_tracepoint && plan->times_calls)
-        probe->return_tracepoint = tracefs_define(plan->tracefs, space, true, place, error);
+    /* A path through our descriptor also reaches files that are deleted or in another namespace. */
+    char *place = xasprintf("/proc/self/fd/%d:0x%" PRIx64, file->descriptor, offset);
+    bool is_defined =
+        tracefs_define(tracefs, (struct probe_spot){PROBE_USER, .place = place, .values = values},
+                       tracepoint, error);
     free(place);
-    entry->type = PERF_TYPE_TRACEPOINT;
-    entry->config = probe->entry_tracepoint;
-    return probe->entry_tracepoint && (probe->return_tracepoint || !plan->times_calls);
+    return is_defined;
+}
+
+/* Exits share a tracepoint, so that they cost no more descriptors or time to remove than one. */
+static bool define_user_probes(struct probe *probe, const struct probe_plan *plan,
+                               struct error *error)
+{
+    const struct elf_file *file = plan->function->image->file;
+    const char *goroutine = goroutine_values(file);
+    struct function_counter *counter = &probe->counter;
+    counter->machine = file->machine;
+    bool is_defined = define_uprobe(plan->tracefs, file, plan->points->entry, goroutine,
+                                    &probe->entry_tracepoint, error);
+    for (size_t i = 0; is_defined && plan->times_calls && i < plan->points->exits.count; i++) {
+        const struct exit_point *point = &plan->points->exits.items[i];
+        char *values = xasprintf("exit=\\%zu:u64 cpu_flags=%%%s:u64 %s", i,
+                                 file->machine == EM_AARCH64 ? "pstate" : "flags", goroutine);
+        is_defined = define_uprobe(
+            plan->tracefs, point->image->file, point->exit.code.address, values,
+            point->exit.is_beyond ? &probe->beyond_tracepoint : &probe->exit_tracepoint, error);
+        VEC_PUSH(&counter->exits, point->exit);
+        free(values);
+    }
+    return is_defined;
+}
+
+static bool define_kernel_probes(struct probe *probe, const struct probe_plan *plan,
+                                 struct error *error)
+{
+    struct probe_spot entry = {PROBE_KERNEL, .place = plan->name};
+    struct probe_spot exit = {PROBE_KERNEL, .on_return = true, .place = plan->name};
+    return tracefs_define(plan->tracefs, entry, &probe->entry_tracepoint, error) &&
+           tracefs_define(plan->tracefs, exit, &probe->exit_tracepoint, error);
+}
+
+static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan,
+                                     uint64_t tracepoint)
+{
+    struct set_member exit = {.attr = {.size = sizeof exit.attr,
+                                       .type = PERF_TYPE_TRACEPOINT,
+                                       .config = tracepoint,
+                                       .sample_period = 1,
+                                       .sample_type = PERF_SAMPLE_RAW},
+                              .name = plan->name,
+                              .needs_kernel = !plan->function,
+                              .handler = &probe->counter.handlers.exit};
+    callers_ask_for_position(&exit.attr);
+    return exit;
+}
+
+/* These have a set of their own, which can go if other callers keep them too busy. */
+static void follow_jumps(struct probe *probe, const struct probe_plan *plan)
+{
+    if (!probe->beyond_tracepoint)
+        return;
+    struct set_member exit = exit_member(probe, plan, probe->beyond_tracepoint);
+    exit.is_uprobe = true;
+    probe->beyond_set = event_set_open(plan->attachment, &exit, 1, &(struct error){0});
+    probe->counter.follows_jumps = probe->beyond_set != NULL;
+    if (probe->beyond_set)
+        event_set_enable(probe->beyond_set);
 }
 
 static bool describe_breakpoint(const struct probe_plan *plan, struct perf_event_attr *entry,
                                 struct error *error)
 {
     struct image_symbol function = *plan->function;
-    function.symbol.address = probe_entry_address(plan->function);
+    function.symbol.address = plan->points->entry;
     entry->type = PERF_TYPE_BREAKPOINT;
     entry->bp_type = HW_BREAKPOINT_X;
     entry->bp_len = EVENT_INSTRUCTION_LENGTH;
@@ -70,7 +127,8 @@ static bool describe_breakpoint(const struct probe_plan *plan, struct perf_event
 
 /*
  * A call's stack must be taken before its entry is stamped, or the copying would count as its time.
- * Of the events on one tracepoint the last opened fires first; of breakpoints, the first.
+ * And an entry must come before an exit on the same instruction. Of the uprobes and events on one
+ * instruction the last opened fires first; of breakpoints, the first.
  */
 static bool open_events(struct probe *probe, const struct probe_plan *plan,
                         struct perf_event_attr place, bool with_stacks, struct error *error)
@@ -79,21 +137,19 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
     struct set_member entry = {.attr = place, .name = plan->name, .needs_kernel = !plan->function};
     entry.attr.sample_period = 1;
     struct set_member stack = entry;
-    struct set_member exit = entry;
     entry.handler = &handlers->entry;
     entry.is_uprobe = plan->function && plan->tracefs;
     callers_ask_for_site(&entry.attr, true);
-    exit.handler = &handlers->exit;
-    exit.attr.config = probe->return_tracepoint;
-    callers_ask_for_site(&exit.attr, false);
+    if (entry.is_uprobe)
+        entry.attr.sample_type |= PERF_SAMPLE_RAW;
     stack.handler = &handlers->stack;
     stack.attr.exclude_callchain_kernel = plan->function != NULL;
     probe_ask_for_stacks(&stack, plan->attachment, plan->sharers);
 
     struct set_member members[3];
     size_t count = 0;
-    if (probe->return_tracepoint)
-        members[count++] = exit;
+    if (probe->exit_tracepoint)
+        members[count++] = exit_member(probe, plan, probe->exit_tracepoint);
     if (with_stacks && !plan->tracefs)
         members[count++] = stack;
     probe->entry_member = count;
@@ -107,9 +163,14 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
 static bool arm(struct probe *probe, const struct probe_plan *plan, struct error *error)
 {
     struct perf_event_attr place = {.size = sizeof place};
-    if (plan->tracefs || !plan->function)
-        return define_tracepoints(probe, plan, &place, error) &&
-               open_events(probe, plan, place, true, error);
+    if (plan->tracefs || !plan->function) {
+        if (!(plan->function ? define_user_probes : define_kernel_probes)(probe, plan, error))
+            return false;
+        follow_jumps(probe, plan);
+        place.type = PERF_TYPE_TRACEPOINT;
+        place.config = probe->entry_tracepoint;
+        return open_events(probe, plan, place, true, error);
+    }
     if (!describe_breakpoint(plan, &place, error))
         return false;
     /* Stacks take a second debug register; without them, the direct callers are still known. */
@@ -152,11 +213,20 @@ bool probe_check_loss(struct probe *probe)
     return probe->counter.tally.flags & CALLS_ARE_LOWER_BOUND;
 }
 
+void probe_stop_following(struct probe *probe)
+{
+    event_set_close(probe->beyond_set);
+    probe->beyond_set = NULL;
+    probe->counter.follows_jumps = false;
+}
+
 void probe_close(struct probe *probe, uint64_t stopped_at)
 {
     event_set_close(probe->set);
+    probe_stop_following(probe);
     if (probe->tracefs) {
-        tracefs_undefine(probe->tracefs, probe->return_tracepoint);
+        tracefs_undefine(probe->tracefs, probe->beyond_tracepoint);
+        tracefs_undefine(probe->tracefs, probe->exit_tracepoint);
         tracefs_undefine(probe->tracefs, probe->entry_tracepoint);
     }
     function_counter_finish(&probe->counter, stopped_at);

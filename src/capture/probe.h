@@ -6,9 +6,8 @@
 #define STACKTOP_CAPTURE_PROBE_H
 
 #include "capture/event_set.h"
-#include "capture/target_symbol.h"
+#include "capture/probe_points.h"
 #include "capture/tracefs.h"
-#include "ingest/calls.h"
 
 struct probe {
     char *request; /* the text that asked for it */
@@ -19,8 +18,10 @@ struct probe {
 
     struct tracefs *tracefs;
     uint64_t entry_tracepoint;
-    uint64_t return_tracepoint;
+    uint64_t exit_tracepoint;
+    uint64_t beyond_tracepoint; /* the exits of the functions that it jumps to */
     struct event_set *set;
+    struct event_set *beyond_set; /* or NULL */
     size_t entry_member;
     struct function_counter counter;
 };
@@ -32,6 +33,7 @@ struct probe_plan {
     const char *request;
     const char *name;
     const struct image_symbol *function; /* NULL for the kernel's function `name` */
+    const struct probe_points *points;   /* of `function` */
     bool times_calls;
     size_t sharers; /* how many probes are opened together */
 };
@@ -41,6 +43,9 @@ struct probe *probe_open(const struct probe_plan *plan, struct error *error);
 
 /* Marks the count as a lower bound if entries were lost. Returns whether it is one. */
 bool probe_check_loss(struct probe *probe);
+
+/* Removes the probes beyond tail jumps, at which calls end from now on. */
+void probe_stop_following(struct probe *probe);
 
 /* Takes the probe out of the target, emits what is left and releases it. */
 void probe_close(struct probe *probe, uint64_t stopped_at);

@@ -138,9 +138,17 @@ const struct symbol_table *target_image_symbols(struct target_image *image)
     return &image->symbols;
 }
 
+struct exit_finder *target_image_exits(struct target_image *image)
+{
+    if (!image->exits)
+        image->exits = exit_finder_new(image->file, target_image_symbols(image));
+    return image->exits;
+}
+
 void target_images_free(struct target_images *images)
 {
     VEC_EACH (image, &images->each) {
+        exit_finder_free((*image)->exits);
         symbol_table_free(&(*image)->symbols);
         elf_file_close((*image)->file);
         free((*image)->path);

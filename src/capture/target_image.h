@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_TARGET_IMAGE_H
 #define STACKTOP_CAPTURE_TARGET_IMAGE_H
 
-#include "binary/symbol_table.h"
+#include "binary/function_exits.h"
 #include "capture/target.h"
 
 /* One file, however many processes map it. */
@@ -17,6 +17,7 @@ struct target_image {
     bool bias_varies; /* between processes */
     bool has_symbols;
     struct symbol_table symbols; /* see target_image_symbols() */
+    struct exit_finder *exits;   /* see target_image_exits() */
 };
 
 /* Starts zeroed. */
@@ -41,6 +42,9 @@ bool target_images_add_file(struct target_images *images, const char *path);
 
 /* The code and data symbols of an image and its debug file, read on first use. */
 const struct symbol_table *target_image_symbols(struct target_image *image);
+
+/* The finder of its functions' exits, made on first use. */
+struct exit_finder *target_image_exits(struct target_image *image);
 
 /* Releases the images and closes their files. */
 void target_images_free(struct target_images *images);

@@ -172,40 +172,62 @@ static void explain_refusal(enum probe_space space, int cause, struct error *err
                        : "probe a caller of this function");
 }
 
-uint64_t tracefs_define(struct tracefs *tracefs, enum probe_space space, bool on_return,
-                        const char *place, struct error *error)
+static struct probe_definition *find_definition(struct tracefs *tracefs, uint64_t tracepoint)
 {
-    /* Anything else could add arguments or commands to the definition. */
-    if (!*place || place[strspn(place, PLACE_CHARACTERS)]) {
-        FAIL_USAGE(error, "that is not the name of one function; give it without a pattern");
-        return 0;
-    }
-    if (faccessat(tracefs->root, definition_files[space], F_OK, AT_EACCESS) != 0) {
-        explain_refusal(space, errno == ENOENT ? ENOSYS : errno, error);
-        return 0;
-    }
-    struct probe_definition definition = {.space = space};
+    VEC_EACH (definition, &tracefs->definitions)
+        if (definition->tracepoint == tracepoint)
+            return definition;
+    return NULL;
+}
+
+static bool send_definition(const struct tracefs *tracefs, struct probe_spot spot, const char *name)
+{
+    char *command =
+        xasprintf("%c:%s %s %s\n", spot.on_return && spot.space == PROBE_KERNEL ? 'r' : 'p', name,
+                  spot.place, spot.values ? spot.values : "");
+    bool sent = send_command(tracefs, spot.space, command);
+    free(command);
+    return sent;
+}
+
+static uint64_t define_tracepoint(struct tracefs *tracefs, struct probe_spot spot)
+{
+    struct probe_definition definition = {.space = spot.space};
     snprintf(definition.name, sizeof definition.name, GROUP_PREFIX "%" PRIu64 "_%d/p%" PRIx64,
              pid_namespace(), (int)getpid(), clock_now());
-    char *command = xasprintf("%c:%s %s\n", on_return ? 'r' : 'p', definition.name, place);
-    if (send_command(tracefs, space, command)) {
+    if (send_definition(tracefs, spot, definition.name)) {
         definition.tracepoint = tracefs_tracepoint(tracefs, definition.name);
         VEC_PUSH(&tracefs->definitions, definition);
     }
-    if (!definition.tracepoint)
-        explain_refusal(space, errno, error);
-    free(command);
     return definition.tracepoint;
+}
+
+bool tracefs_define(struct tracefs *tracefs, struct probe_spot spot, uint64_t *tracepoint,
+                    struct error *error)
+{
+    /* Anything else could add arguments or commands to the definition. */
+    if (!*spot.place || spot.place[strspn(spot.place, PLACE_CHARACTERS)])
+        return FAIL_USAGE(error, "that is not the name of one function; give it without a pattern");
+    if (faccessat(tracefs->root, definition_files[spot.space], F_OK, AT_EACCESS) != 0) {
+        explain_refusal(spot.space, errno == ENOENT ? ENOSYS : errno, error);
+        return false;
+    }
+    const struct probe_definition *known =
+        *tracepoint ? find_definition(tracefs, *tracepoint) : NULL;
+    if (!known)
+        *tracepoint = define_tracepoint(tracefs, spot);
+    bool is_defined = known ? send_definition(tracefs, spot, known->name) : *tracepoint != 0;
+    if (!is_defined)
+        explain_refusal(spot.space, errno, error);
+    return is_defined;
 }
 
 void tracefs_undefine(struct tracefs *tracefs, uint64_t tracepoint)
 {
-    VEC_EACH (definition, &tracefs->definitions) {
-        if (definition->tracepoint == tracepoint) {
-            remove_probe(tracefs, definition->space, definition->name);
-            *definition = VEC_LAST(&tracefs->definitions);
-            tracefs->definitions.count--;
-            return;
-        }
-    }
+    struct probe_definition *definition = find_definition(tracefs, tracepoint);
+    if (!definition)
+        return;
+    remove_probe(tracefs, definition->space, definition->name);
+    *definition = VEC_LAST(&tracefs->definitions);
+    tracefs->definitions.count--;
 }

@@ -39,12 +39,19 @@ bool tracefs_read(const struct tracefs *tracefs, const char *path, struct buffer
 /* The number of the tracepoint SYSTEM/EVENT, for perf_event_attr.config; 0 if there is none. */
 uint64_t tracefs_tracepoint(const struct tracefs *tracefs, const char *name);
 
+struct probe_spot {
+    enum probe_space space;
+    bool on_return;     /* only in the kernel: in a program it would replace a return address */
+    const char *place;  /* PATH:OFFSET, or a kernel function */
+    const char *values; /* for its samples to bring, in the kernel's syntax, or NULL */
+};
+
 /*
- * Defines a probe at `place` (PATH:OFFSET, or a kernel function), which fires on entry or on return
- * once an event is opened on it. Returns the number of its tracepoint, or 0.
+ * Defines a probe, which fires once an event is opened on its tracepoint. That is `*tracepoint`,
+ * which must have the same kinds of values, or if that is 0 a new one, whose number is stored.
  */
-uint64_t tracefs_define(struct tracefs *tracefs, enum probe_space space, bool on_return,
-                        const char *place, struct error *error);
+bool tracefs_define(struct tracefs *tracefs, struct probe_spot spot, uint64_t *tracepoint,
+                    struct error *error);
 
 /* Removes one of our probes, whose events must be closed by now. Accepts 0. */
 void tracefs_undefine(struct tracefs *tracefs, uint64_t tracepoint);

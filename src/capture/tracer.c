@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "capture/function_lookup.h"
-#include "capture/probe_safety.h"
 #include "capture/syscall_probe.h"
 
 #include <fcntl.h>
@@ -13,6 +12,7 @@ enum {
     MOST_PROBES = 128,
     /* A probed call costs about 10 microseconds, so this rate takes a tenth of a CPU. */
     DEFAULT_CALLS_PER_SECOND = 10000,
+    STRAY_SHARE = 10,   /* other calls of a tail call's target may cost a tenth of that */
     BURST_SECONDS = 20, /* how many seconds' worth may come at once */
 };
 
@@ -20,7 +20,7 @@ struct tracer {
     struct attachment *attachment;
     const struct capture_config *config;
     struct record_watcher watcher;
-    struct return_restorer restorer;
+    struct probe_passage passage;
     struct tracefs tracefs;
     struct call_log log;
     VEC(struct probe *) probes;
@@ -39,10 +39,7 @@ static void forget_thread(struct tracer *tracer, uint32_t tid, bool lives)
         callers_forget_thread(&(*probe)->counter.callers, tid, lives);
     if (tracer->system_calls)
         callers_forget_thread(&tracer->system_calls->counter.callers, tid, lives);
-    if (lives)
-        open_calls_clear(open_calls_thread(&tracer->log.open, tid));
-    else
-        open_calls_forget(&tracer->log.open, tid);
+    open_calls_forget_thread(&tracer->log.open, tid, lives);
 }
 
 static void see_record(struct record_watcher *watcher, const struct perf_record *record)
@@ -58,18 +55,12 @@ static void see_record(struct record_watcher *watcher, const struct perf_record 
     }
 }
 
-static uint64_t find_return_address(struct return_restorer *restorer, uint32_t tid, uint64_t frame)
+static struct return_point find_passage(struct probe_passage *passage, uint32_t tid)
 {
-    const struct tracer *tracer = CONTAINER_OF(restorer, struct tracer, restorer);
-    return open_calls_return_address(&tracer->log.open, tid, frame);
-}
-
-static struct return_point find_passage(struct return_restorer *restorer, uint32_t tid, uint64_t sp)
-{
-    const struct tracer *tracer = CONTAINER_OF(restorer, struct tracer, restorer);
-    const struct open_call *call = open_calls_in_passage(&tracer->log.open, tid, sp);
-    return call ? (struct return_point){call->return_address, call->frame}
-                : (struct return_point){0};
+    const struct tracer *tracer = CONTAINER_OF(passage, struct tracer, passage);
+    const struct calling_thread *thread = registry_get(&tracer->log.open.threads, tid);
+    return thread ? (struct return_point){thread->probed_return_address, thread->probed_frame}
+                  : (struct return_point){0};
 }
 
 struct tracer *tracer_open(struct attachment *attachment, const struct capture_config *config,
@@ -79,11 +70,11 @@ struct tracer *tracer_open(struct attachment *attachment, const struct capture_c
     *tracer = (struct tracer){.attachment = attachment,
                               .config = config,
                               .watcher.see = see_record,
-                              .restorer = {find_return_address, find_passage},
+                              .passage = {find_passage},
                               .log = call_log_make(attachment->ingest, attachment->emitter)};
     tracer->log.lists_calls = config->lists_calls;
     attachment_watch(attachment, &tracer->watcher);
-    ingest_set_return_restorer(attachment->ingest, &tracer->restorer);
+    ingest_set_probe_passage(attachment->ingest, &tracer->passage);
     if (config->system_calls && !tracer_toggle_system_calls(tracer, error)) {
         tracer_close(tracer);
         return NULL;
@@ -98,6 +89,9 @@ static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, st
         return false;
     double rate = (double)calls_per_second(tracer);
     probe->counter.pace = (struct allowance){.per_second = rate, .burst = rate * BURST_SECONDS};
+    rate /= STRAY_SHARE;
+    probe->counter.stray_pace =
+        (struct allowance){.per_second = rate, .burst = rate * BURST_SECONDS};
     /* This first record says since when it counts; no time means from the start. */
     function_counter_send(&probe->counter, tracer->attachment->is_started ? clock_now() : 0);
     VEC_PUSH(&tracer->probes, probe);
@@ -141,20 +135,29 @@ static bool may_define_uprobes(struct tracer *tracer)
            faccessat(tracer->tracefs.root, "uprobe_events", W_OK, AT_EACCESS) == 0;
 }
 
-/* `plan` lacks only the name, and whether to time the calls. */
+/* `plan` lacks only the name, the points, and whether to time the calls. */
 static bool probe_function(struct tracer *tracer, struct probe_plan plan,
-                           const struct stack_habits *habits, struct error *error)
+                           struct target_images *images, struct error *error)
 {
     struct buffer name = {0};
     symbol_table_add_name(target_image_symbols(plan.function->image), &plan.function->symbol,
                           &name);
     plan.name = buffer_text(&name);
-    const char *hazard = plan.tracefs ? probe_return_hazard(habits, plan.function) : NULL;
-    plan.times_calls = plan.tracefs && !hazard;
-    bool started = start_probe(tracer, &plan, error);
-    if (started && hazard)
+    struct probe_points points = {0};
+    struct error why_not = {0};
+    plan.points = &points;
+    plan.times_calls = probe_points_find(images, plan.function, &points, &why_not) && plan.tracefs;
+    bool started = plan.times_calls && start_probe(tracer, &plan, &why_not);
+    if (!started) {
+        if (plan.times_calls && machine_predates(5, 4))
+            FAIL(&why_not, "probes on its exits need Linux 5.4");
+        plan.times_calls = false;
+        started = start_probe(tracer, &plan, error);
+    }
+    VEC_FREE(&points.exits);
+    if (started && plan.tracefs && !plan.times_calls)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, plan.name,
-                    "%s is counted but not timed: %s", plan.name, hazard);
+                    "%s is counted but not timed: %s", plan.name, why_not.text);
     else if (started && !plan.tracefs)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, "breakpoints",
                     "calls are counted by hardware breakpoints, which cannot time them; latencies "
@@ -197,20 +200,16 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
     if (plan.sharers > MOST_PROBES)
         return FAIL(error, "%zu functions match, and %d can be probed; use a narrower pattern",
                     plan.sharers, MOST_PROBES);
-    struct stack_habits habits = {0};
-    if (plan.tracefs)
-        habits = stack_habits_of(&lookup->images);
     for (size_t i = 0; i < lookup->functions.count; i++) {
         struct image_symbol *function = &lookup->functions.items[i];
         if (function->symbol.kind == SYMBOL_INDIRECT && !follow_choice(tracer, function))
             continue;
         if (function_lookup_is_doubtful(lookup, i))
             warn_of_wrapper(tracer, lookup, i);
-        /* A wrapper shares its libraries with programs of which nothing is known. */
-        habits.is_incomplete |= lookup->wrapper && !function->image->is_program;
         plan.function = function;
         plan.request = lookup->requests.items[i];
-        if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, &habits, error))
+        if (!is_probed(tracer, plan.function) &&
+            !probe_function(tracer, plan, &lookup->images, error))
             return false;
     }
     return true;
@@ -288,6 +287,8 @@ static void remove_fast_probes(struct tracer *tracer)
 {
     for (size_t i = tracer->probes.count; i-- > 0;) {
         struct function_counter *counter = &tracer->probes.items[i]->counter;
+        if (counter->has_too_many_strays)
+            probe_stop_following(tracer->probes.items[i]);
         if (!counter->is_too_fast)
             continue;
         counter->tally.flags |= CALLS_ARE_LOWER_BOUND;
@@ -328,8 +329,11 @@ void tracer_close(struct tracer *tracer)
     if (!tracer)
         return;
     /* All counts end together, since the kernel takes its time to remove each probe. */
-    VEC_EACH (probe, &tracer->probes)
+    VEC_EACH (probe, &tracer->probes) {
         event_set_disable((*probe)->set);
+        if ((*probe)->beyond_set)
+            event_set_disable((*probe)->beyond_set);
+    }
     if (tracer->system_calls)
         event_set_disable(tracer->system_calls->set);
     uint64_t stopped_at = clock_now();
@@ -338,7 +342,7 @@ void tracer_close(struct tracer *tracer)
     while (tracer->probes.count > 0)
         remove_probe(tracer, tracer->probes.count - 1, stopped_at);
     syscall_probe_close(tracer->system_calls, stopped_at);
-    ingest_set_return_restorer(tracer->attachment->ingest, NULL);
+    ingest_set_probe_passage(tracer->attachment->ingest, NULL);
     attachment_unwatch(tracer->attachment, &tracer->watcher);
     VEC_FREE(&tracer->probes);
     call_log_free(&tracer->log);

@@ -93,9 +93,9 @@ static void print_histogram(FILE *out, const struct traced_row *row)
                 units_time(bars[i].high).text, units_count(bars[i].count).text, width,
                 "########################################");
     }
-    if (count > 0 && row->latencies.count < row->calls.count)
-        fprintf(out, "%12s not timed: unfinished, left by a jump, or nested too deeply\n",
-                units_count(row->calls.count - row->latencies.count).text);
+    if (traced_untimed(row) > 0)
+        fprintf(out, "%12s not timed: " TRACED_WHY_UNTIMED "\n",
+                units_count(traced_untimed(row)).text);
 }
 
 /* With `whole`, the callers above the direct one too, as far as the line has room. */

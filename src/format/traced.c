@@ -84,6 +84,11 @@ struct short_text traced_rate_text(const struct traced_row *row)
     return out;
 }
 
+uint64_t traced_untimed(const struct traced_row *row)
+{
+    return row->latencies.count > 0 ? saturating_rise(row->latencies.count, row->calls.count) : 0;
+}
+
 uint64_t traced_percentile(const struct traced_row *row, double percent)
 {
     return histogram_percentile(&row->latencies, percent, row->calls.longest);

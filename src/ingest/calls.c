@@ -5,10 +5,16 @@ enum {
     LISTED_PER_SECOND = 1000,
 };
 
+static void list_unfinished(struct open_calls *open, const struct open_call *call)
+{
+    call_log_list(CONTAINER_OF(open, struct call_log, open), call, 0);
+}
+
 struct call_log call_log_make(struct ingest *ingest, struct emitter *emitter)
 {
     return (struct call_log){.ingest = ingest,
                              .emitter = emitter,
+                             .open.abandon = list_unfinished,
                              .listing = {.per_second = LISTED_PER_SECOND, .burst = LISTED_AT_ONCE}};
 }
 
@@ -35,10 +41,17 @@ bool call_log_admits(struct call_log *log, uint64_t time)
     return admitted;
 }
 
-void call_log_list(struct call_log *log, const struct perf_record *record, struct call_record call)
+void call_log_list(struct call_log *log, const struct open_call *call, uint64_t duration)
 {
-    call.thread = ingest_thread(log->ingest, record->pid, record->tid);
-    emit_record(log->emitter, &(struct record){.kind = RECORD_CALL, .call = call});
+    if (!call->is_listed)
+        return;
+    struct call_record listed = {.name = call->name,
+                                 .thread =
+                                     ingest_thread(log->ingest, call->place.pid, call->place.tid),
+                                 .depth = call->depth,
+                                 .time = call->time,
+                                 .duration = duration};
+    emit_record(log->emitter, &(struct record){.kind = RECORD_CALL, .call = listed});
 }
 
 void call_log_free(struct call_log *log)

@@ -3,6 +3,7 @@
 #define STACKTOP_INGEST_CALLS_H
 
 #include "base/allowance.h"
+#include "binary/function_exits.h"
 #include "ingest/calls_callers.h"
 #include "ingest/calls_open.h"
 #include "ingest/calls_tally.h"
@@ -30,12 +31,30 @@ struct call_handlers {
     struct ingest_handler stack;
 };
 
+struct call_exit {
+    struct function_exit code;
+    bool is_beyond;   /* in a function that the probed one may jump to */
+    bool is_followed; /* a tail jump to a function whose exits are probed too */
+};
+
+/*
+ * Samples of user code bring PERF_SAMPLE_RAW with these 64-bit values. At an exit: its position in
+ * `exits`, and the CPU's flags. Then, in Go: the goroutine, and the bounds of its stack.
+ */
 struct function_counter {
     struct call_handlers handlers;
     struct call_log *log;
     uint32_t number;
     bool is_timed; /* exits will come */
     bool in_kernel;
+    uint16_t machine;
+    VEC(struct call_exit) exits;
+    bool follows_jumps;          /* the exits beyond it will come too */
+    struct allowance stray_pace; /* for hits of those by other calls */
+    bool has_too_many_strays;
+    bool told_of_jumps;
+    bool has_opened_calls;
+    bool has_ended_calls;
     struct allowance pace;
     bool is_too_fast; /* `pace` ran out */
     struct call_tally tally;
@@ -61,8 +80,8 @@ event_id call_log_event(struct call_log *log, const char *name);
 /* Whether a call that starts now goes into the listing. */
 bool call_log_admits(struct call_log *log, uint64_t time);
 
-/* Puts a call of the record's thread into the listing. */
-void call_log_list(struct call_log *log, const struct perf_record *record, struct call_record call);
+/* Puts a call into the listing, if it was admitted. A duration of 0 is unknown. */
+void call_log_list(struct call_log *log, const struct open_call *call, uint64_t duration);
 
 /* Releases a log, after its counters. */
 void call_log_free(struct call_log *log);

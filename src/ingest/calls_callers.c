@@ -94,6 +94,12 @@ struct call_position callers_position(const struct perf_sample *sample)
 
 #endif
 
+void callers_ask_for_position(struct perf_event_attr *attr)
+{
+    callers_ask_for_site(attr, true);
+    attr->sample_stack_user = MIN(attr->sample_stack_user, sizeof(uint64_t));
+}
+
 uint64_t callers_site(struct caller_table *table, const struct perf_record *record)
 {
     struct call_position position = callers_position(&record->sample);

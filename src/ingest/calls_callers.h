@@ -23,11 +23,14 @@ struct caller_table {
 /* Asks in `attr` for what tells call sites apart, and with `return_address` for that too. */
 void callers_ask_for_site(struct perf_event_attr *attr, bool return_address);
 
+/* Asks for no more than callers_position() needs. */
+void callers_ask_for_position(struct perf_event_attr *attr);
+
 /* Where a sample that has those fields was taken. Unknown numbers are 0. */
 struct call_position {
     uint64_t pc;
     uint64_t sp;
-    /* These two hold only on a function's first instruction. */
+    /* These two hold only at a function's entry and exits. */
     uint64_t return_address;
     uint64_t frame; /* the stack pointer after the return */
 };

@@ -1,9 +1,17 @@
 #include "ingest/calls_open.h"
 
 enum {
-    MOST_OPEN_CALLS = 256, /* the kernel itself follows no more than 64 */
-    SMALLEST_PAGE = 4096,
-    TRAMPOLINE_STACK_BYTES = 24, /* that of x86-64 saves three registers */
+    MOST_OPEN_CALLS = 1 << 18,
+    FARTHEST_RECURSION = 1024, /* other calls between two of one function */
+};
+
+/*
+ * The calls that seem to be under way in a thread or goroutine, the outermost first. It gives only
+ * depths and recursion: a call that drops out may be on another stack, and can still end.
+ */
+struct call_nest {
+    uint64_t key;
+    VEC(struct open_call *) calls;
 };
 
 struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
@@ -16,92 +24,166 @@ struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
     return thread;
 }
 
-void open_calls_settle(struct calling_thread *thread, struct open_call *call)
+static uint64_t nest_key(struct call_place place)
 {
-    for (; call->frame != 0 && thread->calls.count > 0; thread->calls.count--) {
-        const struct open_call *inner = &VEC_LAST(&thread->calls);
-        if (inner->frame > call->frame)
-            return;
-        /* The trampoline is at the start of a page of its own. */
-        if (inner->frame == call->frame && call->return_address % SMALLEST_PAGE == 0) {
-            call->return_address = inner->return_address;
-            return;
+    return place.goroutine ? hash_pair(place.goroutine, place.pid) : place.tid;
+}
+
+static uint64_t place_key(struct call_place place)
+{
+    return hash_pair(hash_pair(place.frame, (uint64_t)place.pid << 32 | place.function),
+                     place.goroutine);
+}
+
+static uint64_t call_key(const struct open_call *call)
+{
+    return call->place.frame ? place_key(call->place) : call->serial;
+}
+
+/* Takes the innermost call out of a nest, and passes on its time to the next of its function. */
+static void take_innermost(struct call_nest *nest)
+{
+    struct open_call *call = nest->calls.items[--nest->calls.count];
+    size_t count = nest->calls.count;
+    call->nest = NULL;
+    for (size_t i = 1; call->recursive > 0 && i <= MIN(count, FARTHEST_RECURSION); i++) {
+        struct open_call *outer = nest->calls.items[count - i];
+        if (outer->place.function == call->place.function) {
+            outer->recursive += call->recursive;
+            break;
         }
     }
 }
 
-void open_calls_enter(struct calling_thread *thread, struct open_call call, bool is_timed)
+static void pop(struct open_calls *open, struct call_nest *nest)
 {
-    thread->latest = call;
-    thread->latest_has_ended = false;
-    if (is_timed && thread->calls.count < MOST_OPEN_CALLS)
-        VEC_PUSH(&thread->calls, call);
+    take_innermost(nest);
+    if (nest->calls.count > 0)
+        return;
+    registry_remove(&open->nests, nest->key, nest);
+    VEC_FREE(&nest->calls);
+    free(nest);
 }
 
-/* Of the calls whose frames are gone, the outermost returns; after tail calls, the last of them. */
-bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
-                      struct open_call *call)
+static void pop_inner_calls(const struct open_call *call)
 {
-    const struct open_call *found = NULL;
-    for (size_t i = thread->calls.count; i-- > 0 && thread->calls.items[i].frame <= sp;) {
-        const struct open_call *candidate = &thread->calls.items[i];
-        if (candidate->function == function && (!found || candidate->frame > found->frame))
-            found = candidate;
-    }
-    if (!found)
-        return false;
-    *call = thread->latest = *found;
-    thread->latest_has_ended = true;
-    thread->calls.count = (size_t)(found - thread->calls.items);
-    return true;
+    while (call->nest && VEC_LAST(&call->nest->calls) != call)
+        take_innermost(call->nest);
 }
 
-void open_calls_note_recursion(struct calling_thread *thread, uint32_t function, uint64_t duration)
+static void release(struct open_calls *open, struct open_call *call)
 {
-    for (size_t i = thread->calls.count; i-- > 0;) {
-        if (thread->calls.items[i].function == function) {
-            thread->calls.items[i].recursive += duration;
-            return;
-        }
-    }
+    pop_inner_calls(call);
+    if (call->nest)
+        pop(open, call->nest);
+    registry_remove(&open->calls, call_key(call), call);
+    free(call);
 }
 
-uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame)
+static void give_up(struct open_calls *open, struct open_call *call)
 {
-    const struct calling_thread *thread = registry_get(&open->threads, tid);
-    if (!thread)
-        return 0;
-    VEC_EACH (call, &thread->calls)
-        if (call->frame == frame)
-            return call->return_address;
+    if (open->abandon)
+        open->abandon(open, call);
+    release(open, call);
+}
+
+static void give_up_where(struct open_calls *open,
+                          bool (*is_meant)(const struct open_call *call, uint64_t value),
+                          uint64_t value)
+{
+    for (size_t i = open->calls.entries.count; i-- > 0;)
+        if (is_meant(open->calls.entries.items[i].object, value))
+            give_up(open, open->calls.entries.items[i].object);
+}
+
+static bool is_older(const struct open_call *call, uint64_t serial)
+{
+    return call->serial < serial;
+}
+
+static bool is_of_function(const struct open_call *call, uint64_t function)
+{
+    return call->place.function == function;
+}
+
+/* A goroutine outlives any thread but the main one. */
+static bool ends_with_thread(const struct open_call *call, uint64_t tid)
+{
+    return tid == (call->place.goroutine ? call->place.pid : call->place.tid);
+}
+
+static bool encloses(const struct open_call *outer, struct call_place place,
+                     uint64_t return_address)
+{
+    if (place.frame == 0 || outer->place.frame > place.frame)
+        return true;
+    return outer->place.frame == place.frame && outer->has_jumped &&
+           outer->return_address == return_address && outer->place.function != place.function;
+}
+
+uint32_t open_calls_depth(struct open_calls *open, struct call_place place, uint64_t return_address)
+{
+    for (struct call_nest *nest; (nest = registry_get(&open->nests, nest_key(place)));
+         pop(open, nest))
+        if (encloses(VEC_LAST(&nest->calls), place, return_address))
+            return (uint32_t)nest->calls.count;
     return 0;
 }
 
-static bool is_returning(const struct open_call *call, uint64_t sp)
+void open_calls_enter(struct open_calls *open, struct open_call call)
 {
-    return sp <= call->frame && call->frame - sp <= TRAMPOLINE_STACK_BYTES;
+    struct open_call *earlier = registry_get(&open->calls, place_key(call.place));
+    if (earlier)
+        give_up(open, earlier);
+    if (open->calls.entries.count == MOST_OPEN_CALLS)
+        give_up_where(open, is_older, open->last_serial - MOST_OPEN_CALLS / 2);
+    call.depth = open_calls_depth(open, call.place, call.return_address);
+    call.serial = ++open->last_serial;
+    call.nest = registry_get(&open->nests, nest_key(call.place));
+    if (!call.nest) {
+        call.nest = xcalloc(1, sizeof *call.nest);
+        call.nest->key = nest_key(call.place);
+        registry_put(&open->nests, call.nest->key, call.nest);
+    }
+    struct open_call *kept = xmalloc(sizeof *kept);
+    *kept = call;
+    VEC_PUSH(&call.nest->calls, kept);
+    registry_put(&open->calls, call_key(kept), kept);
 }
 
-const struct open_call *open_calls_in_passage(const struct open_calls *open, uint32_t tid,
-                                              uint64_t sp)
+struct open_call *open_calls_find(const struct open_calls *open, struct call_place place)
 {
-    const struct calling_thread *thread = registry_get(&open->threads, tid);
-    if (!thread)
-        return NULL;
-    const struct open_call *latest = &thread->latest;
-    /* A function's first instruction runs in that page too, and may make a frame of any size. */
-    if (thread->latest_has_ended ? !is_returning(latest, sp) : sp > latest->frame)
-        latest = NULL;
-    if (thread->calls.count == 0 || !is_returning(&VEC_LAST(&thread->calls), sp))
-        return latest;
-    const struct open_call *innermost = &VEC_LAST(&thread->calls);
-    return !latest || latest->frame == innermost->frame ? innermost : NULL;
+    if (place.frame)
+        return registry_get(&open->calls, place_key(place));
+    const struct call_nest *nest = registry_get(&open->nests, nest_key(place));
+    for (size_t i = nest ? nest->calls.count : 0; i-- > 0;)
+        if (nest->calls.items[i]->place.function == place.function)
+            return nest->calls.items[i];
+    return NULL;
 }
 
-void open_calls_clear(struct calling_thread *thread)
+uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint64_t duration)
 {
-    thread->calls.count = 0;
-    thread->latest = (struct open_call){0};
+    pop_inner_calls(call);
+    uint64_t recursive = call->recursive;
+    call->recursive = duration;
+    release(open, call);
+    return recursive;
+}
+
+void open_calls_forget_function(struct open_calls *open, uint32_t function)
+{
+    give_up_where(open, is_of_function, function);
+}
+
+void open_calls_forget_thread(struct open_calls *open, uint32_t tid, bool lives)
+{
+    give_up_where(open, ends_with_thread, tid);
+    struct calling_thread *thread = registry_get(&open->threads, tid);
+    if (!thread || lives)
+        return;
+    registry_remove(&open->threads, tid, thread);
+    free(thread);
 }
 
 void open_calls_distrust(struct open_calls *open, bool functions_too)
@@ -110,23 +192,19 @@ void open_calls_distrust(struct open_calls *open, bool functions_too)
         struct calling_thread *thread = entry->object;
         thread->system_call_time = 0;
         if (functions_too)
-            open_calls_clear(thread);
+            thread->probed_return_address = 0;
     }
-}
-
-void open_calls_forget(struct open_calls *open, uint32_t tid)
-{
-    struct calling_thread *thread = registry_get(&open->threads, tid);
-    if (!thread)
-        return;
-    registry_remove(&open->threads, tid, thread);
-    VEC_FREE(&thread->calls);
-    free(thread);
+    if (functions_too)
+        give_up_where(open, is_older, UINT64_MAX);
 }
 
 void open_calls_free(struct open_calls *open)
 {
-    while (open->threads.entries.count > 0)
-        open_calls_forget(open, (uint32_t)VEC_LAST(&open->threads.entries).key);
+    while (open->calls.entries.count > 0)
+        release(open, VEC_LAST(&open->calls.entries).object);
+    VEC_EACH (entry, &open->threads.entries)
+        free(entry->object);
     registry_free(&open->threads);
+    registry_free(&open->calls);
+    registry_free(&open->nests);
 }

@@ -1,4 +1,7 @@
-/* The traced calls that each thread has entered and not yet left. */
+/*
+ * The traced calls that have been entered and not yet left. A call is known by its frame, so an
+ * exit can only ever end the call that it belongs to, whatever became of the calls around it.
+ */
 #ifndef STACKTOP_INGEST_CALLS_OPEN_H
 #define STACKTOP_INGEST_CALLS_OPEN_H
 
@@ -6,66 +9,72 @@
 
 #include <stdbool.h>
 
+/* What a call's entry and its exit have in common, but for `tid`, which a coroutine may change. */
+struct call_place {
+    uint32_t function; /* any number but 0 that tells the probes apart */
+    uint32_t pid;
+    uint32_t tid;
+    uint64_t goroutine; /* or 0 */
+    uint64_t frame;     /* is lower for a callee; 0 in the kernel, where calls pair by order */
+};
+
 struct open_call {
-    uint32_t function; /* any number that tells the probes apart */
-    bool is_listed;
+    struct call_place place;
+    const char *name; /* borrowed */
     uint64_t time;
-    uint64_t frame; /* the stack pointer after its return; 0 in the kernel */
     uint64_t return_address;
     uint64_t recursive; /* the time of the finished calls of the same function inside it */
+    uint32_t depth;
+    bool is_listed;
+    bool has_jumped;    /* to a function that returns in its place */
+    bool is_restarting; /* it is about to pass its entry again */
+
+    uint64_t serial;
+    struct call_nest *nest; /* NULL once it seems to have been left */
 };
 
 struct calling_thread {
-    VEC(struct open_call) calls; /* the outermost first */
-    struct open_call latest;     /* the last to begin or end, timed or not */
-    bool latest_has_ended;
+    uint64_t probed_frame; /* these two are of the last probe that it hit */
+    uint64_t probed_return_address;
     uint64_t system_call_time; /* 0 outside a system call */
     uint64_t system_call_site;
     bool is_32_bit;
 };
 
-/* Starts zeroed. */
+/* Starts zeroed but for `abandon`. */
 struct open_calls {
+    /* Sees each call that is given up without an exit. May be NULL. */
+    void (*abandon)(struct open_calls *open, const struct open_call *call);
     struct registry threads; /* of struct calling_thread, by tid */
+    struct registry calls;   /* of struct open_call, by place */
+    struct registry nests;   /* of struct call_nest, by thread or goroutine */
+    uint64_t last_serial;
 };
 
 /* A thread's state, which is made if need be. */
 struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid);
 
-/*
- * Drops the calls that a new one shows to have ended unseen, as by longjmp. In a tail call, it
- * replaces the kernel's trampoline in `call->return_address` with the true address.
- */
-void open_calls_settle(struct calling_thread *thread, struct open_call *call);
+/* How many open calls are around one that begins now. */
+uint32_t open_calls_depth(struct open_calls *open, struct call_place place,
+                          uint64_t return_address);
 
-/* Notes an entry, after open_calls_settle(). Only a timed call stays open. */
-void open_calls_enter(struct calling_thread *thread, struct open_call call, bool is_timed);
+/* Opens a call, and gives up any that had its place. */
+void open_calls_enter(struct open_calls *open, struct open_call call);
 
-/* Finds and ends the call that returns with the stack pointer `sp`. False if none was seen. */
-bool open_calls_leave(struct calling_thread *thread, uint32_t function, uint64_t sp,
-                      struct open_call *call);
+/* The call that is open at a place, or NULL. */
+struct open_call *open_calls_find(const struct open_calls *open, struct call_place place);
 
-/* Tells the nearest open call of `function`, if any, of one inside it that took this long. */
-void open_calls_note_recursion(struct calling_thread *thread, uint32_t function, uint64_t duration);
+/* Ends and frees a call that took this long. Returns the part spent in calls of its function. */
+uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint64_t duration);
 
-/* The return address that a return probe has replaced in this frame, or 0. */
-uint64_t open_calls_return_address(const struct open_calls *open, uint32_t tid, uint64_t frame);
+/* Gives up the calls of a function. */
+void open_calls_forget_function(struct open_calls *open, uint32_t function);
 
-/*
- * The call whose entry or return a thread is making, when it is in the kernel's page for probes
- * with the stack pointer `sp`. NULL unless exactly one call fits.
- */
-const struct open_call *open_calls_in_passage(const struct open_calls *open, uint32_t tid,
-                                              uint64_t sp);
-
-/* Forgets a thread's calls, after which no return is paired with an earlier entry. */
-void open_calls_clear(struct calling_thread *thread);
+/* Gives up the calls of a thread that has exited or, with `lives`, exec'd. */
+void open_calls_forget_thread(struct open_calls *open, uint32_t tid, bool lives);
 
 /* Forgets which system calls are under way and, with `functions_too`, which functions. */
 void open_calls_distrust(struct open_calls *open, bool functions_too);
-
-/* Forgets a thread. */
-void open_calls_forget(struct open_calls *open, uint32_t tid);
 
 /* Releases the memory. */
 void open_calls_free(struct open_calls *open);

@@ -61,13 +61,13 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
 static void time_call(struct syscall_counter *counter, struct call_tally *tally,
                       const struct calling_thread *thread, const struct perf_record *record)
 {
-    struct call_record call = {.name = tally->name,
-                               .depth = (uint32_t)thread->calls.count,
-                               .time = thread->system_call_time,
-                               .duration = record->time - thread->system_call_time};
-    call_tally_time(tally, call.duration, 0);
-    if (call_log_admits(counter->log, record->time))
-        call_log_list(counter->log, record, call);
+    struct open_call call = {.place = {.pid = record->pid, .tid = record->tid},
+                             .name = tally->name,
+                             .time = thread->system_call_time,
+                             .is_listed = call_log_admits(counter->log, record->time)};
+    call.depth = open_calls_depth(&counter->log->open, call.place, 0);
+    call_tally_time(tally, record->time - call.time, 0);
+    call_log_list(counter->log, &call, record->time - call.time);
 }
 
 /*

@@ -53,9 +53,9 @@ void ingest_set_build_id(struct ingest *ingest, const char *path, struct build_i
     modules_set_build_id(&ingest->modules, path, id);
 }
 
-void ingest_set_return_restorer(struct ingest *ingest, struct return_restorer *restorer)
+void ingest_set_probe_passage(struct ingest *ingest, struct probe_passage *passage)
 {
-    ingest->unwinder.restorer = restorer;
+    ingest->unwinder.passage = passage;
 }
 
 bool ingest_judged_every_stack(const struct ingest *ingest)

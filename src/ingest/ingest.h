@@ -8,7 +8,7 @@
 
 #include "ingest/perf_record.h"
 #include "stream/emitter.h"
-#include "unwind/return_restorer.h"
+#include "unwind/probe_passage.h"
 
 struct ingest;
 struct ingest_event;
@@ -83,8 +83,8 @@ void ingest_add_id(struct ingest *ingest, struct ingest_event *event, uint64_t i
 /* Forgets an event and its ids. Samples of it that still arrive are dropped. */
 void ingest_remove_event(struct ingest *ingest, struct ingest_event *event);
 
-/* Lets walks pass through functions that have a return probe. NULL withdraws it. */
-void ingest_set_return_restorer(struct ingest *ingest, struct return_restorer *restorer);
+/* Lets walks start in the kernel's page for probes. NULL withdraws it. */
+void ingest_set_probe_passage(struct ingest *ingest, struct probe_passage *passage);
 
 /* The time of a whole record, header included, for merging rings in place. 0 if it has none. */
 uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes);

@@ -49,7 +49,6 @@ static bool find_caller(const struct plain_stack *stack, struct cfi_rule rule,
     caller->fp = frame.fp;
     return caller->sp > frame.sp &&
            read_slot(stack, caller->sp + (uint64_t)rule.return_offset, &caller->pc) &&
-           !step_may_be_trampoline(caller->pc) &&
            (!(rule.flags & CFI_SAVES_FRAME) ||
             read_slot(stack, caller->sp + (uint64_t)rule.frame_offset, &caller->fp));
 }

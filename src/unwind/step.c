@@ -24,15 +24,6 @@ struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, boo
     return (struct walked_frame){address, NULL};
 }
 
-uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa)
-{
-    struct return_restorer *restorer = walk->unwinder->restorer;
-    uint64_t pc = restorer && step_may_be_trampoline(word)
-                      ? restorer->find(restorer, walk->input->tid, cfa)
-                      : 0;
-    return pc ? pc : word;
-}
-
 static bool find_cfa(const struct walk *walk, struct cfi_rule rule, uint64_t *cfa)
 {
     const struct registers *registers = &walk->registers;
@@ -217,7 +208,6 @@ enum walk_end step_by_frame_pointer(struct walk *walk)
     if (!stack_read(walk->stack, frame, &caller_frame) ||
         !stack_read(walk->stack, frame + word, &pc))
         return WALK_OUT_OF_STACK;
-    pc = step_true_return(walk, pc, frame + 2 * word);
     if (!is_return_address(walk, pc))
         return WALK_BAD_FRAME_POINTER;
     registers->known = 0;
@@ -258,11 +248,11 @@ enum walk_end step_by_known_code(struct walk *walk)
 
 bool step_out_of_probe(struct walk *walk)
 {
-    struct return_restorer *restorer = walk->unwinder->restorer;
-    if (!restorer || !walk->frame.region->is_probe_page || !walk->was_interrupted)
+    struct probe_passage *passage = walk->unwinder->passage;
+    if (!passage || !walk->frame.region->is_probe_page || !walk->was_interrupted)
         return false;
-    struct return_point caller = restorer->find_passage(restorer, walk->input->tid, walk->floor);
-    if (caller.pc == 0)
+    struct return_point caller = passage->find(passage, walk->input->tid);
+    if (caller.pc == 0 || caller.cfa < walk->floor)
         return false;
     /* So near to a call's edge, the registers that it must preserve are still the caller's. */
     walk->registers.pc = caller.pc;

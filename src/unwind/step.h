@@ -23,15 +23,6 @@ struct walk {
 /* The frame of a code address, with any signature taken off. */
 struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact);
 
-/* Whether a return probe may have put this word on the stack: its trampoline begins a page. */
-static inline bool step_may_be_trampoline(uint64_t word)
-{
-    return word % (4 * KIB) == 0;
-}
-
-/* The return address that a word on the stack stands for, even if a probe has replaced it. */
-uint64_t step_true_return(const struct walk *walk, uint64_t word, uint64_t cfa);
-
 /* Steps by a CFI_FROM_SP or CFI_FROM_FP rule. Only the stack and frame pointers stay known. */
 enum walk_end step_by_rule(struct walk *walk, struct cfi_rule rule);
 

@@ -142,9 +142,6 @@ static enum walk_end arrive(struct walk *walk, struct progress *progress)
                        : floor > walk->floor || (floor == walk->floor && walk->was_interrupted);
     if (!went_up || walk->unwinder->frames.count >= MOST_FRAMES)
         return WALK_NO_PROGRESS;
-    uint64_t pc = step_true_return(walk, walk->registers.pc, floor);
-    progress->in_libunwind = progress->in_libunwind && pc == walk->registers.pc;
-    walk->registers.pc = pc;
     walk->floor = floor;
     walk->was_interrupted = progress->crossed_signal;
     walk->frame = step_locate(walk->input, walk->registers.pc, walk->was_interrupted);

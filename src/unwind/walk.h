@@ -3,7 +3,7 @@
 #define STACKTOP_UNWIND_WALK_H
 
 #include "unwind/code.h"
-#include "unwind/return_restorer.h"
+#include "unwind/probe_passage.h"
 
 struct walked_frame {
     uint64_t address;                 /* at run time; a caller's lies inside its call instruction */
@@ -12,9 +12,9 @@ struct walked_frame {
 
 /* Starts zeroed, and serves walk after walk. */
 struct unwinder {
-    bool libunwind_only;              /* leave every step that has DWARF rules to libunwind */
-    VEC(struct walked_frame) frames;  /* of the last walk, leaf first */
-    struct return_restorer *restorer; /* or NULL */
+    bool libunwind_only;             /* leave every step that has DWARF rules to libunwind */
+    VEC(struct walked_frame) frames; /* of the last walk, leaf first */
+    struct probe_passage *passage;   /* or NULL */
     struct libunwind *libunwind;
 };
 

@@ -263,6 +263,9 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
     pen_printf(pen, ROLE_TEXT, "  traced for %s", units_time(row->span).text);
     if (row->calls.flags & CALLS_ARE_LOWER_BOUND)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");
+    /* A live function is nearly always in the middle of one call. */
+    if (!traced_is_system_call(row) && traced_untimed(row) > (scene_is_live(scene) ? 1 : 0))
+        pen_printf(pen, ROLE_TEXT, "  %s did not return", units_count(traced_untimed(row)).text);
     if (*row->errors)
         pen_printf(pen, ROLE_WARNING, "  errors: %s", row->errors);
     else if (scene_is_live(scene) && !(row->calls.flags & CALLS_HAVE_STOPPED))

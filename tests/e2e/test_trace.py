@@ -135,10 +135,10 @@ class Functions(TraceCase):
         skip_if_probes_can_be_lost(trace)
         self.assertEqual({name: call["count"] for name, call in trace.calls.items()},
                          {"app::crossed": 180, "app::risky": 180, "app::rest": 120})
-        self.assertIsNone(trace.calls["app::crossed"]["p50"])
-        self.assertRegex(trace.run.stderr, r"crossed.* not timed: an exception")
-        if "+capstone" in self.stacktop("--version").stdout:
-            self.assertEqual(trace.calls["app::rest"]["timed"], 120)
+        self.assertEqual(set(trace.columns("timed").values()), {(120,)})
+        crossed = [call for call in trace["listing"] if "crossed" in call["name"]]
+        self.assertEqual({call["depth"] for call in crossed}, {0})
+        self.assertEqual(sum(call["duration"] is None for call in crossed), 60)
 
     def test_longjmp_across_timed_functions_is_harmless(self):
         trace = self.trace("--function", "catcher", "--function", "crossed", "--function", "leap",
@@ -151,14 +151,27 @@ class Functions(TraceCase):
         trace = self.trace("--function", "_start", self.program, "loop", 1)
         self.assertEqual((trace.calls["_start"]["count"], trace.calls["_start"]["p50"]), (1, None))
 
-    def test_go_is_counted_exactly_but_not_timed(self):
+    def test_goroutines_are_timed_while_their_stacks_move(self):
         cache = os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
         self.command(need_tool("go"), "build", "-o", "growing",
                      SOURCE / "tests/programs/growing.go", env={"GOCACHE": cache})
-        trace = self.trace("--function", "main.descend", "./growing")
-        self.assertEqual(trace.run.stdout, "2000\n")
-        self.assertEqual(trace.callers("main.descend"), {"main.descend": 1999, "main.main": 1})
-        self.assertIn("Go moves its stacks", trace.run.stderr)
+        trace = self.trace("--function", "main.descend", "--function", "main.work", "./growing")
+        levels, own = map(int, trace.run.stdout.split())
+        self.assertEqual(levels, 2000)
+        self.assertEqual(trace.callers("main.descend"), {"main.descend": 1980, "main.work": 20})
+        self.assertEqual(trace.columns("timed"), {"main.descend": (2000,), "main.work": (20,)})
+        self.assertAlmostEqual(trace.calls["main.work"]["p50"], own, delta=0.2 * own)
+        self.assertLess(trace.calls["main.descend"]["total"], trace.calls["main.work"]["total"])
+
+    def test_rust_is_timed_between_its_panics(self):
+        self.command(need_tool("rustc"), "-O", SOURCE / "tests/programs/panics.rs",
+                     env={"RUSTUP_HOME": os.environ.get("RUSTUP_HOME",
+                                                        os.path.expanduser("~/.rustup"))})
+        trace = self.trace("--function", "panics::risky", "./panics")
+        panics, own = map(int, trace.run.stdout.split())
+        (risky,) = trace["calls"]
+        self.assertEqual((panics, risky["count"], risky["timed"]), (10, 30, 20))
+        self.assertAlmostEqual(risky["p50"], own, delta=0.2 * own)
 
     def test_library_calls_count_from_before_main(self):
         library = build_program("probed_library.c", "-shared", "-fPIC")
@@ -191,7 +204,6 @@ class Functions(TraceCase):
         self.assertIn("what that runs is not loaded yet; give the program's path", done.stderr)
         trace = self.trace("--function", "qsort", "sh", "script")
         self.assertIn("may be missed", " ".join(trace["warnings"]))
-        self.assertIn("qsort is counted but not timed", " ".join(trace["warnings"]))
 
     def test_a_probe_that_fires_too_fast_switches_itself_off(self):
         trace = self.trace("--function", "counted", "--probe-limit", 100, self.program, "loop",
@@ -202,7 +214,7 @@ class Functions(TraceCase):
     def test_after_kill_9_the_target_runs_on_and_the_next_run_tidies_up(self):
         target = self.start_waiting_threads(400_000_000)
         tracer = self.start_probing(target)
-        self.assertEqual(len(probes_of(tracer.pid)), 2)
+        self.assertEqual([line[0] for line in probes_of(tracer.pid)], ["p", "p"])
         tracer.send_signal(signal.SIGKILL)
         tracer.wait()
         target.stdin.close()
@@ -238,6 +250,51 @@ class Functions(TraceCase):
             self.skipTest("this kernel's probes leave no samples in their page")
         self.assertGreater(samples.weight("_start", "main", "often", "[uprobes]"),
                            0.95 * samples.weight("[uprobes]"), samples)
+
+
+class UnusualEnds(TraceCase):
+    def setUp(self):
+        need_tracefs()
+        super().setUp()
+        self.program = build_program("call_ends.c", "-O2", "-fexceptions")
+
+    def trace_mode(self, mode, *functions):
+        return self.trace(*(f"--function={name}" for name in functions), self.program, mode)
+
+    def test_a_tail_call_is_part_of_the_call_or_is_said_not_to_be(self):
+        trace = self.trace_mode("tail", "jumps_here", "jumps_to_library", "jumps_by_pointer", "nap",
+                                "usleep@plt")
+        for name in "jumps_here", "jumps_to_library", "usleep@plt":
+            self.assertEqual(trace.calls[name]["timed"], trace.calls[name]["count"], name)
+            self.assertGreater(trace.calls[name]["p50"], 1.9 * MILLISECOND, name)
+        self.assertEqual([(call["name"], call["depth"]) for call in trace["listing"][:2]],
+                         [("jumps_here", 0), ("nap", 1)])
+        self.assertRegex(" ".join(trace["warnings"]),
+                         "jumps_by_pointer (are timed only up to|is counted but not timed)")
+
+    def test_a_busy_target_of_a_tail_call_is_let_go_and_the_count_stays_exact(self):
+        trace = self.trace("--function=jumps_to_busy", "--probe-limit", 100, self.program, "crowd")
+        self.assertEqual(trace.columns("count", "lower_bound"), {"jumps_to_busy": (2, False)})
+
+    def test_a_function_sees_its_true_callers(self):
+        trace = self.trace_mode("look", "looks_back")
+        self.assertEqual(trace.run.stdout, self.command(self.program, "look").stdout)
+        self.assertEqual(trace.calls["looks_back"]["timed"], 1)
+
+    def test_a_cancelled_thread_cleans_up(self):
+        trace = self.trace_mode("cancel", "blocks")
+        self.assertEqual(trace.run.stdout, "cleaned up\n")
+        self.assertEqual(trace.columns("count", "timed"), {"blocks": (1, 0)})
+        self.assertIn("no call returned", " ".join(trace["warnings"]))
+
+    def test_coroutines_keep_their_own_times(self):
+        trace = self.trace_mode("switch", "yields", "resumes")
+        self.assertEqual(trace.columns("count", "timed"), {"yields": (12, 10), "resumes": (12, 12)})
+        self.assertGreater(trace.calls["yields"]["p50"], 3.9 * MILLISECOND)
+
+    def test_a_handler_on_another_stack_ends_no_call(self):
+        trace = self.trace_mode("signal", "is_interrupted", "nap")
+        self.assertEqual(trace.columns("timed"), {"is_interrupted": (5,), "nap": (5,)})
 
 
 class Breakpoints(TraceCase):

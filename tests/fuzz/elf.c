@@ -1,9 +1,8 @@
 /* Any bytes as a module: its symbols, stubs, DWARF, instructions, and whether it can be probed. */
 #include "base/file.h"
-#include "binary/call_reach.h"
 #include "binary/code_file.h"
 #include "binary/disassembly.h"
-#include "capture/probe_safety.h"
+#include "capture/probe_points.h"
 #include "fuzz/harness.h"
 #include "ingest/memory_image.h"
 
@@ -45,15 +44,16 @@ static void judge_probes(const struct code_file *file)
         .path = file->path, .file = file->elf, .has_symbols = true, .symbols = file->symbols};
     struct target_images images = {0};
     VEC_PUSH(&images.each, &image);
-    struct stack_habits habits = stack_habits_of(&images);
     symbol_matches functions = {0};
     symbol_table_find(&image.symbols, "*", SYMBOL_CODE, &functions);
     for (size_t i = 0; i < functions.count && i < FUNCTIONS; i++) {
         struct image_symbol function = {.image = &image, .symbol = *functions.items[i]};
-        probe_return_hazard(&habits, &function);
-        probe_entry_address(&function);
+        struct probe_points points;
+        probe_points_find(&images, &function, &points, &(struct error){0});
+        VEC_FREE(&points.exits);
     }
     VEC_FREE(&functions);
+    exit_finder_free(image.exits);
     VEC_FREE(&images.each);
 }
 
