@@ -41,7 +41,7 @@ static enum likelihood callgrind_detect(struct cursor head)
         MOST_HEADER_LINES = 200
     };
     bool has_events = false;
-    bool has_header = false;
+    bool has_costs = false;
     struct lines lines = lines_of_head(head);
     for (int count = 0; count < MOST_HEADER_LINES && lines_next(&lines); count++) {
         struct span line = span_trim_start(lines.line);
@@ -49,10 +49,14 @@ static enum likelihood callgrind_detect(struct cursor head)
         struct span value;
         if (span_is(line, "# callgrind format") || (has_events && span_starts_with(line, "fn=")))
             return LIKELY_CERTAIN;
-        if (callgrind_split_header(line, &key, &value) && callgrind_is_header_key(key))
-            *(span_is(key, "events") ? &has_events : &has_header) = true;
+        /* Its other keys, such as "version", are also those of many a file of settings. */
+        has_costs |= span_starts_with(line, "fl=") || span_starts_with(line, "ob=");
+        if (callgrind_split_header(line, &key, &value)) {
+            has_events |= span_is(key, "events");
+            has_costs |= span_is(key, "positions") || span_is(key, "totals");
+        }
     }
-    return has_events && has_header ? LIKELY_YES : LIKELY_NOT;
+    return has_events && has_costs ? LIKELY_YES : LIKELY_NOT;
 }
 
 /* Takes "NAME", "(N) NAME" or "(N)". */
@@ -262,8 +266,10 @@ static bool read_line(struct callgrind_reader *reader)
     struct span value;
     if (is_cost_line(line))
         return read_costs(reader, line);
-    if (line.at[0] == '#')
+    if (line.at[0] == '#') {
+        lines_ignore(&reader->lines);
         return true;
+    }
     if (callgrind_split_header(line, &key, &value) && callgrind_is_header_key(key))
         return callgrind_header_read(&reader->header, key, value, reader->error);
     return read_setting(reader, line);
@@ -283,7 +289,7 @@ static bool read_lines(struct callgrind_reader *reader)
         emit_notice(emitter, NOTICE_WARNING, "callgrind totals",
                     "the file lacks its closing totals, so it may be cut short; "
                     "check that it is whole");
-    return lines_finish(&reader->lines, emitter, reader->error);
+    return lines_finish(&reader->lines, "callgrind data", emitter, reader->error);
 }
 
 static bool callgrind_read(struct input *input, const struct read_options *options,

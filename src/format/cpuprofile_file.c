@@ -41,6 +41,8 @@ struct loader {
     VEC(struct link) links;
     struct map nodes_by_id;
     bool has_deltas;
+    bool has_functions;
+    bool has_counts; /* a list of samples, even an empty one, or hit counts */
 };
 
 bool cpuprofile_fail(struct error *error, const char *how)
@@ -51,6 +53,7 @@ bool cpuprofile_fail(struct error *error, const char *how)
 static bool on_enter(struct json_handler *handler, int role, struct error *error)
 {
     struct loader *loader = CONTAINER_OF(handler, struct loader, handler);
+    loader->has_counts |= role == SAMPLES;
     if (role == NODE) {
         uint32_t parent = loader->open_nodes.count > 0 ? VEC_LAST(&loader->open_nodes) : 0;
         VEC_PUSH(&loader->file->nodes, (struct cpuprofile_node){"", "", .parent = parent});
@@ -94,6 +97,8 @@ static bool read_node_field(struct loader *loader, const struct json_value *valu
     struct cpuprofile_node *node = &loader->file->nodes.items[position - 1];
     uint32_t number = 0;
     bool is_number = json_to_index(value, UINT32_MAX, &number);
+    loader->has_functions |= span_is(value->key, "functionName");
+    loader->has_counts |= span_is(value->key, "hitCount");
     if (span_is(value->key, "functionName"))
         return json_to_name(value, &loader->file->texts, &node->name, error);
     if (span_is(value->key, "url"))
@@ -139,6 +144,10 @@ static bool resolve_ids(const struct loader *loader, struct error *error)
     struct cpuprofile_file *file = loader->file;
     if (file->nodes.count == 0)
         return cpuprofile_fail(error, "it has no nodes");
+    if (!loader->has_functions)
+        return cpuprofile_fail(error, "its nodes name no functions");
+    if (!loader->has_counts)
+        return cpuprofile_fail(error, "it has neither samples nor hit counts");
     VEC_EACH (link, &loader->links) {
         uint32_t other = map_get(&loader->nodes_by_id, link->other_id, 0);
         if (link->is_parent)

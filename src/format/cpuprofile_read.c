@@ -37,9 +37,12 @@ struct cpuprofile_reader {
 
 static enum likelihood cpuprofile_detect(struct cursor head)
 {
-    if (json_head_has_key(head, "traceEvents"))
+    /* Traces hold CPU profiles among their events, and heap profiles have the same nodes. */
+    if (json_head_has_key(head, "traceEvents") || json_head_has_key(head, "selfSize"))
         return LIKELY_NOT;
-    if (json_head_has_key(head, "functionName") || json_head_has_key(head, "timeDeltas"))
+    bool has_tree = json_head_has_key(head, "nodes") || json_head_has_key(head, "head");
+    if ((has_tree && json_head_has_key(head, "functionName")) ||
+        json_head_has_key(head, "timeDeltas"))
         return LIKELY_YES;
     /* With its keys in another order, a long profile shows only numbers at first. */
     bool is_long = head.left >= INPUT_HEAD_BYTES;

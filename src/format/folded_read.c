@@ -5,6 +5,8 @@
 #include "format/reading.h"
 #include "format/writers.h"
 
+#include <ctype.h>
+
 enum {
     MOST_COLUMNS = 2
 };
@@ -61,13 +63,66 @@ static bool has_two_weights(struct span line)
     return !is_set_apart || weights_size != span_take_last_word(&line).size + last_size + 3;
 }
 
+/* Whether a semicolon parts two names. In prose and in code, a blank or nothing follows one. */
+static bool is_nested(struct span stack)
+{
+    for (span_take_until(&stack, ';'); stack.size > 0; span_take_until(&stack, ';')) {
+        if (!is_blank(stack.at[0]) && stack.at[0] != ';')
+            return true;
+    }
+    return false;
+}
+
+/* Whether a row is laid out as in a table: in aligned columns, or as "label: value". */
+static bool is_tabular(struct span line, struct span stack)
+{
+    enum {
+        WIDEST_GAP = 8 /* a tab that was turned to spaces */
+    };
+    struct span rest = span_between(span_end(stack), span_end(line));
+    bool is_aligned = rest.size - span_trim_start(rest).size > WIDEST_GAP ||
+                      span_find(stack, '\t') || span_find_text(stack, "  ");
+    return stack.size > 0 && (is_aligned || span_find(span_of(":=,|"), stack.at[stack.size - 1]));
+}
+
+/* Whether a stack of one frame looks like a function, rather than a sentence. */
+static bool is_name(struct span stack)
+{
+    if (stack.size == 0 || span_find_text(stack, "::") ||
+        span_find(span_of(")]>"), stack.at[stack.size - 1]))
+        return true;
+    struct span rest = stack;
+    struct span first = span_take_word(&rest);
+    if (is_digit(first.at[0]))
+        return rest.size == 0 && span_starts_with(first, "0x");
+    return rest.size == 0 && !span_find(first, ',') &&
+           (first.size > 1 || isalpha((unsigned char)first.at[0]));
+}
+
 struct survey {
     size_t rows;
     size_t nested_rows; /* with several frames */
+    size_t named_rows;  /* with one frame that looks like a function */
+    size_t table_rows;
     size_t double_rows; /* with two weights */
     size_t comments;
     size_t others;
 };
+
+static void survey_row(struct survey *survey, struct span line, struct row row)
+{
+    survey->rows++;
+    survey->double_rows += has_two_weights(line);
+    struct row shorter;
+    if (parse_row(line, MOST_COLUMNS, &shorter) && span_trim(shorter.stack).size > 0)
+        row = shorter;
+    if (is_nested(row.stack))
+        survey->nested_rows++;
+    else if (is_tabular(line, row.stack))
+        survey->table_rows++;
+    else
+        survey->named_rows += is_name(row.stack);
+}
 
 static struct survey survey_head(struct cursor head)
 {
@@ -79,9 +134,7 @@ static struct survey survey_head(struct cursor head)
         } else if (survey.rows == 0 && line_is_chatter(lines.line)) {
             continue;
         } else if (parse_row(lines.line, 1, &row)) {
-            survey.rows++;
-            survey.nested_rows += span_find(row.stack, ';') != NULL;
-            survey.double_rows += has_two_weights(lines.line);
+            survey_row(&survey, lines.line, row);
         } else {
             survey.others++;
         }
@@ -94,14 +147,20 @@ static enum likelihood folded_detect(struct cursor head)
     if (!reading_is_text(head.at, head.left))
         return LIKELY_NOT;
     struct survey survey = survey_head(head);
-    if (survey.rows > survey.others)
-        return survey.nested_rows > 0 ? LIKELY_YES : LIKELY_MAYBE;
-    if (survey.nested_rows > 0)
-        return survey.others <= 20 * survey.nested_rows ? LIKELY_MAYBE : LIKELY_NOT;
-    /* Nothing but blanks and comments is an empty profile, or precedes one very long line. */
-    bool is_whole = head.left < INPUT_HEAD_BYTES;
-    bool could_be = is_whole ? head.left > 0 : memchr(head.at, ';', head.left) != NULL;
-    return survey.others == 0 && could_be ? LIKELY_MAYBE : LIKELY_NOT;
+    size_t stacks = survey.nested_rows + survey.named_rows;
+    size_t doubtful = survey.rows - stacks;
+    if (survey.nested_rows > 0 && stacks > survey.others && stacks >= doubtful)
+        return LIKELY_YES;
+    if (survey.nested_rows > 0 &&
+        survey.others + doubtful <= MIN((size_t)LINES_FEW_STRAYS, 3 * stacks))
+        return LIKELY_MAYBE;
+    /* A name and a number is little to go by, so nearly every line must be just that. */
+    size_t strays = survey.others + survey.table_rows;
+    if (stacks > MAX(doubtful, strays) && stacks >= survey.comments && strays <= 2 + stacks / 10)
+        return LIKELY_MAYBE;
+    /* One very long line shows no weight in the head. Reading it settles the matter. */
+    bool is_long_line = survey.rows + survey.others == 0 && head.left >= INPUT_HEAD_BYTES;
+    return is_long_line && memchr(head.at, ';', head.left) ? LIKELY_MAYBE : LIKELY_NOT;
 }
 
 /* Removes the marks from the end of a frame's name, and returns the flags that they stand for. */
@@ -208,14 +267,14 @@ static bool read_rows(struct folded_reader *reader, struct lines *lines)
     while (!reader->emitter->refused && lines_next(lines)) {
         struct row row;
         if (is_comment(lines->line))
-            continue;
-        if ((!reader->has_rows && line_is_chatter(lines->line)) ||
-            !parse_row(lines->line, reader->columns, &row))
+            lines_ignore(lines);
+        else if ((!reader->has_rows && line_is_chatter(lines->line)) ||
+                 !parse_row(lines->line, reader->columns, &row))
             lines_skip(lines);
         else if (!add_row(reader, row))
             return lines_blame(lines, reader->error);
     }
-    return lines_finish(lines, reader->emitter, reader->error);
+    return lines_finish(lines, "folded stacks", reader->emitter, reader->error);
 }
 
 static bool folded_read(struct input *input, const struct read_options *options,

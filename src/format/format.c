@@ -1,7 +1,9 @@
 #include "format/format.h"
 
 #include "base/text.h"
+#include "format/foreign.h"
 #include "format/growth_meter.h"
+#include "format/lines.h"
 
 static const struct format *const formats[] = {
     &recording_format,   &perf_data_format,  &gmon_format,      &gperftools_format,
@@ -9,6 +11,16 @@ static const struct format *const formats[] = {
     &folded_format,      &pprof_format,      &svg_format,       &text_report_format,
     &json_report_format, &csv_report_format,
 };
+
+static bool has_only_comments(struct cursor head)
+{
+    struct lines lines = lines_of_head(head);
+    while (lines_next(&lines)) {
+        if (!span_starts_with(span_trim_start(lines.line), "#"))
+            return false;
+    }
+    return !lines.ends_midway;
+}
 
 const struct format *format_detect(struct input *input, struct error *error)
 {
@@ -28,8 +40,12 @@ const struct format *format_detect(struct input *input, struct error *error)
             best_likelihood = likelihood;
         }
     }
-    if (!best && head.left == 0)
-        error_set(error, ERROR_FAILURE, "no samples: the file is empty; record it again");
+    /* A reader that is sure goes first, since the signs of another format may be stray lines. */
+    if (best_likelihood < LIKELY_YES && !foreign_check(head, error))
+        best = NULL;
+    else if (!best && has_only_comments(head))
+        error_set(error, ERROR_FAILURE, "no samples: the file %s; record it again",
+                  head.left == 0 ? "is empty" : "holds only comments and blank lines");
     else if (!best)
         error_set(error, ERROR_FAILURE, "unknown format; stacktop reads %s", buffer_text(&known));
     buffer_free(&known);

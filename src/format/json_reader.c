@@ -247,7 +247,7 @@ bool json_read(struct input *input, struct json_handler *handler, struct emitter
     buffer_free(&reader.key);
     if (done)
         skip_rest(input, emitter);
-    return done && lines_finish(&above, emitter, error);
+    return done && lines_finish(&above, NULL, emitter, error);
 }
 
 #else

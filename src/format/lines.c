@@ -82,8 +82,10 @@ bool lines_next(struct lines *lines)
         if (lines->next < end && *stop == '\r' && *lines->next == '\n')
             lines->next++;
         lines->number++;
-        if (lines->line.size > 0)
+        if (lines->line.size > 0) {
+            lines->given++;
             return true;
+        }
     }
     return false;
 }
@@ -96,6 +98,23 @@ void lines_skip(struct lines *lines)
     lines->first_skipped = lines->number;
     snprintf(lines->excerpt, sizeof lines->excerpt, "%.*s",
              (int)MIN(text.size, (size_t)LINES_EXCERPT_BYTES), text.at);
+}
+
+void lines_ignore(struct lines *lines)
+{
+    lines->ignored++;
+}
+
+static bool check_format(const struct lines *lines, const char *format, struct error *error)
+{
+    uint64_t used = lines->given - lines->ignored - lines->skipped;
+    if (lines->skipped <= used || (used > 0 && lines->skipped <= LINES_FEW_STRAYS))
+        return true;
+    return FAIL(error,
+                "unknown format: %s of %s lines are not %s, the first being line %" PRIu64
+                ": \"%s\"; if the file holds a profile, remove the other text",
+                units_count(lines->skipped).text, units_count(lines->skipped + used).text, format,
+                lines->first_skipped, lines->excerpt);
 }
 
 bool lines_blame(const struct lines *lines, struct error *error)
@@ -118,18 +137,21 @@ static void warn_of_skipped(const struct lines *lines, struct emitter *emitter)
     free(topic);
 }
 
-bool lines_finish(const struct lines *lines, struct emitter *emitter, struct error *error)
+bool lines_finish(const struct lines *lines, const char *format, struct emitter *emitter,
+                  struct error *error)
 {
     if (lines->too_long)
         return FAIL(error, "line %" PRIu64 " is over the limit of %s; check that the file is text",
                     lines->number + 1, units_bytes(LIMIT_LINE_BYTES).text);
-    if (lines->skipped > 0)
-        warn_of_skipped(lines, emitter);
     const struct error *early_end = input_error(lines->input);
     if (early_end && !input_is_cut(lines->input)) {
         *error = *early_end;
         return false;
     }
+    if (format && !check_format(lines, format, error))
+        return false;
+    if (lines->skipped > 0)
+        warn_of_skipped(lines, emitter);
     if (early_end)
         emit_notice(emitter, NOTICE_WARNING, "cut input", "after line %" PRIu64 " %s",
                     lines->number, early_end->text);

@@ -10,7 +10,8 @@
 #include "stream/emitter.h"
 
 enum {
-    LINES_EXCERPT_BYTES = 60
+    LINES_EXCERPT_BYTES = 60,
+    LINES_FEW_STRAYS = 10, /* so many may outnumber the lines of a short profile */
 };
 
 struct lines {
@@ -27,6 +28,8 @@ struct lines {
     bool ends_midway; /* the text was cut, so what follows the last line end is no line */
     bool too_long;
     uint64_t counted; /* the lines that the input has been told of */
+    uint64_t given;   /* the lines that are not blank */
+    uint64_t ignored;
     uint64_t skipped;
     uint64_t first_skipped;
     char excerpt[LINES_EXCERPT_BYTES + 1];
@@ -44,11 +47,18 @@ bool lines_next(struct lines *lines);
 /* Counts the current line as one that the reader did not understand. */
 void lines_skip(struct lines *lines);
 
+/* Counts the current line as one that says nothing about the format, such as a comment. */
+void lines_ignore(struct lines *lines);
+
 /* Puts the number of the current line before the text of an error, and returns false. */
 bool lines_blame(const struct lines *lines, struct error *error);
 
-/* Ends the reading: warns of skipped lines and cut input, and fails on any other early end. */
-bool lines_finish(const struct lines *lines, struct emitter *emitter, struct error *error);
+/*
+ * Ends the reading: warns of skipped lines and cut input, and fails on any other early end. Fails
+ * too if the lines were mostly skipped, and so are not `format`, unless that is NULL.
+ */
+bool lines_finish(const struct lines *lines, const char *format, struct emitter *emitter,
+                  struct error *error);
 
 /* Whether a line looks like a shell prompt or a tool's remark, as gets saved above the data. */
 bool line_is_chatter(struct span line);

@@ -243,6 +243,9 @@ static bool is_plain_header(const struct script_reader *reader, struct script_he
         LONGEST_ORIGIN = 48 /* a thread's name, its ids and a CPU */
     };
     bool is_short = span_trim(header.origin).size <= LONGEST_ORIGIN && header.tail.size == 0;
+    /* With nothing else to mark it, the header of an empty call chain follows a blank line. */
+    if (header.anchor == ANCHOR_NONE && !reader->lines.after_blank && reader->in_sample)
+        return false;
     return is_short && (reader->has_samples || reader->in_sample || header.has_period);
 }
 
@@ -253,6 +256,7 @@ static bool read_line(struct script_reader *reader)
         return true;
     if (script_is_comment(line)) {
         read_comment(reader, line);
+        lines_ignore(&reader->lines);
         return true;
     }
     if (line.at[0] == '\t' && script_starts_with_address(line) && continues_chain(reader))
@@ -263,8 +267,10 @@ static bool read_line(struct script_reader *reader)
     if (header.anchor == ANCHOR_TIME ||
         (header.anchor == ANCHOR_EVENT && (header.tail.size == 0 || script_has_frame(header))))
         return begin_sample(reader, header);
-    if (script_is_extra(line))
+    if (script_is_extra(line)) {
+        lines_ignore(&reader->lines);
         return true;
+    }
     if (!script_starts_with_address(line) && is_source(reader))
         return script_stack_add_source(&reader->stack, line, reader->error);
     if (is_plain_header(reader, header))
@@ -284,7 +290,7 @@ static bool read_lines(struct script_reader *reader)
     }
     if (!reader->lines.ends_midway) /* else its outer frames may be missing */
         end_sample(reader);
-    return lines_finish(&reader->lines, reader->emitter, reader->error);
+    return lines_finish(&reader->lines, "perf script text", reader->emitter, reader->error);
 }
 
 static bool perf_script_read(struct input *input, const struct read_options *options,

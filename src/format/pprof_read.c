@@ -247,6 +247,8 @@ static bool pprof_read(struct input *input, const struct read_options *options,
     struct cursor profile;
     bool done = input_peek_all(input, LIMIT_PPROF_BYTES, &profile, error) &&
                 pprof_tables_load(&reader.tables, profile, error);
+    if (done && reader.tables.sample_types.count == 0) /* any protobuf message may get this far */
+        done = pprof_fail_damaged(error, "it has no sample types");
     if (done) {
         define_events(&reader);
         describe_run(&reader);

@@ -258,6 +258,8 @@ bool speedscope_file_load(struct speedscope_file *file, struct input *input,
         .handler = {rules, COUNT_OF(rules), on_enter, on_leave, on_value, bytes_held},
         .file = file};
     bool done = json_read(input, &loader.handler, emitter, error);
+    if (done && file->profiles.count == 0)
+        done = speedscope_fail(error, "it has no profiles");
     if (loader.has_step_back)
         emit_notice(emitter, NOTICE_WARNING, "events out of order",
                     "some events are earlier than the one before, and were moved up to it; "

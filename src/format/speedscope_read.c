@@ -24,7 +24,10 @@ struct speedscope_reader {
 
 static enum likelihood speedscope_detect(struct cursor head)
 {
-    bool is_ours = json_head_has_key(head, "profiles") ||
+    /* Either half of the file may fill the head. Many files of settings have "profiles" too. */
+    bool has_values = json_head_has_key(head, "samples") || json_head_has_key(head, "weights") ||
+                      (json_head_has_key(head, "events") && json_head_has_key(head, "frame"));
+    bool is_ours = (json_head_has_key(head, "profiles") && has_values) ||
                    (json_head_has_key(head, "shared") && json_head_has_key(head, "frames"));
     return is_ours ? LIKELY_YES : LIKELY_NOT;
 }

@@ -51,9 +51,10 @@ class Sizes(CappedCase):
 
     def test_lines_values_and_nesting(self):
         self.assert_refused("a;b 1\n" + "x" * (17 << 20), "line 2 is over the limit")
-        self.assert_refused('{"profiles": "' + "x" * (40 << 20), "value is over the limit")
-        self.assert_refused('{"profiles": ' + "[" * 300000, "nests deeper")
-        self.assert_refused('{"profiles": [' + "{}," * 4000001, "more frames and profiles")
+        start = '{"shared": {"frames": []}, "profiles": '
+        self.assert_refused(start + '"' + "x" * (40 << 20), "value is over the limit")
+        self.assert_refused(start + "[" * 300000, "nests deeper")
+        self.assert_refused(start + "[" + "{}," * 4000001, "more frames and profiles")
 
     def test_events(self):
         self.assert_refused("".join(f"t 1 1.0: 1 e{i}:\n" for i in range(4097)), "more events")

@@ -57,8 +57,8 @@ class AsPeopleSaveThem(ReadingCase):
     def test_empty_and_unknown_files(self):
         for contents in (b"", gzip.compress(b""), "\n\n", "# only a remark\n"):
             path = self.write("empty", contents)
-            done = self.stacktop("report", path, status=None)
-            self.assertIn("no samples", done.stdout + done.stderr)
+            done = self.stacktop("report", path, status=1)
+            self.assertIn("no samples", done.stderr)
         for contents in ("Dear reader,\nthis is a letter.\n", bytes(range(256)), '{"a": [1]}'):
             path = self.write("unknown", contents)
             self.assertRegex(self.stacktop("report", path, status=1).stderr,
