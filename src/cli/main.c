@@ -1,8 +1,10 @@
 #include "base/file.h"
 #include "cli/arguments.h"
+#include "cli/clashes.h"
 #include "cli/config_file.h"
 #include "cli/help.h"
 #include "cli/interrupts.h"
+#include "cli/keeping.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,6 +44,8 @@ static int run_command(const struct command *command, char *const *words, struct
         printf("stacktop %s\nfeatures: %s\n", PACKAGE_VERSION, STACKTOP_FEATURES);
         return STATUS_SUCCESS;
     }
+    if (!clashes_check(command, settings, &error))
+        return command_fail(&error);
     if (command->bit & COMMANDS_WITH_TARGET)
         interrupts_block();
     return command->run(settings);
@@ -60,6 +64,7 @@ int main(int argc, char **argv)
     struct settings settings = {.fail_above = -1};
     int status = command ? run_command(command, words + 1, &settings)
                          : run_command(command_named("top"), words, &settings);
+    keeping_end(&settings);
     arena_free(&settings.storage);
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == STATUS_SUCCESS) {

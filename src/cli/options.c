@@ -17,6 +17,16 @@ enum {
 #define AT(member) offsetof(struct settings, member)
 #define CONFIG OPTION_IN_CONFIG
 
+static bool set_disclosure(struct settings *settings, const struct option_spec *option,
+                           const char *value, struct error *error)
+{
+    (void)option;
+    (void)value;
+    (void)error;
+    settings->request.disclosure = DISCLOSE_ALL;
+    return true;
+}
+
 /* clang-format off */
 static const struct option_spec options[] = {
     {"pid", 'p', "PID", TARGETING | COMMAND_DOCTOR, OPTIONS_TARGET,
@@ -142,6 +152,8 @@ static const struct option_spec options[] = {
     {"format", 0, "FORMAT", (WRITING & ~COMMAND_SCRIPT) | COMMAND_LIST, OPTIONS_OUTPUT,
      set_text, AT(format), 0,
      "the format to write, whatever the name"},
+    {"arguments", 0, NULL, WRITING, OPTIONS_OUTPUT, set_disclosure, 0, 0,
+     "keep command-line arguments, which may hold secrets, in reports and exports"},
     {"stdio", 0, NULL, SCREENS, OPTIONS_OUTPUT, set_true, AT(stdio), 0,
      "print text even on a terminal"},
     {"call-graph", 'g', "none|caller|callee", COMMAND_REPORT, OPTIONS_OUTPUT,

@@ -1,9 +1,12 @@
 #include "cli/outputs.h"
 
 #include "base/text.h"
+#include "cli/clashes.h"
 #include "cli/option_values.h"
 #include "format/destination.h"
 #include "format/output.h"
+#include "format/precious.h"
+#include "format/rotation.h"
 
 #include <string.h>
 
@@ -32,6 +35,23 @@ static void warn_of_misleading_name(const struct settings *settings, const char 
                     path, dot);
 }
 
+static bool check_output(const struct settings *settings, struct planned_export output,
+                         struct error *error)
+{
+    bool is_recording = output.format == &recording_format;
+    if (!destination_check(output.path, output.format->is_binary, error) ||
+        !precious_check(output.path, is_recording, error))
+        return false;
+    if (!is_recording || !destination_holds_data(output.path))
+        return true;
+    char *old = xasprintf("%s" ROTATION_OLD, output.path);
+    bool is_free = clashes_check_derived(settings, old, error);
+    if (!is_free)
+        error_prefix(error, "cannot keep the earlier recording");
+    free(old);
+    return is_free;
+}
+
 static bool plan_outputs(struct settings *settings, const char *usual, bool live,
                          struct output_plan *plan, struct error *error)
 {
@@ -40,16 +60,12 @@ static bool plan_outputs(struct settings *settings, const char *usual, bool live
         arena_alloc(&settings->storage, paths->count * sizeof *exports);
     plan->exports = exports;
     for (size_t i = 0; i < paths->count; i++) {
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (text_equal(paths->items[earlier], paths->items[i]))
-                return FAIL_USAGE(error, "-o %s is given twice; name each output once",
-                                  paths->items[i]);
-        }
         struct planned_export output = {
             paths->items[i], choose_format(settings, paths->items[i], usual, live, error)};
-        if (!output.format || !destination_check(output.path, output.format->is_binary, error))
+        if (!output.format || !check_output(settings, output, error))
             return false;
         plan->uses_standard_output |= text_equal(output.path, "-");
+        plan->replaces_earlier_run |= live && destination_holds_data(output.path);
         if (live)
             warn_of_misleading_name(settings, output.path);
         if (live && output.format == &recording_format)
@@ -62,7 +78,11 @@ static bool plan_outputs(struct settings *settings, const char *usual, bool live
 
 bool outputs_plan_live(struct settings *settings, struct output_plan *plan, struct error *error)
 {
-    return plan_outputs(settings, "prof", true, plan, error);
+    if (!plan_outputs(settings, "prof", true, plan, error))
+        return false;
+    for (size_t i = 0; i < plan->recordings.count; i++)
+        keeping_begin(settings, plan->recordings.items[i]);
+    return true;
 }
 
 bool outputs_plan_offline(struct settings *settings, const char *usual, struct output_plan *plan,
@@ -73,17 +93,27 @@ bool outputs_plan_offline(struct settings *settings, const char *usual, struct o
     return plan_outputs(settings, usual, false, plan, error);
 }
 
+enum run_worth outputs_worth(const struct output_plan *plan, struct profile *profile)
+{
+    return plan->replaces_earlier_run ? keeping_judge(profile) : RUN_GOOD;
+}
+
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error)
 {
     struct export_request request = settings->request;
     request.profile = profile;
+    enum run_worth worth = outputs_worth(plan, profile);
+    keeping_settle(settings, worth);
     if (plan->export_count > 0 && query_event(&request.query, profile, error) == 0)
         return false;
     bool written = true;
     for (size_t i = 0; i < plan->export_count; i++) {
         struct error failure = {0};
-        if (output_export(plan->exports[i].format, &request, plan->exports[i].path, &failure))
+        char *path = keeping_choose_path(settings, plan->exports[i].path, worth);
+        bool done = !path || output_export(plan->exports[i].format, &request, path, &failure);
+        free(path);
+        if (done)
             continue;
         if (!written)
             command_say("%s", error->text);

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_OUTPUTS_H
 #define STACKTOP_CLI_OUTPUTS_H
 
-#include "cli/settings.h"
+#include "cli/keeping.h"
 
 struct planned_export {
     const char *path;
@@ -15,6 +15,7 @@ struct output_plan {
     const struct planned_export *exports; /* written at its end */
     size_t export_count;
     bool uses_standard_output;
+    bool replaces_earlier_run; /* the run is live, and a file has the name of an output */
 };
 
 /*
@@ -30,7 +31,13 @@ bool outputs_plan_live(struct settings *settings, struct output_plan *plan, stru
 bool outputs_plan_offline(struct settings *settings, const char *usual, struct output_plan *plan,
                           struct error *error);
 
-/* Writes the exports. A failure does not keep the others from being written. */
+/* What a run that has ended is worth. Any is good enough if it replaces nothing. */
+enum run_worth outputs_worth(const struct output_plan *plan, struct profile *profile);
+
+/*
+ * Writes the exports. A failure does not keep the others from being written. After a run that was
+ * no good, earlier recordings and exports keep their names.
+ */
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error);
 

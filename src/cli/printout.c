@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 #include "format/destination.h"
+#include "format/precious.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,6 +10,8 @@
 
 static int open_descriptor(struct printout *printout, const char *path, struct error *error)
 {
+    if (path && !precious_check(path, false, error))
+        return -1;
     if (path && destination_is_stream(path))
         return destination_open_stream(path, false, error);
     if (path && !destination_check(path, false, error))
@@ -36,8 +39,25 @@ bool printout_open(struct printout *printout, const char *path, struct error *er
     return false;
 }
 
+void printout_spare_earlier(struct printout *printout, const struct settings *settings,
+                            enum run_worth worth)
+{
+    if (!printout->is_draft)
+        return;
+    printout->chosen_path = keeping_choose_path(settings, printout->path, worth);
+    if (printout->chosen_path) {
+        printout->path = printout->chosen_path;
+        return;
+    }
+    draft_close(&printout->draft);
+    printout->is_draft = false;
+}
+
 bool printout_flush(struct printout *printout, struct error *error)
 {
+    /* A recording may have been given the name while the run went on. */
+    if (printout->is_draft && !precious_check(printout->path, false, error))
+        return false;
     if (fflush(printout->stream) != 0 || ferror(printout->stream) ||
         (printout->is_draft && !draft_publish(&printout->draft, printout->path, true)))
         return destination_fail(printout->path, errno, error);
@@ -61,5 +81,6 @@ void printout_close(struct printout *printout)
         fclose(printout->stream);
     if (printout->is_draft)
         draft_close(&printout->draft);
+    free(printout->chosen_path);
     *printout = (struct printout){0};
 }

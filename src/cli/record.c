@@ -53,14 +53,16 @@ static void explain_few_samples(const struct totals *totals)
         command_say("the target hardly ran; if it was waiting, --mode wall shows where");
 }
 
-static void print_summary(const struct settings *settings, struct profile *profile)
+static void print_summary(const struct settings *settings, const struct output_plan *plan,
+                          struct profile *profile)
 {
     struct analysis *analysis = analysis_new(profile);
     analysis_update(analysis, &(struct query){.mode = settings->request.query.mode});
     const struct totals *totals = analysis_totals(analysis);
     struct buffer text = {0};
     describe_samples(totals, &text);
-    for (size_t i = 0; i < settings->outputs.count; i++) {
+    bool wrote_all = outputs_worth(plan, profile) == RUN_GOOD;
+    for (size_t i = 0; wrote_all && i < settings->outputs.count; i++) {
         const char *path = settings->outputs.items[i];
         bool is_stream = text_equal(path, "-");
         struct stat status;
@@ -89,6 +91,6 @@ int command_record(struct settings *settings)
     struct session *session = run_capture(settings, plan.recordings, &error);
     bool written = session && outputs_write(settings, &plan, session_profile(session), &error);
     if (written && !settings->quiet && !session_status(session).failure)
-        print_summary(settings, session_profile(session));
+        print_summary(settings, &plan, session_profile(session));
     return run_close(session, written ? NULL : &error);
 }

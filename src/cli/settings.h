@@ -28,6 +28,7 @@ struct settings {
     const char *separator; /* stat -x */
     double fail_above;     /* diff, in percent; negative if not given */
 
+    struct kept_recording *kept; /* the earlier files of those outputs, as cli/keeping.h notes */
     struct arena storage;
 };
 

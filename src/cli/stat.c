@@ -1,4 +1,5 @@
 /* stacktop stat: counters and a verdict. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "capture/target.h"
@@ -73,8 +74,8 @@ static void say_encoding(const struct event_spec *spec)
 static void name_command(struct stat_job *job)
 {
     const struct target_spec *target = &job->settings->capture.target;
-    for (char *const *word = target->command; !target_spec_attaches(target) && *word; word++)
-        buffer_printf(&job->title, "%s%s", word == target->command ? "" : " ", *word);
+    if (!target_spec_attaches(target))
+        privacy_add_command(&job->title, target->command, job->settings->request.disclosure);
 }
 
 static bool run_all(struct stat_job *job, struct error *error)
@@ -85,12 +86,17 @@ static bool run_all(struct stat_job *job, struct error *error)
     name_command(job);
     for (size_t i = 0; settings->verbose && i < job->events.count; i++)
         say_encoding(&job->events.items[i]);
+    uint64_t start = clock_now();
     for (uint32_t run = 0; run < MAX(settings->repeat, 1) && !job->was_interrupted; run++)
         if (!stat_run(job, error))
             return false;
     /* A program that adds up intervals must not meet their sum among them. */
     if (settings->interval && job->style.form != STAT_TEXT)
         return true;
+    /* No samples tell how much it did, so only a very short run counts as a failure. */
+    uint64_t each = (clock_now() - start) / MAX(settings->repeat, 1);
+    printout_spare_earlier(&job->printout, settings,
+                           keeping_judge_command((uint32_t)job->status, each, UINT64_MAX));
     return stat_print(job->printout.stream, &job->style, &job->total, error) &&
            printout_finish(&job->printout, error);
 }

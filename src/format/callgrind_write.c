@@ -173,15 +173,16 @@ static void write_event(FILE *out, const struct event_record *scale)
     free(word);
 }
 
-static void write_header(FILE *out, const struct graph *graph)
+static void write_header(FILE *out, const struct graph *graph, enum disclosure disclosure)
 {
-    const char *command = profile_meta(graph->profile, META_COMMAND);
+    char *command = privacy_fact(graph->profile, META_COMMAND, disclosure);
     fputs("# callgrind format\nversion: 1\ncreator: " PACKAGE_STRING "\n", out);
     if (*command) {
         fputs("cmd: ", out);
         text_write_safe(out, command);
         fputc('\n', out);
     }
+    free(command);
     if (!graph->has_exact_calls)
         fputs("desc: Calls: not counted by sampling, so each is given as 1\n", out);
     fputs("positions: line\n", out);
@@ -199,7 +200,7 @@ bool callgrind_write(const struct export_request *request, FILE *out, struct err
     if ((graph.measure.event.flags & EVENT_IS_GRAPH) && !graph.measure.counts_samples)
         add_exact_calls(&graph, &query);
     distinct_each_stack(graph.profile, &query, add_stack, &graph);
-    write_header(out, &graph);
+    write_header(out, &graph, request->disclosure);
     write_lines(out, &graph);
     fprintf(out, "\ntotals: %" PRIu64 "\n", graph.total);
     map_free(&graph.ids);

@@ -117,7 +117,7 @@ bool calls_write_json(FILE *out, struct profile *profile, struct error *error)
     VEC_EACH (row, &report.rows)
         put_row(json, &report, row);
     json_close_array(json);
-    report_put_warnings(json, profile);
+    report_put_warnings(json, profile, DISCLOSE_NAMES);
     put_listing(json, &report);
     json_close_object(json);
     json_writer_finish(json);

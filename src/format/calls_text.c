@@ -5,6 +5,7 @@
 #include "base/sums.h"
 #include "base/text.h"
 #include "binary/short_name.h"
+#include "format/privacy.h"
 
 #include <math.h>
 #include <string.h>
@@ -176,8 +177,10 @@ void calls_write_text(FILE *out, struct profile *profile, bool verbose)
         .out = out, .verbose = verbose, .report = calls_report_make(profile)};
     VEC_EACH (row, &writer.report.rows)
         short_names_add(&writer.names, row->calls.name);
-    buffer_printf(&writer.line, "Calls of %s in %s", profile_meta(profile, META_TARGET),
+    char *target = privacy_fact(profile, META_TARGET, DISCLOSE_NAMES);
+    buffer_printf(&writer.line, "Calls of %s in %s", target,
                   units_time(profile_duration(profile)).text);
+    free(target);
     fputc('\n', out);
     end_line(&writer);
     print_tables(&writer);

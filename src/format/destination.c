@@ -165,19 +165,30 @@ bool destination_check(const char *path, bool binary, struct error *error)
     return cause == 0 || destination_fail(path, cause, error);
 }
 
-bool destination_keep_old(const char *path, struct error *error)
+bool destination_holds_data(const char *path)
 {
     struct stat status;
-    if (lstat(path, &status) != 0)
-        return errno == ENOENT || destination_fail(path, errno, error);
-    if (!S_ISREG(status.st_mode) || status.st_size == 0)
-        return unlink(path) == 0 || destination_fail(path, errno, error);
-    char *old = xasprintf("%s.old", path);
-    bool kept = rename(path, old) == 0 ||
-                FAIL(error, "cannot keep the earlier recording as %s: %s; choose another name", old,
-                     strerror(errno));
-    free(old);
-    return kept;
+    return own_descriptor(path) < 0 && lstat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+           status.st_size > 0;
+}
+
+char *destination_file(const char *path)
+{
+    int own = own_descriptor(path);
+    return own >= 0 ? xasprintf("/proc/self/fd/%d", own) : xstrdup(path);
+}
+
+const char *destination_name(const char *path)
+{
+    return text_equal(path, "-") ? "standard output" : path;
+}
+
+void destination_restrict(int descriptor, mode_t mode)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size == 0 &&
+        status.st_uid == geteuid())
+        fchmod(descriptor, status.st_mode & mode);
 }
 
 static const char *explain(int cause)
@@ -213,7 +224,7 @@ static const char *explain(int cause)
 
 bool destination_fail(const char *path, int cause, struct error *error)
 {
-    const char *name = text_equal(path, "-") ? "standard output" : path;
+    const char *name = destination_name(path);
     if (explain(cause))
         return FAIL(error, "cannot write %s: %s", name, explain(cause));
     return FAIL(error, "cannot write %s: %s; choose another place", name, strerror(cause));

@@ -24,7 +24,7 @@ static void print_change(FILE *out, const struct event_record *event, const stru
 static void print_side(FILE *out, const char *title, struct analysis *analysis)
 {
     const struct totals *totals = analysis_totals(analysis);
-    const char *target = profile_meta(analysis_profile(analysis), META_TARGET);
+    char *target = privacy_fact(analysis_profile(analysis), META_TARGET, DISCLOSE_NAMES);
     struct buffer line = {0};
     buffer_printf(&line, "%s %s", title, weight_text(&totals->event, totals->weight).text);
     if (totals->event.flags & EVENT_HAS_COUNTS)
@@ -33,6 +33,7 @@ static void print_side(FILE *out, const char *title, struct analysis *analysis)
         buffer_printf(&line, " over %s", units_time(totals->range.to - totals->range.from).text);
     if (*target)
         buffer_printf(&line, ", of %s", target);
+    free(target);
     report_comment(out, "%s", buffer_text(&line));
     buffer_free(&line);
 }

@@ -4,6 +4,7 @@
 
 #include "base/cursor.h"
 #include "format/input.h"
+#include "format/privacy.h"
 #include "profile/query.h"
 #include "stream/emitter.h"
 
@@ -22,6 +23,8 @@ struct export_request {
     struct profile *baseline;
     struct query baseline_query;
     bool per_second; /* compare rates rather than sums */
+
+    enum disclosure disclosure;
 
     bool weigh_by_samples; /* counts rather than the event's unit */
     bool inverted;         /* leaves first */

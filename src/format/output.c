@@ -1,13 +1,19 @@
 #include "format/output.h"
 
+#include "base/arena.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "format/destination.h"
 #include "format/draft.h"
+#include "format/precious.h"
+#include "format/privacy.h"
 #include "format/recording.h"
+#include "format/rotation.h"
+#include "profile/renaming.h"
 
 #include <ctype.h>
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -32,6 +38,52 @@ static ssize_t outlet_write(void *cookie, const char *bytes, size_t size)
     return outlet->failure == 0 ? (ssize_t)size : 0;
 }
 
+/* Lets a query choose in a copy with cut names what it chose in `profile`. */
+static void cut_filters(struct query *query, const struct profile *profile, struct arena *storage)
+{
+    for (uint32_t i = 0; i < query->filter_count; i++) {
+        struct filter *filter = &query->filters[i];
+        if (filter->kind != FILTER_THREAD_NAMES)
+            continue;
+        struct buffer names = {0};
+        char *rest = arena_strdup(storage, filter->text);
+        for (const char *name; (name = strsep(&rest, ","));)
+            buffer_printf(&names, "%.*s%s", (int)privacy_name_length(profile, name), name,
+                          rest ? "," : "");
+        filter->text = arena_strdup(storage, buffer_text(&names));
+        buffer_free(&names);
+    }
+}
+
+/* Returns the copy that now stands in for `*profile`, or NULL if none is needed. */
+static struct profile *hide_titles(struct profile **profile, struct query *query,
+                                   struct arena *storage)
+{
+    struct profile *copy = *profile ? profile_with_cut_names(*profile, privacy_name_length) : NULL;
+    if (copy) {
+        cut_filters(query, *profile, storage);
+        *profile = copy;
+    }
+    return copy;
+}
+
+/* Thread names reach a writer by too many ways for each to be guarded. */
+static bool write_discreetly(const struct format *format, const struct export_request *request,
+                             FILE *out, struct error *error)
+{
+    if (format == &recording_format || request->disclosure == DISCLOSE_ALL)
+        return format->write(request, out, error);
+    struct export_request shown = *request;
+    struct arena storage = {0};
+    struct profile *copy = hide_titles(&shown.profile, &shown.query, &storage);
+    struct profile *baseline = hide_titles(&shown.baseline, &shown.baseline_query, &storage);
+    bool done = format->write(&shown, out, error);
+    profile_free(copy);
+    profile_free(baseline);
+    arena_free(&storage);
+    return done;
+}
+
 /* False if the format itself failed. Write errors are left in the outlet. */
 static bool write_format(const struct format *format, const struct export_request *request,
                          struct outlet *outlet, struct error *error)
@@ -41,7 +93,7 @@ static bool write_format(const struct format *format, const struct export_reques
         out_of_memory();
     char *buffer = xmalloc(STREAM_BUFFER_BYTES);
     setvbuf(out, buffer, _IOFBF, STREAM_BUFFER_BYTES);
-    bool done = format->write(request, out, error);
+    bool done = write_discreetly(format, request, out, error);
     fclose(out);
     free(buffer);
     return done || outlet->failure != 0;
@@ -53,6 +105,8 @@ static bool export_to_stream(const struct format *format, const struct export_re
     struct outlet outlet = {destination_open_stream(path, format->is_binary, error)};
     if (outlet.descriptor < 0)
         return false;
+    if (format == &recording_format)
+        destination_restrict(outlet.descriptor, RECORDING_MODE);
     bool done = write_format(format, request, &outlet, error);
     file_close(&outlet.descriptor);
     /* A reader such as `head` has had all that it wanted. */
@@ -80,7 +134,7 @@ static bool export_to_file(const struct format *format, const struct export_requ
     struct draft draft;
     bool done = write_draft(format, request, path, &draft, error);
     if (done && replace && format == &recording_format)
-        done = destination_keep_old(path, error);
+        done = rotation_keep_old(path, error);
     if (done && !draft_publish(&draft, path, replace))
         done = destination_fail(path, errno, error);
     draft_close(&draft);
@@ -93,6 +147,7 @@ bool output_export(const struct format *format, const struct export_request *req
     if (destination_is_stream(path))
         return export_to_stream(format, request, path, error);
     return destination_check(path, format->is_binary, error) &&
+           precious_check(path, format == &recording_format, error) &&
            export_to_file(format, request, path, true, error);
 }
 
@@ -105,8 +160,10 @@ bool output_export_new(const struct format *format, const struct export_request 
 /* The target chose its own name, so only characters that mean nothing to a shell are kept. */
 static char *snapshot_stem(const struct profile *profile)
 {
-    const char *target = text_base_name(profile_meta(profile, META_TARGET));
+    char *fact = privacy_fact(profile, META_TARGET, DISCLOSE_NAMES);
+    const char *target = text_base_name(fact);
     char *name = xstrndup(*target ? target : "profile", SNAPSHOT_NAME_BYTES);
+    free(fact);
     for (char *at = name; *at; at++)
         if (!isascii(*at) || !(isalnum(*at) || *at == '-' || *at == '.'))
             *at = '_';

@@ -352,11 +352,11 @@ static int64_t start_of(const struct profile *profile, struct time_range range)
     return start;
 }
 
-static void write_run(struct writer *writer, const struct query *query, event_id first)
+static void write_run(struct writer *writer, const struct export_request *request, event_id first)
 {
     const struct event_record *event = profile_event(writer->profile, first);
-    const char *command = profile_meta(writer->profile, META_COMMAND);
-    struct time_range range = query_range(query, writer->profile);
+    char *command = privacy_fact(writer->profile, META_COMMAND, request->disclosure);
+    struct time_range range = query_range(&request->query, writer->profile);
     Pprof__ValueType type = type_of(writer, event);
     uint64_t period = event->period;
     if (event->frequency > 0 && text_equal(event->unit, UNIT_NANOSECONDS))
@@ -371,6 +371,7 @@ static void write_run(struct writer *writer, const struct query *query, event_id
     part.n_comment = *command != '\0';
     part.comment = &(int64_t){string_index(writer, command)};
     write_part(writer, &part);
+    free(command);
 }
 
 static void writer_free(struct writer *writer)
@@ -397,7 +398,7 @@ bool pprof_write(const struct export_request *request, FILE *out, struct error *
     bool done = write_samples(&writer, request->query, events, error);
     write_mappings(&writer);
     if (events[0] != 0)
-        write_run(&writer, &request->query, events[0]);
+        write_run(&writer, request, events[0]);
     gzip_writer_finish(writer.gzip);
     writer_free(&writer);
     free(events);

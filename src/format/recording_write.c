@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "format/destination.h"
 #include "format/recording_layout.h"
+#include "format/rotation.h"
 #include "stream/codec.h"
 
 #include <endian.h>
@@ -128,7 +129,7 @@ static struct recording_writer *start(const char *path, int descriptor, FILE *st
 
 static int create_file(const char *path, struct error *error)
 {
-    if (!destination_check(path, true, error) || !destination_keep_old(path, error))
+    if (!destination_check(path, true, error) || !rotation_keep_old(path, error))
         return -1;
     int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, RECORDING_MODE);
     if (descriptor < 0)
@@ -142,6 +143,7 @@ struct recording_writer *recording_create(const char *path, struct error *error)
                                                  : create_file(path, error);
     if (descriptor < 0)
         return NULL;
+    destination_restrict(descriptor, RECORDING_MODE);
     struct recording_writer *writer = start(path, descriptor, NULL);
     if (writer->failure == 0)
         return writer;

@@ -33,6 +33,7 @@ char *report_row_name(const struct table_row *row);
 void report_put_identity(struct json_writer *json, const struct table_row *row, uint32_t group);
 
 /* Writes the JSON array "warnings". */
-void report_put_warnings(struct json_writer *json, const struct profile *profile);
+void report_put_warnings(struct json_writer *json, const struct profile *profile,
+                         enum disclosure disclosure);
 
 #endif

@@ -109,24 +109,31 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
     json_close_array(json);
 }
 
-static void put_facts(struct json_writer *json, const struct profile *profile)
+static void put_facts(struct json_writer *json, const struct export_request *request)
 {
     size_t count;
-    const struct meta_record *metas = profile_metas(profile, &count);
+    const struct meta_record *metas = profile_metas(request->profile, &count);
     json_open_object(json, "meta");
-    for (size_t i = 0; i < count; i++)
-        json_put_string(json, metas[i].key, metas[i].value);
+    for (size_t i = 0; i < count; i++) {
+        char *value = privacy_fact(request->profile, metas[i].key, request->disclosure);
+        json_put_string(json, metas[i].key, value);
+        free(value);
+    }
     json_close_object(json);
 }
 
-void report_put_warnings(struct json_writer *json, const struct profile *profile)
+void report_put_warnings(struct json_writer *json, const struct profile *profile,
+                         enum disclosure disclosure)
 {
     size_t count = 0;
     const struct notice_record *notices = profile_notices(profile, &count);
     json_open_array(json, "warnings");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        char *text = privacy_notice(&notices[i], disclosure);
         if (notices[i].level == NOTICE_WARNING)
-            json_put_string(json, NULL, notices[i].text);
+            json_put_string(json, NULL, text);
+        free(text);
+    }
     json_close_array(json);
 }
 
@@ -152,8 +159,8 @@ static bool write_json(const struct export_request *request, FILE *out, struct e
     }
     json_close_array(json);
     put_usage(json, request->profile, query_range(&request->query, request->profile));
-    put_facts(json, request->profile);
-    report_put_warnings(json, request->profile);
+    put_facts(json, request);
+    report_put_warnings(json, request->profile, request->disclosure);
     json_close_object(json);
     json_writer_finish(json);
     analysis_free(analysis);

@@ -23,12 +23,15 @@ static void add_fact(struct buffer *line, const char *before, const char *value)
         buffer_printf(line, "%s%s%s", line->size > 0 ? ", " : "", before, value);
 }
 
-static void print_facts(FILE *out, const struct profile *profile, struct buffer *line)
+static void print_facts(FILE *out, const struct export_request *request, struct buffer *line)
 {
-    add_fact(line, "", profile_meta(profile, META_TARGET));
+    const struct profile *profile = request->profile;
+    char *target = privacy_fact(profile, META_TARGET, request->disclosure);
+    char *command = privacy_fact(profile, META_COMMAND, request->disclosure);
+    add_fact(line, "", target);
     add_fact(line, "pid ", profile_meta(profile, META_PIDS));
     flush_line(out, "Target:", line);
-    add_fact(line, "", profile_meta(profile, META_COMMAND));
+    add_fact(line, "", command);
     flush_line(out, "Command:", line);
     add_fact(line, "", profile_meta(profile, META_HOST));
     add_fact(line, "kernel ", profile_meta(profile, META_KERNEL));
@@ -41,6 +44,8 @@ static void print_facts(FILE *out, const struct profile *profile, struct buffer 
     add_fact(line, "started ", profile_meta(profile, META_STARTED));
     add_fact(line, "call graph ", profile_meta(profile, META_CALL_GRAPH));
     flush_line(out, "Source:", line);
+    free(target);
+    free(command);
 }
 
 static void print_times(FILE *out, const struct summary *summary, struct buffer *line)
@@ -108,7 +113,7 @@ void report_print_summary(FILE *out, const struct export_request *request)
     struct buffer line = {0};
     summary_update(&summary, request->profile, &request->query);
     const struct totals *running = &summary.running;
-    print_facts(out, request->profile, &line);
+    print_facts(out, request, &line);
     print_times(out, &summary, &line);
     print_busy_cpus(out, &summary, &line);
     print_list(out, "Hotspots:", &summary.hotspots, &running->event, running->weight);
@@ -122,8 +127,10 @@ void report_print_summary(FILE *out, const struct export_request *request)
     size_t count;
     const struct notice_record *notices = profile_notices(request->profile, &count);
     for (size_t i = 0; i < count; i++) {
+        char *text = privacy_notice(&notices[i], request->disclosure);
         if (notices[i].level == NOTICE_WARNING)
-            report_comment(out, "%-*s%s", TITLE_WIDTH, "Warning:", notices[i].text);
+            report_comment(out, "%-*s%s", TITLE_WIDTH, "Warning:", text);
+        free(text);
     }
     buffer_free(&line);
     summary_free(&summary);

@@ -211,8 +211,9 @@ bool speedscope_write(const struct export_request *request, FILE *out, struct er
     if (all.lanes.count == 0)
         lane_of(&all, 0); /* speedscope opens no file without a profile */
     VEC_SORT(&all.lanes, compare_lanes);
-    write_document(json, &all,
-                   request->title ? request->title : profile_meta(all.profile, META_TARGET));
+    char *target = privacy_fact(all.profile, META_TARGET, request->disclosure);
+    write_document(json, &all, request->title ? request->title : target);
+    free(target);
     json_writer_finish(json);
     collection_free(&all);
     return true;

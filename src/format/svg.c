@@ -92,11 +92,13 @@ static void lay_out(struct svg_graph *graph)
 
 static char *title_of(const struct svg_graph *graph)
 {
-    const char *target = profile_meta(graph->request->profile, META_TARGET);
     const char *kind = graph->flame.compares ? "Differential flame graph" : "Flame graph";
     if (graph->request->title)
         return xstrdup(graph->request->title);
-    return xasprintf("%s%s%s", kind, *target ? " of " : "", target);
+    char *target = privacy_fact(graph->request->profile, META_TARGET, graph->request->disclosure);
+    char *title = xasprintf("%s%s%s", kind, *target ? " of " : "", target);
+    free(target);
+    return title;
 }
 
 static void write_note(FILE *out, bool applies, const char *note)

@@ -1,6 +1,8 @@
 #include "view/saving.h"
 
+#include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "format/output.h"
 #include "profile/calls.h"
 
@@ -45,6 +47,19 @@ static bool has_something(struct scene *scene)
     return false;
 }
 
+/* Names the range, since a file with a part of the run is easily taken for all of it. */
+static void say_saved(struct scene *scene, const struct query *query, const char *files)
+{
+    uint64_t duration = profile_duration(scene->profile);
+    struct time_range range = query_range(query, scene->profile);
+    if (range.from == 0 && (query->range.to == 0 || range.to >= duration))
+        scene_say(scene, "saved %s", files);
+    else
+        scene_say(scene, "saved only %s to %s s of %s: %s",
+                  units_decimal(range.from / MILLISECOND, 3).text,
+                  units_decimal(range.to / MILLISECOND, 3).text, units_time(duration).text, files);
+}
+
 void save_snapshot(struct scene *scene, bool in_tree)
 {
     if (!has_something(scene))
@@ -53,10 +68,12 @@ void save_snapshot(struct scene *scene, bool in_tree)
     struct error error = {0};
     struct export_request request = what_is_shown(scene, in_tree, &storage);
     char *name = output_snapshot(&request, &error);
-    if (name)
-        scene_say(scene, "saved %s.folded and %s.svg", name, name);
+    char *files = name ? xasprintf("%s.folded and %s.svg", name, name) : NULL;
+    if (files)
+        say_saved(scene, &request.query, files);
     else
         scene_warn(scene, "%s", error.text);
+    free(files);
     free(name);
     buffer_free(&storage);
 }
@@ -73,7 +90,7 @@ void save_as(struct scene *scene, bool in_tree, const char *path)
     struct export_request request = what_is_shown(scene, in_tree, &storage);
     const struct format *format = format_for_output(NULL, full, &error);
     if (format && output_export_new(format, &request, full, &error))
-        scene_say(scene, "saved %s", full);
+        say_saved(scene, &request.query, full);
     else
         scene_warn(scene, "%s", error.text);
     buffer_free(&storage);

@@ -20,7 +20,8 @@ class ReadingCase(Case):
     def document(self, contents, *arguments):
         """The whole JSON report of a profile."""
         path = self.write("profile", contents)
-        return json.loads(self.stacktop("report", "--format", "json", path, *arguments).stdout)
+        done = self.stacktop("report", "--format", "json", "--arguments", path, *arguments)
+        return json.loads(done.stdout)
 
     def events(self, contents, *arguments):
         """The events of a profile by name, the default one first. Nothing may be amiss in it."""
