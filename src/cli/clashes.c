@@ -1,11 +1,11 @@
 #include "cli/clashes.h"
 
 #include "base/text.h"
+#include "capture/launch.h"
 #include "cli/run.h"
 #include "format/destination.h"
 #include "format/precious.h"
 
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,22 +30,12 @@ static bool is_input(const char *path, const struct stat *output)
            is_same(&status, output);
 }
 
-static bool is_on_search_path(const char *program, const struct stat *output)
-{
-    bool found = false;
-    for (const char *at = getenv("PATH"); at && *at && !found; at += *at == ':') {
-        int length = (int)strcspn(at, ":");
-        char *path = xasprintf("%.*s/%s", length, at, program);
-        found = is_input(path, output);
-        free(path);
-        at += length;
-    }
-    return found;
-}
-
 static bool is_used_by_command(char *const *words, const char *path, const struct stat *output)
 {
-    if (is_input("-", output) || (!strchr(words[0], '/') && is_on_search_path(words[0], output)))
+    char *program = launch_find_program(words[0]);
+    bool is_program = is_input(program, output);
+    free(program);
+    if (is_program || is_input("-", output))
         return true;
     /* `record -- wc *` names the last recording by chance, and that has its own protection. */
     if (!precious_check(path, false, &(struct error){0}))

@@ -78,6 +78,15 @@ static void name_command(struct stat_job *job)
         privacy_add_command(&job->title, target->command, job->settings->request.disclosure);
 }
 
+/* A millisecond of CPU time is what a sample usually stands for. */
+static enum run_worth judge(const struct stat_job *job)
+{
+    const struct usage *usage = &job->total.usage;
+    int status = job->command.has_ended && !job->command.was_asked ? job->command.status : 0;
+    return keeping_judge_command((uint32_t)status, stat_figures_mean(&job->total, usage->span),
+                                 (usage->user + usage->kernel) / MILLISECOND);
+}
+
 static bool run_all(struct stat_job *job, struct error *error)
 {
     const struct settings *settings = job->settings;
@@ -86,17 +95,13 @@ static bool run_all(struct stat_job *job, struct error *error)
     name_command(job);
     for (size_t i = 0; settings->verbose && i < job->events.count; i++)
         say_encoding(&job->events.items[i]);
-    uint64_t start = clock_now();
     for (uint32_t run = 0; run < MAX(settings->repeat, 1) && !job->was_interrupted; run++)
         if (!stat_run(job, error))
             return false;
     /* A program that adds up intervals must not meet their sum among them. */
     if (settings->interval && job->style.form != STAT_TEXT)
         return true;
-    /* No samples tell how much it did, so only a very short run counts as a failure. */
-    uint64_t each = (clock_now() - start) / MAX(settings->repeat, 1);
-    printout_spare_earlier(&job->printout, settings,
-                           keeping_judge_command((uint32_t)job->status, each, UINT64_MAX));
+    printout_spare_earlier(&job->printout, settings, judge(job));
     return stat_print(job->printout.stream, &job->style, &job->total, error) &&
            printout_finish(&job->printout, error);
 }

@@ -62,7 +62,7 @@ class Clashes(OutputCase):
             "is used by the command", "stacktop record -o job -- ./job",
             "stacktop record -o job -- sh job", "PATH=$PWD stacktop stat -o job -- job",
             "stacktop stat -o in.folded -- cat < in.folded")
-        self.assert_refused("is a program", "stacktop record -o program -- ./program")
+        self.assert_refused("is a program", "stacktop record -o program -- true")
 
     def test_a_recording(self):
         self.assert_refused(
@@ -111,6 +111,12 @@ class RunsThatCameToNothing(OutputCase):
                       status=1)
         self.assertGreater(self.folded("run.prof.failed").total, 0)
         self.assertEqual(self.files()["run.prof"], RECORDING)
+
+    def test_the_counters_of_a_command_that_fails_at_once(self):
+        self.write("counts", "earlier")
+        self.stacktop("stat", "-o", "counts", "--", "false", status=1)
+        self.assertEqual(self.files()["counts"], b"earlier")
+        self.assertIn(b"task-clock", self.files()["counts.failed"])
 
     def test_no_samples_and_no_start(self):
         self.stacktop("record", "-F", "1", *self.OUTPUTS, "--", "true")

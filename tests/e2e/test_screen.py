@@ -28,7 +28,7 @@ class LiveScreen(Case):
 
     def snapshot(self, screen):
         screen.press("s")
-        saved = r"saved (stacktop-\S+\.folded)"
+        saved = r"saved (?:only .*: )?(stacktop-\S+\.folded)"
         name = re.search(saved, screen.wait(saved))[1]
         self.assertIn("<svg", (self.dir / name).with_suffix(".svg").read_text())
         return Folded((self.dir / name).read_text())
@@ -109,7 +109,7 @@ class LiveScreen(Case):
         screen.wait("FROZEN")
         self.select_spike(screen)
         screen.press("Escape", "S", "all.prof", "Enter")
-        screen.wait("saved all.prof")
+        screen.wait("saved (only .*: )?all.prof")
         recorded = self.screen("all.prof", size=wide)
         recorded.wait(ROW + "steady_work")
         self.select_spike(recorded)
