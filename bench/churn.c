@@ -1,6 +1,6 @@
 /* Makes new stacks and new processes for ever: the worst case for a profiler's memory. */
 #include "base/clock.h"
-#include "base/hash.h"
+#include "base/containers/hash.h"
 
 #include <stdbool.h>
 #include <sys/wait.h>

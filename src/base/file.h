@@ -2,7 +2,7 @@
 #ifndef STACKTOP_BASE_FILE_H
 #define STACKTOP_BASE_FILE_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 #include <stdbool.h>
 

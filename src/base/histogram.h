@@ -5,7 +5,7 @@
 #ifndef STACKTOP_BASE_HISTOGRAM_H
 #define STACKTOP_BASE_HISTOGRAM_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 #include <stdint.h>
 

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_BASE_SPAN_H
 #define STACKTOP_BASE_SPAN_H
 
-#include "base/buffer.h"
-#include "base/intern.h"
+#include "base/containers/buffer.h"
+#include "base/containers/intern.h"
 
 #include <stdbool.h>
 #include <string.h>

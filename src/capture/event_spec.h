@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_EVENT_SPEC_H
 #define STACKTOP_CAPTURE_EVENT_SPEC_H
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "base/error.h"
 #include "capture/tracefs.h"
 

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_MACHINE_H
 #define STACKTOP_CAPTURE_MACHINE_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "capture/probe.h"
 
-#include "binary/go_table.h"
+#include "binary/elf/go_table.h"
 #include "capture/event_watchpoint.h"
 
 #include <errno.h>

@@ -1,7 +1,7 @@
 #include "capture/probe_points.h"
 
 #include "base/text.h"
-#include "binary/flow_step.h"
+#include "binary/code/flow_step.h"
 #include "capture/proc.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_PROC_H
 #define STACKTOP_CAPTURE_PROC_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 #include <stdbool.h>
 #include <sys/types.h>

@@ -1,7 +1,7 @@
 #include "capture/process_list.h"
 
 #include "base/clock.h"
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "base/units.h"
 #include "capture/machine.h"
 #include "capture/users.h"

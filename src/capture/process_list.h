@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_PROCESS_LIST_H
 #define STACKTOP_CAPTURE_PROCESS_LIST_H
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "capture/proc.h"
 
 /* Strings are untrusted text, valid until the list changes. */

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_RINGS_H
 #define STACKTOP_CAPTURE_RINGS_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "capture/machine.h"

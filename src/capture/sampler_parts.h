@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_SAMPLER_PARTS_H
 #define STACKTOP_CAPTURE_SAMPLER_PARTS_H
 
-#include "base/ring.h"
+#include "base/containers/ring.h"
 #include "capture/counter_live.h"
 #include "capture/launch.h"
 #include "capture/sampler.h"

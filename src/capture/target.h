@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_TARGET_H
 #define STACKTOP_CAPTURE_TARGET_H
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "capture/config.h"
 #include "capture/machine.h"
 #include "capture/perf_open.h"

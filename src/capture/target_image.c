@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/debug_file.h"
-#include "binary/module_file.h"
+#include "binary/dwarf/debug_file.h"
+#include "binary/elf/module_file.h"
 #include "ingest/live_file.h"
 #include "ingest/proc_scan.h"
 

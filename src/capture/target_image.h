@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_TARGET_IMAGE_H
 #define STACKTOP_CAPTURE_TARGET_IMAGE_H
 
-#include "binary/function_exits.h"
+#include "binary/code/function_exits.h"
 #include "capture/target.h"
 
 /* One file, however many processes map it. */

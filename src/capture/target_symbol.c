@@ -2,8 +2,8 @@
 
 #include "base/nearest.h"
 #include "base/text.h"
-#include "binary/cfi_functions.h"
-#include "binary/namesakes.h"
+#include "binary/cfi/functions.h"
+#include "binary/elf/namesakes.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>

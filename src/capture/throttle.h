@@ -2,8 +2,8 @@
 #ifndef STACKTOP_CAPTURE_THROTTLE_H
 #define STACKTOP_CAPTURE_THROTTLE_H
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/containers/map.h"
+#include "base/containers/vec.h"
 #include "ingest/perf_record.h"
 
 /* An event on one CPU. Times are nanoseconds, or 0 if there are none. */

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CAPTURE_TRACEFS_H
 #define STACKTOP_CAPTURE_TRACEFS_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/error.h"
 
 enum probe_space {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_SETTINGS_H
 #define STACKTOP_CLI_SETTINGS_H
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "tui/tui.h"
 
 struct settings {

@@ -1,6 +1,6 @@
 #include "format/call_shares.h"
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 #include <stdbool.h>
 

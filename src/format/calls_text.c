@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/sums.h"
 #include "base/text.h"
-#include "binary/short_name.h"
+#include "binary/elf/short_name.h"
 #include "format/privacy.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_CSV_H
 #define STACKTOP_FORMAT_CSV_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 /* Frames last only for one visit, so one walk sums and a second delivers. */
 #include "format/distinct.h"
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/containers/map.h"
+#include "base/containers/vec.h"
 
 struct sum {
     uint64_t first_position;

@@ -1,8 +1,8 @@
 #include "format/draft.h"
 
 #include "base/clock.h"
+#include "base/containers/hash.h"
 #include "base/file.h"
-#include "base/hash.h"
 #include "format/destination.h"
 
 #include <errno.h>

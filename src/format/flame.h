@@ -5,7 +5,7 @@
 #ifndef STACKTOP_FORMAT_FLAME_H
 #define STACKTOP_FORMAT_FLAME_H
 
-#include "base/intern.h"
+#include "base/containers/intern.h"
 #include "format/format.h"
 #include "profile/analysis.h"
 

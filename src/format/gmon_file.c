@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/symbol_table.h"
 
 #include <dirent.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_GMON_FILE_H
 
 #include "base/error.h"
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 
 #define GMON_FILE_MAGIC "gmon"
 

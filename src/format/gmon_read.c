@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/symbol_table.h"
 #include "format/call_shares.h"
 #include "format/format.h"
 #include "format/gmon_file.h"

@@ -5,8 +5,8 @@
 #ifndef STACKTOP_FORMAT_GROWTH_METER_H
 #define STACKTOP_FORMAT_GROWTH_METER_H
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/containers/map.h"
+#include "base/containers/vec.h"
 #include "format/input.h"
 #include "stream/record.h"
 

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_INPUT_FILTER_H
 #define STACKTOP_FORMAT_INPUT_FILTER_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/cursor.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "format/output.h"
 
-#include "base/arena.h"
+#include "base/containers/arena.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "format/destination.h"

@@ -5,8 +5,8 @@
 #ifndef STACKTOP_FORMAT_PERF_DATA_DEFERRED_H
 #define STACKTOP_FORMAT_PERF_DATA_DEFERRED_H
 
-#include "base/buffer.h"
-#include "base/registry.h"
+#include "base/containers/buffer.h"
+#include "base/containers/registry.h"
 #include "ingest/ingest.h"
 
 /* Starts zeroed. */

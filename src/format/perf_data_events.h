@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_PERF_DATA_EVENTS_H
 #define STACKTOP_FORMAT_PERF_DATA_EVENTS_H
 
-#include "base/registry.h"
+#include "base/containers/registry.h"
 #include "format/perf_data_deferred.h"
 #include "format/perf_data_tracing.h"
 #include "ingest/ingest.h"

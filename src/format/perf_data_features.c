@@ -1,7 +1,7 @@
 #include "format/perf_data_features.h"
 
 #include "base/text.h"
-#include "binary/build_id.h"
+#include "binary/elf/build_id.h"
 
 #include <sys/utsname.h>
 

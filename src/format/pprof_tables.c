@@ -1,7 +1,7 @@
 #include "format/pprof_tables.h"
 
 #include "base/units.h"
-#include "binary/demangle.h"
+#include "binary/elf/demangle.h"
 #include "format/reading.h"
 
 enum wire_type {

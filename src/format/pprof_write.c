@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "binary/build_id.h"
+#include "binary/elf/build_id.h"
 #include "format/distinct.h"
 #include "format/gzip_writer.h"
 #include "format/measure.h"

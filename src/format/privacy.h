@@ -7,7 +7,7 @@
 #ifndef STACKTOP_FORMAT_PRIVACY_H
 #define STACKTOP_FORMAT_PRIVACY_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "profile/profile.h"
 
 enum disclosure {

@@ -1,6 +1,6 @@
 /* A flame graph in one self-contained file. It is a whole picture even where scripts do not run. */
 #include "base/text.h"
-#include "binary/short_name.h"
+#include "binary/elf/short_name.h"
 #include "format/svg_graph.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_TRACED_H
 #define STACKTOP_FORMAT_TRACED_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/histogram.h"
 #include "base/units.h"
 #include "profile/analysis.h"

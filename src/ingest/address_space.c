@@ -1,6 +1,6 @@
 #include "ingest/address_space.h"
 
-#include "base/bisect.h"
+#include "base/containers/bisect.h"
 #include "base/text.h"
 
 enum {

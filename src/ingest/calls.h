@@ -2,8 +2,8 @@
 #ifndef STACKTOP_INGEST_CALLS_H
 #define STACKTOP_INGEST_CALLS_H
 
-#include "base/allowance.h"
-#include "binary/function_exits.h"
+#include "base/rate_limit.h"
+#include "binary/code/function_exits.h"
 #include "ingest/calls_callers.h"
 #include "ingest/calls_open.h"
 #include "ingest/calls_tally.h"

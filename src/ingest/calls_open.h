@@ -5,7 +5,7 @@
 #ifndef STACKTOP_INGEST_CALLS_OPEN_H
 #define STACKTOP_INGEST_CALLS_OPEN_H
 
-#include "base/registry.h"
+#include "base/containers/registry.h"
 
 #include <stdbool.h>
 

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/jitdump.h"
+#include "binary/jit/jitdump.h"
 
 #include <limits.h>
 #include <unistd.h>

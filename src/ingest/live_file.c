@@ -2,8 +2,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/build_id.h"
-#include "binary/module_file.h"
+#include "binary/elf/build_id.h"
+#include "binary/elf/module_file.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

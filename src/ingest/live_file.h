@@ -2,7 +2,7 @@
 #ifndef STACKTOP_INGEST_LIVE_FILE_H
 #define STACKTOP_INGEST_LIVE_FILE_H
 
-#include "binary/elf_file.h"
+#include "binary/elf/elf_file.h"
 #include "ingest/perf_record.h"
 
 #include <sys/types.h>

@@ -1,8 +1,8 @@
 #include "ingest/memory_image.h"
 
 #include "base/file.h"
-#include "binary/build_id.h"
-#include "binary/dynamic_sections.h"
+#include "binary/elf/build_id.h"
+#include "binary/elf/dynamic_sections.h"
 #include "ingest/proc_scan.h"
 
 #include <fcntl.h>

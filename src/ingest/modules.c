@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/module_file.h"
+#include "binary/elf/module_file.h"
 #include "ingest/live_file.h"
 #include "ingest/memory_image.h"
 

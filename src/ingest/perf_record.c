@@ -1,7 +1,7 @@
 #include "ingest/perf_record.h"
 
 #include "base/attributes.h"
-#include "binary/build_id.h"
+#include "binary/elf/build_id.h"
 
 /* Newer than the oldest kernel headers that we build with. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_INGEST_ROOTS_H
 #define STACKTOP_INGEST_ROOTS_H
 
-#include "base/registry.h"
+#include "base/containers/registry.h"
 
 #include <stdbool.h>
 

@@ -1,7 +1,7 @@
 #include "ingest/tasks.h"
 
 #include "base/text.h"
-#include "binary/jitdump.h"
+#include "binary/jit/jitdump.h"
 #include "ingest/generated.h"
 
 enum {

@@ -2,8 +2,8 @@
 
 #ifdef HAVE_TRACEEVENT
 
+#include "base/containers/vec.h"
 #include "base/text.h"
-#include "base/vec.h"
 
 #include <event-parse.h>
 

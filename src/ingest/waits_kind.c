@@ -1,6 +1,6 @@
 #include "ingest/waits_kind.h"
 
-#include "base/bisect.h"
+#include "base/containers/bisect.h"
 #include "base/text.h"
 #include "stream/record.h"
 

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_INGEST_WAITS_KIND_H
 #define STACKTOP_INGEST_WAITS_KIND_H
 
+#include "base/containers/intern.h"
 #include "base/cursor.h"
-#include "base/intern.h"
 
 /* Where a stack shows several, the last one here wins: a page fault may wait for the disk. */
 enum wait_kind {

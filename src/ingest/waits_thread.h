@@ -2,7 +2,7 @@
 #ifndef STACKTOP_INGEST_WAITS_THREAD_H
 #define STACKTOP_INGEST_WAITS_THREAD_H
 
-#include "base/registry.h"
+#include "base/containers/registry.h"
 #include "ingest/waits.h"
 #include "ingest/waits_pool.h"
 #include "ingest/waits_running.h"

@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/build_id.h"
+#include "binary/elf/build_id.h"
 
 enum {
     MOST_HELD = 256

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PIPELINE_HELD_FILES_H
 #define STACKTOP_PIPELINE_HELD_FILES_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "stream/record.h"
 
 struct held_file {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PIPELINE_NAMER_H
 #define STACKTOP_PIPELINE_NAMER_H
 
-#include "binary/symbolizer.h"
+#include "binary/symbolize/symbolizer.h"
 #include "pipeline/worker.h"
 
 /* Starts zeroed. Until it is started, and after it has ended, requests are ignored. */

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PIPELINE_NAMING_H
 #define STACKTOP_PIPELINE_NAMING_H
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "pipeline/namer.h"
 
 /* Starts zeroed. */

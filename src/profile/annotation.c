@@ -1,9 +1,9 @@
 #include "profile/annotation_parts.h"
 
-#include "base/bisect.h"
+#include "base/containers/bisect.h"
 #include "base/text.h"
-#include "binary/demangle.h"
-#include "binary/short_name.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/short_name.h"
 
 #include <stdarg.h>
 #include <string.h>

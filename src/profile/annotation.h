@@ -2,8 +2,8 @@
 #ifndef STACKTOP_PROFILE_ANNOTATION_H
 #define STACKTOP_PROFILE_ANNOTATION_H
 
-#include "base/intern.h"
-#include "binary/source_file.h"
+#include "base/containers/intern.h"
+#include "binary/dwarf/source_file.h"
 #include "profile/analysis.h"
 
 enum listing_kind {

@@ -2,11 +2,11 @@
 #include "profile/annotation_parts.h"
 
 #include "base/text.h"
-#include "binary/code_file.h"
-#include "binary/disassembly.h"
-#include "binary/name_gaps.h"
-#include "binary/namesakes.h"
-#include "binary/short_name.h"
+#include "binary/code/disassembly.h"
+#include "binary/elf/namesakes.h"
+#include "binary/elf/short_name.h"
+#include "binary/symbolize/code_file.h"
+#include "binary/symbolize/name_gaps.h"
 
 #include <inttypes.h>
 #include <unistd.h>

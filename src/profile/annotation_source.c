@@ -2,7 +2,7 @@
 #include "profile/annotation_parts.h"
 
 #include "base/text.h"
-#include "binary/code_file.h"
+#include "binary/symbolize/code_file.h"
 
 #include <sys/stat.h>
 

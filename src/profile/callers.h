@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_CALLERS_H
 #define STACKTOP_PROFILE_CALLERS_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/analysis.h"
 
 /* The calls between the chosen function and one other. Each counts once per stack. */

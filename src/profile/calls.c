@@ -1,6 +1,6 @@
 #include "profile/calls.h"
 
-#include "base/bisect.h"
+#include "base/containers/bisect.h"
 #include "profile/model.h"
 
 enum {

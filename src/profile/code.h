@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_CODE_H
 #define STACKTOP_PROFILE_CODE_H
 
-#include "base/intern.h"
+#include "base/containers/intern.h"
 #include "profile/profile.h"
 
 /* What lasts as long as the profile. */

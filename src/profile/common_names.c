@@ -1,6 +1,6 @@
 #include "profile/common_names.h"
 
-#include "binary/namesakes.h"
+#include "binary/elf/namesakes.h"
 #include "profile/model.h"
 
 /* The catalogue will not do: it also has the names that better ones have replaced. */

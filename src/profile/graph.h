@@ -6,8 +6,8 @@
 #ifndef STACKTOP_PROFILE_GRAPH_H
 #define STACKTOP_PROFILE_GRAPH_H
 
-#include "base/map.h"
-#include "base/vec.h"
+#include "base/containers/map.h"
+#include "base/containers/vec.h"
 #include "profile/amount.h"
 #include "profile/callers.h"
 

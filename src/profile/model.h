@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_MODEL_H
 #define STACKTOP_PROFILE_MODEL_H
 
-#include "base/trie.h"
+#include "base/containers/trie.h"
 #include "profile/calls.h"
 #include "profile/code.h"
 #include "profile/graph.h"

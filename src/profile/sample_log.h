@@ -5,7 +5,7 @@
 #ifndef STACKTOP_PROFILE_SAMPLE_LOG_H
 #define STACKTOP_PROFILE_SAMPLE_LOG_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/cursor.h"
 #include "profile/amount.h"
 

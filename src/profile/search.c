@@ -1,6 +1,6 @@
 #include "profile/search.h"
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 
 enum answer {
     NOT_ASKED,

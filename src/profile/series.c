@@ -1,6 +1,6 @@
 #include "profile/series.h"
 
-#include "base/bisect.h"
+#include "base/containers/bisect.h"
 #include "profile/weight.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_SERIES_H
 #define STACKTOP_PROFILE_SERIES_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/sample_log.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "profile/sites.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "profile/replay.h"
 
 enum {

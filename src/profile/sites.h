@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_SITES_H
 #define STACKTOP_PROFILE_SITES_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/analysis.h"
 
 /* Code inlined at a site counts as the site's own. Whatever the profile does not say is 0 or "". */

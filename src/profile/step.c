@@ -1,7 +1,7 @@
 #include "profile/step.h"
 
 #include "base/text.h"
-#include "binary/namesakes.h"
+#include "binary/elf/namesakes.h"
 
 #include <string.h>
 

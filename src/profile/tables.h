@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_TABLES_H
 #define STACKTOP_PROFILE_TABLES_H
 
-#include "base/intern.h"
+#include "base/containers/intern.h"
 #include "profile/sample_log.h"
 #include "stream/record.h"
 

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_PROFILE_TIMELINE_H
 #define STACKTOP_PROFILE_TIMELINE_H
 
-#include "base/arena.h"
-#include "base/vec.h"
+#include "base/containers/arena.h"
+#include "base/containers/vec.h"
 #include "profile/query.h"
 
 /* One lane's weight in one bucket. Nanoseconds, unless the timeline's event is not a time. */

@@ -1,7 +1,7 @@
 #include "profile/verdict.h"
 
 #include "base/units.h"
-#include "binary/short_name.h"
+#include "binary/elf/short_name.h"
 #include "profile/answer.h"
 
 /* Percentages. Starvation is judged first; the others are of the time that is left. */

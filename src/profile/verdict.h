@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PROFILE_VERDICT_H
 #define STACKTOP_PROFILE_VERDICT_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "profile/analysis.h"
 #include "profile/usage.h"
 

@@ -1,6 +1,6 @@
 #include "stream/channel.h"
 
-#include "base/ring.h"
+#include "base/containers/ring.h"
 #include "stream/codec.h"
 
 #include <poll.h>

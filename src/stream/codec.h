@@ -2,7 +2,7 @@
 #ifndef STACKTOP_STREAM_CODEC_H
 #define STACKTOP_STREAM_CODEC_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "base/cursor.h"
 #include "stream/record.h"
 

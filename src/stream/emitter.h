@@ -5,9 +5,9 @@
 #ifndef STACKTOP_STREAM_EMITTER_H
 #define STACKTOP_STREAM_EMITTER_H
 
-#include "base/buffer.h"
-#include "base/intern.h"
-#include "base/trie.h"
+#include "base/containers/buffer.h"
+#include "base/containers/intern.h"
+#include "base/containers/trie.h"
 #include "stream/record.h"
 
 /* Starts as `{.sink = sink}`. */

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_TUI_FALLBACK_H
 #define STACKTOP_TUI_FALLBACK_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 
 #define FALLBACK_TERMINAL "stacktop"
 

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_UNWIND_ARCH_H
 #define STACKTOP_UNWIND_ARCH_H
 
-#include "binary/cfi.h"
+#include "binary/cfi/cfi.h"
 #include "unwind/frame.h"
 
 enum {

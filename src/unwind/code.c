@@ -1,7 +1,7 @@
 #include "unwind/code.h"
 
 #include "base/text.h"
-#include "binary/symbol_table.h"
+#include "binary/elf/symbol_table.h"
 
 enum {
     BLOCK_BYTES = 256,

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_UNWIND_CODE_H
 #define STACKTOP_UNWIND_CODE_H
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "unwind/arch.h"
 
 /* One ELF file with its caches, shared by every process that maps it. Addresses are the file's. */

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_VIEW_ACTION_H
 #define STACKTOP_VIEW_ACTION_H
 
+#include "base/containers/vec.h"
 #include "base/error.h"
-#include "base/vec.h"
 #include "view/key.h"
 
 /* In the order of the help. */

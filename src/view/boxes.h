@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_BOXES_H
 #define STACKTOP_VIEW_BOXES_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/analysis.h"
 
 /* A node that is at least one column wide. */

@@ -1,6 +1,6 @@
 #include "view/edge_changes.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "view/tree_path.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_EDGE_CHANGES_H
 #define STACKTOP_VIEW_EDGE_CHANGES_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/compare.h"
 
 /* Only a change that one call path makes alone has a known significance. */

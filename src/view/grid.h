@@ -5,7 +5,7 @@
 #ifndef STACKTOP_VIEW_GRID_H
 #define STACKTOP_VIEW_GRID_H
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "view/role.h"
 
 #include <stdbool.h>

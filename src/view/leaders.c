@@ -1,6 +1,6 @@
 #include "view/leaders.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 #include "profile/replay.h"
 #include "profile/weight.h"
 

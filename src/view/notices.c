@@ -1,8 +1,8 @@
 #include "view/notices.h"
 
-#include "base/hash.h"
+#include "base/containers/hash.h"
 #include "base/text.h"
-#include "binary/name_gaps.h"
+#include "binary/symbolize/name_gaps.h"
 #include "capture/sampler.h"
 #include "capture/sampling.h"
 #include "capture/wait_watch.h"

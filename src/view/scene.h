@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_SCENE_H
 #define STACKTOP_VIEW_SCENE_H
 
-#include "binary/short_name.h"
+#include "binary/elf/short_name.h"
 #include "profile/compare.h"
 #include "profile/usage.h"
 #include "view/action.h"

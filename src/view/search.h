@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_SEARCH_H
 #define STACKTOP_VIEW_SEARCH_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/analysis.h"
 
 #include <regex.h>

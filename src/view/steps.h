@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_STEPS_H
 #define STACKTOP_VIEW_STEPS_H
 
-#include "base/intern.h"
+#include "base/containers/intern.h"
 #include "view/tree_path.h"
 
 enum step_kind {

@@ -1,6 +1,6 @@
 #include "view/tree_path.h"
 
-#include "base/map.h"
+#include "base/containers/map.h"
 
 void tree_path_set(struct tree_path *path, struct tree tree, node_id node)
 {

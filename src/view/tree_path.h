@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_TREE_PATH_H
 #define STACKTOP_VIEW_TREE_PATH_H
 
-#include "base/vec.h"
+#include "base/containers/vec.h"
 #include "profile/analysis.h"
 
 struct path_frame {

@@ -1,7 +1,7 @@
 /* Any bytes as a module: its symbols, stubs, DWARF, instructions, and whether it can be probed. */
 #include "base/file.h"
-#include "binary/code_file.h"
-#include "binary/disassembly.h"
+#include "binary/code/disassembly.h"
+#include "binary/symbolize/code_file.h"
 #include "capture/probe_points.h"
 #include "fuzz/harness.h"
 #include "ingest/memory_image.h"

@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "base/hash.h"
+#include "base/containers/hash.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "base/bisect.h"
-#include "base/vec.h"
+#include "base/containers/bisect.h"
+#include "base/containers/vec.h"
 #include "support/unit.h"
 
 struct item {

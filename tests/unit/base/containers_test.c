@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
+#include "base/containers/intern.h"
 #include "base/cursor.h"
-#include "base/intern.h"
 
 #include <stdio.h>
 

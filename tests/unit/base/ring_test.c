@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "base/ring.h"
+#include "base/containers/ring.h"
 
 #include <poll.h>
 #include <pthread.h>

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
-#include "base/buffer.h"
-#include "binary/disassembly.h"
+#include "base/containers/buffer.h"
+#include "binary/code/disassembly.h"
 
 #include <elf.h>
 #include <inttypes.h>

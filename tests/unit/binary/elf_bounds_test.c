@@ -1,11 +1,11 @@
 /* What a hostile program can make indexing cost, on files that are made up section by section. */
 #include "support/unit.h"
 
-#include "binary/cfi_functions.h"
-#include "binary/cfi_guard.h"
-#include "binary/dwarf_image.h"
-#include "binary/range_tree.h"
-#include "binary/symbol_table.h"
+#include "binary/cfi/functions.h"
+#include "binary/cfi/guard.h"
+#include "binary/dwarf/image.h"
+#include "binary/dwarf/range_tree.h"
+#include "binary/elf/symbol_table.h"
 
 #include <dwarf.h>
 

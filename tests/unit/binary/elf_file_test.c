@@ -1,8 +1,8 @@
 #include "support/unit.h"
 
 #include "base/file.h"
-#include "binary/debug_info.h"
-#include "binary/symbol_table.h"
+#include "binary/dwarf/debug_info.h"
+#include "binary/elf/symbol_table.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

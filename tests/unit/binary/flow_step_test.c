@@ -1,6 +1,6 @@
 #include "base/alloc.h"
-#include "binary/flow_step.h"
-#include "binary/function_exits.h"
+#include "binary/code/flow_step.h"
+#include "binary/code/function_exits.h"
 #include "support/unit.h"
 
 #include <endian.h>

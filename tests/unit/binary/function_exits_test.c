@@ -1,6 +1,6 @@
 /* The exits of functions that are written out below, found in this very program. */
 #include "base/file.h"
-#include "binary/function_exits.h"
+#include "binary/code/function_exits.h"
 #include "support/unit.h"
 
 #define PIECE(name, code)                                                                          \

@@ -1,7 +1,7 @@
 #include "support/unit.h"
 
-#include "binary/demangle.h"
-#include "binary/short_name.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/short_name.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/build_id.h"
-#include "binary/jitdump.h"
-#include "binary/symbol_table.h"
-#include "binary/symbolizer.h"
+#include "binary/elf/build_id.h"
+#include "binary/elf/symbol_table.h"
+#include "binary/jit/jitdump.h"
+#include "binary/symbolize/symbolizer.h"
 
 #include <fcntl.h>
 #include <sys/resource.h>

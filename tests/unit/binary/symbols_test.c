@@ -1,9 +1,9 @@
 #include "support/unit.h"
 
 #include "base/file.h"
-#include "binary/build_id.h"
-#include "binary/kallsyms.h"
-#include "binary/module_file.h"
+#include "binary/elf/build_id.h"
+#include "binary/elf/module_file.h"
+#include "binary/symbolize/kallsyms.h"
 
 #include <sys/mman.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "profile/compare.h"
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

@@ -1,6 +1,6 @@
 #include "view/leaders.h"
 
-#include "base/buffer.h"
+#include "base/containers/buffer.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

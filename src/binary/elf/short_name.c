@@ -1,0 +1,289 @@
+#include "binary/elf/short_name.h"
+
+#include "base/text.h"
+#include "binary/elf/namesakes.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+#include <string.h>
+
+struct short_name_entry {
+    uint32_t forms[NAME_DETAIL_WHOLE]; /* of a whole name: the ids of its shorter forms */
+    uint32_t users;                    /* how many whole names can be shown as this text */
+};
+
+#define ANONYMOUS "(anonymous namespace)"
+
+static bool is_word_character(char character)
+{
+    return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The length of "operator<<", "operator()" and the like at `at`, whose signs are no brackets. */
+static size_t operator_length(const char *name, const char *at)
+{
+    static const char *const signs[] = {"()", "[]", "<=>", "<<=", ">>=", "->*", "<<",
+                                        ">>", "<=", ">=",  "->",  "<",   ">"};
+    static const char word[] = "operator";
+    if (*at != 'o' || !text_starts_with(at, word) || (at > name && is_word_character(at[-1])))
+        return 0;
+    const char *rest = at + strlen(word);
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (text_starts_with(rest, signs[i]))
+            return strlen(word) + strlen(signs[i]) + (rest[strlen(signs[i])] == ' ');
+    /* A conversion or `new`: its spaces do not end a return type. */
+    return *rest == ' ' ? strlen(word) + strcspn(rest, "(<") : 0;
+}
+
+/* The length of a run at `at` that looks like brackets but is part of a word, or 0. */
+static size_t literal_length(const char *name, const char *at)
+{
+    if (*at == '(' && text_starts_with(at, ANONYMOUS))
+        return strlen(ANONYMOUS);
+    if (at[0] == '-' && at[1] == '>')
+        return 2;
+    return operator_length(name, at);
+}
+
+/* Just past the bracket that closes the one at `open`; NULL if there is none. */
+static const char *skip_group(const char *name, const char *open)
+{
+    size_t depth = 0;
+    for (const char *at = open; *at;) {
+        size_t literal = literal_length(name, at);
+        if (literal > 0) {
+            at += literal;
+            continue;
+        }
+        if (strchr("<({[", *at))
+            depth++;
+        else if (strchr(">)}]", *at) && --depth == 0)
+            return at + 1;
+        at++;
+    }
+    return NULL;
+}
+
+/* Whether the `<` at `at` starts a list of arguments, rather than Rust's `<Type as Trait>`. */
+static bool opens_arguments(const char *name, const char *at)
+{
+    if (*at != '<' || at == name || text_starts_with(at, "<impl "))
+        return false;
+    if (at[-1] == ' ')
+        return at - name >= 2 && at[-2] == '<'; /* operator<< <int> */
+    return !strchr("<(&[", at[-1]);
+}
+
+/* Copies a stretch of a name, emptying the argument lists nested deeper than `kept_depth`. */
+static void add_pruned(struct buffer *out, const char *name, const char *at, const char *end,
+                       size_t kept_depth)
+{
+    size_t depth = 0;
+    while (at < end) {
+        size_t length = literal_length(name, at);
+        const char *after = NULL;
+        if (length == strlen(ANONYMOUS) && *at == '(') {
+            buffer_add_text(out, "(anon)");
+            at += length;
+        } else if (length == 0 && depth >= kept_depth && opens_arguments(name, at) &&
+                   (after = skip_group(name, at))) {
+            buffer_add_text(out, "<>");
+            at = after;
+        } else if (*at == '[' && text_starts_with(at, "[abi:") && (after = skip_group(name, at))) {
+            at = after;
+        } else if (at[0] == ' ' && at[1] == '>') {
+            at++;
+        } else {
+            depth += length == 0 && *at == '<';
+            depth -= length == 0 && *at == '>' && depth > 0;
+            length = MIN(MAX(length, 1), (size_t)(end - at));
+            buffer_add(out, at, length);
+            at += length;
+        }
+    }
+}
+
+struct name_parts {
+    const char *path;       /* after any return type */
+    const char *parameters; /* with the qualifiers after them */
+    const char *suffix;     /* "@plt", or the end */
+};
+
+/* Whether only qualifiers such as " const &" stand between `at` and `end`. */
+static bool only_qualifiers(const char *at, const char *end)
+{
+    if (at < end && *at != ' ')
+        return false;
+    while (at < end && *at == ' ') {
+        size_t length = strcspn(at + 1, " @");
+        if (strncmp(at + 1, "const", length) != 0 && strncmp(at + 1, "volatile", length) != 0 &&
+            strncmp(at + 1, "&&", length) != 0)
+            return false;
+        at += length + 1;
+    }
+    return at == end;
+}
+
+/* Splits a name. False if its brackets do not pair up. */
+static bool split(const char *name, struct name_parts *parts)
+{
+    const char *end = name + strlen(name) - (text_ends_with(name, "@plt") ? strlen("@plt") : 0);
+    *parts = (struct name_parts){name, end, end};
+    const char *last_word = name;
+    for (const char *at = name; at < end;) {
+        size_t literal = literal_length(name, at);
+        if (literal > 0 || !strchr("<({[", *at)) {
+            if (*at == ' ' && !text_starts_with(at, " const::"))
+                last_word = at + 1;
+            at += MAX(literal, 1);
+            continue;
+        }
+        const char *after = skip_group(name, at);
+        if (!after)
+            return false;
+        if (*at == '(' && at > last_word && only_qualifiers(after, end)) {
+            parts->parameters = at;
+            /* Only templates have their return type in the name. */
+            parts->path = at[-1] == '>' ? last_word : name;
+            break;
+        }
+        at = after;
+    }
+    return true;
+}
+
+/* Leaves out markers, and JIT names such as "JS:*run /app/main.js:3:1" and "py::<module>:x.py". */
+static bool is_native_name(const char *name)
+{
+    if (name[0] == '[' || (strchr(name, '/') && !strstr(name, "operator/")))
+        return false;
+    if (text_starts_with(name, "py::"))
+        return false;
+    return strstr(name, "::") || strstr(name, "[abi:") ||
+           (strchr(name, '(') && !strchr(name, '.') && !strchr(name, ':'));
+}
+
+/* Splits a method as Java's perf map has it: "int java.lang.String.indexOf(int, int)". */
+static bool split_java(const char *name, struct name_parts *parts)
+{
+    const char *path = name + strcspn(name, " (:");
+    if (*path++ != ' ' || !text_ends_with(name, ")"))
+        return false;
+    size_t length = strcspn(path, " (:");
+    *parts = (struct name_parts){path, path + length, name + strlen(name)};
+    return path[length] == '(' && memchr(path, '.', length);
+}
+
+void short_name_add(struct buffer *out, const char *name, enum name_detail detail)
+{
+    struct name_parts parts;
+    if (detail != NAME_DETAIL_WHOLE && split_java(name, &parts)) {
+        const char *end = detail == NAME_DETAIL_PATH ? parts.parameters : parts.suffix;
+        buffer_add(out, parts.path, (size_t)(end - parts.path));
+        return;
+    }
+    if (detail == NAME_DETAIL_WHOLE || !is_native_name(name) || !split(name, &parts)) {
+        buffer_add_text(out, name);
+        return;
+    }
+    add_pruned(out, name, parts.path, parts.parameters, detail == NAME_DETAIL_ARGUMENTS);
+    if (detail != NAME_DETAIL_PATH)
+        add_pruned(out, name, parts.parameters, parts.suffix, 0);
+    buffer_add_text(out, parts.suffix);
+}
+
+static bool fits(const char *pattern, const char *name)
+{
+    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+}
+
+static void remove_all(char *text, const char *part)
+{
+    for (char *at = text; (at = strstr(at, part));)
+        memmove(at, at + strlen(part), strlen(at + strlen(part)) + 1);
+}
+
+bool short_name_matches(const char *pattern, const char *name)
+{
+    if (fits(pattern, name))
+        return true;
+    char *bare = xstrndup(name, namesakes_bare_length(name));
+    struct buffer path = {0};
+    short_name_add(&path, bare, NAME_DETAIL_PATH);
+    char *text = buffer_text(&path);
+    bool matches = fits(pattern, bare) || fits(pattern, text);
+    free(bare);
+    remove_all(text, "<>");
+    remove_all(text, "(anon)::");
+    matches = matches || fits(pattern, text);
+    buffer_free(&path);
+    return matches;
+}
+
+static uint32_t add_text(struct short_names *names, const char *text, size_t size)
+{
+    uint32_t id = intern_add(&names->texts, text, size);
+    VEC_EXTEND(&names->entries, (size_t)id + 1);
+    return id;
+}
+
+static uint32_t add_whole_name(struct short_names *names, const char *name)
+{
+    uint32_t whole = add_text(names, name, strlen(name));
+    if (names->entries.items[whole].forms[0] != 0)
+        return whole;
+    names->entries.items[whole].users++;
+    uint32_t previous = 0;
+    for (enum name_detail detail = 0; detail < NAME_DETAIL_WHOLE; detail++) {
+        names->scratch.size = 0;
+        short_name_add(&names->scratch, name, detail);
+        uint32_t form = add_text(names, buffer_text(&names->scratch), names->scratch.size);
+        names->entries.items[whole].forms[detail] = form;
+        names->entries.items[form].users += form != previous && form != whole;
+        previous = form;
+    }
+    return whole;
+}
+
+void short_names_add(struct short_names *names, const char *name)
+{
+    add_whole_name(names, name);
+}
+
+const char *short_names_get(struct short_names *names, const char *name)
+{
+    uint32_t whole = add_whole_name(names, name);
+    for (enum name_detail detail = 0; detail < NAME_DETAIL_WHOLE; detail++) {
+        uint32_t form = names->entries.items[whole].forms[detail];
+        if (names->entries.items[form].users == 1)
+            return intern_text(&names->texts, form);
+    }
+    return intern_text(&names->texts, whole);
+}
+
+void short_names_free(struct short_names *names)
+{
+    intern_free(&names->texts);
+    VEC_FREE(&names->entries);
+    buffer_free(&names->scratch);
+}
+
+const char *short_name_tail(const char *name, size_t width)
+{
+    const char *end = name + strlen(name);
+    const char *tail = name;
+    for (const char *at = name; at && *at && (size_t)(end - tail) > width;) {
+        size_t literal = literal_length(name, at);
+        if (at[0] == ':' && at[1] == ':') {
+            at += 2;
+            /* Closures and argument lists mean nothing without the function before them. */
+            if (*at && !strchr("{<", *at) && !text_starts_with(at, "operator()"))
+                tail = at;
+        } else if (literal == 0 && strchr("<({[", *at)) {
+            at = skip_group(name, at);
+        } else {
+            at += MAX(literal, 1);
+        }
+    }
+    return tail;
+}

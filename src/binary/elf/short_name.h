@@ -1,0 +1,46 @@
+/* Shortens C++ and Rust names for display. Rows and frames are still told apart by whole names. */
+#ifndef STACKTOP_BINARY_ELF_SHORT_NAME_H
+#define STACKTOP_BINARY_ELF_SHORT_NAME_H
+
+#include "base/containers/buffer.h"
+#include "base/containers/intern.h"
+
+#include <stdbool.h>
+
+/* From the shortest to the longest. */
+enum name_detail {
+    NAME_DETAIL_PATH,       /* std::vector<>::push_back */
+    NAME_DETAIL_PARAMETERS, /* std::vector<>::push_back(int const&) */
+    NAME_DETAIL_ARGUMENTS,  /* std::vector<int, std::allocator<>>::push_back(int const&) */
+    NAME_DETAIL_WHOLE,
+};
+
+/* Appends `name` with that much detail. Names of other languages, and markers, stay whole. */
+void short_name_add(struct buffer *out, const char *name, enum name_detail detail);
+
+/* Whether a name or shell wildcard fits `name`: whole, or without parameters, arguments or file. */
+bool short_name_matches(const char *pattern, const char *name);
+
+/* A set of names, each shown as briefly as keeps it apart from the others. Starts zeroed. */
+struct short_names {
+    struct intern texts;
+    VEC(struct short_name_entry) entries; /* by the id of a text */
+    struct buffer scratch;
+};
+
+/* Adds a whole name to the set. Add all before asking, since a newcomer can lengthen others. */
+void short_names_add(struct short_names *names, const char *name);
+
+/* The short form of `name`, which is added if it is new. It lasts as long as the set. */
+const char *short_names_get(struct short_names *names, const char *name);
+
+/* Releases the memory and leaves the set empty. */
+void short_names_free(struct short_names *names);
+
+/*
+ * Where to start showing `name` if only `width` bytes fit: after as few leading scopes as
+ * possible, so that the method stays. The rest may still be too long.
+ */
+const char *short_name_tail(const char *name, size_t width);
+
+#endif
