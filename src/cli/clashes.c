@@ -1,10 +1,10 @@
 #include "cli/clashes.h"
 
 #include "base/text.h"
-#include "capture/launch.h"
 #include "cli/run.h"
 #include "format/destination.h"
 #include "format/precious.h"
+#include "sampler/launch.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

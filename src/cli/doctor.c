@@ -1,8 +1,8 @@
 #include "cli/doctor.h"
 
 #include "base/text.h"
-#include "capture/target.h"
 #include "cli/command.h"
+#include "perf/target.h"
 
 #include <stdarg.h>
 

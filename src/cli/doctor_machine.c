@@ -6,9 +6,9 @@
 #include "base/units.h"
 #include "binary/dwarf/debuginfod.h"
 #include "binary/symbolize/kallsyms.h"
-#include "capture/config.h"
-#include "capture/machine.h"
-#include "capture/perf_open.h"
+#include "os/machine.h"
+#include "perf/config.h"
+#include "perf/perf_open.h"
 
 #include <errno.h>
 #include <sched.h>

@@ -9,12 +9,12 @@
 #include "binary/jit/perf_map.h"
 #include "binary/symbolize/code_file.h"
 #include "binary/symbolize/name_gaps.h"
-#include "capture/perf_open.h"
-#include "capture/proc.h"
-#include "ingest/generated.h"
-#include "ingest/live_file.h"
-#include "ingest/memory_image.h"
-#include "ingest/proc_scan.h"
+#include "os/proc.h"
+#include "perf/perf_open.h"
+#include "process/jit_code.h"
+#include "process/live_file.h"
+#include "process/memory_image.h"
+#include "process/proc_scan.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define STACKTOP_CLI_HELD_OUTPUT_H
 
 #include "base/error.h"
-#include "capture/config.h"
+#include "perf/config.h"
 
 /* Starts zeroed. */
 struct held_output {

@@ -1,10 +1,10 @@
 /* stacktop list: the events that work here. */
 #include "base/text.h"
-#include "capture/counter_set.h"
-#include "capture/event_catalog.h"
 #include "cli/command.h"
 #include "cli/printout.h"
 #include "format/json_writer.h"
+#include "perf/counter_set.h"
+#include "perf/events/catalog.h"
 
 #include <fnmatch.h>
 

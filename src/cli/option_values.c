@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/rings.h"
+#include "perf/rings.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_CLI_PARTING_H
 #define STACKTOP_CLI_PARTING_H
 
-#include "capture/launch.h"
 #include "cli/held_output.h"
+#include "sampler/launch.h"
 
 /*
  * Asks the command to end, unless it has been asked, and waits while saying so. An interrupt kills

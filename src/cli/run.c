@@ -2,12 +2,12 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/target.h"
 #include "cli/command.h"
 #include "cli/drive.h"
 #include "cli/interrupts.h"
 #include "cli/parting.h"
 #include "cli/rescue.h"
+#include "perf/target.h"
 
 #include <elf.h>
 #include <string.h>

@@ -2,11 +2,11 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "capture/target.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/run.h"
 #include "cli/stat_run.h"
+#include "perf/target.h"
 
 #define USUAL_EVENTS                                                                               \
     "task-clock,context-switches,cpu-migrations,page-faults,{cycles,instructions},"                \

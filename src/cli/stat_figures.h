@@ -2,8 +2,8 @@
 #ifndef STACKTOP_CLI_STAT_FIGURES_H
 #define STACKTOP_CLI_STAT_FIGURES_H
 
-#include "capture/counter_scale.h"
-#include "capture/event_spec.h"
+#include "perf/counter_scale.h"
+#include "perf/events/spec.h"
 #include "profile/usage.h"
 
 /* A running mean and variance. Starts zeroed. */

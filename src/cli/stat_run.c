@@ -1,13 +1,13 @@
 #include "cli/stat_run.h"
 
 #include "base/clock.h"
-#include "capture/counter_set.h"
-#include "capture/event_watchpoint.h"
-#include "capture/launch_load.h"
-#include "capture/usage.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/parting.h"
+#include "collect/usage/usage.h"
+#include "perf/counter_set.h"
+#include "perf/events/watchpoint.h"
+#include "sampler/launch_load.h"
 
 #include <poll.h>
 #include <signal.h>

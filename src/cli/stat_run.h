@@ -2,10 +2,10 @@
 #ifndef STACKTOP_CLI_STAT_RUN_H
 #define STACKTOP_CLI_STAT_RUN_H
 
-#include "capture/launch.h"
 #include "cli/printout.h"
 #include "cli/settings.h"
 #include "cli/stat_print.h"
+#include "sampler/launch.h"
 
 /* What the runs of one command line share. */
 struct stat_job {

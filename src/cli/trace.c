@@ -1,12 +1,12 @@
 /* stacktop trace: exact counts and latencies of calls, of a live target or from a recording. */
 #include "base/text.h"
-#include "capture/machine.h"
 #include "cli/command.h"
 #include "cli/option_values.h"
 #include "cli/outputs.h"
 #include "cli/printout.h"
 #include "cli/run.h"
 #include "format/calls.h"
+#include "os/machine.h"
 
 #include <unistd.h>
 

@@ -1,8 +1,8 @@
 #include "format/perf_data_attr.h"
 
 #include "base/text.h"
-#include "capture/event_names.h"
-#include "capture/perf_open.h"
+#include "perf/events/names.h"
+#include "perf/perf_open.h"
 
 #include <inttypes.h>
 

@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "capture/perf_open.h"
-#include "capture/throttle.h"
 #include "format/perf_data_attr.h"
 #include "format/reading.h"
+#include "perf/perf_open.h"
+#include "perf/throttle.h"
 
 enum {
     READ_HAS_LOST = 1 << 4,

@@ -1,6 +1,6 @@
 #include "base/clock.h"
-#include "ingest/proc_scan.h"
-#include "ingest/state.h"
+#include "ingest/ingest_internal.h"
+#include "process/proc_scan.h"
 
 static const uint64_t SWEEP_INTERVAL = 500 * MILLISECOND;
 static const uint64_t EXIT_CHECK_INTERVAL = 10 * SECOND;

@@ -1,8 +1,8 @@
 /* From a sample to its stack: picks the way to unwind, and turns addresses into places. */
 #include "base/clock.h"
-#include "ingest/generated.h"
-#include "ingest/proc_scan.h"
-#include "ingest/state.h"
+#include "ingest/ingest_internal.h"
+#include "process/jit_code.h"
+#include "process/proc_scan.h"
 
 static const uint64_t REREAD_INTERVAL = SECOND;
 

@@ -4,12 +4,12 @@
 #include "base/file.h"
 #include "base/headroom.h"
 #include "base/text.h"
-#include "capture/launch.h"
-#include "capture/target.h"
+#include "perf/target.h"
 #include "pipeline/held_files.h"
 #include "pipeline/naming.h"
 #include "pipeline/recorder.h"
 #include "pipeline/source.h"
+#include "sampler/launch.h"
 
 #include <errno.h>
 #include <poll.h>

@@ -5,9 +5,9 @@
 #ifndef STACKTOP_PIPELINE_SESSION_H
 #define STACKTOP_PIPELINE_SESSION_H
 
-#include "capture/sampler.h"
 #include "format/format.h"
 #include "profile/profile.h"
+#include "sampler/sampler.h"
 
 struct session;
 

@@ -2,9 +2,9 @@
 #ifndef STACKTOP_PIPELINE_SOURCE_H
 #define STACKTOP_PIPELINE_SOURCE_H
 
-#include "capture/sampler.h"
 #include "format/format.h"
 #include "pipeline/worker.h"
+#include "sampler/sampler.h"
 
 #include <stdatomic.h>
 

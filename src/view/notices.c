@@ -3,9 +3,9 @@
 #include "base/containers/hash.h"
 #include "base/text.h"
 #include "binary/symbolize/name_gaps.h"
-#include "capture/sampler.h"
-#include "capture/sampling.h"
-#include "capture/wait_watch.h"
+#include "collect/cpu/sampling.h"
+#include "collect/waits/wait_watch.h"
+#include "sampler/sampler.h"
 
 #include <string.h>
 

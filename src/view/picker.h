@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_PICKER_H
 #define STACKTOP_VIEW_PICKER_H
 
-#include "capture/process_list.h"
+#include "os/process_list.h"
 #include "view/list.h"
 
 /* Starts zeroed, but for the keymap. */

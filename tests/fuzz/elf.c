@@ -2,9 +2,9 @@
 #include "base/file.h"
 #include "binary/code/disassembly.h"
 #include "binary/symbolize/code_file.h"
-#include "capture/probe_points.h"
+#include "collect/calls/probe_points.h"
 #include "fuzz/harness.h"
-#include "ingest/memory_image.h"
+#include "process/memory_image.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>

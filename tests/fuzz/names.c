@@ -7,9 +7,9 @@
 #include "binary/jit/jitdump.h"
 #include "binary/jit/perf_map.h"
 #include "binary/symbolize/kallsyms.h"
-#include "capture/proc.h"
 #include "fuzz/harness.h"
-#include "ingest/proc_scan.h"
+#include "os/proc.h"
+#include "process/proc_scan.h"
 
 #include <unistd.h>
 

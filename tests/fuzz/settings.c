@@ -1,8 +1,8 @@
 /* Any bytes as what a user types: events, a command line, the config file and keys. */
-#include "capture/machine.h"
 #include "cli/arguments.h"
 #include "cli/config_file.h"
 #include "fuzz/harness.h"
+#include "os/machine.h"
 #include "support/made_up_machine.h"
 #include "tui/decode.h"
 

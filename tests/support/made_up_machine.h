@@ -2,7 +2,7 @@
 #ifndef STACKTOP_TESTS_SUPPORT_MADE_UP_MACHINE_H
 #define STACKTOP_TESTS_SUPPORT_MADE_UP_MACHINE_H
 
-#include "capture/event_spec.h"
+#include "perf/events/spec.h"
 
 /* Writes the files, which go away at exit, and returns their folder. */
 const char *made_up_machine_create(void);

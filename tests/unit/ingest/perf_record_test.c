@@ -1,6 +1,6 @@
 #include "base/attributes.h"
 #include "ingest/perf_record.h"
-#include "ingest/proc_scan.h"
+#include "process/proc_scan.h"
 #include "support/unit.h"
 
 static const struct perf_layout LAYOUT = {

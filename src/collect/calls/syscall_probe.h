@@ -1,0 +1,22 @@
+/* The events that count all the system calls of a target. */
+#ifndef STACKTOP_COLLECT_CALLS_SYSCALL_PROBE_H
+#define STACKTOP_COLLECT_CALLS_SYSCALL_PROBE_H
+
+#include "collect/calls/probe.h"
+
+struct syscall_probe {
+    struct event_set *set;
+    struct syscall_counter counter;
+};
+
+/* Starts counting. NULL on failure. */
+struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct call_log *log,
+                                         struct tracefs *tracefs, struct error *error);
+
+/* Marks the counts as lower bounds if calls were lost. Returns whether they are. */
+bool syscall_probe_check_loss(struct syscall_probe *probe);
+
+/* Stops counting, emits what is left and releases the probe. Accepts NULL. */
+void syscall_probe_close(struct syscall_probe *probe, uint64_t stopped_at);
+
+#endif

@@ -1,0 +1,313 @@
+#include "collect/cpu/sampling.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "ingest/tracepoint_text.h"
+#include "perf/events/watchpoint.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+/* The kernel's timers never fire faster, but the samples would claim the shorter period. */
+#define SHORTEST_CLOCK_PERIOD (10 * MICROSECOND)
+
+/* A sample takes its whole dump size in the ring, and a burst must fit until we next get a CPU. */
+enum {
+    BURST_SAMPLES = 2048,
+    SMALLEST_BURST_DUMP = 4096
+};
+
+static bool has_branch_records(void)
+{
+    int64_t depth = 0;
+    return (file_read_number("/sys/bus/event_source/devices/cpu/caps/branches", &depth) ||
+            file_read_number("/sys/bus/event_source/devices/cpu_core/caps/branches", &depth)) &&
+           depth > 0;
+}
+
+static bool check_frequency(uint32_t frequency, struct error *error)
+{
+    struct machine machine = machine_inspect();
+    uint32_t limit = MIN(machine.max_sample_rate, (uint32_t)(SECOND / SHORTEST_CLOCK_PERIOD));
+    return frequency <= limit ||
+           FAIL(error,
+                "%u Hz is above the kernel's limit of %u Hz; lower the frequency, or raise "
+                "kernel.perf_event_max_sample_rate",
+                frequency, limit);
+}
+
+bool sampling_expects_bursts(const struct sampling *sampling)
+{
+    for (size_t i = 0; i < sampling->specs.count; i++) {
+        if (sampling->specs.items[i].samples_each)
+            return true;
+    }
+    return false;
+}
+
+static bool has_clock(const struct event_list *specs)
+{
+    for (size_t i = 0; i < specs->count; i++) {
+        if (event_is_clock(&specs->items[i]))
+            return true;
+    }
+    return false;
+}
+
+bool sampling_plan(struct sampling *sampling, const struct capture_config *config,
+                   struct error *error)
+{
+    if (config->trace_only)
+        return true;
+    bool uses_branches = config->call_graph == CALL_GRAPH_LBR;
+    if (uses_branches && !has_branch_records())
+        return FAIL(error, "this CPU has no last branch records (LBR), or the virtual machine "
+                           "hides them; use --call-graph dwarf or fp");
+    for (size_t i = 0; i < config->events.count; i++) {
+        if (!event_list_parse(&sampling->specs, config->events.items[i], error))
+            return false;
+    }
+    if (sampling->specs.count == 0 && uses_branches &&
+        !event_list_parse(&sampling->specs, "cycles", error))
+        return false;
+    bool needs_clock = sampling->specs.count == 0 ||
+                       (config->mode == CAPTURE_WALL && !has_clock(&sampling->specs));
+    if (needs_clock && !event_list_parse(&sampling->specs, "cpu-clock", error))
+        return false;
+    sampling->leads_stream = config->mode == CAPTURE_CPU;
+    sampling->period = config->period;
+    sampling->frequency = config->frequency;
+    if (!config->frequency)
+        sampling->frequency = MIN(DEFAULT_FREQUENCY, machine_inspect().max_sample_rate);
+    return config->period || check_frequency(sampling->frequency, error);
+}
+
+/* Tries an event on ourselves, and returns the errno or 0. */
+static int try_event(const struct event_spec *spec)
+{
+    struct perf_event_attr attr = spec->attr;
+    attr.disabled = attr.freq = 1;
+    attr.sample_freq = 1;
+    int descriptor = perf_open_or_user_only(&attr, (struct perf_place){.cpu = PERF_ANY}, -1);
+    int number = descriptor < 0 ? errno : 0;
+    file_close(&descriptor);
+    return number;
+}
+
+static void adapt_to_machine(struct event_spec *spec, struct emitter *emitter)
+{
+    while (spec->most_precise && spec->attr.precise_ip > 0 && try_event(spec) != 0)
+        spec->attr.precise_ip--;
+    if (!spec->falls_to_clock || !perf_is_unsupported(try_event(spec)))
+        return;
+    emit_notice(emitter, NOTICE_WARNING, "event",
+                "%s is not supported here, as there are no hardware counters; sampling cpu-clock "
+                "instead",
+                spec->name);
+    event_fall_back(spec);
+}
+
+static struct perf_event_attr attr_of(const struct sampling *sampling, size_t index)
+{
+    const struct event_spec *spec = &sampling->specs.items[index];
+    struct perf_event_attr attr = spec->attr;
+    if (sampling->events[index].is_paced) {
+        attr.freq = sampling->period == 0;
+        attr.sample_period = sampling->period ? sampling->period : sampling->frequency;
+    } else if (attr.sample_period == 0) {
+        attr.sample_period = 1;
+    }
+    if (event_is_clock(spec)) {
+        attr.exclude_idle = 1;
+        if (!attr.freq)
+            attr.sample_period = MAX(attr.sample_period, SHORTEST_CLOCK_PERIOD);
+    }
+    if (spec->format)
+        attr.sample_type |= PERF_SAMPLE_RAW;
+    return attr;
+}
+
+static bool joins_group(const struct event_list *specs, size_t index)
+{
+    uint32_t group = specs->items[index].group;
+    return index > 0 && group != 0 && specs->items[index - 1].group == group;
+}
+
+/* With `opened`, the attributes that the kernel accepted. */
+static void define_event(struct sampling *sampling, size_t index,
+                         const struct perf_event_attr *opened)
+{
+    const struct event_spec *spec = &sampling->specs.items[index];
+    struct event_record event = {
+        .id = sampling->events[index].id,
+        .kind = event_is_clock(spec) ? EVENT_CPU : EVENT_OTHER,
+        .flags = EVENT_HAS_COUNTS | EVENT_MARKS_CUTS |
+                 (opened->exclude_kernel ? EVENT_MISSES_KERNEL : 0),
+        .name = spec->name,
+        .unit = spec->unit,
+        .frequency = opened->freq ? (uint32_t)opened->sample_freq : 0,
+        .period = opened->freq ? 0 : opened->sample_period,
+    };
+    if (index == 0 && sampling->leads_stream)
+        event.flags |= EVENT_IS_DEFAULT;
+    struct emitter *emitter = sampling->attachment->emitter;
+    sampling->events[index].id = emit_event(emitter, event);
+    if (opened->exclude_kernel && !spec->attr.exclude_kernel)
+        emit_notice(emitter, NOTICE_WARNING, TOPIC_KERNEL_TIME,
+                    "kernel time is not sampled, as kernel.perf_event_paranoid is %d; use sudo, or "
+                    "run `sudo sysctl kernel.perf_event_paranoid=1`",
+                    sampling->attachment->machine.paranoid);
+}
+
+static struct set_member member_of(const struct sampling *sampling, size_t index)
+{
+    const struct event_spec *spec = &sampling->specs.items[index];
+    const struct sampled_event *event = &sampling->events[index];
+    struct set_member member = {
+        .attr = attr_of(sampling, index),
+        .name = spec->name,
+        .joins_group = joins_group(&sampling->specs, index),
+        .wants_stack = true,
+        .needs_kernel = spec->needs_kernel || spec->chose_levels,
+        .event = event->id,
+        .handler = event->handler ? tracepoint_handler_base(event->handler) : NULL,
+    };
+    if (spec->samples_each && !member.attr.freq && sampling->burst_dump_bytes > 0) {
+        member.wants_stack = false;
+        ingest_ask_for_stack(&member.attr, sampling->burst_dump_bytes);
+    }
+    return member;
+}
+
+static struct event_set *open_set(struct sampling *sampling, bool paced, struct error *error)
+{
+    VEC(struct set_member) members = {0};
+    for (size_t i = 0; i < sampling->specs.count; i++) {
+        if (sampling->events[i].is_in_paced_set == paced)
+            VEC_PUSH(&members, member_of(sampling, i));
+    }
+    struct event_set *set =
+        event_set_open(sampling->attachment, members.items, members.count, error);
+    int number = errno;
+    VEC_FREE(&members);
+    for (size_t i = 0, member = 0; set && i < sampling->specs.count; i++) {
+        if (sampling->events[i].is_in_paced_set == paced)
+            define_event(sampling, i, event_set_attr(set, member++));
+    }
+    errno = number;
+    return set;
+}
+
+static void prepare_event(struct sampling *sampling, size_t index, bool rate_was_given)
+{
+    struct event_spec *spec = &sampling->specs.items[index];
+    struct sampled_event *event = &sampling->events[index];
+    adapt_to_machine(spec, sampling->attachment->emitter);
+    event->is_paced = spec->attr.sample_period == 0 && (!spec->samples_each || rate_was_given);
+    struct perf_event_attr attr = attr_of(sampling, index);
+    define_event(sampling, index, &attr);
+    if (spec->format)
+        event->handler = tracepoint_handler_new(sampling->attachment->ingest, event->id,
+                                                spec->format, attr.freq ? 0 : attr.sample_period);
+    /* A handler knows its period for good, so its event is left out of later changes. */
+    event->is_in_paced_set = joins_group(&sampling->specs, index)
+                                 ? sampling->events[index - 1].is_in_paced_set
+                                 : event->is_paced && !(event->handler && !attr.freq);
+}
+
+bool sampling_open(struct sampling *sampling, struct attachment *attachment,
+                   const struct capture_config *config, struct error *error)
+{
+    sampling->attachment = attachment;
+    if (config->dump_bytes == 0)
+        sampling->burst_dump_bytes =
+            (uint32_t)MIN(attachment->dump_bytes,
+                          MAX(attachment->rings.size / BURST_SAMPLES, SMALLEST_BURST_DUMP));
+    sampling->events = xcalloc(sampling->specs.count, sizeof *sampling->events);
+    if (!event_list_locate(&sampling->specs, attachment->target, error))
+        return false;
+    for (size_t i = 0; i < sampling->specs.count; i++)
+        prepare_event(sampling, i, config->frequency || config->period);
+    if (!(sampling->paced = open_set(sampling, true, error)) ||
+        !(sampling->fixed = open_set(sampling, false, error)))
+        return false;
+    event_set_enable(sampling->paced);
+    event_set_enable(sampling->fixed);
+    return true;
+}
+
+/*
+ * The kernel's way to change a period misses inherited events, so a new generation takes over.
+ * If there are not descriptors for both, the old one goes first, at the price of a short gap.
+ */
+static bool replace_paced(struct sampling *sampling, struct error *error)
+{
+    struct event_set *next = open_set(sampling, true, error);
+    if (!next && errno == EMFILE && sampling->paced) {
+        event_set_close(sampling->paced);
+        sampling->paced = NULL;
+        next = open_set(sampling, true, error);
+    }
+    if (!next)
+        return false;
+    if (sampling->paced)
+        event_set_disable(sampling->paced);
+    event_set_enable(next);
+    event_set_close(sampling->paced);
+    sampling->paced = next;
+    return true;
+}
+
+bool sampling_set_frequency(struct sampling *sampling, uint32_t frequency, struct error *error)
+{
+    bool any = false;
+    for (size_t i = 0; i < sampling->specs.count; i++)
+        any |= sampling->events[i].is_paced && sampling->events[i].is_in_paced_set;
+    if (!any)
+        return FAIL(error, "these events have no frequency; start again with -F to give them one");
+    if (frequency == 0)
+        return FAIL(error, "0 Hz would take no samples; give a frequency of 1 or more");
+    if (!check_frequency(frequency, error))
+        return false;
+    const struct sampling before = *sampling;
+    sampling->frequency = frequency;
+    sampling->period = 0;
+    if (replace_paced(sampling, error))
+        return true;
+    sampling->frequency = before.frequency;
+    sampling->period = before.period;
+    struct error again;
+    if (!sampling->paced && !replace_paced(sampling, &again))
+        emit_notice(sampling->attachment->emitter, NOTICE_WARNING, "sampling",
+                    "sampling has stopped: %s", again.text);
+    return false;
+}
+
+event_id sampling_clock_event(const struct sampling *sampling)
+{
+    for (size_t i = 0; i < sampling->specs.count; i++) {
+        if (event_is_clock(&sampling->specs.items[i]))
+            return sampling->events[i].id;
+    }
+    return 0;
+}
+
+void sampling_stop(struct sampling *sampling)
+{
+    if (sampling->paced)
+        event_set_disable(sampling->paced);
+    if (sampling->fixed)
+        event_set_disable(sampling->fixed);
+}
+
+void sampling_close(struct sampling *sampling)
+{
+    event_set_close(sampling->paced);
+    event_set_close(sampling->fixed);
+    for (size_t i = 0; sampling->events && i < sampling->specs.count; i++)
+        tracepoint_handler_free(sampling->events[i].handler);
+    free(sampling->events);
+    event_list_free(&sampling->specs);
+    *sampling = (struct sampling){0};
+}

@@ -1,0 +1,85 @@
+/* Readers of /proc. Tasks vanish at any moment, so each may fail. Names are untrusted text. */
+#ifndef STACKTOP_OS_PROC_H
+#define STACKTOP_OS_PROC_H
+
+#include "base/containers/buffer.h"
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum {
+    PROC_NAME_BYTES = 64
+};
+
+struct pid_list {
+    VEC(pid_t) ids;
+};
+
+/* Nanoseconds, in steps of a clock tick. */
+struct cpu_times {
+    uint64_t user;
+    uint64_t kernel;
+};
+
+struct proc_stat {
+    char name[PROC_NAME_BYTES];
+    char state; /* 'R', 'S', 'D', 'T', 'Z', ... */
+    bool is_kernel_thread;
+    bool is_exiting;
+    pid_t parent;
+    uint32_t threads;
+    struct cpu_times own;      /* of a process, its exited threads too */
+    struct cpu_times children; /* of those that it has waited for */
+    uint64_t started;          /* nanoseconds after boot, in steps of a clock tick */
+    uint64_t resident_bytes;
+};
+
+struct proc_status {
+    pid_t process; /* the one that the task belongs to */
+    uid_t real_user;
+    uid_t effective_user;
+};
+
+/* The step in which /proc counts time, in nanoseconds. */
+uint64_t proc_clock_tick(void);
+
+/* Replaces the list's contents with every process. */
+void proc_list_processes(struct pid_list *list);
+
+/* Replaces the list's contents with the threads of a process. False if it has gone. */
+bool proc_list_threads(pid_t pid, struct pid_list *list);
+
+/* Replaces the list's contents with a main thread's first children, if the kernel lists them. */
+void proc_list_children(pid_t pid, struct pid_list *list);
+
+/* The figures of one thread, or of the whole process if `tid` is 0. */
+bool proc_read_stat(pid_t pid, pid_t tid, struct proc_stat *stat);
+
+/* As proc_read_stat(), from the text of a stat file. */
+bool proc_parse_stat(const char *text, struct proc_stat *stat);
+
+/* Whose a process or thread is. */
+bool proc_read_status(pid_t task, struct proc_status *status);
+
+/* The nanoseconds that a thread has waited for a CPU. Fails on kernels that keep no such figure. */
+bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable);
+
+/* Replaces `out` with the arguments, separated by spaces. Empty for kernel threads. */
+bool proc_read_command(pid_t pid, struct buffer *out);
+
+/* Reads the start of a thread's file as a C string. False if it is empty or unreadable. */
+bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size_t size);
+
+/* Copies a running task's memory up to the first unmapped page. Returns how much, or -1. */
+ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size);
+
+/* Whether the thread exists and has not exited. */
+bool proc_thread_is_alive(pid_t pid, pid_t tid);
+
+/* A descriptor that becomes readable when the process ends, or -1 on old kernels. */
+int proc_open_exit_descriptor(pid_t pid);
+
+/* A thread of the process that has not exited, the main one if possible, or 0. */
+pid_t proc_live_thread(pid_t pid);
+
+#endif

@@ -1,0 +1,79 @@
+/*
+ * Our hold on a live target: a kernel ring per CPU, the tracking of its threads and mappings, and
+ * the ingest that the rings feed. Events come and go as event sets. One thread uses it at a time.
+ */
+#ifndef STACKTOP_PERF_ATTACHMENT_H
+#define STACKTOP_PERF_ATTACHMENT_H
+
+#include "ingest/ingest.h"
+#include "perf/rings.h"
+#include "perf/target.h"
+
+/* Sees every record of the target, in time order and before the ingest does. Embed it. */
+struct record_watcher {
+    void (*see)(struct record_watcher *watcher, const struct perf_record *record);
+};
+
+struct attachment {
+    /* For anyone to use. */
+    struct target *target;
+    struct emitter *emitter;
+    struct ingest *ingest;
+    struct machine machine;
+    enum call_graph call_graph;
+    uint32_t dump_bytes; /* of stack in each sample; 0 if the kernel walks it */
+    bool awaits_exec;    /* the target is a held command, so its mappings are still ours */
+    bool is_started;     /* the exec or the delay is behind us */
+    uint64_t started;    /* when that came about */
+    uint64_t horizon;    /* every record up to this time has been handled */
+
+    /* For the attachment and its event sets. */
+    struct rings rings;
+    bool starts_at_exec;
+    bool filters_cpus;   /* events are on whole CPUs, for want of descriptors, and we pick ours */
+    size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
+    bool suspects_loss;
+    struct event_set *tracker;
+    VEC(struct event_set *) sets;
+    VEC(struct record_watcher *) watchers;
+    struct map touched_pages;
+    struct map ended; /* the processes whose EXIT came lately */
+    struct ingest_hooks hooks;
+};
+
+/*
+ * Maps the rings and starts tracking, leaving descriptors for `planned_events` more events. The
+ * attachment starts zeroed and must not move. Call attachment_close() also after a failure.
+ */
+bool attachment_open(struct attachment *attachment, struct target *target, struct emitter *emitter,
+                     const struct capture_config *config, size_t planned_events,
+                     struct error *error);
+
+/* Lets the enabled sets run, and reads what the target has mapped. */
+void attachment_start(struct attachment *attachment);
+
+/* Hands the records up to now to the watchers and handlers, and returns how many there were. */
+size_t attachment_drain(struct attachment *attachment);
+
+/* Whether events are opened on the target's threads, rather than on whole CPUs. */
+bool attachment_is_on_threads(const struct attachment *attachment);
+
+/* Whether a new set may still lack some threads, and the next drain should come soon. */
+bool attachment_is_settling(const struct attachment *attachment);
+
+/* Replaces the list's contents with the threads that get events. */
+void attachment_list_threads(struct attachment *attachment, struct thread_list *list);
+
+/* Call it after a drain, a few times a second: reports what was missed, and tidies the ingest. */
+void attachment_maintain(struct attachment *attachment);
+
+/* Adds a watcher; never from inside a watcher or handler. */
+void attachment_watch(struct attachment *attachment, struct record_watcher *watcher);
+
+/* Removes one, likewise. */
+void attachment_unwatch(struct attachment *attachment, const struct record_watcher *watcher);
+
+/* Releases everything. Close the event sets first. */
+void attachment_close(struct attachment *attachment);
+
+#endif

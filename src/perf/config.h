@@ -1,0 +1,68 @@
+/* What to sample, and how. Zero is the default for every field. Strings are borrowed. */
+#ifndef STACKTOP_PERF_CONFIG_H
+#define STACKTOP_PERF_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    DEFAULT_FREQUENCY = 999
+};
+
+/* As the user typed it. With a command and another target, the command only sets the duration. */
+struct target_spec {
+    const char *processes; /* -p: pids or names, comma-separated; wins over -a */
+    const char *threads;   /* -t */
+    const char *user;      /* -u */
+    const char *cpus;      /* -C */
+    const char *cgroup;    /* --cgroup */
+    bool all_cpus;         /* -a */
+    char *const *command;  /* NULL-terminated */
+    /* Descriptors for the command's standard streams; 0 leaves it ours. */
+    int command_input;
+    int command_output;
+    int command_errors;
+};
+
+enum capture_mode {
+    CAPTURE_CPU,
+    CAPTURE_OFFCPU,
+    CAPTURE_WALL,
+};
+
+enum call_graph {
+    CALL_GRAPH_AUTO,
+    CALL_GRAPH_FRAME_POINTER,
+    CALL_GRAPH_DWARF,
+    CALL_GRAPH_LIBUNWIND,
+    CALL_GRAPH_LBR,
+};
+
+struct word_list {
+    const char *const *items;
+    size_t count;
+};
+
+struct capture_config {
+    struct target_spec target;
+    struct word_list events; /* each as given to -e */
+    enum capture_mode mode;
+    bool waits_when_idle; /* start collecting waits once the target is mostly waiting */
+    uint32_t frequency;
+    uint64_t period; /* wins over the frequency */
+    enum call_graph call_graph;
+    uint32_t dump_bytes;
+    uint32_t ring_pages;
+    uint32_t realtime_priority;
+    uint64_t delay;    /* nanoseconds before sampling starts */
+    uint64_t duration; /* nanoseconds until it stops */
+
+    bool trace_only;            /* count the calls below, and take no other samples */
+    struct word_list functions; /* to probe: NAME or MODULE:NAME, with * and ? */
+    bool system_calls;
+    bool lists_calls;     /* send each call as well as the sums */
+    uint64_t probe_limit; /* calls a second at which a probe switches itself off */
+};
+
+#endif

@@ -1,0 +1,328 @@
+/* Opening, starting and closing the events of a set. */
+#include "perf/event_set_parts.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+enum {
+    RESCANS = 3
+};
+
+/* A fork copies its parent's events early, and shows in /proc only when it is done. */
+#define LONGEST_FORK (20 * MILLISECOND)
+
+static bool starts_at_exec(const struct event_set *set)
+{
+    const struct attachment *attachment = set->attachment;
+    return attachment->awaits_exec && (set->is_tracker || attachment->starts_at_exec);
+}
+
+static void ask_for_stack(const struct attachment *attachment, struct perf_event_attr *attr)
+{
+    ingest_ask_for_stack(attr, attachment->dump_bytes);
+    if (attachment->call_graph == CALL_GRAPH_LBR && attr->type != PERF_TYPE_SOFTWARE &&
+        attr->type != PERF_TYPE_TRACEPOINT && attr->type != PERF_TYPE_BREAKPOINT) {
+        attr->sample_type |= PERF_SAMPLE_BRANCH_STACK;
+        attr->branch_sample_type = PERF_SAMPLE_BRANCH_USER | PERF_SAMPLE_BRANCH_CALL_STACK |
+                                   PERF_SAMPLE_BRANCH_NO_CYCLES | PERF_SAMPLE_BRANCH_NO_FLAGS;
+    }
+}
+
+static void add_member(struct event_set *set, struct set_member wish)
+{
+    const struct attachment *attachment = set->attachment;
+    struct perf_event_attr *attr = &wish.attr;
+    attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID |
+                         PERF_SAMPLE_TIME | PERF_SAMPLE_CPU;
+    /* With this field, a software event would ignore a fixed period and sample every time. */
+    if (attr->freq)
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    attr->read_format = PERF_READ_LOST;
+    attr->sample_id_all = 1;
+    attr->use_clockid = 1;
+    attr->clockid = CLOCK_MONOTONIC;
+    attr->inherit = attachment_is_on_threads(attachment) && target_inherits(attachment->target);
+    /*
+     * At a switch, related tasks may trade their events, which then die with the wrong task. A
+     * process that so loses its last one has its uprobes removed. This field forbids the trade.
+     */
+    if (wish.is_uprobe && attr->inherit)
+        attr->sample_type |= PERF_SAMPLE_READ;
+    attr->disabled = !wish.joins_group;
+    attr->enable_on_exec = !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
+    if (wish.wants_stack)
+        ask_for_stack(attachment, attr);
+    wish.name = xstrdup(wish.name ? wish.name : "");
+    wish.filter = wish.filter ? xstrdup(wish.filter) : NULL;
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    VEC_PUSH(&set->members,
+             (struct open_member){.wish = wish, .throttle.longest_pause = (uint64_t)tick.tv_nsec});
+}
+
+/* Sends an open event to its ring, and tells the ingest of it. */
+static bool connect_event(struct event_set *set, struct open_event event, int ring)
+{
+    struct open_member *member = &set->members.items[event.member];
+    const struct set_member *wish = &member->wish;
+    uint64_t id;
+    if (ioctl(event.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 ||
+        ioctl(event.descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
+        (wish->filter && ioctl(event.descriptor, PERF_EVENT_IOC_SET_FILTER, wish->filter) != 0))
+        return false;
+    struct ingest *ingest = set->attachment->ingest;
+    if (!member->ingested)
+        member->ingested = ingest_add_event(ingest, &wish->attr, wish->event, wish->handler);
+    ingest_add_id(ingest, member->ingested, id);
+    map_put(&set->member_of_id, id, 0, event.member + 1);
+    return true;
+}
+
+/* Which event the kernel refused, and where. */
+struct refusal {
+    uint32_t member;
+    struct perf_place place;
+};
+
+static bool open_on_cpu(struct event_set *set, struct perf_place place, int ring,
+                        struct refusal *refusal)
+{
+    int leader = -1;
+    for (uint32_t i = 0; i < set->members.count; i++) {
+        struct open_member *member = &set->members.items[i];
+        struct set_member *wish = &member->wish;
+        int group = wish->joins_group ? leader : -1;
+        struct open_event event = {.member = i};
+        event.descriptor = member->ingested || wish->needs_kernel
+                               ? perf_open(&wish->attr, place, group)
+                               : perf_open_or_user_only(&wish->attr, place, group);
+        if (event.descriptor < 0 || !connect_event(set, event, ring)) {
+            file_close(&event.descriptor);
+            *refusal = (struct refusal){i, place};
+            return false;
+        }
+        VEC_PUSH(&set->events, event);
+        if (!wish->joins_group)
+            leader = event.descriptor;
+    }
+    return true;
+}
+
+static bool open_on_task(struct event_set *set, int task, bool is_cgroup, struct refusal *refusal)
+{
+    VEC_EACH (ring, &set->attachment->rings.each) {
+        if (!open_on_cpu(set, (struct perf_place){task, ring->cpu, is_cgroup}, ring->descriptor,
+                         refusal))
+            return false;
+    }
+    return true;
+}
+
+static bool wants_thread(const struct event_set *set, pid_t tid)
+{
+    return !map_get(&set->covered, (uint64_t)tid, 0) &&
+           set->covered.count < set->attachment->thread_limit;
+}
+
+static bool cover_thread(struct event_set *set, pid_t tid, struct refusal *refusal)
+{
+    if (!open_on_task(set, tid, false, refusal))
+        return target_may_skip(set->attachment->target, errno);
+    map_put(&set->covered, (uint64_t)tid, 0, 1);
+    return true;
+}
+
+/* A thread that turns up in a later scan may have inherited the events as well. */
+static bool cover_threads(struct event_set *set, struct refusal *refusal)
+{
+    struct thread_list list = {0};
+    bool opened = true;
+    size_t before = SIZE_MAX;
+    for (int scan = 0; opened && scan <= RESCANS && set->covered.count != before; scan++) {
+        before = set->covered.count;
+        attachment_list_threads(set->attachment, &list);
+        for (size_t i = 0; opened && i < list.threads.count; i++) {
+            if (wants_thread(set, list.threads.items[i].tid)) {
+                set->may_double |= scan > 0 && set->covered.count > 0;
+                opened = cover_thread(set, list.threads.items[i].tid, refusal);
+            }
+        }
+    }
+    int number = errno;
+    VEC_FREE(&list.threads);
+    errno = number;
+    if (!set->attachment->awaits_exec && target_inherits(set->attachment->target))
+        set->unsure_until = clock_now() + LONGEST_FORK;
+    return opened;
+}
+
+static bool cover_target(struct event_set *set, struct error *error)
+{
+    const struct target *target = set->attachment->target;
+    bool is_cgroup = target->kind == TARGET_CGROUP;
+    struct refusal refusal = {.place.cpu = PERF_ANY};
+    bool opened =
+        attachment_is_on_threads(set->attachment)
+            ? cover_threads(set, &refusal)
+            : open_on_task(set, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup, &refusal);
+    if (opened && set->events.count > 0)
+        return true;
+    int number = errno;
+    if (opened && machine_free_descriptors() == 0) /* not even /proc could be read */
+        number = EMFILE;
+    else if (opened) /* every thread was skipped */
+        number = target->skips_refusals && refusal.place.task > 0 ? EACCES : ESRCH;
+    const struct set_member *wish = &set->members.items[refusal.member].wish;
+    perf_explain(number, &wish->attr, refusal.place, wish->name, error);
+    errno = number;
+    return false;
+}
+
+static void release(struct event_set *set)
+{
+    int number = errno;
+    VEC_EACH (event, &set->events)
+        file_close(&event->descriptor);
+    VEC_EACH (member, &set->members) {
+        if (member->ingested)
+            ingest_remove_event(set->attachment->ingest, member->ingested);
+        free((void *)member->wish.name);
+        free((void *)member->wish.filter);
+        throttle_free(&member->throttle);
+    }
+    VEC_FREE(&set->events);
+    VEC_FREE(&set->members);
+    VEC_FREE(&set->unsure.ids);
+    map_free(&set->member_of_id);
+    map_free(&set->covered);
+    map_free(&set->source);
+    free(set);
+    errno = number;
+}
+
+static struct event_set *open_set(struct event_set blank, const struct set_member *members,
+                                  size_t count, struct error *error)
+{
+    struct event_set *set = xmalloc(sizeof *set);
+    *set = blank;
+    set->throttles_groups = !machine_predates(6, 16);
+    for (size_t i = 0; i < count; i++)
+        add_member(set, members[i]);
+    if (count > 0 && !cover_target(set, error)) {
+        release(set);
+        return NULL;
+    }
+    VEC_PUSH(&set->attachment->sets, set);
+    return set;
+}
+
+struct event_set *event_set_open(struct attachment *attachment, const struct set_member *members,
+                                 size_t count, struct error *error)
+{
+    /* The rings may hold news of children. */
+    attachment_drain(attachment);
+    return open_set((struct event_set){.attachment = attachment}, members, count, error);
+}
+
+struct event_set *event_set_open_tracker(struct attachment *attachment, struct error *error)
+{
+    struct set_member tracker = {.attr = perf_dummy_attr(), .name = "dummy"};
+    tracker.attr.mmap = tracker.attr.mmap2 = tracker.attr.build_id = 1;
+    tracker.attr.comm = tracker.attr.comm_exec = tracker.attr.task = 1;
+    tracker.attr.ksymbol = machine_allows_kernel(&attachment->machine);
+    struct event_set *set = open_set(
+        (struct event_set){.attachment = attachment, .is_tracker = true}, &tracker, 1, error);
+    if (set)
+        event_set_enable(set);
+    return set;
+}
+
+static void tell_leaders(const struct event_set *set, unsigned long request)
+{
+    VEC_EACH (event, &set->events) {
+        if (!set->members.items[event->member].wish.joins_group)
+            ioctl(event->descriptor, request, 0);
+    }
+}
+
+void event_set_resume(struct event_set *set)
+{
+    if (!set->is_wanted || set->is_running || !(set->attachment->is_started || set->is_tracker))
+        return;
+    set->is_running = true;
+    if (set->members.count > 0 &&
+        !(starts_at_exec(set) && set->members.items[0].wish.attr.enable_on_exec))
+        tell_leaders(set, PERF_EVENT_IOC_ENABLE);
+    if (set->unsure_until)
+        set->unsure_until = clock_now() + LONGEST_FORK;
+}
+
+void event_set_enable(struct event_set *set)
+{
+    set->is_wanted = true;
+    event_set_resume(set);
+}
+
+void event_set_disable(struct event_set *set)
+{
+    if (set->is_wanted)
+        tell_leaders(set, PERF_EVENT_IOC_DISABLE);
+    set->is_wanted = set->is_running = false;
+}
+
+void event_set_settle(struct event_set *set)
+{
+    if (!set->unsure_until)
+        return;
+    size_t before = set->events.count;
+    VEC_EACH (tid, &set->unsure.ids) {
+        struct refusal ignored;
+        if (wants_thread(set, *tid))
+            cover_thread(set, *tid, &ignored);
+    }
+    set->unsure.ids.count = 0;
+    bool has_grown = set->events.count > before;
+    set->may_double |= has_grown;
+    bool is_settled = set->attachment->horizon > set->unsure_until;
+    /* A fork that was under way when the set was enabled has copied it as disabled. */
+    if (set->is_running && (has_grown || is_settled))
+        tell_leaders(set, PERF_EVENT_IOC_ENABLE);
+    if (is_settled && set->is_running)
+        set->unsure_until = 0;
+}
+
+bool event_set_covers(const struct event_set *set, pid_t tid)
+{
+    const struct attachment *attachment = set->attachment;
+    bool may_leave_out = attachment->thread_limit != SIZE_MAX || attachment->target->skips_refusals;
+    return !attachment_is_on_threads(attachment) || !may_leave_out ||
+           map_get(&set->covered, (uint64_t)tid, 0);
+}
+
+const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member)
+{
+    return &set->members.items[member].wish.attr;
+}
+
+uint64_t event_set_lost(const struct event_set *set, size_t member)
+{
+    return set->members.items[member].lost;
+}
+
+void event_set_close(struct event_set *set)
+{
+    if (!set)
+        return;
+    struct attachment *attachment = set->attachment;
+    event_set_disable(set);
+    set->unsure_until = 0;
+    attachment->suspects_loss = true;
+    attachment_drain(attachment);
+    event_set_report_throttling(set);
+    event_set_report_evictions(set);
+    VEC_REMOVE(&attachment->sets, set);
+    release(set);
+}

@@ -1,0 +1,187 @@
+#include "process/target_symbol.h"
+
+#include "base/nearest.h"
+#include "base/text.h"
+#include "binary/cfi/functions.h"
+#include "binary/elf/namesakes.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+struct image_query image_query_parse(const char *text)
+{
+    struct image_query query = {.name = text};
+    size_t length = strcspn(text, ":");
+    /* The colons of "ns::f" and "f[abi:cxx11]()" belong to the name. */
+    if (length > 0 && length < sizeof query.module && text[length] == ':' &&
+        text[length + 1] != ':' && !text_starts_with(text + length + 1, "cxx11]")) {
+        memcpy(query.module, text, length);
+        query.name = text + length + 1;
+    }
+    return query;
+}
+
+static bool is_called(const struct target_image *image, const char *module)
+{
+    if (strchr(module, '/'))
+        return text_equal(image->path, module) || target_image_is_file(image, module);
+    const char *base = text_base_name(image->path);
+    if (fnmatch(module, base, 0) == 0)
+        return true;
+    if (text_starts_with(base, "lib") && !text_starts_with(module, "lib"))
+        base += strlen("lib");
+    return text_starts_with(base, module) && strchr(".-", base[strlen(module)]);
+}
+
+/* Makes sure that some image goes by the name `module`. */
+static bool require_module(struct target_images *images, const char *module, struct error *error)
+{
+    struct nearest nearest = {.typed = module};
+    VEC_EACH (image, &images->each) {
+        if (is_called(*image, module))
+            return true;
+        nearest_offer(&nearest, text_base_name((*image)->path));
+    }
+    if (strchr(module, '/'))
+        return target_images_add_file(images, module) ||
+               FAIL(error, "%s is no program or library that can be read; check the path", module);
+    return FAIL(
+        error, "the target has not loaded %s; %s", module,
+        nearest_advice(&nearest, "if it will later, give the file's path, as in ./lib.so:f"));
+}
+
+/* Only the start of a function that the unwind tables know is surely an instruction's start. */
+static bool describe_function_at(const struct target_image *image, uint64_t address,
+                                 struct symbol *symbol)
+{
+    cfi_function_list functions = {0};
+    cfi_functions_read(image->file, &functions);
+    const struct cfi_function *function = cfi_functions_find(&functions, address);
+    bool starts_here = function && function->start == address;
+    if (starts_here)
+        *symbol = (struct symbol){.address = address,
+                                  .name = symbol->name,
+                                  .size = (uint32_t)MIN(function->end - address, UINT32_MAX),
+                                  .kind = SYMBOL_FUNCTION};
+    VEC_FREE(&functions);
+    return starts_here;
+}
+
+static void find_by_address(struct target_image *image, uint64_t address, image_symbols *found)
+{
+    char *name = xasprintf("%s+0x%" PRIx64, text_base_name(image->path), address);
+    struct symbol symbol = {.name = arena_strdup(&image->symbols.names, name)};
+    free(name);
+    if (describe_function_at(image, address, &symbol))
+        VEC_PUSH(found, (struct image_symbol){image, symbol});
+}
+
+void target_image_find_at(struct target_image *image, uint64_t address, image_symbols *found)
+{
+    const struct symbol *symbol = symbol_table_at(target_image_symbols(image), address);
+    if (symbol && symbol->address == address && (symbol->kind & SYMBOL_CODE))
+        VEC_PUSH(found, (struct image_symbol){image, *symbol});
+    else
+        find_by_address(image, address, found);
+}
+
+static void find_in_image(struct target_image *image, const char *name, unsigned kinds,
+                          image_symbols *found)
+{
+    const char *base = text_base_name(image->path);
+    bool is_stand_in = text_starts_with(name, base) && name[strlen(base)] == '+';
+    const char *number = is_stand_in ? name + strlen(base) + 1 : name;
+    uint64_t address = 0;
+    if ((kinds & SYMBOL_FUNCTION) && text_starts_with(number, "0x") &&
+        text_to_u64(number, &address)) {
+        find_by_address(image, address, found);
+        return;
+    }
+    symbol_matches matches = {0};
+    /* Only debug info tells namesakes apart, so the screen's name for one stands for them all. */
+    char *bare = xstrndup(name, namesakes_bare_length(name));
+    symbol_table_find(target_image_symbols(image), bare, kinds, &matches);
+    free(bare);
+    VEC_EACH (match, &matches)
+        VEC_PUSH(found, (struct image_symbol){image, **match});
+    VEC_FREE(&matches);
+}
+
+static bool refuse_name(struct target_images *images, const struct image_query *query,
+                        unsigned kinds, struct error *error)
+{
+    struct nearest nearest = {.typed = query->name};
+    const char *advice = "it may be inlined, or in a file that is loaded later (write PATH:NAME)";
+    struct buffer name = {0};
+    VEC_EACH (each, &images->each) {
+        struct target_image *image = *each;
+        if (*query->module ? !is_called(image, query->module) : !image->is_program)
+            continue;
+        if (!target_image_symbols(image)->is_complete)
+            advice =
+                "the file is stripped, so install its debug symbols or use an unstripped build";
+        VEC_EACH (symbol, &image->symbols.symbols) {
+            if (!(symbol->kind & kinds))
+                continue;
+            name.size = 0;
+            symbol_table_add_name(&image->symbols, symbol, &name);
+            name.size = strcspn(buffer_text(&name), "(");
+            nearest_offer(&nearest, buffer_text(&name));
+        }
+    }
+    buffer_free(&name);
+    return FAIL(error, "no %s matches '%.300s' in %.300s; %s",
+                kinds & SYMBOL_DATA ? "variable" : "function", query->name,
+                *query->module ? query->module : "the target", nearest_advice(&nearest, advice));
+}
+
+bool target_images_find(struct target_images *images, const struct image_query *query,
+                        unsigned kinds, image_symbols *found, struct error *error)
+{
+    bool has_module = *query->module;
+    if (has_module && !require_module(images, query->module, error))
+        return false;
+    if (images->each.count == 0)
+        return FAIL(error, "cannot read what the target has mapped; run as its user or as root");
+    size_t before = found->count;
+    VEC_EACH (image, &images->each)
+        if (has_module ? is_called(*image, query->module) : (*image)->is_program)
+            find_in_image(*image, query->name, kinds, found);
+    bool tries_libraries = !has_module && found->count == before;
+    VEC_EACH (image, &images->each)
+        if (tries_libraries && !(*image)->is_program)
+            find_in_image(*image, query->name, kinds, found);
+    return found->count > before || refuse_name(images, query, kinds, error);
+}
+
+/* The slot in which the loader stores the choice of the resolver at `address`, or 0. */
+static uint64_t choice_slot(const struct elf_file *file, const struct elf_section *relocations,
+                            uint64_t address)
+{
+    uint32_t wanted = file->machine == EM_AARCH64 ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE;
+    char *bytes = elf_file_load_section(file, relocations);
+    struct cursor entries = elf_file_cursor(file, bytes, bytes ? relocations->size : 0);
+    uint64_t found = 0;
+    while (entries.left > 0 && !found) {
+        uint64_t slot = cursor_u64(&entries);
+        uint64_t info = cursor_u64(&entries);
+        if (cursor_u64(&entries) == address && ELF64_R_TYPE(info) == wanted)
+            found = slot;
+    }
+    free(bytes);
+    return found;
+}
+
+bool image_symbol_follow_choice(struct image_symbol *found)
+{
+    const struct target_image *image = found->image;
+    uint64_t slot = 0;
+    VEC_EACH (section, &image->file->sections)
+        if (!slot && section->type == SHT_RELA && image->file->is_64_bit)
+            slot = choice_slot(image->file, section, found->symbol.address);
+    uint64_t choice = 0;
+    return slot &&
+           proc_read_memory(image->task, slot + image->bias, &choice, sizeof choice) ==
+               sizeof choice &&
+           describe_function_at(image, choice - image->bias, &found->symbol);
+}

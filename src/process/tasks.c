@@ -1,0 +1,217 @@
+#include "process/tasks.h"
+
+#include "base/text.h"
+#include "binary/jit/jitdump.h"
+#include "process/jit_code.h"
+
+enum {
+    MISC_FORK_IS_MADE_UP = 1 << 13 /* perf's own, for a process that it found running */
+};
+
+static void forget_program(struct tasks *tasks, struct process *process)
+{
+    address_space_clear(&process->space);
+    generated_forget(tasks, process);
+    process->knows_root = false;
+}
+
+static struct process *add_process(struct tasks *tasks, uint32_t pid)
+{
+    struct process *process = xmalloc(sizeof *process);
+    *process = (struct process){.pid = pid,
+                                .space = address_space_new(tasks->modules, &tasks->totals),
+                                .is_stale = tasks->modules->live && pid != 0};
+    registry_put(&tasks->processes, pid, process);
+    return process;
+}
+
+static void remove_thread(struct tasks *tasks, struct thread *thread)
+{
+    struct process *process = thread->process;
+    registry_remove(&tasks->threads, thread->tid, thread);
+    free(thread);
+    if (--process->threads > 0)
+        return;
+    registry_remove(&tasks->processes, process->pid, process);
+    forget_program(tasks, process);
+    root_release(process->root);
+    free(process);
+}
+
+/* A new thread, in the place of any that had its number. */
+static struct thread *add_thread(struct tasks *tasks, struct process *process, uint32_t tid)
+{
+    struct thread *earlier = registry_get(&tasks->threads, tid);
+    struct thread *thread = xmalloc(sizeof *thread);
+    *thread = (struct thread){.tid = tid, .process = process, .name = process->name};
+    process->threads++;
+    if (earlier)
+        remove_thread(tasks, earlier);
+    registry_put(&tasks->threads, tid, thread);
+    return thread;
+}
+
+struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+    struct thread *thread = registry_get(&tasks->threads, tid);
+    /* The kernel gives -1 for what a task that has been reaped no longer has. */
+    if (thread && (thread->process->pid == pid || pid == UINT32_MAX || tid == UINT32_MAX))
+        return thread;
+    if (tid == UINT32_MAX)
+        pid = UINT32_MAX;
+    struct process *process = registry_get(&tasks->processes, pid);
+    thread = add_thread(tasks, process ? process : add_process(tasks, pid), tid);
+    if (tid == 0 || tid == UINT32_MAX) {
+        thread_rename(thread, tid == 0 ? "swapper" : "[exited]");
+        thread->process->is_stale = false;
+    }
+    return thread;
+}
+
+thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
+{
+    struct emitter *emitter = tasks->modules->emitter;
+    const struct process *process = thread->process;
+    if (thread->id && thread->epoch == emitter->epoch && thread->renames == process->renames)
+        return thread->id;
+    char number[16];
+    snprintf(number, sizeof number, ":%u", thread->tid);
+    const char *name = thread->name.text[0] ? thread->name.text : number;
+    thread->id = emit_thread(
+        emitter,
+        (struct thread_record){.pid = process->pid == UINT32_MAX ? 0 : process->pid,
+                               .tid = thread->tid == UINT32_MAX ? 0 : thread->tid,
+                               .name = name,
+                               .process = process->name.text[0] ? process->name.text : name});
+    thread->epoch = emitter->epoch;
+    thread->renames = process->renames;
+    return thread->id;
+}
+
+void thread_rename(struct thread *thread, const char *name)
+{
+    snprintf(thread->name.text, sizeof thread->name.text, "%s", name);
+    thread->id = 0;
+    if (thread->tid == thread->process->pid) {
+        thread->process->name = thread->name;
+        thread->process->renames++;
+    }
+}
+
+static struct process *fork_process(struct tasks *tasks, const struct perf_record *record,
+                                    const struct process *parent)
+{
+    struct process *child = add_process(tasks, record->pid);
+    if (record->misc & MISC_FORK_IS_MADE_UP)
+        return child;
+    address_space_copy(&child->space, &parent->space);
+    child->root = root_hold(parent->root);
+    child->is_stale = parent->is_stale;
+    return child;
+}
+
+static void follow_fork(struct tasks *tasks, const struct perf_record *record)
+{
+    const struct process *known = registry_get(&tasks->processes, record->pid);
+    bool is_new_process = record->pid != record->other.pid;
+    /* What was read from /proc after the fork is newer than the parent's state. */
+    if (known && known->read_at > record->time && registry_get(&tasks->threads, record->tid))
+        return;
+    struct thread *parent = tasks_find(tasks, record->other.pid, record->other.tid);
+    struct task_name name = parent->name;
+    struct process *process =
+        is_new_process ? fork_process(tasks, record, parent->process) : parent->process;
+    thread_rename(add_thread(tasks, process, record->tid), name.text);
+}
+
+static void follow_rename(struct tasks *tasks, const struct perf_record *record)
+{
+    struct thread *thread = tasks_find(tasks, record->pid, record->tid);
+    thread_rename(thread, record->name);
+    if (!perf_record_is_exec(record))
+        return;
+    /* Whichever thread calls exec takes the number of the main one, which has exited. */
+    thread->has_exited = thread->is_due = false;
+    forget_program(tasks, thread->process);
+    thread->process->is_stale = false;
+    thread->process->is_in_exec = true;
+}
+
+void tasks_follow(struct tasks *tasks, const struct perf_record *record)
+{
+    if (record->type == PERF_RECORD_FORK) {
+        follow_fork(tasks, record);
+    } else if (record->type == PERF_RECORD_COMM) {
+        follow_rename(tasks, record);
+    } else {
+        struct thread *thread = registry_get(&tasks->threads, record->tid);
+        if (thread)
+            thread->has_exited = true;
+    }
+}
+
+static bool is_anonymous(const char *path)
+{
+    static const char *const prefixes[] = {"//", "/dev/zero", "/anon_hugepage", "/SYSV"};
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (text_starts_with(path, prefixes[i]))
+            return true;
+    return path[0] != '/' && !text_list_has("[vdso],[vsyscall],[uprobes],[vectors]", path);
+}
+
+static struct module *open_module(struct tasks *tasks, struct thread *thread,
+                                  const struct perf_mapping *mapping)
+{
+    struct process *process = thread->process;
+    struct module *module = modules_acquire(tasks->modules, mapping, thread->tid, process->root);
+    if (!tasks->modules->live || module->file)
+        return module;
+    /* The process may have entered another root since we looked. */
+    const struct root *tried = process->root;
+    roots_update(&tasks->roots, &process->root, thread->tid);
+    if (process->root == tried)
+        return module;
+    modules_release(tasks->modules, module);
+    return modules_acquire(tasks->modules, mapping, thread->tid, process->root);
+}
+
+void tasks_map(struct tasks *tasks, struct thread *thread, const struct perf_mapping *mapping)
+{
+    struct process *process = thread->process;
+    if (tasks->modules->live && !process->knows_root)
+        roots_update(&tasks->roots, &process->root, thread->tid);
+    process->knows_root = true;
+    if (jitdump_is_path(mapping->path)) {
+        generated_use_dump(tasks, thread, mapping->path);
+        return;
+    }
+    struct module *module =
+        is_anonymous(mapping->path) ? NULL : open_module(tasks, thread, mapping);
+    /* A memfd holds either a whole program or the code of a JIT. */
+    if (module && !module->file && text_starts_with(mapping->path, "/memfd:")) {
+        modules_release(tasks->modules, module);
+        module = NULL;
+    }
+    if (!module)
+        generated_expect(tasks, thread);
+    address_space_map(&process->space, mapping, module);
+}
+
+void tasks_sweep(struct tasks *tasks)
+{
+    for (size_t i = tasks->threads.entries.count; i-- > 0;) {
+        struct thread *thread = tasks->threads.entries.items[i].object;
+        if (thread->is_due)
+            remove_thread(tasks, thread);
+        else
+            thread->is_due = thread->has_exited;
+    }
+}
+
+void tasks_free(struct tasks *tasks)
+{
+    for (size_t i = tasks->threads.entries.count; i-- > 0;)
+        remove_thread(tasks, tasks->threads.entries.items[i].object);
+    registry_free(&tasks->threads);
+    registry_free(&tasks->processes);
+}

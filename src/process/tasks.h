@@ -1,0 +1,71 @@
+/* The processes and threads that records speak of, followed through fork, exec and exit. */
+#ifndef STACKTOP_PROCESS_TASKS_H
+#define STACKTOP_PROCESS_TASKS_H
+
+#include "process/address_space.h"
+
+enum {
+    TASK_NAME_BYTES = 64
+};
+
+struct task_name {
+    char text[TASK_NAME_BYTES];
+};
+
+struct process {
+    uint32_t pid;
+    struct task_name name;
+    uint32_t renames;
+    struct address_space space;
+    struct root *root;
+    bool knows_root;
+    struct module *generated; /* its JIT's code, once it has some */
+    struct jitdump *dump;
+    bool is_stale;    /* live: records may be missing, so /proc must be read before unwinding */
+    bool is_in_exec;  /* the user registers may still be those of the program before */
+    uint64_t read_at; /* when /proc was last read */
+    size_t threads;   /* it lasts while a thread refers to it */
+};
+
+struct thread {
+    uint32_t tid;
+    struct process *process;
+    struct task_name name;
+    bool has_exited;
+    bool is_due;  /* the next sweep forgets it */
+    thread_id id; /* 0 until it is emitted under its present names */
+    uint32_t epoch;
+    uint32_t renames; /* of its process, when it was emitted */
+};
+
+/* Starts as `{.modules = ...}`. */
+struct tasks {
+    struct modules *modules;
+    struct roots roots;
+    struct registry processes;
+    struct registry threads;
+    struct space_totals totals;
+};
+
+/* A thread with its process; either is made up if it is unknown. Valid until the next change. */
+struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* The thread's id in the stream, under its present name. */
+thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);
+
+/* Renames a thread, and with the main thread its process. */
+void thread_rename(struct thread *thread, const char *name);
+
+/* Follows a FORK, COMM or EXIT record. */
+void tasks_follow(struct tasks *tasks, const struct perf_record *record);
+
+/* Adds an executable mapping that a thread has made. */
+void tasks_map(struct tasks *tasks, struct thread *thread, const struct perf_mapping *mapping);
+
+/* Forgets the threads that had exited by the previous sweep; the last samples may trail an EXIT. */
+void tasks_sweep(struct tasks *tasks);
+
+/* Forgets everything and releases the memory. */
+void tasks_free(struct tasks *tasks);
+
+#endif

@@ -1,0 +1,330 @@
+#include "sampler/launch.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    STATUS_NOT_RUN = 127,
+    STATUS_SIGNALLED = 128,
+    GRACE_MILLISECONDS = 1000, /* for a command that never got going */
+    POLL_MILLISECONDS = 10
+};
+
+/* 0, or the errno with which exec would fail. */
+static int check_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == EACCES ? EACCES : ENOENT;
+    return S_ISREG(status.st_mode) && access(path, X_OK) == 0 ? 0 : EACCES;
+}
+
+char *launch_find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return check_program(name) == 0 ? xstrdup(name) : NULL;
+    const char *folders = getenv("PATH");
+    if (!folders)
+        folders = "/bin:/usr/bin";
+    for (;; folders++) {
+        int length = (int)strcspn(folders, ":");
+        char *path = xasprintf("%.*s%s%s", length, folders, length > 0 ? "/" : "", name);
+        if (check_program(path) == 0)
+            return path;
+        free(path);
+        folders += length;
+        if (*folders == '\0')
+            return NULL;
+    }
+}
+
+static int check_command(const char *name)
+{
+    if (strchr(name, '/'))
+        return check_program(name);
+    char *path = launch_find_program(name);
+    int refusal = path ? 0 : ENOENT;
+    free(path);
+    return refusal;
+}
+
+static const char *cure_for_not_found(const char *name)
+{
+    if (strchr(name, ' ') && access(name, F_OK) != 0)
+        return "give its words apart, or run a shell's line with sh -c";
+    if (!strchr(name, '/') && access(name, X_OK) == 0)
+        return "put ./ before a program in this folder";
+    return "check its name, PATH and its #! line";
+}
+
+static bool explain(const char *name, int number, struct error *error)
+{
+    if (number == ENOENT)
+        error_set(error, ERROR_NOT_FOUND, "%s: command not found; %s", name,
+                  cure_for_not_found(name));
+    else
+        error_set(error, ERROR_FAILURE, "cannot run %s: %s; check that it is an executable program",
+                  name, strerror(number));
+    return false;
+}
+
+/* An ignored SIGHUP stays so, or nohup would protect us and not the command. */
+static void restore_signals(void)
+{
+    for (int number = 1; number < NSIG; number++) {
+        if (signal(number, SIG_DFL) == SIG_IGN && number == SIGHUP)
+            signal(number, SIG_IGN);
+    }
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static _Noreturn void run_child(const struct target_spec *spec, const struct relay *relay,
+                                int channel)
+{
+    if (spec->command_output)
+        setsid();
+    restore_signals();
+    const int streams[] = {spec->command_input, spec->command_output, spec->command_errors};
+    for (int stream = 0; stream < (int)COUNT_OF(streams); stream++) {
+        if (streams[stream])
+            dup2(streams[stream], stream);
+    }
+    for (int i = 0; i < (int)COUNT_OF(relay->streams); i++) {
+        if (relay->streams[i] >= 0)
+            dup2(relay->streams[i], STDOUT_FILENO + i);
+    }
+    /* The channel closes without a byte if the profiler gave up or died. */
+    char go;
+    if (read(channel, &go, 1) == 1) {
+        execvp(spec->command[0], spec->command);
+        int number = errno;
+        send(channel, &number, sizeof number, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_RUN);
+}
+
+/* If SIGCHLD is ignored, as we may have inherited, the kernel discards the command's status. */
+static void keep_child_status(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGCHLD, NULL, &action) == 0 && action.sa_handler == SIG_IGN)
+        signal(SIGCHLD, SIG_DFL);
+}
+
+static pid_t fork_child(const struct target_spec *spec, const struct relay *relay,
+                        const int channel[2])
+{
+    /* No handler of ours may run in the child. */
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t pid = fork();
+    if (pid == 0) {
+        close(channel[0]);
+        run_child(spec, relay, channel[1]);
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pid;
+}
+
+bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_timed,
+                 struct error *error)
+{
+    const char *name = spec->command[0];
+    *launch = (struct launch){.name = name,
+                              .exit_descriptor = -1,
+                              .channel = -1,
+                              .relay = {{-1, -1}, -1},
+                              .own_group = spec->command_output != 0};
+    int refusal = check_command(name);
+    if (refusal != 0)
+        return explain(name, refusal, error);
+    keep_child_status();
+    if (is_timed)
+        launch->relay = relay_start(spec->command_output ? spec->command_output : STDOUT_FILENO,
+                                    spec->command_errors ? spec->command_errors : STDERR_FILENO);
+    int channel[2] = {-1, -1};
+    bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0;
+    pid_t pid = connected ? fork_child(spec, &launch->relay, channel) : -1;
+    for (size_t i = 0; i < COUNT_OF(launch->relay.streams); i++)
+        file_close(&launch->relay.streams[i]);
+    file_close(&channel[1]);
+    if (pid < 0) {
+        file_close(&channel[0]);
+        file_close(&launch->relay.orders);
+        return FAIL(error, "cannot start %s: %s; check `ulimit -u` and `ulimit -n`", name,
+                    strerror(errno));
+    }
+    launch->pid = pid;
+    launch->channel = channel[0];
+    launch->exit_descriptor = proc_open_exit_descriptor(pid);
+    return true;
+}
+
+bool launch_release(struct launch *launch, struct error *error)
+{
+    int number = 0;
+    ssize_t got = 0;
+    if (send(launch->channel, "", 1, MSG_NOSIGNAL) == 1)
+        got = TEMP_FAILURE_RETRY(read(launch->channel, &number, sizeof number));
+    file_close(&launch->channel);
+    return got != sizeof number || explain(launch->name, number, error);
+}
+
+bool launch_is_over(const struct launch *launch)
+{
+    siginfo_t info = {0};
+    return launch->has_ended ||
+           waitid(P_PID, (id_t)launch->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+           info.si_pid != 0;
+}
+
+static uint64_t nanoseconds(struct timeval time)
+{
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+void launch_reap(struct launch *launch)
+{
+    if (launch->has_ended)
+        return;
+    int status = 0;
+    struct rusage used = {0};
+    TEMP_FAILURE_RETRY(wait4(launch->pid, &status, 0, &used));
+    launch->has_ended = true;
+    launch->status =
+        WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
+    launch->times = (struct cpu_times){nanoseconds(used.ru_utime), nanoseconds(used.ru_stime)};
+}
+
+void launch_signal(const struct launch *launch, int signal_number)
+{
+    if (launch->pid <= 0)
+        return;
+    /* A group's number is not used again while anything is in it. */
+    bool reached_group = launch->own_group && kill(-launch->pid, signal_number) == 0;
+    if (!reached_group && !launch->has_ended)
+        kill(launch->pid, signal_number);
+}
+
+void launch_ask_to_end(struct launch *launch)
+{
+    if (launch->pid <= 0 || launch->was_asked || launch_is_over(launch))
+        return;
+    launch->ended_by_us = true;
+    launch_pass_on(launch, SIGTERM, false);
+}
+
+/* One that has left the group is a daemon, or a job that its parent controls. */
+static bool lives_in_group(pid_t pid, pid_t group)
+{
+    return getpgid(pid) == group && proc_live_thread(pid) > 0;
+}
+
+static void find_heirs(struct launch *launch)
+{
+    struct pid_list *heirs = &launch->heirs;
+    for (size_t next = 0; !launch->own_group && next <= heirs->ids.count; next++) {
+        struct pid_list children = {0};
+        proc_list_children(next == 0 ? launch->pid : heirs->ids.items[next - 1], &children);
+        VEC_EACH (child, &children.ids)
+            VEC_PUSH(&heirs->ids, *child);
+        VEC_FREE(&children.ids);
+    }
+}
+
+static void signal_heirs(struct launch *launch, int signal_number)
+{
+    VEC_EACH (heir, &launch->heirs.ids) {
+        if (lives_in_group(*heir, getpgrp()))
+            kill(*heir, signal_number);
+    }
+    launch->heirs_were_asked = true;
+}
+
+void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal)
+{
+    if (launch->pid <= 0 || launch->was_asked)
+        return;
+    launch->was_asked = true;
+    if (!from_terminal || signal_number == SIGHUP || getpgid(launch->pid) != getpgrp()) {
+        find_heirs(launch);
+        /* SIGHUP would kill most programs outright, and make a server reload. */
+        launch_signal(launch, signal_number == SIGHUP ? SIGTERM : signal_number);
+    }
+    launch_signal(launch, SIGCONT);
+}
+
+void launch_kill(struct launch *launch)
+{
+    if (!launch_survivor(launch))
+        return;
+    launch->was_asked = launch->was_killed = launch->ended_by_us = true;
+    launch_signal(launch, SIGKILL);
+    signal_heirs(launch, SIGKILL);
+}
+
+static pid_t first_in_group(const struct pid_list *processes, pid_t group)
+{
+    VEC_EACH (pid, &processes->ids) {
+        if (lives_in_group(*pid, group))
+            return *pid;
+    }
+    return 0;
+}
+
+pid_t launch_survivor(struct launch *launch)
+{
+    if (launch->pid <= 0 || !launch_is_over(launch))
+        return launch->pid;
+    if (!launch->heirs_were_asked)
+        signal_heirs(launch, SIGTERM);
+    if (!launch->own_group || !launch->was_asked)
+        return first_in_group(&launch->heirs, getpgrp());
+    /* kill() with signal 0 would count zombies, such as the group's leader. */
+    struct pid_list processes = {0};
+    proc_list_processes(&processes);
+    pid_t survivor = first_in_group(&processes, launch->pid);
+    VEC_FREE(&processes.ids);
+    return survivor;
+}
+
+static void await_briefly(const struct launch *launch)
+{
+    uint64_t deadline = clock_now() + GRACE_MILLISECONDS * MILLISECOND;
+    while (!launch_is_over(launch) && clock_now() < deadline)
+        poll(&(struct pollfd){.fd = launch->exit_descriptor, .events = POLLIN}, 1,
+             POLL_MILLISECONDS);
+}
+
+int launch_close(struct launch *launch)
+{
+    if (launch->pid <= 0)
+        return 0;
+    launch_ask_to_end(launch);
+    if (!launch->was_left)
+        await_briefly(launch);
+    if (launch_is_over(launch))
+        launch_reap(launch);
+    relay_close(&launch->relay);
+    VEC_FREE(&launch->heirs.ids);
+    file_close(&launch->channel);
+    file_close(&launch->exit_descriptor);
+    launch->pid = 0;
+    return launch->ended_by_us ? 0 : launch->status;
+}

@@ -1,0 +1,265 @@
+/* Waits on a made-up timeline. A wait's kind stands for its stack here. */
+#include "collect/waits/waits.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/waits/wait_pace.h"
+#include "support/unit.h"
+
+enum {
+    TID = 7,
+    MOST_IDS = 64
+};
+
+struct bench {
+    struct sink sink;
+    struct emitter emitter;
+    struct ingest *ingest;
+    struct wait_looker looker;
+    struct waits *waits;
+    uint64_t now;
+    enum wait_kind asleep_in;
+    enum look_result state;
+
+    enum wait_kind kind_of_location[MOST_IDS];
+    enum wait_kind kind_of_stack[MOST_IDS];
+    uint64_t weights[WAIT_KIND_COUNT];
+    uint64_t total;
+    uint64_t count;
+};
+
+static bool keep(struct sink *sink, const struct record *record)
+{
+    struct bench *bench = CONTAINER_OF(sink, struct bench, sink);
+    if (record->kind == RECORD_LOCATION && record->location.frames.count > 0) {
+        for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++) {
+            if (text_equal(record->location.frames.items[0].name, wait_kind_marker(kind)))
+                bench->kind_of_location[record->location.id] = kind;
+        }
+    } else if (record->kind == RECORD_STACK) {
+        bench->kind_of_stack[record->stack.id] = bench->kind_of_location[record->stack.location];
+    } else if (record->kind == RECORD_SAMPLE) {
+        bench->weights[bench->kind_of_stack[record->sample.stack]] += record->sample.weight;
+        bench->total += record->sample.weight;
+        bench->count += record->sample.count;
+    }
+    return true;
+}
+
+static enum look_result look(struct wait_looker *looker, struct wait_look *wanted)
+{
+    const struct bench *bench = CONTAINER_OF(looker, struct bench, looker);
+    wanted->kind = bench->asleep_in;
+    wanted->time = bench->now + 10 * MICROSECOND;
+    return bench->state;
+}
+
+static void bench_start(struct bench *bench, uint64_t switch_period)
+{
+    *bench = (struct bench){
+        .sink.put = keep, .emitter.sink = &bench->sink, .looker.look = look, .now = SECOND};
+    bench->ingest = ingest_new(&(struct ingest_options){0}, &bench->emitter);
+    bench->waits = waits_new(bench->ingest, &bench->emitter, 1, &bench->looker);
+    waits_set_switch_period(bench->waits, switch_period);
+}
+
+static void bench_end(struct bench *bench)
+{
+    waits_report(bench->waits, bench->now, true);
+    waits_free(bench->waits);
+    ingest_free(bench->ingest);
+    emitter_free(&bench->emitter);
+}
+
+static struct perf_record record_of(const struct bench *bench, uint32_t type, uint16_t misc)
+{
+    return (struct perf_record){
+        .type = type, .misc = misc, .pid = TID, .tid = TID, .time = bench->now};
+}
+
+static void block(struct bench *bench, enum wait_kind kind, bool is_sampled)
+{
+    struct perf_record record = record_of(bench, PERF_RECORD_SAMPLE, 0);
+    if (is_sampled)
+        waits_see_switch_sample(bench->waits, &record, kind);
+    record = record_of(bench, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT);
+    waits_see(bench->waits, &record);
+    bench->asleep_in = kind;
+}
+
+static void wake_after(struct bench *bench, uint64_t duration)
+{
+    bench->now += duration;
+    struct perf_record record = record_of(bench, PERF_RECORD_SWITCH, 0);
+    waits_see(bench->waits, &record);
+}
+
+TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
+{
+    struct bench bench;
+    bench_start(&bench, 1);
+    block(&bench, WAIT_PIPE, true);
+    waits_report(bench.waits, bench.now += SECOND, false);
+    assert_int_equal(bench.weights[WAIT_PIPE], SECOND);
+    emit_epoch(&bench.emitter);
+    memset(bench.kind_of_stack, 0, sizeof bench.kind_of_stack);
+    wake_after(&bench, 2 * SECOND);
+    bench_end(&bench);
+    assert_int_equal(bench.weights[WAIT_PIPE], 3 * SECOND);
+    assert_int_equal(bench.count, 1);
+}
+
+TEST(running_time_that_samples_miss_completes_the_lifetime)
+{
+    struct bench bench;
+    bench_start(&bench, 0);
+    waits_complete_clock(bench.waits, 2);
+    waits_assume_asleep(bench.waits, TID, TID, bench.now);
+    for (int round = 0; round < 3; round++) {
+        bench.now += 100 * MILLISECOND;
+        struct perf_record sample = record_of(&bench, PERF_RECORD_SAMPLE, 0);
+        sample.sample.period = 30 * MILLISECOND;
+        waits_see_clock_sample(bench.waits, &sample);
+        block(&bench, WAIT_SLEEP, true);
+        waits_report(bench.waits, bench.now, false);
+        wake_after(&bench, SECOND);
+    }
+    bench.now += 5 * MILLISECOND;
+    bench_end(&bench);
+    assert_int_equal(bench.weights[WAIT_SLEEP], 3 * SECOND);
+    assert_int_equal(bench.total, 3 * SECOND + (3 * 70 + 5) * MILLISECOND);
+}
+
+TEST(a_look_counts_only_if_the_thread_slept_through_it)
+{
+    struct bench bench;
+    bench_start(&bench, 0);
+    block(&bench, WAIT_LOCK, false);
+    waits_look(bench.waits, bench.now += MILLISECOND, 1);
+    wake_after(&bench, MICROSECOND);
+    block(&bench, WAIT_SLEEP, false);
+    waits_look(bench.waits, bench.now, 1);
+    wake_after(&bench, SECOND);
+    bench_end(&bench);
+    assert_int_equal(bench.weights[WAIT_LOCK], 0);
+    assert_int_equal(bench.weights[WAIT_SLEEP], SECOND);
+    assert_int_equal(bench.weights[WAIT_OTHER], MILLISECOND + MICROSECOND);
+}
+
+TEST(a_thread_from_before_the_attach_waits_only_if_it_is_found_asleep)
+{
+    for (enum look_result found = LOOK_ASLEEP; found <= LOOK_GONE; found++) {
+        struct bench bench;
+        bench_start(&bench, 1);
+        bench.state = found;
+        bench.asleep_in = WAIT_POLL;
+        waits_assume_asleep(bench.waits, TID, TID, bench.now);
+        assert_int_equal(waits_look(bench.waits, bench.now, 10), 1);
+        bench.now += SECOND;
+        bench_end(&bench);
+        assert_int_equal(bench.total, found == LOOK_ASLEEP ? SECOND : 0);
+    }
+}
+
+TEST(no_wait_is_made_up_across_lost_records)
+{
+    struct bench bench;
+    bench_start(&bench, 1);
+    block(&bench, WAIT_PIPE, true);
+    waits_distrust(bench.waits, bench.now += 10 * SECOND);
+    wake_after(&bench, MILLISECOND);
+    bench_end(&bench);
+    assert_int_equal(bench.total, MILLISECOND);
+}
+
+/* A loop of 5 short waits for a lock, 1 longer one for a pipe, and now and then a long sleep. */
+static void run_loop(uint64_t switch_period, uint64_t look_interval)
+{
+    struct bench bench;
+    bench_start(&bench, switch_period);
+    struct wait_pace pace = {.method = {switch_period, look_interval}};
+    uint64_t truth[WAIT_KIND_COUNT] = {0};
+    uint64_t next_look = bench.now;
+    uint64_t start = bench.now;
+    for (uint64_t i = 1; i <= 60000; i++) {
+        enum wait_kind kind = i % 600 == 0 ? WAIT_SLEEP : i % 6 == 0 ? WAIT_PIPE : WAIT_LOCK;
+        uint64_t length = MICROSECOND * (kind == WAIT_SLEEP  ? 30000
+                                         : kind == WAIT_PIPE ? 700
+                                                             : 200);
+        uint64_t end = bench.now + length;
+        truth[kind] += length;
+        block(&bench, kind, switch_period && i % switch_period == 0);
+        for (; next_look < end; next_look += wait_pace_pause(&pace))
+            waits_look(bench.waits, bench.now = next_look, 1);
+        wake_after(&bench, end - bench.now);
+        if (i % 1000 == 0)
+            waits_report(bench.waits, bench.now, false);
+    }
+    bench_end(&bench);
+    assert_int_equal(bench.total, bench.now - start);
+    uint64_t margin = bench.total / 50;
+    for (enum wait_kind kind = WAIT_LOCK; kind < WAIT_KIND_COUNT; kind++)
+        assert_in_range(bench.weights[kind] + margin, truth[kind], truth[kind] + 2 * margin);
+}
+
+TEST(thinned_stacks_keep_the_total_exact_and_the_shares_fair)
+{
+    run_loop(7, 10 * MILLISECOND);
+}
+
+TEST(so_do_looks_alone)
+{
+    run_loop(0, MILLISECOND);
+}
+
+TEST(the_period_rises_with_the_switch_rate_and_comes_back)
+{
+    struct wait_pace pace = {.method.switch_period = 1};
+    for (uint64_t i = 0; i < 1000; i++)
+        wait_pace_count_sample(&pace, i * MILLISECOND, 1);
+    assert_int_equal(pace.method.switch_period, 1);
+    for (uint64_t i = 0; i < 200; i++)
+        wait_pace_count_sample(&pace, SECOND + i * 5 * MICROSECOND, 1);
+    assert_in_range(pace.method.switch_period, 100, 110);
+    wait_pace_review(&pace, (struct wait_tally){.switches = 100}, SECOND);
+    assert_int_equal(pace.method.switch_period, 1);
+}
+
+TEST(kernel_functions_tell_the_kind)
+{
+    struct wait_kinds kinds = {0};
+    const char *symbols[] = {"100 T schedule\n",         "200 T io_schedule\n",
+                             "300 t pipe_read.isra.0\n", "380 d some_data\n",
+                             "400 T handle_mm_fault\n",  "500 t pipe_readers\n"};
+    for (size_t i = 0; i < COUNT_OF(symbols); i++)
+        assert_true(wait_kinds_add_symbol(&kinds, symbols[i]));
+    assert_false(wait_kinds_add_symbol(&kinds, "600 T _etext\n"));
+    const struct {
+        uint64_t chain[4];
+        enum wait_kind kind;
+    } cases[] = {{{PERF_CONTEXT_KERNEL, 0x110, 0x400}, WAIT_PIPE},
+                 {{0x110, 0x210}, WAIT_DISK},
+                 {{0x110, 0x210, 0x410}, WAIT_PAGE_FAULT},
+                 {{0x110, 0x510, PERF_CONTEXT_USER, 0x210}, WAIT_OTHER}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        assert_int_equal(
+            wait_kind_of_callchain(&kinds, cursor_over(cases[i].chain, sizeof cases[i].chain)),
+            cases[i].kind);
+    wait_kinds_free(&kinds);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch),
+        cmocka_unit_test(running_time_that_samples_miss_completes_the_lifetime),
+        cmocka_unit_test(a_look_counts_only_if_the_thread_slept_through_it),
+        cmocka_unit_test(a_thread_from_before_the_attach_waits_only_if_it_is_found_asleep),
+        cmocka_unit_test(no_wait_is_made_up_across_lost_records),
+        cmocka_unit_test(thinned_stacks_keep_the_total_exact_and_the_shares_fair),
+        cmocka_unit_test(so_do_looks_alone),
+        cmocka_unit_test(the_period_rises_with_the_switch_rate_and_comes_back),
+        cmocka_unit_test(kernel_functions_tell_the_kind),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
