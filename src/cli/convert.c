@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 /* An empty export does not explain itself, as a report does. */
 static void warn_if_nothing_is_selected(const struct query *query, struct profile *profile)

@@ -4,7 +4,7 @@
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "format/report.h"
-#include "profile/common_names.h"
+#include "profile/query/common_names.h"
 
 static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,
                     struct error *error)

@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 #include <poll.h>
 #include <signal.h>

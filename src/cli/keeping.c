@@ -4,8 +4,8 @@
 #include "cli/clashes.h"
 #include "format/destination.h"
 #include "format/rotation.h"
-#include "profile/analysis.h"
-#include "profile/calls.h"
+#include "profile/model/calls.h"
+#include "profile/query/analysis.h"
 
 /* A busy machine or a cold disk stretches a failure, but adds few samples to it. */
 #define AT_ONCE (100 * MILLISECOND)

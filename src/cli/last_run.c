@@ -4,7 +4,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "format/output.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 #include <errno.h>
 #include <pwd.h>

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_LAST_RUN_H
 #define STACKTOP_CLI_LAST_RUN_H
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /*
  * Writes a private recording and, unless `quiet`, says how to open it. The run before it stays as

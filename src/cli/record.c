@@ -6,8 +6,8 @@
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "format/coverage.h"
-#include "profile/analysis.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
+#include "profile/query/analysis.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

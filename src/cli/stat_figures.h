@@ -4,7 +4,7 @@
 
 #include "perf/counter_scale.h"
 #include "perf/events/spec.h"
-#include "profile/usage.h"
+#include "profile/query/usage.h"
 
 /* A running mean and variance. Starts zeroed. */
 struct spread {

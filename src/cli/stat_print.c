@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "format/csv.h"
 #include "format/json_writer.h"
-#include "profile/verdict.h"
+#include "profile/query/verdict.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "format/annotation_text.h"
 
 #include "base/text.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 #include <inttypes.h>
 #include <string.h>

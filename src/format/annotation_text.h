@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_ANNOTATION_TEXT_H
 #define STACKTOP_FORMAT_ANNOTATION_TEXT_H
 
-#include "profile/annotation.h"
+#include "profile/annotate/annotation.h"
 
 /* Appends a summary, the source and the instructions. Shares are of the function's total. */
 void annotation_add_text(struct buffer *out, const struct annotation *annotation,

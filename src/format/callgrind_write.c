@@ -3,7 +3,7 @@
 #include "format/distinct.h"
 #include "format/measure.h"
 #include "format/writers.h"
-#include "profile/callers.h"
+#include "profile/query/callers.h"
 
 #include <ctype.h>
 #include <inttypes.h>

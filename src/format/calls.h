@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_CALLS_H
 
 #include "format/traced.h"
-#include "profile/calls.h"
+#include "profile/model/calls.h"
 
 #include <stdio.h>
 

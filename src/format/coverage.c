@@ -1,6 +1,6 @@
 #include "format/coverage.h"
 
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 #include <inttypes.h>
 #include <stdio.h>

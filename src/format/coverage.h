@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_COVERAGE_H
 
 #include "base/units.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 /* The share of the stacks that are complete: "99.9%". Empty if the source does not say. */
 struct short_text coverage_of_stacks(const struct totals *totals);

@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_DIFF_H
 
 #include "format/format.h"
-#include "profile/compare.h"
+#include "profile/query/compare.h"
 
 struct diff {
     struct analysis *before;

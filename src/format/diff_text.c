@@ -1,7 +1,7 @@
 #include "format/diff.h"
 
 #include "format/report_text.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 static struct short_text percent_text(const struct change *change)
 {

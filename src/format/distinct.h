@@ -2,7 +2,7 @@
 #ifndef STACKTOP_FORMAT_DISTINCT_H
 #define STACKTOP_FORMAT_DISTINCT_H
 
-#include "profile/replay.h"
+#include "profile/query/replay.h"
 
 /*
  * Visits the first sample of each distinct thread and stack, with the weight and count of all of

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "format/measure.h"
-#include "profile/compare.h"
+#include "profile/query/compare.h"
 
 struct builder {
     struct flame *flame;

@@ -7,7 +7,7 @@
 
 #include "base/containers/intern.h"
 #include "format/format.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 enum flame_side {
     FLAME_NOW,

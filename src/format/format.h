@@ -5,7 +5,7 @@
 #include "base/cursor.h"
 #include "format/input.h"
 #include "format/privacy.h"
-#include "profile/query.h"
+#include "profile/query/query.h"
 #include "stream/emitter.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_MEASURE_H
 
 #include "base/units.h"
-#include "profile/query.h"
+#include "profile/query/query.h"
 
 struct measure {
     struct event_record event; /* id 0 if the profile has no events at all */

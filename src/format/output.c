@@ -9,7 +9,7 @@
 #include "format/privacy.h"
 #include "format/recording.h"
 #include "format/rotation.h"
-#include "profile/renaming.h"
+#include "profile/model/renaming.h"
 
 #include <ctype.h>
 #include <errno.h>

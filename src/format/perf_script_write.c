@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "format/measure.h"
 #include "format/writers.h"
-#include "profile/replay.h"
+#include "profile/query/replay.h"
 
 #include <inttypes.h>
 

@@ -8,7 +8,7 @@
 #define STACKTOP_FORMAT_PRIVACY_H
 
 #include "base/containers/buffer.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 enum disclosure {
     DISCLOSE_NAMES, /* of programs, threads and code */

@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "format/format.h"
 #include "format/recording_layout.h"
-#include "profile/replay.h"
+#include "profile/query/replay.h"
 #include "stream/codec.h"
 
 #include <inttypes.h>

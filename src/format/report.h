@@ -4,7 +4,7 @@
 
 #include "format/format.h"
 #include "format/json_writer.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 /* The rows that a report shows, in its order. */
 typedef VEC(const struct table_row *) report_rows;

@@ -1,7 +1,7 @@
 #include "format/csv.h"
 #include "format/diff.h"
 #include "format/report.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "format/diff.h"
 #include "format/json_writer.h"
 #include "format/report.h"
-#include "profile/verdict.h"
+#include "profile/query/verdict.h"
 
 static void put_threads(struct json_writer *json, struct analysis *analysis)
 {

@@ -1,8 +1,8 @@
 #include "format/report_text.h"
 
-#include "profile/calls.h"
-#include "profile/summary.h"
-#include "profile/weight.h"
+#include "profile/model/calls.h"
+#include "profile/model/weight.h"
+#include "profile/query/summary.h"
 
 enum {
     ENTRIES_SHOWN = 5,

@@ -2,7 +2,7 @@
 
 #include "format/coverage.h"
 #include "format/diff.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 #include <string.h>
 

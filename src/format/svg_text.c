@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "format/svg_graph.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 /* Ends at `end`, or at the terminator if that is NULL. */
 static void write_escaped(FILE *out, const char *text, const char *end, bool for_json)

@@ -4,7 +4,7 @@
 #include "base/errno_name.h"
 #include "base/sums.h"
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/model/calls.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "base/containers/buffer.h"
 #include "base/histogram.h"
 #include "base/units.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 #define TRACED_WHY_UNTIMED "left by an exception, longjmp or thread exit, or unfinished"
 

@@ -6,7 +6,7 @@
 #define STACKTOP_PIPELINE_SESSION_H
 
 #include "format/format.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 #include "sampler/sampler.h"
 
 struct session;

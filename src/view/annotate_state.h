@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_ANNOTATE_STATE_H
 #define STACKTOP_VIEW_ANNOTATE_STATE_H
 
-#include "profile/annotation.h"
+#include "profile/annotate/annotation.h"
 #include "view/view.h"
 
 enum annotate_side {

@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_BOXES_H
 
 #include "base/containers/vec.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 /* A node that is at least one column wide. */
 struct box {

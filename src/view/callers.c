@@ -1,5 +1,5 @@
 /* Callers: one function between those that call it and those that it calls. */
-#include "profile/callers.h"
+#include "profile/query/callers.h"
 #include "view/edge_changes.h"
 #include "view/figures.h"
 #include "view/view.h"

@@ -1,6 +1,6 @@
 #include "view/deck.h"
 
-#include "profile/calls.h"
+#include "profile/model/calls.h"
 #include "view/empty.h"
 
 static const struct {

@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_EDGE_CHANGES_H
 
 #include "base/containers/vec.h"
-#include "profile/compare.h"
+#include "profile/query/compare.h"
 
 /* Only a change that one call path makes alone has a known significance. */
 struct edge_change {

@@ -1,6 +1,6 @@
 #include "view/empty.h"
 
-#include "profile/verdict.h"
+#include "profile/query/verdict.h"
 
 bool empty_applies(const struct scene *scene)
 {

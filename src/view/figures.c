@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 
 #include <ctype.h>
 #include <math.h>

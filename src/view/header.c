@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "format/coverage.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 #include "view/controls.h"
 #include "view/figures.h"
 #include "view/notices.h"

@@ -1,6 +1,6 @@
 #include "view/lanes.h"
 
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 #include "view/figures.h"
 
 #include <string.h>

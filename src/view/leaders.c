@@ -1,8 +1,8 @@
 #include "view/leaders.h"
 
 #include "base/containers/map.h"
-#include "profile/replay.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
+#include "profile/query/replay.h"
 
 enum {
     MOST_SAMPLES = 300000, /* more would make each refresh of the Timeline slow */

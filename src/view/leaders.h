@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_LEADERS_H
 #define STACKTOP_VIEW_LEADERS_H
 
-#include "profile/timeline.h"
+#include "profile/query/timeline.h"
 
 /* Stands for a stretch in which the lead changes all the time. */
 #define LEADERS_VARIOUS ((function_id)UINT32_MAX)

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_NOTICES_H
 #define STACKTOP_VIEW_NOTICES_H
 
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Whether a notice warns of something missing in the data, rather than answering a key. */
 bool notice_is_warning(const struct notice_record *notice);

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/output.h"
-#include "profile/calls.h"
+#include "profile/model/calls.h"
 
 /* Narrows a query to the zoomed branch, whose names go into `names`. */
 static void add_zoom(struct scene *scene, struct query *query, struct buffer *names)

@@ -1,8 +1,8 @@
 #include "view/scene.h"
 
 #include "base/clock.h"
-#include "profile/verdict.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
+#include "profile/query/verdict.h"
 #include "view/figures.h"
 #include "view/narrow.h"
 

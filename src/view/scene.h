@@ -3,8 +3,8 @@
 #define STACKTOP_VIEW_SCENE_H
 
 #include "binary/elf/short_name.h"
-#include "profile/compare.h"
-#include "profile/usage.h"
+#include "profile/query/compare.h"
+#include "profile/query/usage.h"
 #include "view/action.h"
 #include "view/grid.h"
 #include "view/host.h"

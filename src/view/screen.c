@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "profile/calls.h"
+#include "profile/model/calls.h"
 #include "view/controls.h"
 #include "view/empty.h"
 #include "view/notices.h"

@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_SEARCH_H
 
 #include "base/containers/vec.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 #include <regex.h>
 

@@ -1,7 +1,7 @@
 /* The Summary: the run on one page. */
-#include "profile/summary.h"
+#include "profile/query/summary.h"
 #include "base/clock.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 #include "view/figures.h"
 #include "view/page.h"
 #include "view/view.h"

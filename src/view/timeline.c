@@ -1,6 +1,6 @@
 /* The Timeline: a lane for each thread, in which a range of time can be selected. */
 #include "base/clock.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
 #include "view/empty.h"
 #include "view/figures.h"
 #include "view/lanes.h"

@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_TREE_PATH_H
 
 #include "base/containers/vec.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 struct path_frame {
     uint64_t key;

@@ -4,7 +4,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
-#include "profile/profile.h"
+#include "profile/model/profile.h"
 
 /* Aborts on a fault. False if the input is not of the target's kind, and so not worth keeping. */
 bool fuzz_run(const char *target, struct cursor input);

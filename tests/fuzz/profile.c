@@ -1,7 +1,7 @@
 /* What must hold of any profile, and the outputs that must cope with it. */
 #include "format/format.h"
 #include "fuzz/harness.h"
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 #include "view/screen.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_TESTS_SUPPORT_FEEDING_H
 #define STACKTOP_TESTS_SUPPORT_FEEDING_H
 
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 #include "stream/emitter.h"
 
 struct feeding {

@@ -13,7 +13,7 @@
 #ifndef STACKTOP_TESTS_SUPPORT_PROFILES_H
 #define STACKTOP_TESTS_SUPPORT_PROFILES_H
 
-#include "profile/analysis.h"
+#include "profile/query/analysis.h"
 
 /* The source's clock at the start of every run that has times. */
 #define TEST_PROFILE_ORIGIN ((uint64_t)1000000000000)

@@ -1,6 +1,6 @@
 #include "base/text.h"
-#include "profile/callers.h"
-#include "profile/search.h"
+#include "profile/query/callers.h"
+#include "profile/query/search.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

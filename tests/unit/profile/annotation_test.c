@@ -1,6 +1,6 @@
 #include "support/unit.h"
 
-#include "profile/annotation.h"
+#include "profile/annotate/annotation.h"
 #include "support/profiles.h"
 
 static const char LINES[] = "main@m.c:3;walk@w.c:10 5\n"

@@ -1,4 +1,4 @@
-#include "profile/compare.h"
+#include "profile/query/compare.h"
 
 #include "base/containers/buffer.h"
 #include "support/profiles.h"

@@ -1,5 +1,5 @@
-#include "profile/callers.h"
-#include "profile/replay.h"
+#include "profile/query/callers.h"
+#include "profile/query/replay.h"
 #include "support/feeding.h"
 #include "support/profiles.h"
 #include "support/unit.h"

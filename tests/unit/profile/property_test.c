@@ -1,7 +1,7 @@
 /* Random profiles and queries, checked against what must hold for all of them. */
-#include "profile/callers.h"
-#include "profile/replay.h"
-#include "profile/timeline.h"
+#include "profile/query/callers.h"
+#include "profile/query/replay.h"
+#include "profile/query/timeline.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 #include "support/worlds.h"

@@ -1,8 +1,8 @@
-#include "profile/summary.h"
+#include "profile/query/summary.h"
 
 #include "base/clock.h"
-#include "profile/timeline.h"
-#include "profile/weight.h"
+#include "profile/model/weight.h"
+#include "profile/query/timeline.h"
 #include "support/feeding.h"
 #include "support/profiles.h"
 #include "support/unit.h"

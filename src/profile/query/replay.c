@@ -1,0 +1,331 @@
+#include "profile/query/replay.h"
+
+#include "profile/query/sample_selector.h"
+#include "stream/emitter.h"
+
+/* The vectors lead from the profile's ids to the stream's; 0 until one is sent. */
+struct replay {
+    struct profile *profile;
+    struct lens lens;
+    struct emitter emitter;
+    bool keeps_graphs;
+    VEC(event_id) events;
+    VEC(module_id) modules;
+    VEC(thread_id) threads;
+    VEC(location_id) locations;
+    VEC(stack_id) stacks; /* by node of the shaper's paths */
+    VEC(uint32_t) pending;
+};
+
+static void send(struct replay *replay, struct record record)
+{
+    emit_record(&replay->emitter, &record);
+}
+
+static module_id sent_module(struct replay *replay, module_id id)
+{
+    VEC_EXTEND(&replay->modules, (size_t)id + 1);
+    if (id != 0 && replay->modules.items[id] == 0)
+        replay->modules.items[id] =
+            emit_module(&replay->emitter, *profile_module(replay->profile, id));
+    return replay->modules.items[id];
+}
+
+static thread_id sent_thread(struct replay *replay, thread_id id)
+{
+    VEC_EXTEND(&replay->threads, (size_t)id + 1);
+    if (id != 0 && replay->threads.items[id] == 0)
+        replay->threads.items[id] =
+            emit_thread(&replay->emitter, *profile_thread(replay->profile, id));
+    return replay->threads.items[id];
+}
+
+static struct frame frame_of(const struct profile *profile, struct site site)
+{
+    return (struct frame){profile_function(profile, label_function(site.label))->name, site.file,
+                          site.line, label_flags(profile, site.label)};
+}
+
+/* An address is sent as one, so that a reader with the binaries can still find better names. */
+static location_id sent_location(struct replay *replay, location_id id)
+{
+    VEC_EXTEND(&replay->locations, (size_t)id + 1);
+    if (replay->locations.items[id] != 0)
+        return replay->locations.items[id];
+    struct location_table *table = &replay->profile->detail.locations;
+    const struct location *location = &table->locations.items[id];
+    struct frame frames[LIMIT_INLINE_DEPTH];
+    for (uint32_t i = 0; i < location->frame_count; i++) {
+        const struct stored_frame *stored = &table->frames.items[location->first_frame + i];
+        struct site site = {label_of(stored->function, stored->inlined), stored->line,
+                            stored->file};
+        frames[i] = frame_of(replay->profile, site);
+    }
+    struct names_record names = {sent_module(replay, location->module),
+                                 location->address,
+                                 location->quality,
+                                 {frames, location->frame_count}};
+    struct emitter *emitter = &replay->emitter;
+    if (!location->by_address)
+        return replay->locations.items[id] =
+                   emit_named(emitter, names.module, names.address, names.frames);
+    replay->locations.items[id] = emit_address(emitter, names.module, names.address);
+    if (names.frames.count > 0)
+        send(replay, (struct record){.kind = RECORD_NAMES, .names = names});
+    return replay->locations.items[id];
+}
+
+/* Whether a node's frame is inlined into its parent's, at one address. */
+static bool continues_parent(const struct lens *lens, uint32_t node)
+{
+    if (lens_parent(lens, node) == 0)
+        return false;
+    struct site inner = lens_site(lens, node);
+    struct site outer = lens_site(lens, lens_parent(lens, node));
+    return inner.location != 0 && inner.location == outer.location && inner.index > outer.index;
+}
+
+/* The node above the frames that share an address with that of `node`. */
+static uint32_t above_location(const struct lens *lens, uint32_t node, uint32_t *count)
+{
+    for (*count = 1; continues_parent(lens, node); ++*count)
+        node = lens_parent(lens, node);
+    return lens_parent(lens, node);
+}
+
+static module_id module_of_site(struct replay *replay, struct site site)
+{
+    if (site.location != 0)
+        return sent_module(replay, lens_location(&replay->lens, site)->module);
+    const char *name = profile_function(replay->profile, label_function(site.label))->module;
+    return *name ? emit_module_path(&replay->emitter, MODULE_FILE, name) : 0;
+}
+
+static location_id sent_frames(struct replay *replay, uint32_t node)
+{
+    const struct lens *lens = &replay->lens;
+    struct site site = lens_site(lens, node);
+    uint32_t count;
+    above_location(lens, node, &count);
+    if (site.location != 0 && count == lens_location(lens, site)->frame_count)
+        return sent_location(replay, site.location);
+    struct frame frames[LIMIT_INLINE_DEPTH];
+    for (uint32_t i = count; i-- > 0; node = lens_parent(lens, node))
+        frames[i] = frame_of(replay->profile, lens_site(lens, node));
+    return emit_named(&replay->emitter, module_of_site(replay, site),
+                      lens_location(lens, site)->address, (struct frame_list){frames, count});
+}
+
+static stack_id sent_stack(struct replay *replay, uint32_t node)
+{
+    VEC_EXTEND(&replay->stacks, replay->lens.shaper.paths.nodes.count);
+    for (uint32_t count; node != 0 && replay->stacks.items[node] == 0;) {
+        VEC_PUSH(&replay->pending, node);
+        node = above_location(&replay->lens, node, &count);
+    }
+    stack_id stack = replay->stacks.items[node];
+    while (replay->pending.count > 0) {
+        node = replay->pending.items[--replay->pending.count];
+        stack = emit_stack(&replay->emitter, stack, sent_frames(replay, node));
+        replay->stacks.items[node] = stack;
+    }
+    return stack;
+}
+
+static bool send_sample(void *context, struct lens *lens, struct sample_record sample)
+{
+    (void)lens;
+    struct replay *replay = context;
+    sample.event = replay->events.items[sample.event];
+    sample.thread = sent_thread(replay, sample.thread);
+    sample.stack = sent_stack(replay, sample.stack);
+    emit_sample(&replay->emitter, sample);
+    return !replay->emitter.refused;
+}
+
+static void send_graph(struct replay *replay, event_id event)
+{
+    const struct graph *graph = &replay->profile->events.items[event].graph;
+    VEC_EACH (cost, &graph->costs) {
+        struct sample_record sample = {
+            .event = replay->events.items[event],
+            .thread = sent_thread(replay, cost->thread),
+            .weight = cost->amount.weight,
+            .count = cost->amount.count,
+        };
+        if (cost->location != 0)
+            sample.stack = emit_stack(&replay->emitter, 0, sent_location(replay, cost->location));
+        emit_sample(&replay->emitter, sample);
+    }
+    VEC_EACH (edge, &graph->edges) {
+        struct edge_record sent = *edge;
+        sent.event = replay->events.items[event];
+        sent.caller = sent_location(replay, edge->caller);
+        sent.callee = sent_location(replay, edge->callee);
+        send(replay, (struct record){.kind = RECORD_EDGE, .edge = sent});
+    }
+}
+
+static void send_samples(struct replay *replay)
+{
+    bool *wanted = xcalloc(replay->events.count, sizeof *wanted);
+    for (event_id id = 1; id < replay->events.count; id++) {
+        wanted[id] = replay->events.items[id] != 0;
+        if (wanted[id] && replay->keeps_graphs &&
+            (profile_event(replay->profile, id)->flags & EVENT_IS_GRAPH)) {
+            send_graph(replay, id);
+            wanted[id] = false;
+        }
+    }
+    lens_each_sample(&replay->lens, wanted, send_sample, replay);
+    free(wanted);
+}
+
+/* What the query shows becomes the default, so that the copy opens on the same view. */
+static void send_events(struct replay *replay, const struct query *query)
+{
+    const struct lens *lens = &replay->lens;
+    VEC_EXTEND(&replay->events, replay->profile->events.count);
+    for (event_id id = 1; id < replay->events.count; id++) {
+        if (query->event && id != lens->event && id != lens->parts[0] && id != lens->parts[1])
+            continue;
+        struct event_record event = *profile_event(replay->profile, id);
+        event.id = 0;
+        event.flags &= ~(uint32_t)EVENT_IS_DEFAULT;
+        event.flags |= id == lens->event ? EVENT_IS_DEFAULT : 0;
+        if ((event.flags & EVENT_IS_GRAPH) && !replay->keeps_graphs) {
+            event.flags ^= EVENT_IS_GRAPH;
+            event.flags |= EVENT_IS_APPROXIMATE;
+            emit_notice(&replay->emitter, NOTICE_WARNING, "inferred stacks",
+                        "the stacks were inferred from a call graph; only self costs are exact");
+        }
+        event.id = replay->events.items[id] = emit_event(&replay->emitter, event);
+        if (replay->profile->events.items[id].resumed > event.since) {
+            event.since = replay->profile->events.items[id].resumed;
+            emit_event(&replay->emitter, event);
+        }
+    }
+}
+
+static void send_remarks(struct replay *replay)
+{
+    VEC_EACH (meta, &replay->profile->metas)
+        send(replay, (struct record){.kind = RECORD_META, .meta = *meta});
+    VEC_EACH (notice, &replay->profile->notices) {
+        if (notice->level != NOTICE_PROGRESS)
+            send(replay, (struct record){.kind = RECORD_NOTICE, .notice = *notice});
+    }
+}
+
+static void send_losses(struct replay *replay, event_id event)
+{
+    struct reading part;
+    VEC_EACH (reading, &replay->profile->events.items[event].lost.readings) {
+        for (enum loss_cause cause = 0; cause <= LOST_TO_THROTTLE; cause++) {
+            struct lost_record lost = {replay->events.items[event], cause, reading->time,
+                                       reading->values[cause]};
+            if (lost.count > 0 && reading_within(reading, replay->lens.bounds, &part))
+                send(replay, (struct record){.kind = RECORD_LOST, .lost = lost});
+        }
+    }
+}
+
+static void send_readings(struct replay *replay)
+{
+    struct reading part;
+    VEC_EACH (reading, &replay->profile->usage.readings) {
+        if (!reading_within(reading, replay->lens.bounds, &part))
+            continue;
+        struct usage_record usage = {part.time,
+                                     part.span,
+                                     part.values[USAGE_USER],
+                                     part.values[USAGE_KERNEL],
+                                     part.values[USAGE_RUNNABLE],
+                                     part.peak};
+        send(replay, (struct record){.kind = RECORD_USAGE, .usage = usage});
+    }
+    VEC_EACH (counter, &replay->profile->counters) {
+        VEC_EACH (reading, &counter->series.readings) {
+            if (reading_within(reading, replay->lens.bounds, &part))
+                send(replay, (struct record){
+                                 .kind = RECORD_COUNTER,
+                                 .counter = {counter->name, part.time, part.span, part.values[0]}});
+        }
+    }
+}
+
+static void send_traced(struct replay *replay, struct calls_record sum,
+                        const struct traced_time *time)
+{
+    struct calls_record start = {sum.name, sum.flags & ~(uint32_t)CALLS_HAVE_STOPPED, sum.callers,
+                                 time->from};
+    sum.time = time->to;
+    send(replay, (struct record){.kind = RECORD_CALLS, .calls = start});
+    send(replay, (struct record){.kind = RECORD_CALLS, .calls = sum});
+}
+
+/* The sums cover the whole run, so they would be wrong in a copy of a part of it. */
+static void send_calls(struct replay *replay)
+{
+    const struct traced_calls *traced = &replay->profile->traced;
+    for (size_t i = 0; i < traced->names.count && replay->lens.is_whole_run; i++) {
+        struct calls_record sum = profile_traced(replay->profile, i);
+        sum.callers = replay->events.items[sum.callers];
+        send_traced(replay, sum, &traced->names.items[i].time);
+    }
+    if (traced->system_calls.has_started && replay->lens.is_whole_run) {
+        uint32_t stopped = traced->system_calls.has_stopped ? CALLS_HAVE_STOPPED : 0;
+        send_traced(replay, (struct calls_record){"", CALLS_ARE_SYSTEM_CALLS | stopped},
+                    &traced->system_calls);
+    }
+    VEC_EACH (call, &traced->listed) {
+        if (call->time < replay->lens.bounds.from || call->time >= replay->lens.bounds.to)
+            continue;
+        struct thread_record thread = {0, call->pid, call->tid, call->thread_name};
+        struct call_record sent = {call->name, emit_thread(&replay->emitter, thread), call->depth,
+                                   call->time, call->duration};
+        send(replay, (struct record){.kind = RECORD_CALL, .call = sent});
+    }
+}
+
+static void send_run(struct replay *replay, const struct query *query)
+{
+    const struct profile *profile = replay->profile;
+    uint64_t start = MIN(MAX(replay->lens.bounds.from, profile->origin), profile->latest);
+    struct end_record end = profile->end;
+    end.time = MAX(MIN(replay->lens.bounds.to, profile->latest), start);
+    send_remarks(replay);
+    if (start > 0)
+        send(replay, (struct record){.kind = RECORD_TICK, .tick = {start}});
+    send_events(replay, query);
+    send_samples(replay);
+    for (event_id event = 0; event < replay->events.count; event++) {
+        if (event == 0 || replay->events.items[event] != 0)
+            send_losses(replay, event);
+    }
+    send_readings(replay);
+    send_calls(replay);
+    send(replay, (struct record){.kind = RECORD_END, .end = end});
+}
+
+bool profile_replay(struct profile *profile, const struct query *query, struct sink *sink)
+{
+    struct replay replay = {profile, .emitter.sink = sink, .keeps_graphs = query_is_plain(query)};
+    for (event_id id = 1; id < profile->events.count && !replay.keeps_graphs; id++) {
+        if (profile_event(profile, id)->flags & EVENT_IS_GRAPH)
+            graph_prepare(profile, id);
+    }
+    lens_aim(&replay.lens, profile, query, BY_ADDRESS);
+    send_run(&replay, query);
+    emitter_flush(&replay.emitter);
+    bool sent = !replay.emitter.refused;
+    emitter_free(&replay.emitter);
+    lens_free(&replay.lens);
+    VEC_FREE(&replay.events);
+    VEC_FREE(&replay.modules);
+    VEC_FREE(&replay.threads);
+    VEC_FREE(&replay.locations);
+    VEC_FREE(&replay.stacks);
+    VEC_FREE(&replay.pending);
+    return sent;
+}

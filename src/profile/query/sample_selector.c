@@ -1,0 +1,205 @@
+#include "profile/query/sample_selector.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum {
+    IDLE_RATIO = 100, /* a thread that waits this many times as long as it runs is idle */
+    BATCH_SAMPLES = 64,
+};
+
+static bool chunk_is_unaffected(const struct log_chunk *chunk, const struct selection *old,
+                                struct bounds bounds)
+{
+    bool was_touched = chunk->first < old->samples_seen && chunk_touches(chunk, old->bounds);
+    if (!was_touched && !chunk_touches(chunk, bounds))
+        return true;
+    return chunk->first + chunk->count <= old->samples_seen &&
+           chunk_is_within(chunk, old->bounds) && chunk_is_within(chunk, bounds);
+}
+
+/* Cells lie far apart in memory. Changing a batch of them lets the fetches overlap. */
+static void reselect_chunk(struct selection *selection, const struct log_chunk *chunk,
+                           struct bounds bounds)
+{
+    struct log_reader reader = log_read(chunk);
+    for (uint32_t done = 0; done < chunk->count;) {
+        struct {
+            struct amount *amount;
+            struct amount change; /* wraps around where the amount falls */
+        } batch[BATCH_SAMPLES];
+        size_t size = 0;
+        for (; size < BATCH_SAMPLES && log_next(&reader); size++, done++) {
+            struct amount change = sample_within(&reader.sample, bounds);
+            if (chunk->first + done < selection->samples_seen)
+                change = amount_less(change, sample_within(&reader.sample, selection->bounds));
+            batch[size].amount = &selection->amounts.items[reader.sample.cell];
+            batch[size].change = change;
+            __builtin_prefetch(batch[size].amount, 1);
+        }
+        for (size_t i = 0; i < size; i++)
+            amount_add(batch[i].amount, batch[i].change);
+    }
+}
+
+void lens_select(struct lens *lens)
+{
+    if (lens->is_whole_run)
+        return;
+    const struct detail *detail = &lens->profile->detail;
+    struct selection *selection = &lens->selection;
+    bool overlaps =
+        lens->bounds.from < selection->bounds.to && selection->bounds.from < lens->bounds.to;
+    if (selection->generation != lens->profile->generation || !overlaps)
+        selection->samples_seen = selection->amounts.count = 0;
+    VEC_EXTEND(&selection->amounts, detail->cells.cells.count);
+    VEC_EACH (chunk, &detail->log.chunks) {
+        if (!chunk_is_unaffected(chunk, selection, lens->bounds))
+            reselect_chunk(selection, chunk, lens->bounds);
+    }
+    selection->bounds = lens->bounds;
+    selection->samples_seen = detail->log.count;
+    selection->generation = lens->profile->generation;
+}
+
+static bool lists_number(const struct filter *filter, uint32_t number)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%" PRIu32, number);
+    return filter_lists(filter, text);
+}
+
+static bool keeps_thread(const struct filter *filter, const struct thread_record *thread)
+{
+    if (filter->kind == FILTER_THREAD_NAMES)
+        return filter_lists(filter, thread->name);
+    return lists_number(filter, filter->kind == FILTER_TIDS ? thread->tid : thread->pid);
+}
+
+/* Without CPU samples to go by, a thread is idle if it began at most one wait. */
+static void hide_idle_threads(struct lens *lens)
+{
+    const struct profile *profile = lens->profile;
+    struct habits {
+        uint64_t ran;
+        struct amount waited;
+    } *threads = xcalloc(lens->hides_thread.count, sizeof *threads);
+    lens_select(lens);
+    for (cell_id id = 0; id < profile->detail.cells.cells.count; id++) {
+        const struct cell *cell = &profile->detail.cells.cells.items[id];
+        if (cell->event == profile->first_cpu)
+            threads[cell->thread].ran += lens_amount(lens, id).weight;
+        else if (cell->event == profile->first_wait)
+            amount_add(&threads[cell->thread].waited, lens_amount(lens, id));
+    }
+    bool knows_cpu = profile->events.items[profile->first_cpu].sum.weight > 0;
+    for (size_t id = 0; id < lens->hides_thread.count; id++) {
+        const struct habits *thread = &threads[id];
+        if (knows_cpu ? thread->ran < thread->waited.weight / IDLE_RATIO
+                      : thread->waited.weight > 0 && thread->waited.count <= 1)
+            lens->hides_thread.items[id] = true;
+    }
+    free(threads);
+}
+
+static void filter_threads(struct lens *lens, const struct query *query)
+{
+    size_t count = lens->profile->detail.threads.threads.count + 1;
+    lens->hides_thread.count = 0;
+    for (uint32_t i = 0; i < query->filter_count; i++) {
+        const struct filter *filter = &query->filters[i];
+        if (!filter_is_about_threads(filter))
+            continue;
+        VEC_EXTEND(&lens->hides_thread, count);
+        if (filter->kind == FILTER_HIDE_IDLE) {
+            hide_idle_threads(lens);
+            continue;
+        }
+        for (thread_id id = 0; id < count; id++)
+            lens->hides_thread.items[id] |=
+                !keeps_thread(filter, profile_thread(lens->profile, id));
+    }
+}
+
+static struct bounds query_bounds(const struct lens *lens, const struct query *query)
+{
+    const struct profile *profile = lens->profile;
+    if (profile_event(profile, lens->event)->flags & EVENT_IS_GRAPH)
+        return BOUNDS_ALL;
+    struct time_range range = query->range;
+    if (query->window > 0 && lens->range.to > query->window)
+        range.from = MAX(range.from, lens->range.to - query->window);
+    struct bounds bounds = model_bounds(profile, range);
+    /* CPU time from before waits were collected would distort the wall time. */
+    uint64_t since = profile_event(profile, lens->event)->since;
+    if (lens->event == profile->wall && since > profile->origin)
+        bounds.from = MAX(bounds.from, since);
+    return bounds;
+}
+
+void lens_aim(struct lens *lens, struct profile *profile, const struct query *query,
+              enum precision precision)
+{
+    struct error ignored;
+    model_settle(profile);
+    lens->profile = profile;
+    lens->event = query_event(query, profile, &ignored);
+    model_event_parts(profile, lens->event, lens->parts);
+    if (profile_event(profile, lens->event)->flags & EVENT_IS_GRAPH)
+        graph_prepare(profile, lens->event);
+    lens->range = query_range(query, profile);
+    lens->bounds = query_bounds(lens, query);
+    lens->is_whole_run = lens->bounds.from == 0 && lens->bounds.to == UINT64_MAX;
+    shaper_prepare(&lens->shaper, profile, query, precision);
+    filter_threads(lens, query);
+}
+
+static bool take(struct lens *lens, const struct logged_sample *logged, sample_taker *taker,
+                 void *context)
+{
+    const struct cell *cell = &lens->profile->detail.cells.cells.items[logged->cell];
+    struct amount amount = sample_within(logged, lens->bounds);
+    if (amount_is_zero(amount))
+        return true;
+    struct shape shape = lens_shape(lens, cell);
+    struct sample_record sample = {
+        .event = cell->event,
+        .thread = cell->thread,
+        .stack = shape.node,
+        .cpu_plus_one = logged->cpu_plus_one,
+        .time = MIN(logged->time, lens->bounds.to),
+        .weight = amount.weight,
+        .count = amount.count,
+        .detail = logged->detail ? logged->detail : "",
+    };
+    return (shape.traits & TRAIT_DROPPED) || taker(context, lens, sample);
+}
+
+bool lens_each_sample(struct lens *lens, const bool *wanted, sample_taker *taker, void *context)
+{
+    const struct detail *detail = &lens->profile->detail;
+    const struct cell *cells = detail->cells.cells.items;
+    VEC_EACH (chunk, &detail->log.chunks) {
+        if (!chunk_touches(chunk, lens->bounds))
+            continue;
+        for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
+            if (wanted[cells[reader.sample.cell].event] &&
+                !take(lens, &reader.sample, taker, context))
+                return false;
+        }
+    }
+    for (cell_id id = 0; id < detail->cells.cells.count; id++) {
+        struct logged_sample whole = {.cell = id, .amount = cells[id].sum};
+        if ((profile_event(lens->profile, cells[id].event)->flags & EVENT_IS_GRAPH) &&
+            wanted[cells[id].event] && !take(lens, &whole, taker, context))
+            return false;
+    }
+    return true;
+}
+
+void lens_free(struct lens *lens)
+{
+    shaper_free(&lens->shaper);
+    VEC_FREE(&lens->selection.amounts);
+    VEC_FREE(&lens->hides_thread);
+}

@@ -1,0 +1,106 @@
+/*
+ * Turns stored stacks into the ones that a query shows: frames hidden, folded and focused on. Each
+ * stack is worked out once, from its parent's result, and stays known while the query's frame
+ * filters stay the same.
+ */
+#ifndef STACKTOP_PROFILE_QUERY_STACK_FILTER_H
+#define STACKTOP_PROFILE_QUERY_STACK_FILTER_H
+
+#include "profile/model/model_internal.h"
+#include "profile/query/query.h"
+
+/* What tells the visible frames apart. */
+enum precision {
+    BY_FUNCTION,
+    BY_LINE,
+    BY_ADDRESS,
+};
+
+/* A function, and whether it is inlined, as the label of a trie node. */
+typedef uint32_t function_label;
+
+static inline function_label label_of(function_id function, bool inlined)
+{
+    return function << 1 | inlined;
+}
+
+static inline function_id label_function(function_label label)
+{
+    return label >> 1;
+}
+
+static inline uint32_t label_flags(const struct profile *profile, function_label label)
+{
+    return profile->catalogue.functions.items[label_function(label)].flags |
+           (label & 1 ? FRAME_INLINED : 0);
+}
+
+/* A visible frame. Fields finer than the precision are zero or "". */
+struct site {
+    function_label label;
+    uint32_t line;
+    const char *file;
+    location_id location; /* 0 for a frame that the query made */
+    uint32_t index;       /* among the frames of the location */
+};
+
+enum trait {
+    TRAIT_KNOWN = 1 << 0,
+    TRAIT_DROPPED = 1 << 1, /* the query does not select this stack */
+    TRAIT_TRUNCATED = 1 << 2,
+    TRAIT_HAS_USER_FRAMES = 1 << 3,
+    TRAIT_ENDS_IN_KERNEL = 1 << 4, /* these two are about the last code, hidden or not */
+    TRAIT_ENDS_UNNAMED = 1 << 5,
+    TRAIT_ENDS_IN_MODULES = 1 << 6, /* the last visible code passes FILTER_MODULES */
+    TRAIT_SHOWS_FRAMES = 1 << 7,
+};
+
+struct shape {
+    uint32_t node; /* in the shaper's `paths` */
+    uint8_t traits;
+    uint8_t focused; /* the number of FILTER_FOCUS functions passed */
+    uint8_t hidden;  /* why the last hidden frame was */
+};
+
+/* Starts zeroed. */
+struct shaper {
+    struct trie paths; /* labels lead to sites through shaper_site() */
+
+    struct profile *profile;
+    const struct query *query;
+    enum precision precision;
+    struct buffer signature; /* of the query that the caches are for */
+    uint64_t generation;
+    uint32_t relabels;
+    uint8_t focus_count;
+    bool folds_recursion;
+    bool filters_modules;
+    const char *branch; /* the texts of these filters, or NULL */
+    const char *leaf_branch;
+    VEC(size_t) branch_matched; /* by node of `paths`: bytes of `branch`, or SIZE_MAX */
+    VEC(struct shape) shapes;   /* by stack */
+    VEC(struct step) steps;     /* by stored frame */
+    VEC(struct step) placeholders;
+    VEC(struct site) sites;
+    struct map site_of_line;
+    VEC(stack_id) pending;
+};
+
+/* Gets ready for a query, which must last while shaper_shape() is in use. */
+void shaper_prepare(struct shaper *shaper, struct profile *profile, const struct query *query,
+                    enum precision precision);
+
+/* What the query makes of a stack. Unless it is dropped, it has at least one frame. */
+struct shape shaper_shape(struct shaper *shaper, stack_id stack);
+
+/* The frame that a label of `paths` stands for. */
+static inline struct site shaper_site(const struct shaper *shaper, uint32_t label)
+{
+    return shaper->precision == BY_FUNCTION ? (struct site){.label = label, .file = ""}
+                                            : shaper->sites.items[label];
+}
+
+/* Releases the memory. */
+void shaper_free(struct shaper *shaper);
+
+#endif

@@ -1,0 +1,30 @@
+/* The first question: is the target computing, in the kernel, waiting, or starved of CPU? */
+#ifndef STACKTOP_PROFILE_QUERY_VERDICT_H
+#define STACKTOP_PROFILE_QUERY_VERDICT_H
+
+#include "base/containers/buffer.h"
+#include "profile/query/analysis.h"
+#include "profile/query/usage.h"
+
+enum verdict {
+    VERDICT_MIXED,
+    VERDICT_CPU,
+    VERDICT_KERNEL,
+    VERDICT_WAITING,
+    VERDICT_STARVED,
+};
+
+/* Judges a sum of usage. An empty one is mixed. */
+enum verdict verdict_of(const struct usage *usage);
+
+/* The word for programs: "cpu", "kernel", "waiting", "starved" or "mixed". */
+const char *verdict_name(enum verdict verdict);
+
+/*
+ * Appends one line, such as "Kernel-bound: write, 48%". The cause is taken from `analysis`, and
+ * left out if that is NULL or does not show it. Appends nothing for an empty usage. The line may
+ * hold a function's short name, which is not yet made harmless.
+ */
+void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis);
+
+#endif
