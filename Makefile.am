@@ -25,23 +25,23 @@ stacktop_LDFLAGS = $(AM_LDFLAGS) $(STATIC_FLAGS)
 stacktop_LDADD = libstacktop.a $(LIBRARY_LIBS) -lm
 
 if HAVE_PROTOBUF
-PPROF_GENERATED = src/format/pprof.pb-c.c src/format/pprof.pb-c.h
+PPROF_GENERATED = src/format/pprof/pprof.pb-c.c src/format/pprof/pprof.pb-c.h
 nodist_libstacktop_a_SOURCES = $(PPROF_GENERATED)
 BUILT_SOURCES += $(PPROF_GENERATED)
 CLEANFILES += $(PPROF_GENERATED)
 
-src/format/pprof.pb-c.c: src/format/pprof.pb-c.h
-src/format/pprof.pb-c.h: $(srcdir)/src/format/pprof.proto
-	$(AM_V_GEN)$(MKDIR_P) src/format && \
-	$(PROTOC_C) --proto_path=$(srcdir)/src/format --c_out=src/format pprof.proto
+src/format/pprof/pprof.pb-c.c: src/format/pprof/pprof.pb-c.h
+src/format/pprof/pprof.pb-c.h: $(srcdir)/src/format/pprof/pprof.proto
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(PROTOC_C) --proto_path=$(srcdir)/src/format/pprof --c_out=$(@D) pprof.proto
 endif
 
 # The flame graph's script is compiled in as a list of bytes.
-CLEANFILES += src/format/svg_script.inc
-src/format/svg.$(OBJEXT): src/format/svg_script.inc
-src/format/svg_script.inc: $(srcdir)/src/format/svg_script.js
-	$(AM_V_GEN)$(MKDIR_P) src/format && \
-	od -An -v -tu1 $(srcdir)/src/format/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
+CLEANFILES += src/format/flame/svg_script.inc
+src/format/flame/svg.$(OBJEXT): src/format/flame/svg_script.inc
+src/format/flame/svg_script.inc: $(srcdir)/src/format/flame/svg_script.js
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	od -An -v -tu1 $(srcdir)/src/format/flame/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.

@@ -1,7 +1,7 @@
 /* Writes a large made-up recording. Usage: scale FILE STACKS SAMPLES. */
 #include "base/clock.h"
 #include "base/text.h"
-#include "format/recording.h"
+#include "format/recording/recording.h"
 #include "stream/emitter.h"
 
 enum {

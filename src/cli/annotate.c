@@ -3,7 +3,7 @@
 #include "cli/option_values.h"
 #include "cli/printout.h"
 #include "cli/run.h"
-#include "format/annotation_text.h"
+#include "format/report/annotation_text.h"
 
 static bool check_usage(const struct settings *settings, struct error *error)
 {

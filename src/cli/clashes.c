@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "cli/run.h"
-#include "format/destination.h"
-#include "format/precious.h"
+#include "format/io/destination.h"
+#include "format/io/precious.h"
 #include "sampler/launch.h"
 
 #include <sys/stat.h>

@@ -1,9 +1,9 @@
-#include "format/diff.h"
+#include "format/report/diff.h"
 
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
-#include "format/report.h"
+#include "format/report/report.h"
 #include "profile/query/common_names.h"
 
 static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,

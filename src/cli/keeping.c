@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "cli/clashes.h"
-#include "format/destination.h"
-#include "format/rotation.h"
+#include "format/io/destination.h"
+#include "format/io/rotation.h"
 #include "profile/model/calls.h"
 #include "profile/query/analysis.h"
 

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/printout.h"
-#include "format/json_writer.h"
+#include "format/io/json_writer.h"
 #include "perf/counter_set.h"
 #include "perf/events/catalog.h"
 

@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "cli/clashes.h"
 #include "cli/option_values.h"
-#include "format/destination.h"
+#include "format/io/destination.h"
+#include "format/io/precious.h"
+#include "format/io/rotation.h"
 #include "format/output.h"
-#include "format/precious.h"
-#include "format/rotation.h"
 
 #include <string.h>
 

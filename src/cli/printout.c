@@ -1,8 +1,8 @@
 #include "cli/printout.h"
 
 #include "base/alloc.h"
-#include "format/destination.h"
-#include "format/precious.h"
+#include "format/io/destination.h"
+#include "format/io/precious.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define STACKTOP_CLI_PRINTOUT_H
 
 #include "cli/keeping.h"
-#include "format/draft.h"
+#include "format/io/atomic_file.h"
 
 #include <stdio.h>
 

@@ -5,7 +5,7 @@
 #include "cli/option_values.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
-#include "format/coverage.h"
+#include "format/report/coverage.h"
 #include "profile/model/weight.h"
 #include "profile/query/analysis.h"
 

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "format/csv.h"
-#include "format/json_writer.h"
+#include "format/io/csv.h"
+#include "format/io/json_writer.h"
 #include "profile/query/verdict.h"
 
 #include <inttypes.h>

@@ -5,7 +5,7 @@
 #include "cli/outputs.h"
 #include "cli/printout.h"
 #include "cli/run.h"
-#include "format/calls.h"
+#include "format/report/calls.h"
 #include "os/machine.h"
 
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "format/foreign.h"
 
-#include "format/json_reader.h"
-#include "format/lines.h"
+#include "format/io/json_reader.h"
+#include "format/io/lines.h"
 #include "format/reading.h"
 
 #include <fnmatch.h>

@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "format/foreign.h"
-#include "format/growth_meter.h"
-#include "format/lines.h"
+#include "format/io/growth_meter.h"
+#include "format/io/lines.h"
 
 static const struct format *const formats[] = {
     &recording_format,   &perf_data_format,  &gmon_format,      &gperftools_format,

@@ -3,7 +3,7 @@
 #define STACKTOP_FORMAT_FORMAT_H
 
 #include "base/cursor.h"
-#include "format/input.h"
+#include "format/io/input.h"
 #include "format/privacy.h"
 #include "profile/query/query.h"
 #include "stream/emitter.h"

@@ -3,12 +3,12 @@
 #include "base/containers/arena.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "format/destination.h"
-#include "format/draft.h"
-#include "format/precious.h"
+#include "format/io/atomic_file.h"
+#include "format/io/destination.h"
+#include "format/io/precious.h"
+#include "format/io/rotation.h"
 #include "format/privacy.h"
-#include "format/recording.h"
-#include "format/rotation.h"
+#include "format/recording/recording.h"
 #include "profile/model/renaming.h"
 
 #include <ctype.h>

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_PIPELINE_RECORDER_H
 #define STACKTOP_PIPELINE_RECORDER_H
 
-#include "format/recording.h"
+#include "format/recording/recording.h"
 #include "pipeline/worker.h"
 
 /* Starts zeroed. */

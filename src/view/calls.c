@@ -1,5 +1,5 @@
 /* Calls: exact counts and latencies of probed functions and system calls. */
-#include "format/traced.h"
+#include "format/report/traced.h"
 #include "view/empty.h"
 #include "view/figures.h"
 #include "view/view.h"

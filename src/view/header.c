@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "format/coverage.h"
+#include "format/report/coverage.h"
 #include "profile/model/weight.h"
 #include "view/controls.h"
 #include "view/figures.h"

@@ -1,7 +1,7 @@
 /* The Table: one row per function, or per whatever the user groups by. */
 #include "base/text.h"
-#include "format/diff.h"
-#include "format/report.h"
+#include "format/report/diff.h"
+#include "format/report/report.h"
 #include "view/figures.h"
 #include "view/narrow.h"
 #include "view/view.h"

@@ -1,6 +1,6 @@
 /* The Tree: call paths as an outline that opens and closes. */
-#include "format/diff.h"
-#include "format/report.h"
+#include "format/report/diff.h"
+#include "format/report/report.h"
 #include "view/figures.h"
 #include "view/tree_cursor.h"
 #include "view/view.h"

@@ -1,7 +1,7 @@
 /* What libFuzzer calls. FUZZ_TARGET names the target. */
 #include "base/text.h"
-#include "format/recording.h"
-#include "format/recording_layout.h"
+#include "format/recording/recording.h"
+#include "format/recording/recording_layout.h"
 #include "fuzz/harness.h"
 
 #include <endian.h>

@@ -1,4 +1,4 @@
-#include "format/call_shares.h"
+#include "format/gprof/call_shares.h"
 
 #include "base/alloc.h"
 #include "support/unit.h"

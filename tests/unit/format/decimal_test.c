@@ -1,4 +1,4 @@
-#include "format/decimal.h"
+#include "format/io/decimal.h"
 
 #include "support/unit.h"
 

@@ -1,8 +1,8 @@
-#include "format/input.h"
+#include "format/io/input.h"
 
 #include "base/file.h"
-#include "format/lines.h"
-#include "format/recording.h"
+#include "format/io/lines.h"
+#include "format/recording/recording.h"
 #include "support/unit.h"
 
 #include <pthread.h>

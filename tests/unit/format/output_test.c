@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/text.h"
-#include "format/destination.h"
+#include "format/io/destination.h"
 #include "format/output.h"
 #include "support/profiles.h"
 #include "support/unit.h"

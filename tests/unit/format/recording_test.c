@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "format/format.h"
-#include "format/growth_meter.h"
-#include "format/recording_layout.h"
+#include "format/io/growth_meter.h"
+#include "format/recording/recording_layout.h"
 #include "stream/codec.h"
 #include "support/unit.h"
 

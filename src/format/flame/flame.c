@@ -1,0 +1,199 @@
+#include "format/flame/flame.h"
+
+#include "base/text.h"
+#include "format/measure.h"
+#include "profile/query/compare.h"
+
+struct builder {
+    struct flame *flame;
+    const struct export_request *request;
+    flame_labeller *label;
+    struct buffer text;
+    struct map labels;   /* (function, flags) to label */
+    struct map children; /* (parent, label) to node */
+};
+
+static uint32_t label_of(struct builder *builder, const struct tree_node *node)
+{
+    uint32_t id = map_get(&builder->labels, node->function, node->flags);
+    if (id != 0)
+        return id;
+    struct flame *flame = builder->flame;
+    const struct function *function = profile_function(builder->request->profile, node->function);
+    builder->text.size = 0;
+    builder->label(&builder->text, function->name, node->flags);
+    id = intern_add(&flame->texts, buffer_text(&builder->text), builder->text.size);
+    struct flame_label label = {intern_text(&flame->texts, id), function->name, function->module,
+                                node->flags};
+    if (id == flame->labels.count)
+        VEC_PUSH(&flame->labels, label);
+    else if (!text_equal(flame->labels.items[id].module, function->module))
+        flame->labels.items[id].module = "";
+    map_put(&builder->labels, node->function, node->flags, id);
+    return id;
+}
+
+static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t label)
+{
+    struct flame *flame = builder->flame;
+    uint32_t id = map_get(&builder->children, parent, label);
+    if (id == 0) {
+        id = (uint32_t)flame->nodes.count;
+        struct flame_node child = {.parent = parent,
+                                   .next_sibling = flame->nodes.items[parent].first_child,
+                                   .label = label};
+        VEC_PUSH(&flame->nodes, child);
+        flame->nodes.items[parent].first_child = id;
+        map_put(&builder->children, parent, label, id);
+    }
+    return id;
+}
+
+static void add_cost(const struct flame *flame, struct flame_cost *sum, struct cost cost)
+{
+    sum->self += flame->counts_samples ? cost.self_samples : cost.self;
+    sum->total += flame->counts_samples ? cost.total_samples : cost.total;
+    sum->samples += cost.total_samples;
+}
+
+static void add_change(const struct flame *flame, struct flame_node *node,
+                       const struct cost_change *change)
+{
+    const struct change *self = &change->self;
+    const struct change *total = &change->total;
+    add_cost(flame, &node->cost[FLAME_NOW],
+             (struct cost){self->after, total->after, self->after_samples, total->after_samples});
+    add_cost(
+        flame, &node->cost[FLAME_BEFORE],
+        (struct cost){self->before, total->before, self->before_samples, total->before_samples});
+    node->changed |= total->significance != CHANGE_NOISE;
+}
+
+/* `changes` is NULL unless two profiles are compared. */
+static void add_tree(struct builder *builder, struct tree tree, const struct cost_change *changes)
+{
+    struct flame *flame = builder->flame;
+    uint32_t *merged = xcalloc(tree.count, sizeof *merged);
+    for (size_t i = 0; i < tree.count; i++) {
+        const struct tree_node *source = &tree.nodes[i];
+        if (i > 0)
+            merged[i] = child_of(builder, merged[source->parent], label_of(builder, source));
+        struct flame_node *node = &flame->nodes.items[merged[i]];
+        if (changes)
+            add_change(flame, node, &changes[i]);
+        else
+            add_cost(flame, &node->cost[FLAME_NOW], source->cost);
+    }
+    free(merged);
+}
+
+/* In an inverted tree, the weight that ends at a node is what its children leave of it. */
+static void derive_self_costs(struct flame *flame)
+{
+    for (size_t i = 0; i < flame->nodes.count; i++) {
+        struct flame_node *node = &flame->nodes.items[i];
+        for (int side = 0; side < FLAME_SIDES; side++) {
+            uint64_t *parent_self = &flame->nodes.items[node->parent].cost[side].self;
+            if (i > 0)
+                *parent_self -= MIN(*parent_self, node->cost[side].total);
+            node->cost[side].self = node->cost[side].total;
+        }
+    }
+}
+
+static void analyse(struct analysis *analysis, struct query query, bool thread_roots)
+{
+    query.thread_roots = thread_roots;
+    analysis_update(analysis, &query);
+}
+
+static void add_thread_names(struct intern *names, struct analysis *analysis)
+{
+    size_t count;
+    const struct thread_share *threads = analysis_threads(analysis, &count);
+    for (size_t i = 0; i < count; i++)
+        if (*threads[i].thread.name)
+            intern_string(names, threads[i].thread.name);
+}
+
+/* Threads are named after their binary, or numbered, and then no stack would match under them. */
+static bool threads_were_renamed(struct analysis *before, struct analysis *now)
+{
+    struct intern names = {0};
+    add_thread_names(&names, before);
+    uint32_t known = intern_count(&names);
+    add_thread_names(&names, now);
+    bool renamed = known > 0 && intern_count(&names) > known;
+    intern_free(&names);
+    return renamed;
+}
+
+static bool add_comparison(struct builder *builder, struct analysis *now, struct error *error)
+{
+    const struct export_request *request = builder->request;
+    struct flame *flame = builder->flame;
+    struct measure measure;
+    if (!measure_choose(&measure, request->baseline, &request->baseline_query,
+                        request->weigh_by_samples, error))
+        return false;
+    if (measure.counts_samples != flame->counts_samples)
+        return FAIL(error, "only one profile has sample counts; leave out --weight samples");
+    struct analysis *before = analysis_new(request->baseline);
+    analyse(before, request->baseline_query, true);
+    if (threads_were_renamed(before, now)) {
+        analyse(before, request->baseline_query, false);
+        analyse(now, request->query, false);
+    }
+    struct comparison *comparison = comparison_new(before, now, request->per_second, error);
+    bool done = comparison != NULL;
+    if (done) {
+        struct compared_tree compared = comparison_tree(comparison, request->inverted);
+        add_tree(builder, compared.tree, compared.changes);
+        if (!flame->counts_samples) {
+            flame->scale.decimals = comparison_totals(comparison)->event.decimals;
+            flame->per_second = request->per_second;
+        }
+    }
+    comparison_free(comparison);
+    analysis_free(before);
+    return done;
+}
+
+bool flame_build(struct flame *flame, const struct export_request *request, flame_labeller *label,
+                 struct error *error)
+{
+    *flame = (struct flame){.compares = request->baseline != NULL};
+    struct measure measure;
+    if (!measure_choose(&measure, request->profile, &request->query, request->weigh_by_samples,
+                        error))
+        return false;
+    flame->scale = measure.scale;
+    flame->counts_samples = measure.counts_samples;
+    VEC_EXTEND(&flame->nodes, 1);
+    VEC_PUSH(&flame->labels, (struct flame_label){"", "all", "", FRAME_MARKER});
+
+    struct builder builder = {.flame = flame, .request = request, .label = label};
+    struct analysis *now = analysis_new(request->profile);
+    analyse(now, request->query, true);
+    flame->totals = *analysis_totals(now);
+    bool done = true;
+    if (flame->compares)
+        done = add_comparison(&builder, now, error);
+    else
+        add_tree(&builder, request->inverted ? analysis_inverted_tree(now) : analysis_tree(now),
+                 NULL);
+    if (request->inverted)
+        derive_self_costs(flame);
+    analysis_free(now);
+    buffer_free(&builder.text);
+    map_free(&builder.labels);
+    map_free(&builder.children);
+    return done;
+}
+
+void flame_free(struct flame *flame)
+{
+    VEC_FREE(&flame->nodes);
+    VEC_FREE(&flame->labels);
+    intern_free(&flame->texts);
+}

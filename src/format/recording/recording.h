@@ -1,0 +1,38 @@
+/* Writes a record stream as a recording, in the format of stacktop(5). */
+#ifndef STACKTOP_FORMAT_RECORDING_RECORDING_H
+#define STACKTOP_FORMAT_RECORDING_RECORDING_H
+
+#include "base/error.h"
+#include "stream/record.h"
+
+#include <stdio.h>
+
+/* The first bytes of every recording, which are all that it takes to recognise one. */
+#define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
+#define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
+
+enum {
+    RECORDING_MODE = 0600 /* command lines and names are nobody else's business */
+};
+
+struct recording_writer;
+
+/*
+ * Starts a recording at `path`, with mode 0600, keeping an existing file as PATH.old; "-" is
+ * standard output. NULL on failure.
+ */
+struct recording_writer *recording_create(const char *path, struct error *error);
+
+/* Starts a recording on a stream, which stays the caller's to close. */
+struct recording_writer *recording_create_on(FILE *out);
+
+/* Takes the records. Each flush writes a block; after a write error, records are refused. */
+struct sink *recording_sink(struct recording_writer *writer);
+
+/* The bytes written so far. */
+uint64_t recording_size(const struct recording_writer *writer);
+
+/* Ends the recording and releases the writer. False, with errno, if any write ever failed. */
+bool recording_close(struct recording_writer *writer, struct error *error);
+
+#endif
