@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_COMMAND_H
 #define STACKTOP_CLI_COMMAND_H
 
-#include "cli/settings.h"
+#include "cli/options/settings.h"
 
 enum exit_status {
     STATUS_SUCCESS = 0,

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_DRIVE_H
 #define STACKTOP_CLI_DRIVE_H
 
-#include "cli/settings.h"
+#include "cli/options/settings.h"
 
 /*
  * Returns when the session has finished. The first interrupt ends collection, the second skips

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_KEEPING_H
 #define STACKTOP_CLI_KEEPING_H
 
-#include "cli/settings.h"
+#include "cli/options/settings.h"
 
 enum run_worth {
     RUN_GOOD,

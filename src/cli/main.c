@@ -1,10 +1,10 @@
 #include "base/file.h"
-#include "cli/arguments.h"
 #include "cli/clashes.h"
-#include "cli/config_file.h"
-#include "cli/help.h"
 #include "cli/interrupts.h"
 #include "cli/keeping.h"
+#include "cli/options/arguments.h"
+#include "cli/options/config_file.h"
+#include "cli/options/help.h"
 
 #include <errno.h>
 #include <fcntl.h>

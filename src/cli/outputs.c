@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/clashes.h"
-#include "cli/option_values.h"
+#include "cli/options/option_values.h"
 #include "format/io/destination.h"
 #include "format/io/precious.h"
 #include "format/io/rotation.h"

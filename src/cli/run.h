@@ -3,7 +3,7 @@
 #define STACKTOP_CLI_RUN_H
 
 #include "cli/held_output.h"
-#include "cli/settings.h"
+#include "cli/options/settings.h"
 
 /* Whether the command line names anything to sample. */
 bool run_has_target(const struct settings *settings);

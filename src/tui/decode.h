@@ -6,7 +6,7 @@
 #ifndef STACKTOP_TUI_DECODE_H
 #define STACKTOP_TUI_DECODE_H
 
-#include "view/key.h"
+#include "view/widgets/key.h"
 
 #include <stddef.h>
 

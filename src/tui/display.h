@@ -3,7 +3,7 @@
 #define STACKTOP_TUI_DISPLAY_H
 
 #include "tui/palette.h"
-#include "view/grid.h"
+#include "view/widgets/grid.h"
 
 struct display;
 

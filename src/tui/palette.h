@@ -3,7 +3,7 @@
 #define STACKTOP_TUI_PALETTE_H
 
 #include "base/error.h"
-#include "view/role.h"
+#include "view/widgets/role.h"
 
 enum {
     COLOUR_DEFAULT = -1

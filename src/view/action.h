@@ -4,7 +4,7 @@
 
 #include "base/containers/vec.h"
 #include "base/error.h"
-#include "view/key.h"
+#include "view/widgets/key.h"
 
 /* In the order of the help. */
 enum action {

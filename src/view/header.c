@@ -5,9 +5,9 @@
 #include "format/report/coverage.h"
 #include "profile/model/weight.h"
 #include "view/controls.h"
-#include "view/figures.h"
 #include "view/notices.h"
-#include "view/phrases.h"
+#include "view/widgets/figures.h"
+#include "view/widgets/phrases.h"
 
 #include <math.h>
 #include <string.h>

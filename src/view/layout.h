@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_LAYOUT_H
 #define STACKTOP_VIEW_LAYOUT_H
 
-#include "view/deck.h"
+#include "view/tabs.h"
 
 /* A stretch of one line that a click turns into an action. */
 struct button {

@@ -1,7 +1,7 @@
 #include "view/picker.h"
 
 #include "view/empty.h"
-#include "view/prompt.h"
+#include "view/widgets/prompt.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_PICKER_H
 
 #include "os/process_list.h"
-#include "view/list.h"
+#include "view/widgets/list.h"
 
 /* Starts zeroed, but for the keymap. */
 struct picker {

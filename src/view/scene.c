@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "profile/model/weight.h"
 #include "profile/query/verdict.h"
-#include "view/figures.h"
 #include "view/narrow.h"
+#include "view/widgets/figures.h"
 
 #include <stdarg.h>
 

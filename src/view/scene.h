@@ -6,11 +6,11 @@
 #include "profile/query/compare.h"
 #include "profile/query/usage.h"
 #include "view/action.h"
-#include "view/grid.h"
 #include "view/host.h"
-#include "view/list.h"
 #include "view/search.h"
 #include "view/steps.h"
+#include "view/widgets/grid.h"
+#include "view/widgets/list.h"
 
 /* Borrowed for the life of the screen. */
 struct screen_config {

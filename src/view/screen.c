@@ -6,8 +6,8 @@
 #include "view/controls.h"
 #include "view/empty.h"
 #include "view/notices.h"
-#include "view/prompt.h"
 #include "view/screen_state.h"
+#include "view/widgets/prompt.h"
 
 #include <string.h>
 

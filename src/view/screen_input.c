@@ -2,9 +2,9 @@
 #include "view/controls.h"
 #include "view/narrow.h"
 #include "view/notices.h"
-#include "view/prompt.h"
 #include "view/saving.h"
 #include "view/screen_state.h"
+#include "view/widgets/prompt.h"
 
 enum {
     WHEEL_STEPS = 3

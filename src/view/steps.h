@@ -3,7 +3,7 @@
 #define STACKTOP_VIEW_STEPS_H
 
 #include "base/containers/intern.h"
-#include "view/tree_path.h"
+#include "view/views/tree_path.h"
 
 enum step_kind {
     STEP_FILTER,

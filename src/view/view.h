@@ -2,8 +2,8 @@
 #ifndef STACKTOP_VIEW_VIEW_H
 #define STACKTOP_VIEW_VIEW_H
 
-#include "view/list.h"
 #include "view/scene.h"
+#include "view/widgets/list.h"
 
 /* An entry of the footer: the action's key, then the label. */
 struct hint {

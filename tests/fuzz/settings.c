@@ -1,6 +1,6 @@
 /* Any bytes as what a user types: events, a command line, the config file and keys. */
-#include "cli/arguments.h"
-#include "cli/config_file.h"
+#include "cli/options/arguments.h"
+#include "cli/options/config_file.h"
 #include "fuzz/harness.h"
 #include "os/machine.h"
 #include "support/made_up_machine.h"

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "cli/arguments.h"
-#include "cli/config_file.h"
-#include "cli/options.h"
+#include "cli/options/arguments.h"
+#include "cli/options/config_file.h"
+#include "cli/options/options.h"
 
 #include <string.h>
 

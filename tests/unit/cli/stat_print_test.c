@@ -1,4 +1,4 @@
-#include "cli/stat_print.h"
+#include "cli/commands/stat_print.h"
 
 #include "base/clock.h"
 #include "support/unit.h"

@@ -1,7 +1,7 @@
 /* The icicle of a random profile, at any width and zoom, is a true picture of its tree. */
 #include "support/unit.h"
 #include "support/worlds.h"
-#include "view/boxes.h"
+#include "view/views/boxes.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "support/screens.h"
 #include "support/unit.h"
-#include "view/grid.h"
+#include "view/widgets/grid.h"
 
 #include <locale.h>
 

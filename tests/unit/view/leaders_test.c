@@ -1,4 +1,4 @@
-#include "view/leaders.h"
+#include "view/views/leaders.h"
 
 #include "base/containers/buffer.h"
 #include "support/profiles.h"

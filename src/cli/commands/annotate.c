@@ -1,0 +1,88 @@
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/options/option_values.h"
+#include "cli/printout.h"
+#include "cli/run.h"
+#include "format/report/annotation_text.h"
+
+static bool check_usage(const struct settings *settings, struct error *error)
+{
+    const char *function = settings->last_plain_word;
+    if (!function || (settings->arguments.count == 1 && text_ends_with(function, ".prof")))
+        return FAIL_USAGE(error, "no function given; run `stacktop annotate FILE FUNCTION`");
+    if (settings->format && !text_equal(settings->format, "text"))
+        return FAIL_USAGE(error, "an annotation can only be written as text; leave out --format");
+    return true;
+}
+
+static bool print_to(const char *path, const char *text, struct error *error)
+{
+    struct printout printout;
+    bool done = printout_open(&printout, path, error);
+    if (done) {
+        fputs(text, printout.stream);
+        done = printout_finish(&printout, error);
+    }
+    printout_close(&printout);
+    return done;
+}
+
+static bool print_annotation(const struct settings *settings, struct profile *profile,
+                             function_id function, struct error *error)
+{
+    const struct query *query = &settings->request.query;
+    struct word_list remaps = settings->screen.source_map;
+    struct annotation_options options = {
+        .sources = {remaps.items, remaps.count, settings->read.symfs}};
+    struct annotation annotation = {0};
+    annotation_update(&annotation, profile, query, function, &options);
+    struct buffer text = {0};
+    annotation_add_text(&text, &annotation, profile_function(profile, function),
+                        profile_event(profile, query_event(query, profile, error)));
+    bool done =
+        annotation.source.count > 0 || annotation.code.count > 0 ||
+        FAIL(error, "%s",
+             annotation.notes.count > 0 ? VEC_LAST(&annotation.notes) : "nothing to annotate");
+    for (size_t i = 0; done && i < MAX(settings->outputs.count, 1); i++)
+        done = print_to(settings->outputs.count > 0 ? settings->outputs.items[i] : "-",
+                        buffer_text(&text), error);
+    buffer_free(&text);
+    annotation_free(&annotation);
+    return done;
+}
+
+static bool annotate(struct settings *settings, struct session *session, const char *name,
+                     struct error *error)
+{
+    struct profile *profile = session_profile(session);
+    size_t rivals;
+    function_id function =
+        annotation_find_function(profile, &settings->request.query, name, &rivals, error);
+    if (function == 0)
+        return false;
+    const char *whole_name = profile_function(profile, function)->name;
+    if (rivals > 0 && !settings->quiet)
+        command_say("%zu functions go by that name, and this is the costliest: %s; give a whole "
+                    "name, or --dsos, for another",
+                    rivals + 1, whole_name);
+    if (!run_wants_screen(settings))
+        return print_annotation(settings, profile, function, error);
+    settings->screen.annotate = whole_name;
+    return run_screen(settings, session, NULL, error);
+}
+
+int command_annotate(struct settings *settings)
+{
+    struct error error = {0};
+    if (!check_usage(settings, &error))
+        return command_fail(&error);
+    const char *function = settings->last_plain_word;
+    struct word_list files = {0};
+    for (size_t i = 0; i < settings->arguments.count; i++) {
+        if (settings->arguments.items[i] != function)
+            settings_add_word(settings, &files, settings->arguments.items[i]);
+    }
+    struct session *session = run_load(settings, files, &error);
+    bool done = session && annotate(settings, session, function, &error);
+    return run_close(session, done ? NULL : &error);
+}

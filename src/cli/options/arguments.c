@@ -1,0 +1,136 @@
+#include "cli/options/arguments.h"
+
+#include "base/text.h"
+#include "cli/options/option_values.h"
+#include "cli/options/perf_options.h"
+
+#include <string.h>
+
+/*
+ * getopt_long is not used because it accepts abbreviations, so each new option could break a
+ * script, and because it cannot stop at a plain word for some commands and go on for others.
+ */
+struct parser {
+    const struct command *command;
+    char *const *next;
+    struct settings *settings;
+    struct error *error;
+};
+
+static bool refuse_unknown(const struct parser *parser, const char *dashes, const char *name)
+{
+    struct nearest nearest = options_near(name, (struct option_scope){parser->command->bit});
+    const char *command = parser->command->name;
+    if (nearest.count > 0 && strlen(name) > 1)
+        return FAIL_USAGE(parser->error, "%s has no option %s%s; did you mean --%s?", command,
+                          dashes, name, nearest.words[0]);
+    const struct word_list *words = &parser->settings->arguments;
+    if (parser->command->bit == COMMAND_TOP && words->count > 0)
+        return FAIL_USAGE(parser->error,
+                          "%s has no option %s%s; if it is meant for %s, put -- before that",
+                          command, dashes, name, words->items[0]);
+    return FAIL_USAGE(parser->error, "%s has no option %s%s; see `stacktop help %s`", command,
+                      dashes, name, command);
+}
+
+/* `value` is what was attached to the option, or NULL. */
+static bool apply(struct parser *parser, const struct option_spec *option, const char *spelling,
+                  const char *value)
+{
+    if (!option->argument && value)
+        return FAIL_USAGE(parser->error, "--%s takes no value; leave out '=%s'", option->name,
+                          value);
+    if (option->argument && !value) {
+        bool optional = option->traits & OPTION_VALUE_OPTIONAL;
+        if (*parser->next && (!optional || is_report_graph_value(*parser->next)))
+            value = *parser->next++;
+        else if (!optional)
+            return FAIL_USAGE(parser->error, "%s needs a value; give %s", spelling,
+                              option->argument);
+    }
+    return option->set(parser->settings, option, value, parser->error);
+}
+
+static bool apply_perf_option(struct parser *parser, const struct perf_option *option,
+                              const char *spelling, const char *value)
+{
+    if (option->value == PERF_VALUE_NEEDED && !value) {
+        if (!*parser->next)
+            return FAIL_USAGE(parser->error, "%s needs a value; give one as for perf", spelling);
+        value = *parser->next++;
+    }
+    return perf_option_apply(option, parser->command, value, parser->settings, parser->error);
+}
+
+static bool parse_long(struct parser *parser, const char *word)
+{
+    const char *equals = strchr(word, '=');
+    const char *name = arena_copy(&parser->settings->storage, word + 2, strcspn(word + 2, "="));
+    const struct option_spec *option =
+        option_named(name, (struct option_scope){parser->command->bit});
+    const char *value = equals ? equals + 1 : NULL;
+    if (option)
+        return apply(parser, option, word, value);
+    const struct perf_option *perf_option = perf_option_find(parser->command, name, 0);
+    return perf_option ? apply_perf_option(parser, perf_option, word, value)
+                       : refuse_unknown(parser, "--", name);
+}
+
+static bool parse_bundle(struct parser *parser, const char *word)
+{
+    for (const char *at = word + 1; *at; at++) {
+        const char spelling[] = {'-', *at, '\0'};
+        const struct option_spec *option = option_lettered(*at, parser->command->bit);
+        const struct perf_option *perf_option = perf_option_find(parser->command, NULL, *at);
+        if (!option && !perf_option)
+            return refuse_unknown(parser, "-", spelling + 1);
+        bool takes_value =
+            option ? option->argument != NULL : perf_option->value != PERF_VALUE_NONE;
+        const char *value = takes_value && at[1] ? at + 1 : NULL;
+        bool applied = option ? apply(parser, option, spelling, value)
+                              : apply_perf_option(parser, perf_option, spelling, value);
+        if (!applied || takes_value)
+            return applied;
+    }
+    return true;
+}
+
+static void take_plain_word(struct settings *settings, const char *word)
+{
+    settings_add_word(settings, &settings->arguments, word);
+    settings->last_plain_word = word;
+}
+
+static bool take_rest(struct parser *parser)
+{
+    struct settings *settings = parser->settings;
+    if (parser->command->bit & COMMANDS_WITH_TARGET) {
+        settings->capture.target.command = parser->next;
+        return *parser->next ||
+               FAIL_USAGE(parser->error, "nothing follows --; name the command to launch");
+    }
+    for (; *parser->next; parser->next++)
+        take_plain_word(settings, *parser->next);
+    return true;
+}
+
+bool arguments_parse(const struct command *command, char *const *words, struct settings *settings,
+                     struct error *error)
+{
+    struct parser parser = {command, words, settings, error};
+    bool plain_word_launches = (command->bit & COMMANDS_WITH_TARGET) && command->bit != COMMAND_TOP;
+    while (*parser.next) {
+        const char *word = *parser.next;
+        bool is_plain = word[0] != '-' || word[1] == '\0';
+        if (is_plain && plain_word_launches)
+            return take_rest(&parser);
+        parser.next++;
+        if (is_plain)
+            take_plain_word(settings, word);
+        else if (text_equal(word, "--"))
+            return take_rest(&parser);
+        else if (!(word[1] == '-' ? parse_long(&parser, word) : parse_bundle(&parser, word)))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,119 @@
+#include "cli/options/help.h"
+
+#include "base/text.h"
+#include "cli/options/options.h"
+#include "view/action.h"
+
+#include <string.h>
+
+enum {
+    HELP_COLUMN = 28,
+    LINE_WIDTH = 79
+};
+
+/* Prints a term, and its explanation wrapped in a column beside it. */
+static void print_entry(const char *term, const char *explanation, int column)
+{
+    int at = printf("  %s", term);
+    for (bool first = true; *explanation; first = false) {
+        int length = (int)strcspn(explanation, " ");
+        if (first ? at + 2 > column : at + 1 + length > LINE_WIDTH) {
+            putchar('\n');
+            at = 0;
+        }
+        at += printf("%*s%.*s", MAX(column - at, 1), "", length, explanation);
+        explanation += length + (explanation[length] == ' ');
+    }
+    putchar('\n');
+}
+
+static void print_option(const struct option_spec *option)
+{
+    struct buffer term = {0};
+    if (option->letter)
+        buffer_printf(&term, "-%c%s", option->letter, option->name ? ", " : "");
+    if (option->name)
+        buffer_printf(&term, "%s--%s", option->letter ? "" : "    ", option->name);
+    if (option->argument)
+        buffer_printf(&term, option->traits & OPTION_VALUE_OPTIONAL ? " [%s]" : " %s",
+                      option->argument);
+    print_entry(buffer_text(&term), option->help, HELP_COLUMN);
+    buffer_free(&term);
+}
+
+static void print_overview(void)
+{
+    enum {
+        SUMMARY_COLUMN = 15
+    };
+    puts("stacktop shows where a program's time goes, live.\n"
+         "\n"
+         "Usage:\n"
+         "  stacktop -p PID                         watch a running process\n"
+         "  stacktop -- COMMAND ARGS                launch a command and watch it\n"
+         "  stacktop FILE...                        open recorded profiles\n"
+         "  stacktop record -o out.svg -- COMMAND   make a flame graph\n"
+         "\n"
+         "Commands (`stacktop help COMMAND` lists the options of each):");
+    size_t count;
+    const struct command *commands = commands_all(&count);
+    for (size_t i = 0; i < count; i++)
+        print_entry(commands[i].name, commands[i].summary, SUMMARY_COLUMN);
+}
+
+void help_print(const struct command *command)
+{
+    if (command->bit == COMMAND_TOP)
+        print_overview();
+    else
+        printf("Usage: stacktop %s [OPTIONS] %s\n  %s\n", command->name, command->arguments,
+               command->summary);
+    if (command->bit & COMMANDS_WITH_TARGET)
+        puts("\nTARGET is -p, -t, -u, -a, -C, --cgroup or `-- COMMAND ARGS`. Beside "
+             "another\ntarget, the command only sets the duration.");
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    enum option_group group = OPTION_GROUP_COUNT;
+    for (size_t i = 0; i < count; i++) {
+        if (!(options[i].commands & command->bit))
+            continue;
+        if (options[i].group != group)
+            printf("\n%s:\n", option_group_title(options[i].group));
+        group = options[i].group;
+        print_option(&options[i]);
+    }
+}
+
+static void print_keys(void)
+{
+    enum {
+        ACTION_COLUMN = 32
+    };
+    puts("Keys, and the names of their actions for --key KEY=ACTION:");
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
+        const struct action_info *info = action_info(action);
+        if (info->section)
+            printf("\n%s:\n", info->section);
+        char *term =
+            xasprintf("%-11s %s", keymap_keys(&(struct keymap){0}, action).text, info->name);
+        print_entry(term, info->help, ACTION_COLUMN);
+        free(term);
+    }
+}
+
+int command_help(struct settings *settings)
+{
+    const struct word_list *topics = &settings->arguments;
+    const char *topic = topics->count > 0 ? topics->items[0] : "top";
+    const struct command *command = command_named(topic);
+    if (command)
+        help_print(command);
+    else if (text_equal(topic, "keys"))
+        print_keys();
+    else if (!text_equal(topic, "mdoc") || topics->count != 2 ||
+             !help_print_manual_list(topics->items[1])) {
+        command_say("there is no help on '%s'; `stacktop help` lists the commands", topic);
+        return STATUS_USAGE;
+    }
+    return STATUS_SUCCESS;
+}

@@ -1,0 +1,256 @@
+#include "cli/options/options.h"
+
+#include "base/text.h"
+#include "cli/options/option_values.h"
+
+enum {
+    SAMPLING = COMMAND_TOP | COMMAND_RECORD,
+    TARGETING = COMMANDS_WITH_TARGET,
+    READING = COMMAND_REPORT | COMMAND_EXPORT | COMMAND_SCRIPT | COMMAND_ANNOTATE | COMMAND_DIFF,
+    SHOWING = SAMPLING | READING,
+    DRAWING = SAMPLING | COMMAND_REPORT | COMMAND_EXPORT | COMMAND_DIFF,
+    SCREENS = COMMAND_TOP | COMMAND_REPORT | COMMAND_ANNOTATE | COMMAND_DIFF,
+    WRITING = TARGETING | READING,
+    EVERY = WRITING | COMMAND_LIST | COMMAND_DOCTOR | COMMAND_HELP | COMMAND_COMPLETIONS,
+};
+
+#define AT(member) offsetof(struct settings, member)
+#define CONFIG OPTION_IN_CONFIG
+
+static bool set_disclosure(struct settings *settings, const struct option_spec *option,
+                           const char *value, struct error *error)
+{
+    (void)option;
+    (void)value;
+    (void)error;
+    settings->request.disclosure = DISCLOSE_ALL;
+    return true;
+}
+
+/* clang-format off */
+static const struct option_spec options[] = {
+    {"pid", 'p', "PID", TARGETING | COMMAND_DOCTOR, OPTIONS_TARGET,
+     set_joined, AT(capture.target.processes), 0,
+     "attach to these processes, by id or name, with commas between"},
+    {"tid", 't', "TID", TARGETING, OPTIONS_TARGET, set_joined, AT(capture.target.threads), 0,
+     "attach to these threads; of a file, show only these"},
+    {"uid", 'u', "USER", TARGETING, OPTIONS_TARGET, set_text, AT(capture.target.user), 0,
+     "attach to the processes that this user has now"},
+    {"all-cpus", 'a', NULL, TARGETING, OPTIONS_TARGET, set_true, AT(capture.target.all_cpus), 0,
+     "watch the whole system"},
+    {"cpu", 'C', "CPUS", TARGETING, OPTIONS_TARGET, set_joined, AT(capture.target.cpus), 0,
+     "watch these CPUs, such as 0,2-3"},
+    {"cgroup", 0, "PATH", TARGETING, OPTIONS_TARGET, set_text, AT(capture.target.cgroup), 0,
+     "watch one cgroup, such as a container's or a service's"},
+    {"duration", 0, "SECS", TARGETING, OPTIONS_TARGET, set_seconds, AT(capture.duration), 0,
+     "stop after this long"},
+    {"delay", 'D', "MS", TARGETING, OPTIONS_TARGET, set_milliseconds, AT(capture.delay), 0,
+     "start only after this long"},
+
+    {"freq", 'F', "HZ", SAMPLING, OPTIONS_SAMPLING, set_frequency, AT(capture.frequency), CONFIG,
+     "samples per second of CPU time, or max (default 999)"},
+    {"count", 'c', "PERIOD", SAMPLING, OPTIONS_SAMPLING, set_u64, AT(capture.period), 0,
+     "take a sample every PERIOD events instead"},
+    {"event", 'e', "EVENT", SAMPLING, OPTIONS_SAMPLING, set_word, AT(capture.events), 0,
+     "events to take, with commas between (default cpu-clock); of a file, the one to show"},
+    {"mode", 0, "cpu|offcpu|wall", SHOWING, OPTIONS_SAMPLING, set_mode, 0, 0,
+     "time spent running, waiting, or both"},
+    {"call-graph", 0, "auto|fp|dwarf|libunwind|lbr", SAMPLING | COMMAND_TRACE, OPTIONS_SAMPLING,
+     set_call_graph, 0, CONFIG,
+     "how to take stacks; dwarf,BYTES sets how much stack a sample copies"},
+    {NULL, 'g', NULL, SAMPLING | COMMAND_TRACE, OPTIONS_SAMPLING, set_nothing, 0, 0,
+     "accepted for perf's sake: stacks are always on"},
+    {"mmap-pages", 'm', "PAGES", SAMPLING | COMMAND_TRACE, OPTIONS_SAMPLING,
+     set_ring_pages, 0, CONFIG,
+     "the size of each CPU's kernel ring, in pages or as 4M"},
+    {"realtime", 'r', "PRIORITY", SAMPLING | COMMAND_TRACE, OPTIONS_SAMPLING,
+     set_u32, AT(capture.realtime_priority), 0,
+     "run the sampler at this SCHED_FIFO priority"},
+    {"memory", 0, "SIZE", SHOWING | COMMAND_TRACE, OPTIONS_SAMPLING,
+     set_size, AT(memory_cap), CONFIG,
+     "past this, old detail coarsens (default 96M on the live screen, none for files)"},
+
+    {"function", 0, "NAME", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
+     set_word, AT(capture.functions), 0,
+     "count and time the calls of NAME or MODULE:NAME; * and ? match"},
+    {"syscalls", 0, NULL, SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
+     set_true, AT(capture.system_calls), 0,
+     "count and time system calls"},
+    {"listing", 0, NULL, COMMAND_TRACE, OPTIONS_COUNTING, set_true, AT(capture.lists_calls), 0,
+     "also list the calls one by one, nested, in time order"},
+    {"probe-limit", 0, "N", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
+     set_u64, AT(capture.probe_limit), CONFIG,
+     "switch a probe off when it fires more often than this in a second"},
+    {"event", 'e', "EVENT", COMMAND_STAT, OPTIONS_COUNTING, set_word, AT(capture.events), 0,
+     "events to count in place of the usual ones, with commas between"},
+    {"repeat", 'r', "N", COMMAND_STAT, OPTIONS_COUNTING, set_u32, AT(repeat), 0,
+     "run the command N times, and show the spread"},
+    {"detailed", 'd', NULL, COMMAND_STAT, OPTIONS_COUNTING, set_true, AT(detailed), 0,
+     "also count the loads and misses of the first and the last cache"},
+    {"interval-print", 'I', "MS", COMMAND_STAT, OPTIONS_COUNTING, set_milliseconds, AT(interval), 0,
+     "print the counts at this interval"},
+    {"field-separator", 'x', "SEP", COMMAND_STAT, OPTIONS_COUNTING, set_text, AT(separator), 0,
+     "print fields with SEP between them, for scripts"},
+
+    {"input", 'i', "FILE", READING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_word, AT(arguments), 0,
+     "read this file (default stacktop.prof, then perf.data)"},
+    {"event", 'e', "NAME", READING, OPTIONS_SELECTING, set_text, AT(request.query.event), 0,
+     "show this event"},
+    {"time", 0, "FROM,TO", SHOWING, OPTIONS_SELECTING, set_time_range, 0, 0,
+     "only this range, in seconds from the start; either end may be left out"},
+    {"pid", 0, "PID", READING, OPTIONS_SELECTING, set_filter, FILTER_PIDS, 0,
+     "only these processes"},
+    {"tid", 0, "TID", READING, OPTIONS_SELECTING, set_filter, FILTER_TIDS, 0,
+     "only these threads"},
+    {"comms", 0, "NAMES", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_THREAD_NAMES, 0,
+     "only threads with these names"},
+    {"dsos", 0, "MODULES", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_MODULES, 0,
+     "only samples taken in these modules"},
+    {"focus", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOCUS, 0,
+     "only this function and what it calls"},
+    {"leave-out", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_LEAVE_OUT, 0,
+     "remove this function's frames, giving its own time to its callers"},
+    {"drop", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_DROP, 0,
+     "drop the samples that pass through this function"},
+    {"fold-module", 0, "MODULE", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOLD_MODULE, 0,
+     "show this module as one frame"},
+    {"fold-recursion", 0, NULL, SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOLD_RECURSION, 0,
+     "merge each function's calls to itself"},
+    {"hide-idle", 0, NULL, SHOWING, OPTIONS_SELECTING, set_filter, FILTER_HIDE_IDLE, 0,
+     "leave out threads that only waited"},
+    {"hide_kernel_symbols", 'K', NULL, SHOWING, OPTIONS_SELECTING,
+     set_true, AT(request.query.hide_kernel), CONFIG,
+     "hide kernel frames, giving their time to the user frame that called them"},
+    {"hide_user_symbols", 'U', NULL, SHOWING, OPTIONS_SELECTING,
+     set_true, AT(request.query.hide_user), 0,
+     "hide user frames"},
+    {"inline", 0, NULL, SHOWING, OPTIONS_SELECTING, set_false, AT(request.query.hide_inlined), 0,
+     "show inlined functions as frames (the default)"},
+    {"no-inline", 0, NULL, SHOWING, OPTIONS_SELECTING,
+     set_true, AT(request.query.hide_inlined), CONFIG,
+     "give the time of inlined functions to the function that holds them"},
+    {"children", 0, NULL, SHOWING, OPTIONS_SELECTING, set_false, AT(request.self_only), 0,
+     "show each function's time with its callees as well (the default)"},
+    {"no-children", 0, NULL, SHOWING, OPTIONS_SELECTING, set_true, AT(request.self_only), CONFIG,
+     "show and sort by self time alone"},
+    {"sort", 's', "KEYS", SHOWING, OPTIONS_SELECTING, set_sort, 0, CONFIG,
+     "group rows by any of comm,pid,tid,dso,sym,srcline"},
+    {"percent-limit", 0, "PCT", SHOWING, OPTIONS_SELECTING,
+     set_percent, AT(request.percent_limit), CONFIG,
+     "leave out rows under this share"},
+    {"symfs", 0, "DIR", SHOWING | COMMAND_TRACE | COMMAND_DOCTOR, OPTIONS_SELECTING,
+     set_folder, AT(read.symfs), CONFIG,
+     "look for binaries and debug files under this directory"},
+    {"binary", 0, "FILE", COMMAND_TOP | READING, OPTIONS_SELECTING, set_text, AT(read.binary), 0,
+     "the program that wrote a gmon.out"},
+    {"source-map", 0, "FROM=TO", SCREENS, OPTIONS_SELECTING, set_pair, AT(screen.source_map), CONFIG,
+     "look for source files that were under FROM in TO"},
+
+    {"output", 'o', "FILE", WRITING, OPTIONS_OUTPUT, set_word, AT(outputs), 0,
+     "write here, in the format that the extension stands for; - is standard output"},
+    {"format", 0, "FORMAT", (WRITING & ~COMMAND_SCRIPT) | COMMAND_LIST, OPTIONS_OUTPUT,
+     set_text, AT(format), 0,
+     "the format to write, whatever the name"},
+    {"arguments", 0, NULL, WRITING, OPTIONS_OUTPUT, set_disclosure, 0, 0,
+     "keep command-line arguments, which may hold secrets, in reports and exports"},
+    {"stdio", 0, NULL, SCREENS, OPTIONS_OUTPUT, set_true, AT(stdio), 0,
+     "print text even on a terminal"},
+    {"call-graph", 'g', "none|caller|callee", COMMAND_REPORT, OPTIONS_OUTPUT,
+     set_report_graphs, 0, OPTION_VALUE_OPTIONAL,
+     "print a call graph under each row"},
+    {"show-nr-samples", 'n', NULL, COMMAND_TOP | COMMAND_REPORT, OPTIONS_OUTPUT, set_nothing, 0, 0,
+     "accepted for perf's sake: reports always have sample counts"},
+    {"weight", 0, "period|samples", DRAWING, OPTIONS_OUTPUT, set_weight, 0, 0,
+     "weigh folded text and flame graphs by the event's unit, or by sample counts"},
+    {"inverted", 'G', NULL, DRAWING & ~COMMAND_RECORD, OPTIONS_OUTPUT,
+     set_true, AT(request.inverted), 0,
+     "put the leaves first, each with its callers"},
+    {"icicle", 0, NULL, DRAWING, OPTIONS_OUTPUT, set_true, AT(request.icicle), CONFIG,
+     "draw flame graphs with the root at the top"},
+    {"flame", 0, NULL, DRAWING, OPTIONS_OUTPUT, set_false, AT(request.icicle), 0,
+     "draw flame graphs with the root at the bottom (the default)"},
+    {"title", 0, "TEXT", DRAWING, OPTIONS_OUTPUT, set_text, AT(request.title), 0,
+     "the title of a flame graph"},
+    {"width", 0, "PIXELS", DRAWING, OPTIONS_OUTPUT, set_u32, AT(request.width), CONFIG,
+     "the width of a flame graph"},
+    {"per-second", 0, NULL, COMMAND_DIFF, OPTIONS_OUTPUT, set_true, AT(request.per_second), 0,
+     "compare cost per second, for runs whose lengths differ by choice"},
+    {"fail-above", 0, "PCT", COMMAND_DIFF, OPTIONS_OUTPUT, set_percent, AT(fail_above), 0,
+     "exit with status 3 if the whole or a function has risen by this share of the baseline"},
+
+    {"refresh", 'd', "SECS", COMMAND_TOP, OPTIONS_SCREEN, set_seconds, AT(screen.refresh), CONFIG,
+     "the time between updates of the screen"},
+    {"vi", 0, NULL, SCREENS, OPTIONS_SCREEN, set_true, AT(screen.vi_keys), CONFIG,
+     "move with h, j, k and l too"},
+    {"ascii", 0, NULL, SCREENS, OPTIONS_SCREEN, set_true, AT(screen.ascii), CONFIG,
+     "draw with ASCII alone"},
+    {"palette", 0, "dark|light|colour-blind|none", SCREENS, OPTIONS_SCREEN,
+     set_text, AT(screen.palette), CONFIG,
+     "the colours to suit your terminal and eyes"},
+    {"colour", 0, "ROLE=COLOUR", SCREENS, OPTIONS_SCREEN, set_pair, AT(screen.colours), CONFIG,
+     "change one colour of the palette"},
+    {"key", 0, "KEY=ACTION", SCREENS, OPTIONS_SCREEN, set_pair, AT(screen.key_bindings), CONFIG,
+     "bind a key to an action"},
+
+    {"quiet", 'q', NULL, WRITING, OPTIONS_GENERAL, set_true, AT(quiet), 0,
+     "print no progress, summary or warnings"},
+    {"verbose", 'v', NULL, EVERY, OPTIONS_GENERAL, set_true, AT(verbose), 0,
+     "say more"},
+    {"help", 'h', NULL, EVERY, OPTIONS_GENERAL, set_true, AT(help), 0,
+     "show this help"},
+    {"version", 0, NULL, EVERY, OPTIONS_GENERAL, set_true, AT(version), 0,
+     "show the version, and the optional libraries built in"},
+};
+/* clang-format on */
+
+const struct option_spec *options_all(size_t *count)
+{
+    *count = COUNT_OF(options);
+    return options;
+}
+
+const char *option_group_title(enum option_group group)
+{
+    static const char *const titles[OPTION_GROUP_COUNT] = {
+        [OPTIONS_TARGET] = "Target",     [OPTIONS_SAMPLING] = "Sampling",
+        [OPTIONS_COUNTING] = "Counting", [OPTIONS_SELECTING] = "Selecting",
+        [OPTIONS_OUTPUT] = "Output",     [OPTIONS_SCREEN] = "Screen",
+        [OPTIONS_GENERAL] = "General",
+    };
+    return titles[group];
+}
+
+static bool is_in_scope(const struct option_spec *option, struct option_scope scope)
+{
+    return option->name && (option->commands & scope.commands) &&
+           (option->traits & scope.traits) == scope.traits;
+}
+
+const struct option_spec *option_named(const char *name, struct option_scope scope)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (is_in_scope(&options[i], scope) && text_equal(options[i].name, name))
+            return &options[i];
+    }
+    return NULL;
+}
+
+struct nearest options_near(const char *name, struct option_scope scope)
+{
+    struct nearest nearest = {.typed = name};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if (is_in_scope(&options[i], scope))
+            nearest_offer(&nearest, options[i].name);
+    }
+    return nearest;
+}
+
+const struct option_spec *option_lettered(char letter, uint32_t commands)
+{
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        if ((options[i].commands & commands) && options[i].letter == letter)
+            return &options[i];
+    }
+    return NULL;
+}

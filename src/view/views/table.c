@@ -1,0 +1,340 @@
+/* The Table: one row per function, or per whatever the user groups by. */
+#include "base/text.h"
+#include "format/report/diff.h"
+#include "format/report/report.h"
+#include "view/narrow.h"
+#include "view/view.h"
+#include "view/widgets/figures.h"
+
+#include <math.h>
+
+enum {
+    GROUP_CODE = GROUP_FUNCTION | GROUP_LINE,
+    BAR_WIDTH = 12,
+    WHO_WIDTH = 24,
+    MODULELESS_SCREEN = 48,
+};
+
+struct ranked {
+    double cost;
+    size_t row;
+};
+
+struct table_state {
+    struct compared_table data;
+    VEC(struct ranked) order; /* the rows that are shown, if `is_reordered` */
+    bool is_reordered;        /* else they all are, in their own order */
+    struct list list;
+    uint64_t key; /* of the row under the cursor */
+    uint32_t group;
+};
+
+static size_t index_at(const struct table_state *table, size_t place)
+{
+    return table->is_reordered ? table->order.items[place].row : place;
+}
+
+static size_t row_count(const struct table_state *table)
+{
+    return table->is_reordered ? table->order.count : table->data.table.count;
+}
+
+static const struct table_row *row_at(const struct table_state *table, size_t place)
+{
+    return &table->data.table.rows[index_at(table, place)];
+}
+
+static int compare_ranks(const void *first, const void *second)
+{
+    const struct ranked *a = first;
+    const struct ranked *b = second;
+    return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->row, b->row);
+}
+
+static bool reaches_limit(struct compared_table data, const struct scene *scene, size_t row)
+{
+    const struct export_request *request = &scene->config.start;
+    return data.changes ? diff_shows(request, scene->comparison, &data.changes[row])
+                        : report_shows(request, &scene->totals, &data.table.rows[row]);
+}
+
+static void choose_rows(struct table_state *table, const struct scene *scene)
+{
+    struct compared_table data = table->data;
+    table->is_reordered = scene->by_total || scene->config.start.percent_limit > 0;
+    table->order.count = 0;
+    for (size_t i = 0; table->is_reordered && i < data.table.count; i++) {
+        double cost = data.changes ? fabs(change_amount(&data.changes[i].total))
+                                   : (double)data.table.rows[i].cost.total;
+        if (reaches_limit(data, scene, i))
+            VEC_PUSH(&table->order, (struct ranked){cost, i});
+    }
+    if (scene->by_total)
+        VEC_SORT(&table->order, compare_ranks);
+}
+
+static void select_row(struct table_state *table, struct scene *scene)
+{
+    if (table->list.count == 0)
+        return;
+    const struct table_row *row = row_at(table, table->list.cursor);
+    table->key = row->key;
+    scene->selection =
+        (struct selection){row->function, *row->module ? row->module : NULL, row->pid, row->tid};
+}
+
+/* The place of the row with this key, or else of one with this function, or else `fallback`. */
+static size_t find_place(const struct table_state *table, const uint64_t *key, function_id function,
+                         size_t fallback)
+{
+    size_t alike = SIZE_MAX;
+    for (size_t place = 0; place < row_count(table); place++) {
+        const struct table_row *row = row_at(table, place);
+        if (key && row->key == *key)
+            return place;
+        if (alike == SIZE_MAX && function != 0 && row->function == function)
+            alike = place;
+    }
+    return alike == SIZE_MAX ? fallback : alike;
+}
+
+/* The kernel's mark says as much as its module would. */
+static bool has_modules(struct table table)
+{
+    for (size_t i = 0; i < table.count; i++)
+        if (*table.rows[i].module && !(table.rows[i].flags & FRAME_KERNEL))
+            return true;
+    return false;
+}
+
+static void update(void *view, struct scene *scene)
+{
+    struct table_state *table = view;
+    table->data = scene_table(scene);
+    table->group = query_group(&scene->query);
+    if ((table->group & GROUP_CODE) && !has_modules(table->data.table))
+        table->group &= ~(uint32_t)GROUP_MODULE;
+    choose_rows(table, scene);
+    size_t place = scene->cursor_used ? find_place(table, &table->key, scene->selection.function,
+                                                   table->list.cursor)
+                                      : 0;
+    list_replace(&table->list, row_count(table), place);
+    select_row(table, scene);
+}
+
+static void arrive(void *view, struct scene *scene)
+{
+    struct table_state *table = view;
+    if (table->list.count > 0 &&
+        row_at(table, table->list.cursor)->function != scene->selection.function)
+        list_jump(&table->list,
+                  find_place(table, NULL, scene->selection.function, table->list.cursor));
+    select_row(table, scene);
+}
+
+static int module_width(const struct pen *pen)
+{
+    return pen->grid->width < MODULELESS_SCREEN ? 0 : pen->grid->width < WIDE_SCREEN ? 15 : 24;
+}
+
+/* The last column that a grouping has gets all the room that is left. */
+static struct pen column(struct pen *pen, int width, bool last)
+{
+    struct pen field = pen_take(pen, last ? pen_room(pen) : width);
+    pen_take_right(&field, last ? 0 : 1);
+    return field;
+}
+
+static bool shows_children(const struct scene *scene)
+{
+    return scene->by_total || !scene->config.start.self_only;
+}
+
+static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
+{
+    uint32_t group = table->group;
+    pen_paint(pen, ROLE_HEADING);
+    pen_take(&pen, 1);
+    if (table->data.changes) {
+        draw_change_titles(&pen);
+    } else {
+        draw_cost_title(&pen, "Self", !scene->by_total);
+        if (shows_children(scene))
+            draw_cost_title(&pen, figure_children_title(pen.grid), scene->by_total);
+        pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
+    }
+    pen_take(&pen, 2);
+    if (group & GROUP_BY_THREADS) {
+        struct pen field = column(&pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE)));
+        pen_text(&field, ROLE_HEADING,
+                 (group & GROUP_BY_THREADS) == GROUP_PROCESS ? "Process" : "Thread");
+    }
+    if (group & GROUP_MODULE) {
+        struct pen field = column(&pen, module_width(&pen), !(group & GROUP_CODE));
+        pen_text(&field, ROLE_HEADING, "Module");
+    }
+    if (group & GROUP_CODE)
+        pen_text(&pen, ROLE_HEADING, group & GROUP_LINE ? "    Source line" : "    Function");
+    if (table->data.changes)
+        pen_text(&pen, ROLE_HEADING, scene->by_total ? " (children)" : " (self)");
+}
+
+static void draw_who(struct pen pen, const struct table_row *row, uint32_t group)
+{
+    uint32_t number = group & GROUP_THREAD ? row->tid : group & GROUP_PROCESS ? row->pid : 0;
+    pen_text(&pen, ROLE_TEXT, *row->thread_name ? row->thread_name : "[unknown]");
+    if (number)
+        pen_printf(&pen, ROLE_DIM, " %u", number);
+}
+
+static void draw_labels(struct pen *pen, struct scene *scene, const struct table_row *row,
+                        uint32_t group)
+{
+    if (group & GROUP_BY_THREADS)
+        draw_who(column(pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE))), row, group);
+    if (group & GROUP_MODULE) {
+        bool last = !(group & GROUP_CODE);
+        struct pen field = column(pen, module_width(pen), last);
+        pen_text(&field, last ? ROLE_TEXT : ROLE_DIM,
+                 last && !*row->module ? "[none]" : row->module);
+    }
+    if (group & GROUP_CODE)
+        draw_kind(pen, row->flags);
+    if ((group & GROUP_LINE) && row->line > 0)
+        pen_printf(pen, ROLE_STRONG, "%s:%u  ", text_base_name(row->file), row->line);
+    if (row->function)
+        draw_function(pen, scene, row->function, row->flags);
+    if ((group & GROUP_LINE) && row->line == 0 && !(row->flags & FRAME_MARKER))
+        pen_text(pen, ROLE_DIM, " (no line)");
+}
+
+static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
+{
+    return scene->by_total ? row->cost.total : row->cost.self;
+}
+
+static void draw_row(const struct table_state *table, struct scene *scene, struct pen pen,
+                     size_t place)
+{
+    const struct table_row *row = row_at(table, place);
+    if (table->data.changes) {
+        const struct cost_change *change = &table->data.changes[index_at(table, place)];
+        draw_change(&pen, scene, scene->by_total ? &change->total : &change->self);
+    } else {
+        draw_cost(&pen, scene, row->cost.self, !scene->by_total);
+        if (shows_children(scene))
+            draw_cost(&pen, scene, row->cost.total, scene->by_total);
+        if (pen.grid->width >= WIDE_SCREEN) {
+            pen_blank(&pen, 2);
+            pen_bar(&pen, row->flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_USER, BAR_WIDTH,
+                    units_percent(sorted_cost(scene, row), sorted_cost(scene, row_at(table, 0))) /
+                        100);
+        }
+    }
+    pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->function) ? " /" : "  ");
+    draw_labels(&pen, scene, row, table->group);
+}
+
+static void draw(void *view, struct scene *scene, struct pane pane)
+{
+    struct table_state *table = view;
+    draw_titles(table, scene, list_heading(&table->list, &pane));
+    size_t end = list_fit(&table->list, pane.height);
+    for (size_t place = table->list.top; place < end; place++)
+        draw_row(table, scene, list_pen(&table->list, pane, place), place);
+    list_highlight(&table->list, pane);
+    draw_left_out(pane_pen(pane, (int)(end - table->list.top)), scene,
+                  table->data.table.count - row_count(table));
+}
+
+static void describe(void *view, struct scene *scene, struct pen *pen)
+{
+    const struct table_state *table = view;
+    if (table->list.count == 0)
+        return;
+    size_t index = index_at(table, table->list.cursor);
+    const struct table_row *row = &table->data.table.rows[index];
+    if (row->function)
+        draw_details(pen, scene, row->function, &row->cost,
+                     table->data.changes ? &table->data.changes[index] : NULL, "");
+    else
+        pen_printf(pen, ROLE_DIM, "row %zu of %zu; %s shows its functions", table->list.cursor + 1,
+                   table->list.count, scene_key(scene, ACTION_ENTER).text);
+}
+
+static function_id function_of_row(const void *view, size_t place)
+{
+    return row_at(view, place)->function;
+}
+
+/* Zooming in on a function focuses on it, and on any other group shows the functions in it. */
+static void zoom_in(const struct table_state *table, struct scene *scene)
+{
+    const struct table_row *row = row_at(table, table->list.cursor);
+    if (row->function) {
+        narrow_act(scene, ACTION_FOCUS);
+        return;
+    }
+    if (row->tid || row->pid)
+        narrow_to_selected_thread(scene);
+    else if (table->group & GROUP_BY_THREADS)
+        narrow_by_filter(scene, (struct filter){FILTER_THREAD_NAMES, row->thread_name},
+                         row->thread_name);
+    else
+        narrow_by_filter(scene, (struct filter){FILTER_MODULES, row->module},
+                         *row->module ? row->module : "[none]");
+    scene->wanted.group = 0;
+    scene->cursor_used = false;
+    scene->stale = true;
+}
+
+static bool act(void *view, struct scene *scene, enum action action)
+{
+    struct table_state *table = view;
+    if (table->list.count == 0)
+        return false;
+    if (action == ACTION_ENTER) {
+        zoom_in(table, scene);
+        return true;
+    }
+    if (!list_act(&table->list, action == ACTION_HOTTEST ? ACTION_HOME : action) &&
+        !scene_find_match(scene, &table->list, action, function_of_row, table))
+        return false;
+    select_row(table, scene);
+    return true;
+}
+
+static void point(void *view, struct scene *scene, struct keystroke mouse)
+{
+    struct table_state *table = view;
+    if (list_point(&table->list, mouse))
+        select_row(table, scene);
+}
+
+static void release(void *view)
+{
+    VEC_FREE(&((struct table_state *)view)->order);
+}
+
+const struct view_type table_view = {
+    .title = "Table",
+    .size = sizeof(struct table_state),
+    .needs_samples = true,
+    .lists_functions = true,
+    .shows_changes = true,
+    .hints = {{ACTION_SEARCH, "search"},
+              {ACTION_MODE, "waits"},
+              {ACTION_SORT, "sort"},
+              {ACTION_GROUP, "group"},
+              {ACTION_ENTER, "focus"},
+              {ACTION_ANNOTATE, "annotate"},
+              {ACTION_FREEZE, "freeze"},
+              {ACTION_BASELINE, "baseline"}},
+    .update = update,
+    .arrive = arrive,
+    .draw = draw,
+    .describe = describe,
+    .act = act,
+    .point = point,
+    .release = release,
+};

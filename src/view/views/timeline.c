@@ -1,0 +1,355 @@
+/* The Timeline: a lane for each thread, in which a range of time can be selected. */
+#include "base/clock.h"
+#include "profile/model/weight.h"
+#include "view/empty.h"
+#include "view/view.h"
+#include "view/views/lanes.h"
+#include "view/widgets/figures.h"
+
+#define SHORTEST_SPAN (10 * MILLISECOND)
+
+enum {
+    LOAD_WIDTH = 7,
+    FIRST_BUCKETS = 56, /* until it has been drawn */
+};
+
+struct timeline_state {
+    struct timeline data;
+    struct leaders leaders;
+    struct list list; /* row 0 is the sum of the lanes */
+    uint32_t tid;     /* of the lane under the cursor */
+    size_t buckets;
+    int label_width;
+    struct time_range span; /* what is magnified; `to` 0 for the whole run */
+    uint64_t moment;        /* of the cursor */
+    uint64_t mark;          /* the other end of the range being chosen */
+    bool marking;
+    bool dragged;
+};
+
+static const struct lane *lane_at(const struct timeline_state *state, size_t row)
+{
+    return row == 0 ? &state->data.all : &state->data.lanes.items[row - 1];
+}
+
+/* The function that was selected stays so, for the next view. */
+static void select_lane(struct timeline_state *state, struct scene *scene)
+{
+    const struct thread_record *thread = &lane_at(state, state->list.cursor)->thread;
+    state->tid = thread->tid;
+    scene->selection.pid = thread->pid;
+    scene->selection.tid = thread->tid;
+}
+
+static void update(void *view, struct scene *scene)
+{
+    struct timeline_state *state = view;
+    struct query query = scene->query;
+    query.window = 0;
+    if (query.mode != MODE_DEFAULT && scene_event_of_kind(scene, EVENT_CPU))
+        query.mode = MODE_CPU; /* which spans the whole run; the lanes show waits in any mode */
+    query.range = state->span.to ? state->span : (struct time_range){0, scene->answered_until};
+    timeline_build(&state->data, scene->profile, &query,
+                   state->buckets ? state->buckets : FIRST_BUCKETS);
+    leaders_find(&state->leaders, scene->profile, &query, &state->data);
+    size_t cursor = 0;
+    for (size_t row = 1; row <= state->data.lanes.count && state->tid; row++)
+        if (lane_at(state, row)->thread.tid == state->tid)
+            cursor = row;
+    list_replace(&state->list, state->data.lanes.count + 1, cursor);
+    select_lane(state, scene);
+}
+
+static size_t cursor_bucket(const struct timeline_state *state)
+{
+    return leaders_bucket_at(&state->data, state->moment);
+}
+
+/* From the mark to the cursor, in whole buckets. Without a mark, the cursor's phase. */
+static struct time_range marked_range(const struct timeline_state *state)
+{
+    const struct timeline *data = &state->data;
+    if (!state->marking) {
+        size_t first = leaders_phase_end(&state->leaders, cursor_bucket(state), false);
+        size_t last = leaders_phase_end(&state->leaders, cursor_bucket(state), true);
+        return (struct time_range){timeline_bucket_start(data, first),
+                                   timeline_bucket_start(data, last + 1)};
+    }
+    uint64_t from = MIN(state->mark, state->moment);
+    uint64_t to = MAX(state->mark, state->moment);
+    return (struct time_range){
+        MIN(from, timeline_bucket_start(data, leaders_bucket_at(data, from))),
+        MAX(to, timeline_bucket_start(data, leaders_bucket_at(data, to) + 1)),
+    };
+}
+
+static int first_column(const struct timeline_state *state)
+{
+    return state->label_width + LOAD_WIDTH + 1;
+}
+
+/* The range that the other views show, with the one being chosen in its place. */
+static void draw_ruler(const struct timeline_state *state, const struct scene *scene,
+                       struct pen pen)
+{
+    struct time_range range = state->marking ? marked_range(state) : scene->totals.range;
+    bool whole = !state->marking && range.from == 0 && range.to >= scene->answered_until;
+    struct pen label = pen_take(&pen, first_column(state));
+    pen_text(&label, ROLE_DIM, whole ? "" : state->marking ? " selecting" : " shown in views");
+    for (size_t i = 0; i < state->data.bucket_count; i++) {
+        uint64_t start = timeline_bucket_start(&state->data, i);
+        bool inside =
+            !whole && start < range.to && timeline_bucket_start(&state->data, i + 1) > range.from;
+        if (i == cursor_bucket(state))
+            pen_symbol(&pen, ROLE_KEY, 1, 'v', "▼");
+        else
+            pen_symbol(&pen, ROLE_FILTER, 1, inside ? '=' : ' ', inside ? "━" : " ");
+    }
+}
+
+static void draw_lane(const struct timeline_state *state, struct pen pen, size_t row)
+{
+    const struct timeline *data = &state->data;
+    const struct lane *lane = lane_at(state, row);
+    uint64_t running = lane->sum.user + lane->sum.kernel;
+    struct pen label = pen_take(&pen, state->label_width - 1);
+    if (lane->thread.tid) {
+        struct short_text tid = units_decimal(lane->thread.tid, 0);
+        struct pen number = pen_take_right(&label, grid_measure(pen.grid, tid.text) + 1);
+        pen_right(&number, ROLE_DIM, pen_room(&number), tid.text);
+    }
+    pen_text(&label, row == 0 ? ROLE_STRONG : ROLE_TEXT,
+             row == 0             ? "all threads"
+             : *lane->thread.name ? lane->thread.name
+                                  : "[unknown]");
+    struct short_text load = weight_text(&data->event, running);
+    if (weight_is_time(&data->event))
+        snprintf(load.text, sizeof load.text, "%.0f%%",
+                 units_percent(running, data->range.to - data->range.from));
+    pen_right(&pen, ROLE_TEXT, LOAD_WIDTH, load.text);
+    pen_take(&pen, 1);
+    lanes_draw_activity(data, lane, pen);
+    if (row == state->list.cursor) {
+        pen_paint((struct pen){pen.grid, 0, pen.y, pen.x}, ROLE_SELECTED);
+        pen_take(&pen, (int)cursor_bucket(state));
+        pen_paint(pen_take(&pen, 1), ROLE_SELECTED);
+    }
+}
+
+static void draw_headings(struct timeline_state *state, struct scene *scene, struct pane *pane)
+{
+    int top = pane->y;
+    struct pen axis = pane_pen(pane_take_top(pane, pane->height > 2), 0);
+    pen_paint(axis, ROLE_HEADING);
+    pen_left(&axis, ROLE_HEADING, state->label_width, " Thread");
+    pen_right(&axis, ROLE_HEADING, LOAD_WIDTH, weight_is_time(&state->data.event) ? "Load" : "Sum");
+    pen_take(&axis, 1);
+    lanes_draw_axis(&state->data, axis);
+    draw_ruler(state, scene, pane_pen(pane_take_top(pane, pane->height > 1), 0));
+    struct pen leaders = pane_pen(pane_take_top(pane, pane->height > 2), 0);
+    pen_left(&leaders, ROLE_DIM, first_column(state), " hottest function");
+    lanes_draw_leaders(scene, &state->leaders, leaders);
+    state->list.heading = pane->y - top;
+    struct pen legend = pane_pen(pane_take_bottom(pane, pane->height > 5), 0);
+    pen_take(&legend, first_column(state));
+    lanes_draw_legend(&state->data, &legend);
+}
+
+static void draw(void *view, struct scene *scene, struct pane pane)
+{
+    struct timeline_state *state = view;
+    state->label_width = pane.width >= WIDE_SCREEN ? 25 : MIN(pane.width / 4, 19);
+    size_t buckets = (size_t)MAX(pane.width - first_column(state), 1);
+    if (buckets != state->buckets) {
+        state->buckets = buckets;
+        update(state, scene);
+    }
+    if (state->data.bucket_count == 0) {
+        if (scene_is_live(scene))
+            empty_draw(scene, pane);
+        else
+            empty_explain(pane, "This profile has no times, so there is no timeline. Recordings, "
+                                "perf.data and perf script text have them.");
+        return;
+    }
+    draw_headings(state, scene, &pane);
+    size_t end = list_fit(&state->list, pane.height);
+    for (size_t row = state->list.top; row < end; row++)
+        draw_lane(state, list_pen(&state->list, pane, row), row);
+}
+
+static void describe_bucket(const struct timeline_state *state, struct scene *scene,
+                            struct pen *pen)
+{
+    size_t bucket = cursor_bucket(state);
+    const struct event_record *event = &state->data.event;
+    struct activity activity = lane_at(state, state->list.cursor)->buckets[bucket];
+    pen_printf(pen, ROLE_TEXT, "  user %s", weight_text(event, activity.user).text);
+    if (!(event->flags & EVENT_MISSES_KERNEL))
+        pen_printf(pen, ROLE_TEXT, "  kernel %s", weight_text(event, activity.kernel).text);
+    if (state->data.has_waits)
+        pen_printf(pen, ROLE_TEXT, "  waiting %s", units_time(activity.waiting).text);
+    function_id leader =
+        bucket < state->leaders.functions.count ? state->leaders.functions.items[bucket] : 0;
+    if (leader != 0 && leader != LEADERS_VARIOUS) {
+        pen_blank(pen, 2);
+        draw_name(pen, ROLE_STRONG, scene_name(scene, leader));
+    }
+}
+
+static void describe(void *view, struct scene *scene, struct pen *pen)
+{
+    const struct timeline_state *state = view;
+    if (state->data.bucket_count == 0)
+        return;
+    pen_text(pen, ROLE_STRONG,
+             state->marking ? figure_range(marked_range(state)).text
+                            : figure_moment(state->moment).text);
+    if (state->marking)
+        pen_printf(pen, ROLE_TEXT, "  move to the other end; %s selects, %s cancels",
+                   scene_key(scene, ACTION_ENTER).text, scene_key(scene, ACTION_BACK).text);
+    else
+        describe_bucket(state, scene, pen);
+}
+
+/* Magnifies `width` nanoseconds, placed so that the cursor is `before` from their start. */
+static void show_span(struct timeline_state *state, struct scene *scene, uint64_t width,
+                      uint64_t before)
+{
+    uint64_t end = scene->answered_until;
+    uint64_t from = MIN(state->moment - MIN(state->moment, before), end - MIN(end, width));
+    state->span = width < end ? (struct time_range){from, from + width} : (struct time_range){0};
+    update(state, scene);
+}
+
+static void move_to(struct timeline_state *state, struct scene *scene, uint64_t moment)
+{
+    struct time_range range = state->data.range;
+    state->moment = MIN(moment, scene->answered_until - MIN(scene->answered_until, 1));
+    if (state->span.to && (state->moment < range.from || state->moment >= range.to))
+        show_span(state, scene, range.to - range.from, (range.to - range.from) / 2);
+}
+
+static uint64_t middle_of(const struct timeline *data, size_t bucket)
+{
+    uint64_t start = timeline_bucket_start(data, bucket);
+    return start + (timeline_bucket_start(data, bucket + 1) - start) / 2;
+}
+
+static void step(struct timeline_state *state, struct scene *scene, bool right)
+{
+    uint64_t middle = middle_of(&state->data, cursor_bucket(state));
+    uint64_t span = state->data.bucket_span;
+    move_to(state, scene, right ? middle + span : middle - MIN(middle, span));
+}
+
+static void step_to_phase(struct timeline_state *state, struct scene *scene, bool right)
+{
+    size_t edge = leaders_phase_end(&state->leaders, cursor_bucket(state), right);
+    state->moment = middle_of(&state->data, edge);
+    step(state, scene, right);
+}
+
+static void start_marking(struct timeline_state *state)
+{
+    if (!state->marking)
+        state->mark = state->moment;
+    state->marking = true;
+}
+
+static void select_marked(struct timeline_state *state, struct scene *scene)
+{
+    struct time_range range = marked_range(state);
+    if (range.to <= range.from)
+        return;
+    scene_select_range(scene, range);
+    scene_select(scene, 0);
+    state->marking = false;
+    scene_say(scene, "every view now shows only this range; %s undoes that",
+              scene_key(scene, ACTION_BACK).text);
+}
+
+static bool act(void *view, struct scene *scene, enum action action)
+{
+    struct timeline_state *state = view;
+    uint64_t width = state->data.range.to - state->data.range.from;
+    if (state->data.bucket_count == 0)
+        return false;
+    if (action == ACTION_EXTEND_LEFT || action == ACTION_EXTEND_RIGHT) {
+        start_marking(state);
+        step(state, scene, action == ACTION_EXTEND_RIGHT);
+    } else if (action == ACTION_LEFT || action == ACTION_RIGHT) {
+        step(state, scene, action == ACTION_RIGHT);
+    } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
+        step_to_phase(state, scene, action == ACTION_NEXT_MATCH);
+    } else if (action == ACTION_HOME || action == ACTION_END) {
+        move_to(state, scene, action == ACTION_HOME ? 0 : UINT64_MAX);
+    } else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
+        width = action == ACTION_EXPAND ? MAX(width / 2, SHORTEST_SPAN) : width * 2 + 1;
+        show_span(state, scene, width, width / 2);
+    } else if (action == ACTION_MARK && !state->marking) {
+        start_marking(state);
+    } else if (action == ACTION_MARK || action == ACTION_ENTER) {
+        select_marked(state, scene);
+    } else if (action == ACTION_BACK && state->marking) {
+        state->marking = false;
+    } else if (action == ACTION_BACK && state->span.to && scene->steps.list.count == 0) {
+        show_span(state, scene, UINT64_MAX, 0);
+    } else if (list_act(&state->list, action)) {
+        select_lane(state, scene);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void point(void *view, struct scene *scene, struct keystroke mouse)
+{
+    struct timeline_state *state = view;
+    if (state->data.bucket_count == 0)
+        return;
+    if (list_point(&state->list, mouse))
+        select_lane(state, scene);
+    int column = mouse.x - first_column(state);
+    if (mouse.key == PRESS_CLICK && column < 0)
+        return;
+    size_t bucket = MIN((size_t)MAX(column, 0), state->data.bucket_count - 1);
+    if (mouse.key == PRESS_CLICK) {
+        state->dragged = false;
+    } else if (!state->dragged && column >= 0 && bucket != cursor_bucket(state)) {
+        state->mark = state->moment;
+        state->marking = state->dragged = true;
+    }
+    if (mouse.key == PRESS_CLICK || state->dragged)
+        state->moment = middle_of(&state->data, bucket);
+    if (mouse.key == PRESS_RELEASE && state->dragged) {
+        state->dragged = false;
+        select_marked(state, scene);
+    }
+}
+
+static void release(void *view)
+{
+    struct timeline_state *state = view;
+    timeline_free(&state->data);
+    VEC_FREE(&state->leaders.functions);
+}
+
+const struct view_type timeline_view = {
+    .title = "Timeline",
+    .size = sizeof(struct timeline_state),
+    .hints = {{ACTION_MARK, "mark range"},
+              {ACTION_ENTER, "select"},
+              {ACTION_NEXT_MATCH, "next phase"},
+              {ACTION_EXPAND, "magnify"},
+              {ACTION_COLLAPSE, "shrink"},
+              {ACTION_THREAD, "only thread"},
+              {ACTION_FREEZE, "freeze"},
+              {ACTION_SNAPSHOT, "snapshot"}},
+    .update = update,
+    .draw = draw,
+    .describe = describe,
+    .act = act,
+    .point = point,
+    .release = release,
+};
