@@ -141,6 +141,11 @@ struct thread *ingest_find_thread(struct ingest *ingest, uint32_t pid, uint32_t 
     return tasks_find(&ingest->tasks, pid, tid);
 }
 
+struct tasks *ingest_tasks(struct ingest *ingest)
+{
+    return &ingest->tasks;
+}
+
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)
 {
     return tasks_thread_id(&ingest->tasks, ingest_find_thread(ingest, pid, tid));

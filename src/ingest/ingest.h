@@ -12,6 +12,7 @@
 
 struct ingest;
 struct ingest_event;
+struct tasks;
 
 /* Watches all records. Embed it and use CONTAINER_OF. Any function may be NULL. */
 struct ingest_hooks {
@@ -113,6 +114,9 @@ void ingest_distrust(struct ingest *ingest);
  * valid until `emitter->epoch` changes, which happens nowhere else.
  */
 void ingest_tidy(struct ingest *ingest);
+
+/* The threads and processes that the records have spoken of. */
+struct tasks *ingest_tasks(struct ingest *ingest);
 
 /* The thread under its present name. */
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid);

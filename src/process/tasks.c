@@ -8,8 +8,52 @@ enum {
     MISC_FORK_IS_MADE_UP = 1 << 13 /* perf's own, for a process that it found running */
 };
 
+void *task_state(const struct task_states *states, const struct task_slot *slot)
+{
+    VEC_EACH (entry, &states->entries)
+        if (entry->slot == slot)
+            return entry->state;
+    return NULL;
+}
+
+void task_set_state(struct task_states *states, struct task_slot *slot, void *state)
+{
+    VEC_EACH (entry, &states->entries)
+        if (entry->slot == slot) {
+            *entry = states->entries.items[--states->entries.count];
+            break;
+        }
+    if (state)
+        VEC_PUSH(&states->entries, ((struct slot_entry){slot, state}));
+}
+
+static void release_state(struct task_states *states, struct task_slot *slot)
+{
+    void *state = task_state(states, slot);
+    task_set_state(states, slot, NULL);
+    if (state)
+        slot->release(slot, state);
+}
+
+static void release_states(struct task_states *states)
+{
+    while (states->entries.count > 0)
+        release_state(states, VEC_LAST(&states->entries).slot);
+    VEC_FREE(&states->entries);
+}
+
+void tasks_release_slot(struct tasks *tasks, struct task_slot *slot)
+{
+    VEC_EACH (entry, &tasks->threads.entries) {
+        struct thread *thread = entry->object;
+        release_state(&thread->states, slot);
+        release_state(&thread->process->states, slot);
+    }
+}
+
 static void forget_program(struct tasks *tasks, struct process *process)
 {
+    release_states(&process->states);
     address_space_clear(&process->space);
     generated_forget(tasks, process);
     process->knows_root = false;
@@ -28,12 +72,14 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid)
 static void remove_thread(struct tasks *tasks, struct thread *thread)
 {
     struct process *process = thread->process;
+    release_states(&thread->states);
+    if (process->threads == 1)
+        forget_program(tasks, process);
     registry_remove(&tasks->threads, thread->tid, thread);
     free(thread);
     if (--process->threads > 0)
         return;
     registry_remove(&tasks->processes, process->pid, process);
-    forget_program(tasks, process);
     root_release(process->root);
     free(process);
 }
@@ -66,6 +112,21 @@ struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid)
         thread->process->is_stale = false;
     }
     return thread;
+}
+
+struct thread *tasks_known_thread(const struct tasks *tasks, uint32_t tid)
+{
+    return registry_get(&tasks->threads, tid);
+}
+
+size_t tasks_thread_count(const struct tasks *tasks)
+{
+    return tasks->threads.entries.count;
+}
+
+struct thread *tasks_thread_at(const struct tasks *tasks, size_t index)
+{
+    return tasks->threads.entries.items[index].object;
 }
 
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)

@@ -12,6 +12,25 @@ struct task_name {
     char text[TASK_NAME_BYTES];
 };
 
+/* A client's place on every thread or process. Embed it and use CONTAINER_OF. */
+struct task_slot {
+    /*
+     * The task is being forgotten, or the process has called exec. The state is out of the slot
+     * already; the task is still known. It must not add or forget tasks.
+     */
+    void (*release)(struct task_slot *slot, void *state);
+};
+
+struct slot_entry {
+    struct task_slot *slot;
+    void *state;
+};
+
+/* What the clients keep on one task. */
+struct task_states {
+    VEC(struct slot_entry) entries;
+};
+
 struct process {
     uint32_t pid;
     struct task_name name;
@@ -25,6 +44,7 @@ struct process {
     bool is_in_exec;  /* the user registers may still be those of the program before */
     uint64_t read_at; /* when /proc was last read */
     size_t threads;   /* it lasts while a thread refers to it */
+    struct task_states states;
 };
 
 struct thread {
@@ -36,6 +56,7 @@ struct thread {
     thread_id id; /* 0 until it is emitted under its present names */
     uint32_t epoch;
     uint32_t renames; /* of its process, when it was emitted */
+    struct task_states states;
 };
 
 /* Starts as `{.modules = ...}`. */
@@ -49,6 +70,22 @@ struct tasks {
 
 /* A thread with its process; either is made up if it is unknown. Valid until the next change. */
 struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* The thread with this number, or NULL. */
+struct thread *tasks_known_thread(const struct tasks *tasks, uint32_t tid);
+
+/* The number of known threads, and one of them. Their order holds until one is forgotten. */
+size_t tasks_thread_count(const struct tasks *tasks);
+struct thread *tasks_thread_at(const struct tasks *tasks, size_t index);
+
+/* What a task has in a slot, or NULL. */
+void *task_state(const struct task_states *states, const struct task_slot *slot);
+
+/* Puts `state` in a task's slot, or with NULL empties it. What was there is not released. */
+void task_set_state(struct task_states *states, struct task_slot *slot, void *state);
+
+/* Releases what every task has in a slot. Call it before the slot itself goes. */
+void tasks_release_slot(struct tasks *tasks, struct task_slot *slot);
 
 /* The thread's id in the stream, under its present name. */
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);
