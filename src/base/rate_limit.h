@@ -7,7 +7,7 @@
 #include <stdbool.h>
 
 /* Starts with `per_second` and `burst` set, and the rest zeroed. */
-struct allowance {
+struct rate_limit {
     double per_second;
     double burst;
     double used;
@@ -15,16 +15,16 @@ struct allowance {
 };
 
 /* Uses up one occurrence at `time`. False if none is left. */
-static inline bool allowance_take(struct allowance *allowance, uint64_t time)
+static inline bool rate_limit_take(struct rate_limit *limit, uint64_t time)
 {
-    if (time > allowance->time) {
-        double regained = (double)(time - allowance->time) * allowance->per_second / (double)SECOND;
-        allowance->used = allowance->used > regained ? allowance->used - regained : 0;
-        allowance->time = time;
+    if (time > limit->time) {
+        double regained = (double)(time - limit->time) * limit->per_second / (double)SECOND;
+        limit->used = limit->used > regained ? limit->used - regained : 0;
+        limit->time = time;
     }
-    if (allowance->used + 1 > allowance->burst)
+    if (limit->used + 1 > limit->burst)
         return false;
-    allowance->used++;
+    limit->used++;
     return true;
 }
 

@@ -100,7 +100,7 @@ static bool take_filled_names(struct sink *sink, const struct record *record)
     if (record->kind == RECORD_NAMES)
         naming_observe(naming, record);
     if (had_stand_ins && naming->stand_ins == 0)
-        answers_withdraw(&(struct answers){.sink = filled->next}, TOPIC_STRIPPED);
+        name_sink_withdraw(&(struct name_sink){.sink = filled->next}, TOPIC_STRIPPED);
     return sink_put(filled->next, record);
 }
 

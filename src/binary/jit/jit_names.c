@@ -19,7 +19,7 @@ enum {
 };
 
 struct jit_names {
-    struct answers *answers;
+    struct name_sink *out;
     const struct module_record *module;
     struct perf_map map;
     struct jitdump *dump;
@@ -33,19 +33,19 @@ struct jit_names {
 
 static void read_files(struct jit_names *names, bool is_final)
 {
-    const char *symfs = names->answers->options.symfs;
+    const char *symfs = names->out->options.symfs;
     names->has_news |= perf_map_update(&names->map, names->module, symfs, is_final);
     names->has_news |= names->dump && jitdump_read_on(names->dump);
     names->read_at = clock_now();
 }
 
-struct jit_names *jit_names_new(struct answers *answers, const struct module_record *module)
+struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module)
 {
     struct jit_names *names = xcalloc(1, sizeof *names);
-    names->answers = answers;
+    names->out = out;
     names->module = module;
     if (module->kind == MODULE_JITDUMP)
-        names->dump = jitdump_open(module, answers->options.symfs);
+        names->dump = jitdump_open(module, out->options.symfs);
     read_files(names, !(module->flags & MODULE_IS_LIVE));
     return names;
 }
@@ -84,9 +84,9 @@ void jit_names_ask(struct jit_names *names, uint64_t address)
         found = describe(names, address, &frame);
     }
     if (found)
-        answers_send_frame(names->answers, names->module->id, address, frame);
+        name_sink_send_frame(names->out, names->module->id, address, frame);
     else
-        answers_send_unknown(names->answers, names->module, address, FRAME_JIT);
+        name_sink_send_unknown(names->out, names->module, address, FRAME_JIT);
     if (map_get(&names->given, address, 0) != 0 || names->given.count >= MOST_ADDRESSES)
         return;
     map_put(&names->given, address, 0, found ? mark_of(&frame) : STAND_IN);
@@ -105,7 +105,7 @@ static void rename_changed(struct jit_names *names)
         names->unnamed -= entry->value == STAND_IN;
         names->named += entry->value == STAND_IN;
         entry->value = mark_of(&frame);
-        answers_send_frame(names->answers, names->module->id, entry->key, frame);
+        name_sink_send_frame(names->out, names->module->id, entry->key, frame);
     }
     names->has_news = false;
 }
@@ -116,7 +116,7 @@ static void complain(struct jit_names *names, const char *runtime)
     struct buffer text = {0};
     buffer_printf(&text, "the JIT code of process %u has no names; ", module->pid);
     jit_hint_add(&text, runtime, module, names->map.state == PERF_MAP_FOREIGN);
-    answers_notice(names->answers, NOTICE_WARNING, TOPIC, "%s", buffer_text(&text));
+    name_sink_notice(names->out, NOTICE_WARNING, TOPIC, "%s", buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -128,7 +128,7 @@ static void update_notice(struct jit_names *names, const char *runtime, bool is_
     if (lacks_names && (!names->has_complained || is_final))
         complain(names, runtime);
     else if (!lacks_names && names->has_complained)
-        answers_withdraw(names->answers, TOPIC);
+        name_sink_withdraw(names->out, TOPIC);
     names->has_complained = lacks_names;
 }
 

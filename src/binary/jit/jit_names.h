@@ -7,7 +7,7 @@
 struct jit_names;
 
 /* For a MODULE_ANONYMOUS or MODULE_JITDUMP, whose record must outlive the result. */
-struct jit_names *jit_names_new(struct answers *answers, const struct module_record *module);
+struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module);
 
 /* Releases the names and closes their files. Accepts NULL. */
 void jit_names_free(struct jit_names *names);

@@ -44,12 +44,12 @@ static void report_failure(struct fetch_queue *queue, const struct fetch *fetch,
                            struct download_progress progress)
 {
     if (progress.state == DOWNLOAD_NO_LIBRARY)
-        answers_notice(queue->answers, NOTICE_WARNING, TOPIC_FAILURE,
-                       "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; install "
-                       "libdebuginfod1, and use a stacktop whose --version shows +debuginfod");
+        name_sink_notice(queue->out, NOTICE_WARNING, TOPIC_FAILURE,
+                         "DEBUGINFOD_URLS is set, but libdebuginfod cannot be loaded; install "
+                         "libdebuginfod1, and use a stacktop whose --version shows +debuginfod");
     else if (progress.state == DOWNLOAD_FAILED)
-        answers_notice(
-            queue->answers, NOTICE_WARNING, TOPIC_FAILURE,
+        name_sink_notice(
+            queue->out, NOTICE_WARNING, TOPIC_FAILURE,
             "cannot download the debug info of %s: %s; check DEBUGINFOD_URLS, or unset it",
             text_base_name(fetch->module->path), strerror(progress.error));
     queue->has_given_up |= progress.state == DOWNLOAD_NO_LIBRARY || progress.error == ETIME ||
@@ -60,7 +60,7 @@ static void report_progress(struct fetch_queue *queue)
 {
     const struct fetch *first = queue->fetches.count > 0 ? &queue->fetches.items[0] : NULL;
     if (!first && queue->shows_progress)
-        answers_withdraw(queue->answers, TOPIC_PROGRESS);
+        name_sink_withdraw(queue->out, TOPIC_PROGRESS);
     queue->shows_progress = first != NULL;
     if (!first)
         return;
@@ -72,7 +72,7 @@ static void report_progress(struct fetch_queue *queue)
                       units_bytes(progress.size).text);
     if (queue->fetches.count > 1)
         buffer_printf(&text, " (%zu more to come)", queue->fetches.count - 1);
-    answers_notice(queue->answers, NOTICE_PROGRESS, TOPIC_PROGRESS, "%s", buffer_text(&text));
+    name_sink_notice(queue->out, NOTICE_PROGRESS, TOPIC_PROGRESS, "%s", buffer_text(&text));
     buffer_free(&text);
 }
 

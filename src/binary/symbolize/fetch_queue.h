@@ -14,9 +14,9 @@ struct fetch {
     VEC(uint64_t) addresses;
 };
 
-/* Starts as `{.answers = answers}`. */
+/* Starts as `{.out = out}`. */
 struct fetch_queue {
-    struct answers *answers;
+    struct name_sink *out;
     VEC(struct fetch) fetches;
     bool has_given_up; /* no server answers, so the rest would only wait as long */
     bool shows_progress;

@@ -20,7 +20,7 @@ struct doubt {
 };
 
 struct kernel_names {
-    struct answers *answers;
+    struct name_sink *out;
     struct kallsyms symbols;
     uint64_t slide;      /* from the list's addresses to the stream's */
     bool covers_modules; /* the list is of the very boot that was profiled */
@@ -56,7 +56,7 @@ static bool read_image(struct kallsyms *symbols, const struct module_record *mod
 static enum kallsyms_result read_matching(struct kernel_names *names,
                                           const struct module_record *module)
 {
-    const char *symfs = names->answers->options.symfs;
+    const char *symfs = names->out->options.symfs;
     struct kallsyms *symbols = &names->symbols;
     if (module->text_address == 0)
         return KALLSYMS_MISSING;
@@ -80,15 +80,15 @@ static void explain(struct kernel_names *names, enum kallsyms_result result)
                        "its vmlinux, or a copy of its kallsyms as proc/kallsyms, in --symfs DIR";
     if (result == KALLSYMS_HIDDEN || names->is_live)
         text = kallsyms_explain(result);
-    answers_notice(names->answers, NOTICE_WARNING, TOPIC, "%s", text);
+    name_sink_notice(names->out, NOTICE_WARNING, TOPIC, "%s", text);
 }
 
-struct kernel_names *kernel_names_new(struct answers *answers, const struct module_record *module)
+struct kernel_names *kernel_names_new(struct name_sink *out, const struct module_record *module)
 {
     struct kernel_names *names = xcalloc(1, sizeof *names);
-    names->answers = answers;
+    names->out = out;
     names->is_live = names->covers_modules = module->flags & MODULE_IS_LIVE;
-    sink_flush(answers->sink);
+    sink_flush(out->sink);
     enum kallsyms_result result =
         names->is_live ? kallsyms_read_running(&names->symbols) : read_matching(names, module);
     if (result != KALLSYMS_READ) {
@@ -121,7 +121,7 @@ static void send(struct kernel_names *names, module_id module, uint64_t address,
         demangle(&names->name, symbol->name);
         frame = (struct frame){.name = buffer_text(&names->name), .flags = FRAME_KERNEL};
     }
-    answers_send_frame(names->answers, module, address, frame);
+    name_sink_send_frame(names->out, module, address, frame);
 }
 
 void kernel_names_ask(struct kernel_names *names, const struct module_record *module,

@@ -37,7 +37,7 @@ const char *name_gap_cure(enum name_gap gap)
                : "install the debug package (-dbgsym, -debuginfo) or set DEBUGINFOD_URLS";
 }
 
-void name_gaps_report(struct name_gaps *gaps, struct answers *answers, enum name_gap gap,
+void name_gaps_report(struct name_gaps *gaps, struct name_sink *out, enum name_gap gap,
                       const struct module_record *module)
 {
     uint32_t count = ++gaps->counts[gap];
@@ -49,8 +49,8 @@ void name_gaps_report(struct name_gaps *gaps, struct answers *answers, enum name
     } else {
         snprintf(more, sizeof more, " and %u more", count - MOST_LISTED);
     }
-    answers_notice(answers, NOTICE_WARNING, GAPS[gap].topic, "%s%s: %s; %s",
-                   buffer_text(&gaps->modules[gap]), more, GAPS[gap].cause, name_gap_cure(gap));
+    name_sink_notice(out, NOTICE_WARNING, GAPS[gap].topic, "%s%s: %s; %s",
+                     buffer_text(&gaps->modules[gap]), more, GAPS[gap].cause, name_gap_cure(gap));
 }
 
 void name_gaps_free(struct name_gaps *gaps)

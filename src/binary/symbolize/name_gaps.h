@@ -26,7 +26,7 @@ struct name_gaps {
 const char *name_gap_cure(enum name_gap gap);
 
 /* Adds a module to the notice about a gap, and sends that again. */
-void name_gaps_report(struct name_gaps *gaps, struct answers *answers, enum name_gap gap,
+void name_gaps_report(struct name_gaps *gaps, struct name_sink *out, enum name_gap gap,
                       const struct module_record *module);
 
 /* Releases the memory. */

@@ -18,7 +18,7 @@ enum {
 };
 
 struct symbolizer {
-    struct answers answers;
+    struct name_sink out;
     struct module_store store;
     struct kernel_names *kernel;
     struct fetch_queue fetches;
@@ -31,8 +31,8 @@ struct symbolizer {
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct sink *sink)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
-    symbolizer->answers = (struct answers){sink, *options};
-    symbolizer->fetches.answers = &symbolizer->answers;
+    symbolizer->out = (struct name_sink){sink, *options};
+    symbolizer->fetches.out = &symbolizer->out;
     symbolizer->last_runtime = "";
     return symbolizer;
 }
@@ -51,7 +51,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 static bool is_deep(const struct symbolizer *symbolizer)
 {
-    return symbolizer->answers.options.depth == SYMBOLIZE_DEEPLY;
+    return symbolizer->out.options.depth == SYMBOLIZE_DEEPLY;
 }
 
 static bool is_file(const struct module_record *module)
@@ -74,14 +74,14 @@ static void report_gap(struct symbolizer *symbolizer, struct known_module *modul
 {
     /* Labels such as "[unknown]" and "[vdso]" are no files that the user could supply. */
     if (!module->was_reported && module->record.path[0] == '/')
-        name_gaps_report(&symbolizer->gaps, &symbolizer->answers, gap, &module->record);
+        name_gaps_report(&symbolizer->gaps, &symbolizer->out, gap, &module->record);
     module->was_reported = true;
 }
 
 /* Gives a module its tables, with or without a file. Returns why there is none, if so. */
 static enum name_gap open_code(struct symbolizer *symbolizer, struct known_module *module)
 {
-    const struct symbolizer_options *options = &symbolizer->answers.options;
+    const struct symbolizer_options *options = &symbolizer->out.options;
     struct module_search search = {options->symfs, options->fill_in_only};
     struct elf_file *elf = module_store_open(module, &search);
     module->code = code_file_new(&module->record, elf, options->symfs, options->cancel);
@@ -107,8 +107,8 @@ static void hint_at_interpreter(struct symbolizer *symbolizer, const struct modu
     symbolizer->has_hinted = true;
     struct buffer cure = {0};
     jit_hint_add(&cure, program, module, false);
-    answers_notice(&symbolizer->answers, NOTICE_INFO, TOPIC_INTERPRETER,
-                   "stacks show the interpreter, not Python functions; %s", buffer_text(&cure));
+    name_sink_notice(&symbolizer->out, NOTICE_INFO, TOPIC_INTERPRETER,
+                     "stacks show the interpreter, not Python functions; %s", buffer_text(&cure));
     buffer_free(&cure);
 }
 
@@ -121,22 +121,22 @@ static void name_file_quickly(struct symbolizer *symbolizer, struct known_module
     }
     struct names_record names;
     if (describe(module, address, &names))
-        answers_send(&symbolizer->answers, &names);
+        name_sink_send(&symbolizer->out, &names);
     else
-        answers_send_unknown(&symbolizer->answers, &module->record, address, 0);
+        name_sink_send_unknown(&symbolizer->out, &module->record, address, 0);
 }
 
 static void name_generated(struct symbolizer *symbolizer, struct known_module *module,
                            uint64_t address)
 {
     /* Whatever map has that pid today is another process's. */
-    if (symbolizer->answers.options.fill_in_only)
+    if (symbolizer->out.options.fill_in_only)
         return;
     if (!module->jit) {
         if (symbolizer->has_hinted)
-            answers_withdraw(&symbolizer->answers, TOPIC_INTERPRETER);
+            name_sink_withdraw(&symbolizer->out, TOPIC_INTERPRETER);
         symbolizer->has_hinted = true;
-        module->jit = jit_names_new(&symbolizer->answers, &module->record);
+        module->jit = jit_names_new(&symbolizer->out, &module->record);
         module_store_hold(&symbolizer->store, module);
     }
     jit_names_ask(module->jit, address);
@@ -149,7 +149,7 @@ static void name_quickly(struct symbolizer *symbolizer, struct known_module *mod
         name_file_quickly(symbolizer, module, address);
     } else if (module->record.kind == MODULE_KERNEL) {
         if (!symbolizer->kernel)
-            symbolizer->kernel = kernel_names_new(&symbolizer->answers, &module->record);
+            symbolizer->kernel = kernel_names_new(&symbolizer->out, &module->record);
         kernel_names_ask(symbolizer->kernel, &module->record, address);
     } else {
         name_generated(symbolizer, module, address);
@@ -174,7 +174,7 @@ static void open_deeply(struct symbolizer *symbolizer, struct known_module *modu
 {
     enum name_gap gap = open_code(symbolizer, module);
     struct code_file *code = module->code;
-    sink_flush(symbolizer->answers.sink);
+    sink_flush(symbolizer->out.sink);
     if (code->elf || !(module->record.flags & MODULE_USES_OFFSETS))
         code_file_load_debug_info(code, QUICK_DWARF_BYTES);
     if (code->has_damaged_dwarf)
@@ -208,7 +208,7 @@ static void improve_name(struct symbolizer *symbolizer, struct known_module *mod
         return;
     bool knows_more = code->debug_symbols.is_complete || (module->was_fetched && !is_waiting);
     if (names.quality == NAME_DEBUG || (names.quality == NAME_SYMBOL && knows_more))
-        answers_send(&symbolizer->answers, &names);
+        name_sink_send(&symbolizer->out, &names);
     if (names.quality == NAME_STAND_IN && !is_waiting && !code_file_has_all_symbols(code)) {
         report_gap(symbolizer, module, GAP_STRIPPED);
         /* That warning was all that a file without debug info could add. */
@@ -267,7 +267,7 @@ static bool refresh_generated(struct symbolizer *symbolizer, bool last)
 static void name_again(struct symbolizer *symbolizer, struct known_module *module,
                        const uint64_t *addresses, size_t count)
 {
-    for (size_t i = 0; i < count && !is_cancelled(symbolizer->answers.options.cancel); i++)
+    for (size_t i = 0; i < count && !is_cancelled(symbolizer->out.options.cancel); i++)
         name_deeply(symbolizer, module, addresses[i]);
 }
 
@@ -275,9 +275,9 @@ static void load_large_dwarf(struct symbolizer *symbolizer)
 {
     while (symbolizer->large.count > 0) {
         struct known_module *module = symbolizer->large.items[--symbolizer->large.count];
-        answers_notice(&symbolizer->answers, NOTICE_PROGRESS, TOPIC_LOADING,
-                       "reading the debug info of %s", text_base_name(module->record.path));
-        sink_flush(symbolizer->answers.sink);
+        name_sink_notice(&symbolizer->out, NOTICE_PROGRESS, TOPIC_LOADING,
+                         "reading the debug info of %s", text_base_name(module->record.path));
+        sink_flush(symbolizer->out.sink);
         module_store_use(&symbolizer->store, module->record.id);
         if (!module->code)
             open_code(symbolizer, module);
@@ -286,7 +286,7 @@ static void load_large_dwarf(struct symbolizer *symbolizer)
             report_gap(symbolizer, module, GAP_DAMAGED_DWARF);
         name_again(symbolizer, module, module->postponed.items, module->postponed.count);
         VEC_FREE(&module->postponed);
-        answers_withdraw(&symbolizer->answers, TOPIC_LOADING);
+        name_sink_withdraw(&symbolizer->out, TOPIC_LOADING);
     }
 }
 
@@ -307,8 +307,8 @@ bool symbolizer_refresh(struct symbolizer *symbolizer, bool last)
     may_change |= symbolizer->kernel && kernel_names_refresh(symbolizer->kernel, last);
     take_downloads(symbolizer);
     while (last && symbolizer->fetches.fetches.count > 0 &&
-           !is_cancelled(symbolizer->answers.options.cancel)) {
-        sink_flush(symbolizer->answers.sink);
+           !is_cancelled(symbolizer->out.options.cancel)) {
+        sink_flush(symbolizer->out.sink);
         poll(NULL, 0, DOWNLOAD_POLL_MILLISECONDS);
         take_downloads(symbolizer);
     }

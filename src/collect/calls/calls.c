@@ -32,7 +32,7 @@ bool call_log_admits(struct call_log *log, uint64_t time)
 {
     if (!log->lists_calls)
         return false;
-    bool admitted = allowance_take(&log->listing, time);
+    bool admitted = rate_limit_take(&log->listing, time);
     if (!admitted && !log->cut_listing)
         emit_notice(log->emitter, NOTICE_INFO, "call listing",
                     "the listing of single calls has gaps after its first %d; the counts are whole",

@@ -17,7 +17,7 @@ struct call_log {
     struct emitter *emitter;
     bool lists_calls; /* emit RECORD_CALL, as far as `listing` allows */
     bool cut_listing;
-    struct allowance listing;
+    struct rate_limit listing;
     struct open_calls open;
     struct intern event_names;
     VEC(event_id) events; /* by the id of the name, from 1 */
@@ -49,13 +49,13 @@ struct function_counter {
     bool in_kernel;
     uint16_t machine;
     VEC(struct call_exit) exits;
-    bool follows_jumps;          /* the exits beyond it will come too */
-    struct allowance stray_pace; /* for hits of those by other calls */
+    bool follows_jumps;           /* the exits beyond it will come too */
+    struct rate_limit stray_pace; /* for hits of those by other calls */
     bool has_too_many_strays;
     bool told_of_jumps;
     bool has_opened_calls;
     bool has_ended_calls;
-    struct allowance pace;
+    struct rate_limit pace;
     bool is_too_fast; /* `pace` ran out */
     struct call_tally tally;
     struct caller_table callers;

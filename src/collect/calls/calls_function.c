@@ -74,7 +74,7 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
         CONTAINER_OF(handler, struct function_counter, handlers.entry);
     struct open_calls *open = &counter->log->open;
     struct open_call call = call_at(counter, record, values_of(record));
-    counter->is_too_fast |= !allowance_take(&counter->pace, record->time);
+    counter->is_too_fast |= !rate_limit_take(&counter->pace, record->time);
     struct open_call *earlier = open_calls_find(open, call.place);
     if (earlier && earlier->is_restarting) {
         earlier->is_restarting = false;
@@ -145,9 +145,9 @@ static void take_user_exit(struct function_counter *counter, const struct perf_r
     if (call && (uint32_t)call->return_address != (uint32_t)here.return_address)
         call = NULL;
     if (exit->is_beyond && !(call && call->has_jumped))
-        counter->has_too_many_strays |= !allowance_take(&counter->stray_pace, record->time);
+        counter->has_too_many_strays |= !rate_limit_take(&counter->stray_pace, record->time);
     else if (!function_exit_is_taken(&exit->code, counter->machine, flags))
-        counter->is_too_fast |= !allowance_take(&counter->pace, record->time);
+        counter->is_too_fast |= !rate_limit_take(&counter->pace, record->time);
     else if (call)
         pass_exit(counter, call, exit, record->time);
 }

@@ -88,10 +88,10 @@ static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, st
     if (!probe)
         return false;
     double rate = (double)calls_per_second(tracer);
-    probe->counter.pace = (struct allowance){.per_second = rate, .burst = rate * BURST_SECONDS};
+    probe->counter.pace = (struct rate_limit){.per_second = rate, .burst = rate * BURST_SECONDS};
     rate /= STRAY_SHARE;
     probe->counter.stray_pace =
-        (struct allowance){.per_second = rate, .burst = rate * BURST_SECONDS};
+        (struct rate_limit){.per_second = rate, .burst = rate * BURST_SECONDS};
     /* This first record says since when it counts; no time means from the start. */
     function_counter_send(&probe->counter, tracer->attachment->is_started ? clock_now() : 0);
     VEC_PUSH(&tracer->probes, probe);

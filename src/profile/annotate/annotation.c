@@ -33,7 +33,7 @@ void annotator_charge(struct annotator *annotator, listing *rows)
     for (size_t i = 0; i < rows->count; i++)
         rows->items[i].cost = costs[i];
     for (size_t i = 0; i < sites->list.count; i++) {
-        const struct site *site = &sites->list.items[i];
+        const struct code_site *site = &sites->list.items[i];
         size_t row = annotator->row_of_site[i];
         if (row < rows->count && site->callee != 0 && site->callee_weight >= callee_weights[row]) {
             rows->items[row].callee = site->callee;

@@ -82,7 +82,7 @@ static const char *excuse(struct annotator *annotator)
 /* Several builds of a module can share a name. 0 if no site has an address. */
 static module_id heaviest_module(struct annotator *annotator)
 {
-    const struct site *heaviest = NULL;
+    const struct code_site *heaviest = NULL;
     VEC_EACH (site, &annotator->sites.list)
         if (site->module != 0 && site->address != 0 &&
             (!heaviest || site->weight > heaviest->weight))
@@ -99,7 +99,7 @@ static void find_spots(struct lister *lister, module_id module)
 {
     struct annotator *annotator = lister->annotator;
     for (size_t i = 0; i < annotator->sites.list.count; i++) {
-        const struct site *site = &annotator->sites.list.items[i];
+        const struct code_site *site = &annotator->sites.list.items[i];
         struct spot spot = {site->address, i};
         if (site->module == module && site->address != 0 &&
             (!lister->file || code_file_address(lister->file, site->address, &spot.address)))
@@ -163,7 +163,7 @@ static void add_instruction(struct lister *lister, struct listing_row row)
     lister->listed_end = row.address + row.size;
     for (; next_spot_is_before(lister, lister->listed_end); lister->next_spot++) {
         size_t index = lister->spots.items[lister->next_spot].site;
-        struct site *site = &annotator->sites.list.items[index];
+        struct code_site *site = &annotator->sites.list.items[index];
         annotator->row_of_site[index] = lister->rows->count;
         if (row.line == 0) {
             row.file = annotator_text(annotator, "%s", site->file);

@@ -33,7 +33,7 @@ static void find_marks(struct annotator *annotator, mark_list *marks)
         if (row->line != 0)
             VEC_PUSH(marks, (struct mark){row->file, row->line, SIZE_MAX});
     for (size_t i = 0; i < annotator->sites.list.count; i++) {
-        const struct site *site = &annotator->sites.list.items[i];
+        const struct code_site *site = &annotator->sites.list.items[i];
         annotator->row_of_site[i] = SIZE_MAX;
         if (site->line != 0)
             VEC_PUSH(marks,

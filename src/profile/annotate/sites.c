@@ -23,11 +23,11 @@ static uint32_t site_of(struct collector *collector, const struct visible_frame 
     uint32_t id = map_get(&collector->site_ids, key, frame->module);
     if (id == 0) {
         VEC_PUSH(&collector->sites->list,
-                 (struct site){.module = frame->module,
-                               .address = frame->address,
-                               .file = frame->file ? frame->file : "",
-                               .line = frame->line,
-                               .is_inlined = frame->flags & FRAME_INLINED});
+                 (struct code_site){.module = frame->module,
+                                    .address = frame->address,
+                                    .file = frame->file ? frame->file : "",
+                                    .line = frame->line,
+                                    .is_inlined = frame->flags & FRAME_INLINED});
         id = (uint32_t)collector->sites->list.count;
         map_put(&collector->site_ids, key, frame->module, id);
     }
@@ -93,7 +93,7 @@ static void weigh_sites(struct sites *sites)
             add_passage(&sites->cost, passage, true);
         for (uint32_t i = 0; i < passage->site_count; i++) {
             struct visit visit = sites->visits.items[passage->first_site + i];
-            struct site *site = &sites->list.items[visit.site];
+            struct code_site *site = &sites->list.items[visit.site];
             site->weight = MAX(site->weight, site->weight + passage->weight);
             if (visit.callee != 0 && passage->weight >= site->callee_weight) {
                 site->callee = visit.callee;

@@ -6,7 +6,7 @@
 #include "profile/query/analysis.h"
 
 /* Code inlined at a site counts as the site's own. Whatever the profile does not say is 0 or "". */
-struct site {
+struct code_site {
     module_id module;
     uint64_t address;
     const char *file; /* the function's own line: for inlined code, that of the call */
@@ -33,7 +33,7 @@ struct visit {
 
 /* Starts zeroed. */
 struct sites {
-    VEC(struct site) list;
+    VEC(struct code_site) list;
     VEC(struct passage) passages;
     VEC(struct visit) visits;
     struct cost cost;

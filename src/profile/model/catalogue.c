@@ -21,7 +21,7 @@ const char *catalogue_string(struct catalogue *catalogue, const char *text)
 void catalogue_init(struct catalogue *catalogue, size_t budget)
 {
     VEC_PUSH(&catalogue->functions, (struct function){"", "", ""});
-    VEC_PUSH(&catalogue->modules, (struct known_module){.record.path = "", .base_name = ""});
+    VEC_PUSH(&catalogue->modules, (struct catalogued_module){.record.path = "", .base_name = ""});
     catalogue->budget = budget;
 }
 
@@ -99,7 +99,7 @@ static module_id add_module(struct catalogue *catalogue, struct module_record re
     record.path = catalogue_string(catalogue, record.path);
     record.file = record.root = 0;
     const char *base_name = catalogue_string(catalogue, text_base_name(record.path));
-    VEC_PUSH(&catalogue->modules, (struct known_module){record, base_name});
+    VEC_PUSH(&catalogue->modules, (struct catalogued_module){record, base_name});
     return record.id;
 }
 
@@ -124,7 +124,7 @@ size_t catalogue_bytes(const struct catalogue *catalogue)
 {
     return intern_bytes(&catalogue->strings) + map_bytes(&catalogue->function_ids) +
            catalogue->functions.capacity * sizeof(struct function) +
-           catalogue->modules.capacity * sizeof(struct known_module) +
+           catalogue->modules.capacity * sizeof(struct catalogued_module) +
            intern_bytes(&catalogue->module_keys);
 }
 

@@ -10,14 +10,14 @@ struct catalogue {
     struct intern strings;
     VEC(struct function) functions; /* by id, as are the modules */
     struct map function_ids;
-    VEC(struct known_module) modules;
+    VEC(struct catalogued_module) modules;
     struct intern module_keys;
     VEC(module_id) module_of_key;
     size_t budget;   /* past this many bytes, new names become MARKER_OTHER; 0 for no limit */
     bool overflowed; /* and some have */
 };
 
-struct known_module {
+struct catalogued_module {
     struct module_record record;
     const char *base_name;
     bool is_overflow; /* stands for all that came past the budget */

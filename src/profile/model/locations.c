@@ -16,7 +16,7 @@ void locations_init(struct location_table *table)
 static void convert(struct catalogue *catalogue, module_id module, struct frame_list frames,
                     struct frame_run *out)
 {
-    const struct known_module *known = &catalogue->modules.items[module];
+    const struct catalogued_module *known = &catalogue->modules.items[module];
     out->count = (uint8_t)MIN(frames.count, LIMIT_INLINE_DEPTH);
     for (uint8_t i = 0; i < out->count; i++) {
         const struct frame *frame = &frames.items[i];
@@ -150,7 +150,7 @@ const struct location *locations_labelled(struct location_table *table, struct c
     const struct location *location = &table->locations.items[id];
     if (location->frame_count > 0)
         return location;
-    const struct known_module *module = &catalogue->modules.items[location->module];
+    const struct catalogued_module *module = &catalogue->modules.items[location->module];
     char *name = xasprintf("%s%s0x%" PRIx64, module->base_name, *module->base_name ? "+" : "",
                            location->address);
     struct frame stand_in = {.name = name, .flags = FRAME_UNNAMED};

@@ -14,7 +14,7 @@ struct analysis *analysis_new(struct profile *profile)
     analysis->profile = profile;
     analysis->inverted_limit = USUAL_INVERTED_LIMIT;
     analysis->totals.event = *profile_event(profile, 0);
-    trie_reset(&analysis->lens.shaper.paths);
+    trie_reset(&analysis->selector.stack_filter.paths);
     VEC_EXTEND(&analysis->self, 1);
     return analysis;
 }
@@ -23,7 +23,7 @@ void analysis_free(struct analysis *analysis)
 {
     if (!analysis)
         return;
-    lens_free(&analysis->lens);
+    selector_free(&analysis->selector);
     VEC_FREE(&analysis->self);
     VEC_FREE(&analysis->shares);
     arena_free(&analysis->thread_names);
@@ -54,18 +54,18 @@ static void add_to_totals(struct totals *totals, struct amount amount, uint8_t t
 /* Until the threads are sorted, a thread path's share is a thread id. Returns the CPU time seen. */
 static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
 {
-    struct lens *lens = &analysis->lens;
+    struct sample_selector *selector = &analysis->selector;
     const struct cell_table *table = &analysis->profile->detail.cells;
     bool by_thread = analysis->thread_roots || (analysis->group & GROUP_BY_THREADS);
     uint64_t first_part = 0;
     for (cell_id id = 0; id < table->cells.count; id++) {
         const struct cell *cell = &table->cells.items[id];
-        struct amount amount = lens_amount(lens, id);
-        if (amount_is_zero(amount) || !lens_has_event(lens, cell))
+        struct amount amount = selector_amount(selector, id);
+        if (amount_is_zero(amount) || !selector_has_event(selector, cell))
             continue;
         analysis->totals.unfiltered += amount.weight;
-        first_part += cell->event == lens->parts[0] ? amount.weight : 0;
-        struct shape shape = lens_shape(lens, cell);
+        first_part += cell->event == selector->parts[0] ? amount.weight : 0;
+        struct shape shape = selector_shape(selector, cell);
         if (shape.traits & TRAIT_DROPPED)
             continue;
         add_to_totals(&analysis->totals, amount, shape.traits);
@@ -77,8 +77,8 @@ static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
             VEC_PUSH(&analysis->thread_paths,
                      (struct thread_path){cell->thread, shape.node, amount});
     }
-    VEC_EXTEND(&analysis->self, lens->shaper.paths.nodes.count);
-    analysis->self.count = lens->shaper.paths.nodes.count;
+    VEC_EXTEND(&analysis->self, selector->stack_filter.paths.nodes.count);
+    analysis->self.count = selector->stack_filter.paths.nodes.count;
     return first_part;
 }
 
@@ -137,10 +137,10 @@ static void sort_thread_paths(struct analysis *analysis, size_t thread_count)
 
 static uint64_t unsampled_time(const struct analysis *analysis, uint64_t sampled)
 {
-    const struct lens *lens = &analysis->lens;
-    if (profile_event(analysis->profile, lens->parts[0])->kind != EVENT_CPU)
+    const struct sample_selector *selector = &analysis->selector;
+    if (profile_event(analysis->profile, selector->parts[0])->kind != EVENT_CPU)
         return 0;
-    struct reading usage = series_sum(&analysis->profile->usage, lens->bounds);
+    struct reading usage = series_sum(&analysis->profile->usage, selector->bounds);
     uint64_t counted = usage.values[USAGE_USER] + usage.values[USAGE_KERNEL];
     return counted > sampled ? counted - sampled : 0;
 }
@@ -171,17 +171,17 @@ static void forget_answer(struct analysis *analysis)
 void analysis_update(struct analysis *analysis, const struct query *query)
 {
     struct profile *profile = analysis->profile;
-    struct lens *lens = &analysis->lens;
+    struct sample_selector *selector = &analysis->selector;
     forget_answer(analysis);
     analysis->group = query_group(query);
     analysis->thread_roots = query->thread_roots;
-    lens_aim(lens, profile, query, analysis->group & GROUP_LINE ? BY_LINE : BY_FUNCTION);
-    lens_select(lens);
-    const struct event_record *event = profile_event(profile, lens->event);
+    selector_aim(selector, profile, query, analysis->group & GROUP_LINE ? BY_LINE : BY_FUNCTION);
+    selector_select(selector);
+    const struct event_record *event = profile_event(profile, selector->event);
     analysis->totals = (struct totals){
         .event = *event,
-        .range = lens->range,
-        .lost = lens->event ? model_lost(profile, lens->event, lens->bounds) : 0,
+        .range = selector->range,
+        .lost = selector->event ? model_lost(profile, selector->event, selector->bounds) : 0,
         .inferred = event->flags & EVENT_IS_GRAPH,
     };
     analysis->has_exact_graph = analysis->totals.inferred && query_is_plain(query);

@@ -13,7 +13,7 @@ struct weighted_paths {
     amount_vec self; /* by node */
 };
 
-/* The weight of one thread in one of the shaper's paths. */
+/* The weight of one thread in one of the stack filter's paths. */
 struct thread_path {
     uint32_t share; /* index in `shares` */
     uint32_t node;
@@ -27,13 +27,13 @@ struct built_tree {
     bool pruned;
 };
 
-/* Copies paths of the shaper into another trie, each node once for each root. */
+/* Copies paths of the stack filter into another trie, each node once for each root. */
 struct grafter {
-    const struct shaper *shaper;
+    const struct stack_filter *stack_filter;
     struct weighted_paths *into;
     bool keeps_sites; /* else the labels become function labels */
     uint32_t round;
-    VEC(struct graft) grafts; /* by node of the shaper */
+    VEC(struct graft) grafts; /* by node of the stack filter */
     VEC(uint32_t) pending;
 };
 
@@ -45,14 +45,14 @@ struct table_scratch {
 
 struct analysis {
     struct profile *profile;
-    struct lens lens;
+    struct sample_selector selector;
     struct totals totals;
     uint32_t group;
     bool thread_roots;
     bool has_exact_graph; /* the event is a call graph, and the query leaves it as it is */
     size_t inverted_limit;
 
-    amount_vec self; /* by node of the shaper's paths */
+    amount_vec self; /* by node of the stack filter's paths */
     VEC(struct thread_share) shares;
     struct arena thread_names;
     VEC(struct thread_path) thread_paths; /* by share; empty unless the query tells threads apart */
@@ -109,7 +109,7 @@ void paths_free(struct weighted_paths *paths);
 /* Makes later grafts go under `root`. */
 void grafter_start(struct grafter *grafter, uint32_t root);
 
-/* Copies the shaper's path that ends at `node`, and adds self weight to the copy. */
+/* Copies the stack filter's path that ends at `node`, and adds self weight to the copy. */
 void grafter_add(struct grafter *grafter, uint32_t node, struct amount amount);
 
 /* Releases the memory. */

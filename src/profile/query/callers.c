@@ -84,7 +84,7 @@ static void add_link(struct side *side, const struct analysis *analysis, functio
 
 static void read_graph(struct walk *walk, const struct analysis *analysis, struct cost *cost)
 {
-    const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
+    const struct graph *graph = &analysis->profile->events.items[analysis->selector.event].graph;
     VEC_EACH (link, &graph->links) {
         if (link->callee == walk->chosen)
             add_link(&walk->callers, analysis, link->caller, link);
@@ -133,7 +133,7 @@ void analysis_neighbours(struct analysis *analysis, function_id function, struct
 
 const struct graph_link *analysis_exact_calls(const struct analysis *analysis, size_t *count)
 {
-    const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
+    const struct graph *graph = &analysis->profile->events.items[analysis->selector.event].graph;
     *count = analysis->has_exact_graph ? graph->links.count : 0;
     return analysis->has_exact_graph ? graph->links.items : NULL;
 }

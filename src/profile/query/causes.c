@@ -12,11 +12,11 @@ static bool is_system_call_glue(const char *name)
 /* For each path: its last user function or, if it has none, its last function. */
 static function_id *blame_paths(const struct analysis *analysis)
 {
-    const struct lens *lens = &analysis->lens;
+    const struct sample_selector *selector = &analysis->selector;
     function_id *blamed = xcalloc(analysis->self.count, sizeof *blamed);
     for (uint32_t node = 1; node < analysis->self.count; node++) {
-        function_id id = label_function(lens_site(lens, node).label);
-        function_id above = blamed[lens_parent(lens, node)];
+        function_id id = label_function(selector_site(selector, node).label);
+        function_id above = blamed[selector_parent(selector, node)];
         const struct function *functions = analysis->profile->catalogue.functions.items;
         bool is_below_user = !(functions[above].flags & (FRAME_KERNEL | FRAME_MARKER));
         bool defers = (functions[id].flags & FRAME_MARKER) ||
@@ -60,7 +60,7 @@ void analysis_causes(const struct analysis *analysis, enum activity_kind kind, c
     for (uint32_t node = 1; node < analysis->self.count; node++) {
         if (analysis->self.items[node].weight == 0)
             continue;
-        function_id leaf = label_function(lens_site(&analysis->lens, node).label);
+        function_id leaf = label_function(selector_site(&analysis->selector, node).label);
         const struct function *function = profile_function(analysis->profile, leaf);
         if (activity_of(analysis, function) != kind)
             continue;

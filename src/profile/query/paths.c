@@ -19,13 +19,13 @@ void paths_free(struct weighted_paths *paths)
 
 void grafter_start(struct grafter *grafter, uint32_t root)
 {
-    VEC_EXTEND(&grafter->grafts, grafter->shaper->paths.nodes.count);
+    VEC_EXTEND(&grafter->grafts, grafter->stack_filter->paths.nodes.count);
     grafter->grafts.items[0] = (struct graft){++grafter->round, root};
 }
 
 void grafter_add(struct grafter *grafter, uint32_t node, struct amount amount)
 {
-    const struct trie_node *nodes = grafter->shaper->paths.nodes.items;
+    const struct trie_node *nodes = grafter->stack_filter->paths.nodes.items;
     struct graft *grafts = grafter->grafts.items;
     for (; grafts[node].round != grafter->round; node = nodes[node].parent)
         VEC_PUSH(&grafter->pending, node);
@@ -34,7 +34,7 @@ void grafter_add(struct grafter *grafter, uint32_t node, struct amount amount)
         node = grafter->pending.items[--grafter->pending.count];
         uint32_t label = nodes[node].label;
         if (!grafter->keeps_sites)
-            label = shaper_site(grafter->shaper, label).label;
+            label = stack_filter_site(grafter->stack_filter, label).label;
         copy = trie_child(&grafter->into->trie, copy, label);
         grafts[node] = (struct graft){grafter->round, copy};
     }

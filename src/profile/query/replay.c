@@ -6,14 +6,14 @@
 /* The vectors lead from the profile's ids to the stream's; 0 until one is sent. */
 struct replay {
     struct profile *profile;
-    struct lens lens;
+    struct sample_selector selector;
     struct emitter emitter;
     bool keeps_graphs;
     VEC(event_id) events;
     VEC(module_id) modules;
     VEC(thread_id) threads;
     VEC(location_id) locations;
-    VEC(stack_id) stacks; /* by node of the shaper's paths */
+    VEC(stack_id) stacks; /* by node of the stack filter's paths */
     VEC(uint32_t) pending;
 };
 
@@ -76,52 +76,54 @@ static location_id sent_location(struct replay *replay, location_id id)
 }
 
 /* Whether a node's frame is inlined into its parent's, at one address. */
-static bool continues_parent(const struct lens *lens, uint32_t node)
+static bool continues_parent(const struct sample_selector *selector, uint32_t node)
 {
-    if (lens_parent(lens, node) == 0)
+    if (selector_parent(selector, node) == 0)
         return false;
-    struct site inner = lens_site(lens, node);
-    struct site outer = lens_site(lens, lens_parent(lens, node));
+    struct site inner = selector_site(selector, node);
+    struct site outer = selector_site(selector, selector_parent(selector, node));
     return inner.location != 0 && inner.location == outer.location && inner.index > outer.index;
 }
 
 /* The node above the frames that share an address with that of `node`. */
-static uint32_t above_location(const struct lens *lens, uint32_t node, uint32_t *count)
+static uint32_t above_location(const struct sample_selector *selector, uint32_t node,
+                               uint32_t *count)
 {
-    for (*count = 1; continues_parent(lens, node); ++*count)
-        node = lens_parent(lens, node);
-    return lens_parent(lens, node);
+    for (*count = 1; continues_parent(selector, node); ++*count)
+        node = selector_parent(selector, node);
+    return selector_parent(selector, node);
 }
 
 static module_id module_of_site(struct replay *replay, struct site site)
 {
     if (site.location != 0)
-        return sent_module(replay, lens_location(&replay->lens, site)->module);
+        return sent_module(replay, selector_location(&replay->selector, site)->module);
     const char *name = profile_function(replay->profile, label_function(site.label))->module;
     return *name ? emit_module_path(&replay->emitter, MODULE_FILE, name) : 0;
 }
 
 static location_id sent_frames(struct replay *replay, uint32_t node)
 {
-    const struct lens *lens = &replay->lens;
-    struct site site = lens_site(lens, node);
+    const struct sample_selector *selector = &replay->selector;
+    struct site site = selector_site(selector, node);
     uint32_t count;
-    above_location(lens, node, &count);
-    if (site.location != 0 && count == lens_location(lens, site)->frame_count)
+    above_location(selector, node, &count);
+    if (site.location != 0 && count == selector_location(selector, site)->frame_count)
         return sent_location(replay, site.location);
     struct frame frames[LIMIT_INLINE_DEPTH];
-    for (uint32_t i = count; i-- > 0; node = lens_parent(lens, node))
-        frames[i] = frame_of(replay->profile, lens_site(lens, node));
+    for (uint32_t i = count; i-- > 0; node = selector_parent(selector, node))
+        frames[i] = frame_of(replay->profile, selector_site(selector, node));
     return emit_named(&replay->emitter, module_of_site(replay, site),
-                      lens_location(lens, site)->address, (struct frame_list){frames, count});
+                      selector_location(selector, site)->address,
+                      (struct frame_list){frames, count});
 }
 
 static stack_id sent_stack(struct replay *replay, uint32_t node)
 {
-    VEC_EXTEND(&replay->stacks, replay->lens.shaper.paths.nodes.count);
+    VEC_EXTEND(&replay->stacks, replay->selector.stack_filter.paths.nodes.count);
     for (uint32_t count; node != 0 && replay->stacks.items[node] == 0;) {
         VEC_PUSH(&replay->pending, node);
-        node = above_location(&replay->lens, node, &count);
+        node = above_location(&replay->selector, node, &count);
     }
     stack_id stack = replay->stacks.items[node];
     while (replay->pending.count > 0) {
@@ -132,9 +134,10 @@ static stack_id sent_stack(struct replay *replay, uint32_t node)
     return stack;
 }
 
-static bool send_sample(void *context, struct lens *lens, struct sample_record sample)
+static bool send_sample(void *context, struct sample_selector *selector,
+                        struct sample_record sample)
 {
-    (void)lens;
+    (void)selector;
     struct replay *replay = context;
     sample.event = replay->events.items[sample.event];
     sample.thread = sent_thread(replay, sample.thread);
@@ -177,22 +180,23 @@ static void send_samples(struct replay *replay)
             wanted[id] = false;
         }
     }
-    lens_each_sample(&replay->lens, wanted, send_sample, replay);
+    selector_each_sample(&replay->selector, wanted, send_sample, replay);
     free(wanted);
 }
 
 /* What the query shows becomes the default, so that the copy opens on the same view. */
 static void send_events(struct replay *replay, const struct query *query)
 {
-    const struct lens *lens = &replay->lens;
+    const struct sample_selector *selector = &replay->selector;
     VEC_EXTEND(&replay->events, replay->profile->events.count);
     for (event_id id = 1; id < replay->events.count; id++) {
-        if (query->event && id != lens->event && id != lens->parts[0] && id != lens->parts[1])
+        if (query->event && id != selector->event && id != selector->parts[0] &&
+            id != selector->parts[1])
             continue;
         struct event_record event = *profile_event(replay->profile, id);
         event.id = 0;
         event.flags &= ~(uint32_t)EVENT_IS_DEFAULT;
-        event.flags |= id == lens->event ? EVENT_IS_DEFAULT : 0;
+        event.flags |= id == selector->event ? EVENT_IS_DEFAULT : 0;
         if ((event.flags & EVENT_IS_GRAPH) && !replay->keeps_graphs) {
             event.flags ^= EVENT_IS_GRAPH;
             event.flags |= EVENT_IS_APPROXIMATE;
@@ -224,7 +228,7 @@ static void send_losses(struct replay *replay, event_id event)
         for (enum loss_cause cause = 0; cause <= LOST_TO_THROTTLE; cause++) {
             struct lost_record lost = {replay->events.items[event], cause, reading->time,
                                        reading->values[cause]};
-            if (lost.count > 0 && reading_within(reading, replay->lens.bounds, &part))
+            if (lost.count > 0 && reading_within(reading, replay->selector.bounds, &part))
                 send(replay, (struct record){.kind = RECORD_LOST, .lost = lost});
         }
     }
@@ -234,7 +238,7 @@ static void send_readings(struct replay *replay)
 {
     struct reading part;
     VEC_EACH (reading, &replay->profile->usage.readings) {
-        if (!reading_within(reading, replay->lens.bounds, &part))
+        if (!reading_within(reading, replay->selector.bounds, &part))
             continue;
         struct usage_record usage = {part.time,
                                      part.span,
@@ -246,7 +250,7 @@ static void send_readings(struct replay *replay)
     }
     VEC_EACH (counter, &replay->profile->counters) {
         VEC_EACH (reading, &counter->series.readings) {
-            if (reading_within(reading, replay->lens.bounds, &part))
+            if (reading_within(reading, replay->selector.bounds, &part))
                 send(replay, (struct record){
                                  .kind = RECORD_COUNTER,
                                  .counter = {counter->name, part.time, part.span, part.values[0]}});
@@ -268,18 +272,18 @@ static void send_traced(struct replay *replay, struct calls_record sum,
 static void send_calls(struct replay *replay)
 {
     const struct traced_calls *traced = &replay->profile->traced;
-    for (size_t i = 0; i < traced->names.count && replay->lens.is_whole_run; i++) {
+    for (size_t i = 0; i < traced->names.count && replay->selector.is_whole_run; i++) {
         struct calls_record sum = profile_traced(replay->profile, i);
         sum.callers = replay->events.items[sum.callers];
         send_traced(replay, sum, &traced->names.items[i].time);
     }
-    if (traced->system_calls.has_started && replay->lens.is_whole_run) {
+    if (traced->system_calls.has_started && replay->selector.is_whole_run) {
         uint32_t stopped = traced->system_calls.has_stopped ? CALLS_HAVE_STOPPED : 0;
         send_traced(replay, (struct calls_record){"", CALLS_ARE_SYSTEM_CALLS | stopped},
                     &traced->system_calls);
     }
     VEC_EACH (call, &traced->listed) {
-        if (call->time < replay->lens.bounds.from || call->time >= replay->lens.bounds.to)
+        if (call->time < replay->selector.bounds.from || call->time >= replay->selector.bounds.to)
             continue;
         struct thread_record thread = {0, call->pid, call->tid, call->thread_name};
         struct call_record sent = {call->name, emit_thread(&replay->emitter, thread), call->depth,
@@ -291,9 +295,9 @@ static void send_calls(struct replay *replay)
 static void send_run(struct replay *replay, const struct query *query)
 {
     const struct profile *profile = replay->profile;
-    uint64_t start = MIN(MAX(replay->lens.bounds.from, profile->origin), profile->latest);
+    uint64_t start = MIN(MAX(replay->selector.bounds.from, profile->origin), profile->latest);
     struct end_record end = profile->end;
-    end.time = MAX(MIN(replay->lens.bounds.to, profile->latest), start);
+    end.time = MAX(MIN(replay->selector.bounds.to, profile->latest), start);
     send_remarks(replay);
     if (start > 0)
         send(replay, (struct record){.kind = RECORD_TICK, .tick = {start}});
@@ -315,12 +319,12 @@ bool profile_replay(struct profile *profile, const struct query *query, struct s
         if (profile_event(profile, id)->flags & EVENT_IS_GRAPH)
             graph_prepare(profile, id);
     }
-    lens_aim(&replay.lens, profile, query, BY_ADDRESS);
+    selector_aim(&replay.selector, profile, query, BY_ADDRESS);
     send_run(&replay, query);
     emitter_flush(&replay.emitter);
     bool sent = !replay.emitter.refused;
     emitter_free(&replay.emitter);
-    lens_free(&replay.lens);
+    selector_free(&replay.selector);
     VEC_FREE(&replay.events);
     VEC_FREE(&replay.modules);
     VEC_FREE(&replay.threads);

@@ -42,24 +42,24 @@ static void reselect_chunk(struct selection *selection, const struct log_chunk *
     }
 }
 
-void lens_select(struct lens *lens)
+void selector_select(struct sample_selector *selector)
 {
-    if (lens->is_whole_run)
+    if (selector->is_whole_run)
         return;
-    const struct detail *detail = &lens->profile->detail;
-    struct selection *selection = &lens->selection;
-    bool overlaps =
-        lens->bounds.from < selection->bounds.to && selection->bounds.from < lens->bounds.to;
-    if (selection->generation != lens->profile->generation || !overlaps)
+    const struct detail *detail = &selector->profile->detail;
+    struct selection *selection = &selector->selection;
+    bool overlaps = selector->bounds.from < selection->bounds.to &&
+                    selection->bounds.from < selector->bounds.to;
+    if (selection->generation != selector->profile->generation || !overlaps)
         selection->samples_seen = selection->amounts.count = 0;
     VEC_EXTEND(&selection->amounts, detail->cells.cells.count);
     VEC_EACH (chunk, &detail->log.chunks) {
-        if (!chunk_is_unaffected(chunk, selection, lens->bounds))
-            reselect_chunk(selection, chunk, lens->bounds);
+        if (!chunk_is_unaffected(chunk, selection, selector->bounds))
+            reselect_chunk(selection, chunk, selector->bounds);
     }
-    selection->bounds = lens->bounds;
+    selection->bounds = selector->bounds;
     selection->samples_seen = detail->log.count;
-    selection->generation = lens->profile->generation;
+    selection->generation = selector->profile->generation;
 }
 
 static bool lists_number(const struct filter *filter, uint32_t number)
@@ -77,129 +77,130 @@ static bool keeps_thread(const struct filter *filter, const struct thread_record
 }
 
 /* Without CPU samples to go by, a thread is idle if it began at most one wait. */
-static void hide_idle_threads(struct lens *lens)
+static void hide_idle_threads(struct sample_selector *selector)
 {
-    const struct profile *profile = lens->profile;
+    const struct profile *profile = selector->profile;
     struct habits {
         uint64_t ran;
         struct amount waited;
-    } *threads = xcalloc(lens->hides_thread.count, sizeof *threads);
-    lens_select(lens);
+    } *threads = xcalloc(selector->hides_thread.count, sizeof *threads);
+    selector_select(selector);
     for (cell_id id = 0; id < profile->detail.cells.cells.count; id++) {
         const struct cell *cell = &profile->detail.cells.cells.items[id];
         if (cell->event == profile->first_cpu)
-            threads[cell->thread].ran += lens_amount(lens, id).weight;
+            threads[cell->thread].ran += selector_amount(selector, id).weight;
         else if (cell->event == profile->first_wait)
-            amount_add(&threads[cell->thread].waited, lens_amount(lens, id));
+            amount_add(&threads[cell->thread].waited, selector_amount(selector, id));
     }
     bool knows_cpu = profile->events.items[profile->first_cpu].sum.weight > 0;
-    for (size_t id = 0; id < lens->hides_thread.count; id++) {
+    for (size_t id = 0; id < selector->hides_thread.count; id++) {
         const struct habits *thread = &threads[id];
         if (knows_cpu ? thread->ran < thread->waited.weight / IDLE_RATIO
                       : thread->waited.weight > 0 && thread->waited.count <= 1)
-            lens->hides_thread.items[id] = true;
+            selector->hides_thread.items[id] = true;
     }
     free(threads);
 }
 
-static void filter_threads(struct lens *lens, const struct query *query)
+static void filter_threads(struct sample_selector *selector, const struct query *query)
 {
-    size_t count = lens->profile->detail.threads.threads.count + 1;
-    lens->hides_thread.count = 0;
+    size_t count = selector->profile->detail.threads.threads.count + 1;
+    selector->hides_thread.count = 0;
     for (uint32_t i = 0; i < query->filter_count; i++) {
         const struct filter *filter = &query->filters[i];
         if (!filter_is_about_threads(filter))
             continue;
-        VEC_EXTEND(&lens->hides_thread, count);
+        VEC_EXTEND(&selector->hides_thread, count);
         if (filter->kind == FILTER_HIDE_IDLE) {
-            hide_idle_threads(lens);
+            hide_idle_threads(selector);
             continue;
         }
         for (thread_id id = 0; id < count; id++)
-            lens->hides_thread.items[id] |=
-                !keeps_thread(filter, profile_thread(lens->profile, id));
+            selector->hides_thread.items[id] |=
+                !keeps_thread(filter, profile_thread(selector->profile, id));
     }
 }
 
-static struct bounds query_bounds(const struct lens *lens, const struct query *query)
+static struct bounds query_bounds(const struct sample_selector *selector, const struct query *query)
 {
-    const struct profile *profile = lens->profile;
-    if (profile_event(profile, lens->event)->flags & EVENT_IS_GRAPH)
+    const struct profile *profile = selector->profile;
+    if (profile_event(profile, selector->event)->flags & EVENT_IS_GRAPH)
         return BOUNDS_ALL;
     struct time_range range = query->range;
-    if (query->window > 0 && lens->range.to > query->window)
-        range.from = MAX(range.from, lens->range.to - query->window);
+    if (query->window > 0 && selector->range.to > query->window)
+        range.from = MAX(range.from, selector->range.to - query->window);
     struct bounds bounds = model_bounds(profile, range);
     /* CPU time from before waits were collected would distort the wall time. */
-    uint64_t since = profile_event(profile, lens->event)->since;
-    if (lens->event == profile->wall && since > profile->origin)
+    uint64_t since = profile_event(profile, selector->event)->since;
+    if (selector->event == profile->wall && since > profile->origin)
         bounds.from = MAX(bounds.from, since);
     return bounds;
 }
 
-void lens_aim(struct lens *lens, struct profile *profile, const struct query *query,
-              enum precision precision)
+void selector_aim(struct sample_selector *selector, struct profile *profile,
+                  const struct query *query, enum precision precision)
 {
     struct error ignored;
     model_settle(profile);
-    lens->profile = profile;
-    lens->event = query_event(query, profile, &ignored);
-    model_event_parts(profile, lens->event, lens->parts);
-    if (profile_event(profile, lens->event)->flags & EVENT_IS_GRAPH)
-        graph_prepare(profile, lens->event);
-    lens->range = query_range(query, profile);
-    lens->bounds = query_bounds(lens, query);
-    lens->is_whole_run = lens->bounds.from == 0 && lens->bounds.to == UINT64_MAX;
-    shaper_prepare(&lens->shaper, profile, query, precision);
-    filter_threads(lens, query);
+    selector->profile = profile;
+    selector->event = query_event(query, profile, &ignored);
+    model_event_parts(profile, selector->event, selector->parts);
+    if (profile_event(profile, selector->event)->flags & EVENT_IS_GRAPH)
+        graph_prepare(profile, selector->event);
+    selector->range = query_range(query, profile);
+    selector->bounds = query_bounds(selector, query);
+    selector->is_whole_run = selector->bounds.from == 0 && selector->bounds.to == UINT64_MAX;
+    stack_filter_prepare(&selector->stack_filter, profile, query, precision);
+    filter_threads(selector, query);
 }
 
-static bool take(struct lens *lens, const struct logged_sample *logged, sample_taker *taker,
-                 void *context)
+static bool take(struct sample_selector *selector, const struct logged_sample *logged,
+                 sample_taker *taker, void *context)
 {
-    const struct cell *cell = &lens->profile->detail.cells.cells.items[logged->cell];
-    struct amount amount = sample_within(logged, lens->bounds);
+    const struct cell *cell = &selector->profile->detail.cells.cells.items[logged->cell];
+    struct amount amount = sample_within(logged, selector->bounds);
     if (amount_is_zero(amount))
         return true;
-    struct shape shape = lens_shape(lens, cell);
+    struct shape shape = selector_shape(selector, cell);
     struct sample_record sample = {
         .event = cell->event,
         .thread = cell->thread,
         .stack = shape.node,
         .cpu_plus_one = logged->cpu_plus_one,
-        .time = MIN(logged->time, lens->bounds.to),
+        .time = MIN(logged->time, selector->bounds.to),
         .weight = amount.weight,
         .count = amount.count,
         .detail = logged->detail ? logged->detail : "",
     };
-    return (shape.traits & TRAIT_DROPPED) || taker(context, lens, sample);
+    return (shape.traits & TRAIT_DROPPED) || taker(context, selector, sample);
 }
 
-bool lens_each_sample(struct lens *lens, const bool *wanted, sample_taker *taker, void *context)
+bool selector_each_sample(struct sample_selector *selector, const bool *wanted, sample_taker *taker,
+                          void *context)
 {
-    const struct detail *detail = &lens->profile->detail;
+    const struct detail *detail = &selector->profile->detail;
     const struct cell *cells = detail->cells.cells.items;
     VEC_EACH (chunk, &detail->log.chunks) {
-        if (!chunk_touches(chunk, lens->bounds))
+        if (!chunk_touches(chunk, selector->bounds))
             continue;
         for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
             if (wanted[cells[reader.sample.cell].event] &&
-                !take(lens, &reader.sample, taker, context))
+                !take(selector, &reader.sample, taker, context))
                 return false;
         }
     }
     for (cell_id id = 0; id < detail->cells.cells.count; id++) {
         struct logged_sample whole = {.cell = id, .amount = cells[id].sum};
-        if ((profile_event(lens->profile, cells[id].event)->flags & EVENT_IS_GRAPH) &&
-            wanted[cells[id].event] && !take(lens, &whole, taker, context))
+        if ((profile_event(selector->profile, cells[id].event)->flags & EVENT_IS_GRAPH) &&
+            wanted[cells[id].event] && !take(selector, &whole, taker, context))
             return false;
     }
     return true;
 }
 
-void lens_free(struct lens *lens)
+void selector_free(struct sample_selector *selector)
 {
-    shaper_free(&lens->shaper);
-    VEC_FREE(&lens->selection.amounts);
-    VEC_FREE(&lens->hides_thread);
+    stack_filter_free(&selector->stack_filter);
+    VEC_FREE(&selector->selection.amounts);
+    VEC_FREE(&selector->hides_thread);
 }

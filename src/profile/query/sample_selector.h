@@ -13,74 +13,80 @@ struct selection {
 };
 
 /* Starts zeroed. Aiming it again costs only what has changed. */
-struct lens {
+struct sample_selector {
     struct profile *profile;
     event_id event;    /* 0 if the query matches none */
     event_id parts[2]; /* the events whose samples it is made of */
     struct time_range range;
     struct bounds bounds;
-    struct shaper shaper;
+    struct stack_filter stack_filter;
     struct selection selection;
     bool is_whole_run;
     VEC(bool) hides_thread; /* by thread; empty without filters on threads */
 };
 
-/* Applies a query, which must last while lens_shape() is in use. */
-void lens_aim(struct lens *lens, struct profile *profile, const struct query *query,
-              enum precision precision);
+/* Applies a query, which must last while selector_shape() is in use. */
+void selector_aim(struct sample_selector *selector, struct profile *profile,
+                  const struct query *query, enum precision precision);
 
-/* Makes lens_amount() valid for the present aim. */
-void lens_select(struct lens *lens);
+/* Makes selector_amount() valid for the present aim. */
+void selector_select(struct sample_selector *selector);
 
 /* The weight of a cell, of any event, within the range. */
-static inline struct amount lens_amount(const struct lens *lens, cell_id cell)
+static inline struct amount selector_amount(const struct sample_selector *selector, cell_id cell)
 {
-    return lens->is_whole_run ? lens->profile->detail.cells.cells.items[cell].sum
-                              : lens->selection.amounts.items[cell];
+    return selector->is_whole_run ? selector->profile->detail.cells.cells.items[cell].sum
+                                  : selector->selection.amounts.items[cell];
 }
 
 /* Whether a cell belongs to the query's event. */
-static inline bool lens_has_event(const struct lens *lens, const struct cell *cell)
+static inline bool selector_has_event(const struct sample_selector *selector,
+                                      const struct cell *cell)
 {
-    return cell->event == lens->parts[0] || cell->event == lens->parts[1];
+    return cell->event == selector->parts[0] || cell->event == selector->parts[1];
 }
 
 /* The shape of a cell's stack; TRAIT_DROPPED if the filters reject the stack or the thread. */
-static inline struct shape lens_shape(struct lens *lens, const struct cell *cell)
+static inline struct shape selector_shape(struct sample_selector *selector, const struct cell *cell)
 {
-    if (lens->hides_thread.count > 0 && lens->hides_thread.items[cell->thread])
+    if (selector->hides_thread.count > 0 && selector->hides_thread.items[cell->thread])
         return (struct shape){.traits = TRAIT_DROPPED};
-    return shaper_shape(&lens->shaper, cell->stack);
+    return stack_filter_shape(&selector->stack_filter, cell->stack);
 }
 
-/* The last frame of a node of the shaper's paths. */
-static inline struct site lens_site(const struct lens *lens, uint32_t node)
+/* The last frame of a node of the stack filter's paths. */
+static inline struct site selector_site(const struct sample_selector *selector, uint32_t node)
 {
-    return shaper_site(&lens->shaper, lens->shaper.paths.nodes.items[node].label);
+    return stack_filter_site(&selector->stack_filter,
+                             selector->stack_filter.paths.nodes.items[node].label);
 }
 
-/* The parent of a node of the shaper's paths. */
-static inline uint32_t lens_parent(const struct lens *lens, uint32_t node)
+/* The parent of a node of the stack filter's paths. */
+static inline uint32_t selector_parent(const struct sample_selector *selector, uint32_t node)
 {
-    return lens->shaper.paths.nodes.items[node].parent;
+    return selector->stack_filter.paths.nodes.items[node].parent;
 }
 
 /* The location of a frame; all zeroes for one that the query made. */
-static inline const struct location *lens_location(const struct lens *lens, struct site site)
+static inline const struct location *selector_location(const struct sample_selector *selector,
+                                                       struct site site)
 {
-    return &lens->profile->detail.locations.locations.items[site.location];
+    return &selector->profile->detail.locations.locations.items[site.location];
 }
 
-/* Takes a sample whose stack is a node of the shaper's paths. Returns false to stop the walk. */
-typedef bool sample_taker(void *context, struct lens *lens, struct sample_record sample);
+/* Takes a sample whose stack is a node of the stack filter's paths. Returns false to stop the walk.
+ */
+typedef bool sample_taker(void *context, struct sample_selector *selector,
+                          struct sample_record sample);
 
 /*
  * Walks the selected samples of the events for which `wanted` is true, clipped to the range.
  * Inferred stacks come last. False if stopped.
  */
-bool lens_each_sample(struct lens *lens, const bool *wanted, sample_taker *taker, void *context);
+bool selector_each_sample(struct sample_selector *selector, const bool *wanted, sample_taker *taker,
+                          void *context);
 
 /* Releases the memory. */
-void lens_free(struct lens *lens);
+void selector_free(struct sample_selector *selector);
 
 #endif

@@ -25,7 +25,8 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
 }
 
 /* This and advance() run for every frame at each change of filter, with the shape in registers. */
-static ALWAYS_INLINE void show(struct shaper *shaper, struct shape *shape, const struct step *step)
+static ALWAYS_INLINE void show(struct stack_filter *stack_filter, struct shape *shape,
+                               const struct step *step)
 {
     if (step->is_content)
         shape->traits |= TRAIT_SHOWS_FRAMES;
@@ -33,209 +34,214 @@ static ALWAYS_INLINE void show(struct shaper *shaper, struct shape *shape, const
         shape->traits = (uint8_t)((shape->traits & ~TRAIT_ENDS_IN_MODULES) |
                                   (step->in_modules ? TRAIT_ENDS_IN_MODULES : 0));
     if (step->merges && shape->node != 0) {
-        const struct trie_node *last = &shaper->paths.nodes.items[shape->node];
-        function_label before = shaper_site(shaper, last->label).label;
-        struct site site = shaper_site(shaper, step->label);
+        const struct trie_node *last = &stack_filter->paths.nodes.items[shape->node];
+        function_label before = stack_filter_site(stack_filter, last->label).label;
+        struct site site = stack_filter_site(stack_filter, step->label);
         if (label_function(before) == label_function(site.label)) {
             /* The merged frame takes the inner line, where the time is spent. */
             if (before == site.label && last->label != step->label)
-                shape->node = trie_child(&shaper->paths, last->parent, step->label);
+                shape->node = trie_child(&stack_filter->paths, last->parent, step->label);
             return;
         }
     }
-    shape->node = trie_child(&shaper->paths, shape->node, step->label);
+    shape->node = trie_child(&stack_filter->paths, shape->node, step->label);
 }
 
-static ALWAYS_INLINE void advance(struct shaper *shaper, struct shape *shape,
+static ALWAYS_INLINE void advance(struct stack_filter *stack_filter, struct shape *shape,
                                   const struct step *step)
 {
     shape->traits = (uint8_t)((shape->traits & ~step->clears) | step->sets);
     bool is_focus = false;
-    while (shape->focused < shaper->focus_count && (step->focuses >> shape->focused & 1)) {
+    while (shape->focused < stack_filter->focus_count && (step->focuses >> shape->focused & 1)) {
         shape->focused++;
         is_focus = true;
     }
     if (step->hiding != NOT_HIDDEN && (!is_focus || step->hiding == LEFT_OUT))
         shape->hidden = step->hiding;
-    else if (shape->focused == shaper->focus_count && !(shape->traits & TRAIT_DROPPED))
-        show(shaper, shape, step);
+    else if (shape->focused == stack_filter->focus_count && !(shape->traits & TRAIT_DROPPED))
+        show(stack_filter, shape, step);
 }
 
-static void pass_location(struct shaper *shaper, struct shape *shape, location_id id)
+static void pass_location(struct stack_filter *stack_filter, struct shape *shape, location_id id)
 {
-    struct location_table *table = &shaper->profile->detail.locations;
+    struct location_table *table = &stack_filter->profile->detail.locations;
     const struct location *location = &table->locations.items[id];
     if (location->frame_count == 0) {
-        location = locations_labelled(table, &shaper->profile->catalogue, id);
-        VEC_EXTEND(&shaper->steps, table->frames.count);
+        location = locations_labelled(table, &stack_filter->profile->catalogue, id);
+        VEC_EXTEND(&stack_filter->steps, table->frames.count);
     }
     for (uint32_t i = 0; i < location->frame_count; i++) {
-        struct step *step = &shaper->steps.items[location->first_frame + i];
+        struct step *step = &stack_filter->steps.items[location->first_frame + i];
         if (!step->is_known) {
             const struct stored_frame *frame = &table->frames.items[location->first_frame + i];
             struct site site = {label_of(frame->function, frame->inlined), frame->line, frame->file,
                                 id, i};
-            *step = step_plan(shaper, site, location->module);
+            *step = step_plan(stack_filter, site, location->module);
         }
-        advance(shaper, shape, step);
+        advance(stack_filter, shape, step);
     }
 }
 
-static struct shape walk(struct shaper *shaper, stack_id stack)
+static struct shape walk(struct stack_filter *stack_filter, stack_id stack)
 {
-    const struct trie_node *stacks = shaper->profile->detail.stacks.nodes.items;
-    struct shape *shapes = shaper->shapes.items;
+    const struct trie_node *stacks = stack_filter->profile->detail.stacks.nodes.items;
+    struct shape *shapes = stack_filter->shapes.items;
     for (; !(shapes[stack].traits & TRAIT_KNOWN); stack = stacks[stack].parent)
-        VEC_PUSH(&shaper->pending, stack);
+        VEC_PUSH(&stack_filter->pending, stack);
     struct shape shape = shapes[stack];
-    while (shaper->pending.count > 0) {
-        stack = shaper->pending.items[--shaper->pending.count];
-        pass_location(shaper, &shape, stacks[stack].label);
+    while (stack_filter->pending.count > 0) {
+        stack = stack_filter->pending.items[--stack_filter->pending.count];
+        pass_location(stack_filter, &shape, stacks[stack].label);
         shapes[stack] = shape;
     }
     return shape;
 }
 
 /* Gives a stack with nothing left to show a frame that says so, and keeps its weight in view. */
-static void add_placeholder(struct shaper *shaper, struct shape *shape)
+static void add_placeholder(struct stack_filter *stack_filter, struct shape *shape)
 {
     static const char *const names[] = {
         [NOT_HIDDEN] = MARKER_NO_STACK,        [HIDDEN_AS_KERNEL] = MARKER_HIDDEN_KERNEL,
         [HIDDEN_AS_USER] = MARKER_HIDDEN_USER, [HIDDEN_AS_INLINED] = MARKER_LEFT_OUT,
         [LEFT_OUT] = MARKER_LEFT_OUT,
     };
-    struct step *step = &shaper->placeholders.items[shape->hidden];
+    struct step *step = &stack_filter->placeholders.items[shape->hidden];
     if (!step->is_known) {
         struct function marker = {names[shape->hidden], "", "", FRAME_MARKER};
-        function_id function = catalogue_function(&shaper->profile->catalogue, marker);
-        *step = step_plan(shaper, (struct site){.label = label_of(function, false), .file = ""}, 0);
+        function_id function = catalogue_function(&stack_filter->profile->catalogue, marker);
+        *step = step_plan(stack_filter,
+                          (struct site){.label = label_of(function, false), .file = ""}, 0);
         step->hiding = NOT_HIDDEN;
     }
-    advance(shaper, shape, step);
+    advance(stack_filter, shape, step);
 }
 
 /* How much of a list of names is matched after one more frame; SIZE_MAX once it cannot be. */
-static size_t match_name(const struct shaper *shaper, const char *names, size_t matched,
+static size_t match_name(const struct stack_filter *stack_filter, const char *names, size_t matched,
                          uint32_t node)
 {
     if (matched == SIZE_MAX || names[matched] == '\0')
         return matched;
-    function_label label = shaper_site(shaper, shaper->paths.nodes.items[node].label).label;
-    const char *name = profile_function(shaper->profile, label_function(label))->name;
+    function_label label =
+        stack_filter_site(stack_filter, stack_filter->paths.nodes.items[node].label).label;
+    const char *name = profile_function(stack_filter->profile, label_function(label))->name;
     if (!text_starts_with(names + matched, name))
         return SIZE_MAX;
     matched += strlen(name);
     return names[matched] == '\n' ? matched + 1 : names[matched] == '\0' ? matched : SIZE_MAX;
 }
 
-static bool starts_with_branch(struct shaper *shaper, uint32_t node)
+static bool starts_with_branch(struct stack_filter *stack_filter, uint32_t node)
 {
-    VEC_EXTEND(&shaper->branch_matched, 1);
-    for (uint32_t next = (uint32_t)shaper->branch_matched.count; next <= node; next++) {
-        size_t above = shaper->branch_matched.items[shaper->paths.nodes.items[next].parent];
-        VEC_PUSH(&shaper->branch_matched, match_name(shaper, shaper->branch, above, next));
+    VEC_EXTEND(&stack_filter->branch_matched, 1);
+    for (uint32_t next = (uint32_t)stack_filter->branch_matched.count; next <= node; next++) {
+        size_t above =
+            stack_filter->branch_matched.items[stack_filter->paths.nodes.items[next].parent];
+        VEC_PUSH(&stack_filter->branch_matched,
+                 match_name(stack_filter, stack_filter->branch, above, next));
     }
-    size_t matched = shaper->branch_matched.items[node];
-    return matched != SIZE_MAX && shaper->branch[matched] == '\0';
+    size_t matched = stack_filter->branch_matched.items[node];
+    return matched != SIZE_MAX && stack_filter->branch[matched] == '\0';
 }
 
-static bool ends_with_branch(const struct shaper *shaper, uint32_t node)
+static bool ends_with_branch(const struct stack_filter *stack_filter, uint32_t node)
 {
     size_t matched = 0;
-    while (matched != SIZE_MAX && shaper->leaf_branch[matched] != '\0') {
-        matched = node != 0 ? match_name(shaper, shaper->leaf_branch, matched, node) : SIZE_MAX;
-        node = shaper->paths.nodes.items[node].parent;
+    while (matched != SIZE_MAX && stack_filter->leaf_branch[matched] != '\0') {
+        matched = node != 0 ? match_name(stack_filter, stack_filter->leaf_branch, matched, node)
+                            : SIZE_MAX;
+        node = stack_filter->paths.nodes.items[node].parent;
     }
     return matched != SIZE_MAX;
 }
 
-struct shape shaper_shape(struct shaper *shaper, stack_id stack)
+struct shape stack_filter_shape(struct stack_filter *stack_filter, stack_id stack)
 {
-    struct shape shape = walk(shaper, stack);
+    struct shape shape = walk(stack_filter, stack);
     if (!(shape.traits & TRAIT_SHOWS_FRAMES) && (shape.node == 0 || shape.hidden != NOT_HIDDEN))
-        add_placeholder(shaper, &shape);
-    if (shape.focused < shaper->focus_count ||
-        (shaper->filters_modules && !(shape.traits & TRAIT_ENDS_IN_MODULES)) ||
-        (shaper->branch && !starts_with_branch(shaper, shape.node)) ||
-        (shaper->leaf_branch && !ends_with_branch(shaper, shape.node)))
+        add_placeholder(stack_filter, &shape);
+    if (shape.focused < stack_filter->focus_count ||
+        (stack_filter->filters_modules && !(shape.traits & TRAIT_ENDS_IN_MODULES)) ||
+        (stack_filter->branch && !starts_with_branch(stack_filter, shape.node)) ||
+        (stack_filter->leaf_branch && !ends_with_branch(stack_filter, shape.node)))
         shape.traits |= TRAIT_DROPPED;
     return shape;
 }
 
-static void start_over(struct shaper *shaper)
+static void start_over(struct stack_filter *stack_filter)
 {
-    trie_reset(&shaper->paths);
-    map_clear(&shaper->site_of_line);
-    shaper->shapes.count = shaper->steps.count = shaper->placeholders.count = 0;
-    shaper->sites.count = shaper->branch_matched.count = 0;
-    VEC_EXTEND(&shaper->placeholders, LEFT_OUT + 1);
-    VEC_PUSH(&shaper->shapes, (struct shape){.traits = TRAIT_KNOWN});
+    trie_reset(&stack_filter->paths);
+    map_clear(&stack_filter->site_of_line);
+    stack_filter->shapes.count = stack_filter->steps.count = stack_filter->placeholders.count = 0;
+    stack_filter->sites.count = stack_filter->branch_matched.count = 0;
+    VEC_EXTEND(&stack_filter->placeholders, LEFT_OUT + 1);
+    VEC_PUSH(&stack_filter->shapes, (struct shape){.traits = TRAIT_KNOWN});
 }
 
-static void read_filters(struct shaper *shaper)
+static void read_filters(struct stack_filter *stack_filter)
 {
-    shaper->focus_count = 0;
-    shaper->branch = shaper->leaf_branch = NULL;
-    shaper->folds_recursion = shaper->filters_modules = false;
-    for (uint32_t i = 0; i < shaper->query->filter_count; i++) {
-        enum filter_kind kind = shaper->query->filters[i].kind;
+    stack_filter->focus_count = 0;
+    stack_filter->branch = stack_filter->leaf_branch = NULL;
+    stack_filter->folds_recursion = stack_filter->filters_modules = false;
+    for (uint32_t i = 0; i < stack_filter->query->filter_count; i++) {
+        enum filter_kind kind = stack_filter->query->filters[i].kind;
         if (kind == FILTER_FOCUS)
-            shaper->focus_count++;
+            stack_filter->focus_count++;
         else if (kind == FILTER_BRANCH)
-            shaper->branch = shaper->query->filters[i].text;
+            stack_filter->branch = stack_filter->query->filters[i].text;
         else if (kind == FILTER_LEAF_BRANCH)
-            shaper->leaf_branch = shaper->query->filters[i].text;
-        shaper->folds_recursion |= kind == FILTER_FOLD_RECURSION;
-        shaper->filters_modules |= kind == FILTER_MODULES;
+            stack_filter->leaf_branch = stack_filter->query->filters[i].text;
+        stack_filter->folds_recursion |= kind == FILTER_FOLD_RECURSION;
+        stack_filter->filters_modules |= kind == FILTER_MODULES;
     }
 }
 
-static void forget_relabelled(struct shaper *shaper)
+static void forget_relabelled(struct stack_filter *stack_filter)
 {
-    const struct detail *detail = &shaper->profile->detail;
-    struct shape *shapes = shaper->shapes.items;
-    for (size_t stack = 1; stack < shaper->shapes.count; stack++) {
+    const struct detail *detail = &stack_filter->profile->detail;
+    struct shape *shapes = stack_filter->shapes.items;
+    for (size_t stack = 1; stack < stack_filter->shapes.count; stack++) {
         const struct trie_node *node = &detail->stacks.nodes.items[stack];
         if (!(shapes[node->parent].traits & TRAIT_KNOWN) ||
-            detail->locations.locations.items[node->label].relabelled_at > shaper->relabels)
+            detail->locations.locations.items[node->label].relabelled_at > stack_filter->relabels)
             shapes[stack].traits = 0;
     }
 }
 
-void shaper_prepare(struct shaper *shaper, struct profile *profile, const struct query *query,
-                    enum precision precision)
+void stack_filter_prepare(struct stack_filter *stack_filter, struct profile *profile,
+                          const struct query *query, enum precision precision)
 {
     struct buffer signature = {0};
     buffer_add_char(&signature, (char)precision);
     query_frame_signature(query, &signature);
-    bool is_same = shaper->generation == profile->generation &&
-                   signature.size == shaper->signature.size &&
-                   memcmp(signature.bytes, shaper->signature.bytes, signature.size) == 0;
-    buffer_free(&shaper->signature);
-    shaper->signature = signature;
-    shaper->profile = profile;
-    shaper->query = query;
-    shaper->precision = precision;
-    read_filters(shaper);
+    bool is_same = stack_filter->generation == profile->generation &&
+                   signature.size == stack_filter->signature.size &&
+                   memcmp(signature.bytes, stack_filter->signature.bytes, signature.size) == 0;
+    buffer_free(&stack_filter->signature);
+    stack_filter->signature = signature;
+    stack_filter->profile = profile;
+    stack_filter->query = query;
+    stack_filter->precision = precision;
+    read_filters(stack_filter);
     if (!is_same)
-        start_over(shaper);
-    else if (shaper->relabels != profile->detail.locations.relabels)
-        forget_relabelled(shaper);
-    shaper->generation = profile->generation;
-    shaper->relabels = profile->detail.locations.relabels;
-    VEC_EXTEND(&shaper->shapes, profile->detail.stacks.nodes.count);
-    VEC_EXTEND(&shaper->steps, profile->detail.locations.frames.count);
+        start_over(stack_filter);
+    else if (stack_filter->relabels != profile->detail.locations.relabels)
+        forget_relabelled(stack_filter);
+    stack_filter->generation = profile->generation;
+    stack_filter->relabels = profile->detail.locations.relabels;
+    VEC_EXTEND(&stack_filter->shapes, profile->detail.stacks.nodes.count);
+    VEC_EXTEND(&stack_filter->steps, profile->detail.locations.frames.count);
 }
 
-void shaper_free(struct shaper *shaper)
+void stack_filter_free(struct stack_filter *stack_filter)
 {
-    trie_free(&shaper->paths);
-    buffer_free(&shaper->signature);
-    VEC_FREE(&shaper->shapes);
-    VEC_FREE(&shaper->steps);
-    VEC_FREE(&shaper->branch_matched);
-    VEC_FREE(&shaper->placeholders);
-    VEC_FREE(&shaper->sites);
-    map_free(&shaper->site_of_line);
-    VEC_FREE(&shaper->pending);
+    trie_free(&stack_filter->paths);
+    buffer_free(&stack_filter->signature);
+    VEC_FREE(&stack_filter->shapes);
+    VEC_FREE(&stack_filter->steps);
+    VEC_FREE(&stack_filter->branch_matched);
+    VEC_FREE(&stack_filter->placeholders);
+    VEC_FREE(&stack_filter->sites);
+    map_free(&stack_filter->site_of_line);
+    VEC_FREE(&stack_filter->pending);
 }

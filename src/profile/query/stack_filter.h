@@ -56,15 +56,15 @@ enum trait {
 };
 
 struct shape {
-    uint32_t node; /* in the shaper's `paths` */
+    uint32_t node; /* in the stack filter's `paths` */
     uint8_t traits;
     uint8_t focused; /* the number of FILTER_FOCUS functions passed */
     uint8_t hidden;  /* why the last hidden frame was */
 };
 
 /* Starts zeroed. */
-struct shaper {
-    struct trie paths; /* labels lead to sites through shaper_site() */
+struct stack_filter {
+    struct trie paths; /* labels lead to sites through stack_filter_site() */
 
     struct profile *profile;
     const struct query *query;
@@ -86,21 +86,21 @@ struct shaper {
     VEC(stack_id) pending;
 };
 
-/* Gets ready for a query, which must last while shaper_shape() is in use. */
-void shaper_prepare(struct shaper *shaper, struct profile *profile, const struct query *query,
-                    enum precision precision);
+/* Gets ready for a query, which must last while stack_filter_shape() is in use. */
+void stack_filter_prepare(struct stack_filter *stack_filter, struct profile *profile,
+                          const struct query *query, enum precision precision);
 
 /* What the query makes of a stack. Unless it is dropped, it has at least one frame. */
-struct shape shaper_shape(struct shaper *shaper, stack_id stack);
+struct shape stack_filter_shape(struct stack_filter *stack_filter, stack_id stack);
 
 /* The frame that a label of `paths` stands for. */
-static inline struct site shaper_site(const struct shaper *shaper, uint32_t label)
+static inline struct site stack_filter_site(const struct stack_filter *stack_filter, uint32_t label)
 {
-    return shaper->precision == BY_FUNCTION ? (struct site){.label = label, .file = ""}
-                                            : shaper->sites.items[label];
+    return stack_filter->precision == BY_FUNCTION ? (struct site){.label = label, .file = ""}
+                                                  : stack_filter->sites.items[label];
 }
 
 /* Releases the memory. */
-void shaper_free(struct shaper *shaper);
+void stack_filter_free(struct stack_filter *stack_filter);
 
 #endif

@@ -49,27 +49,27 @@ static bool folds_module(const struct query *query, const struct function *funct
     return false;
 }
 
-static uint32_t site_label(struct shaper *shaper, struct site site)
+static uint32_t site_label(struct stack_filter *stack_filter, struct site site)
 {
-    if (shaper->precision == BY_FUNCTION)
+    if (stack_filter->precision == BY_FUNCTION)
         return site.label;
-    if (shaper->precision == BY_LINE)
+    if (stack_filter->precision == BY_LINE)
         site.location = site.index = 0;
     if (site.location == 0) {
         /* Files are interned, so two steps of one table of ids identify (file, line, function). */
-        uint32_t place = map_get(&shaper->site_of_line, (uintptr_t)site.file, site.line + 1);
+        uint32_t place = map_get(&stack_filter->site_of_line, (uintptr_t)site.file, site.line + 1);
         if (place == 0) {
-            place = (uint32_t)shaper->site_of_line.count + 1;
-            map_put(&shaper->site_of_line, (uintptr_t)site.file, site.line + 1, place);
+            place = (uint32_t)stack_filter->site_of_line.count + 1;
+            map_put(&stack_filter->site_of_line, (uintptr_t)site.file, site.line + 1, place);
         }
         uint64_t key = (uint64_t)place << 32 | site.label;
-        uint32_t known = map_get(&shaper->site_of_line, key, 0);
+        uint32_t known = map_get(&stack_filter->site_of_line, key, 0);
         if (known != 0)
             return known - 1;
-        map_put(&shaper->site_of_line, key, 0, (uint32_t)shaper->sites.count + 1);
+        map_put(&stack_filter->site_of_line, key, 0, (uint32_t)stack_filter->sites.count + 1);
     }
-    VEC_PUSH(&shaper->sites, site);
-    return (uint32_t)shaper->sites.count - 1;
+    VEC_PUSH(&stack_filter->sites, site);
+    return (uint32_t)stack_filter->sites.count - 1;
 }
 
 static void classify(struct step *step, const struct query *query, const struct function *function,
@@ -116,19 +116,20 @@ static void apply_filters(struct step *step, const struct query *query,
     }
 }
 
-struct step step_plan(struct shaper *shaper, struct site site, module_id in_module)
+struct step step_plan(struct stack_filter *stack_filter, struct site site, module_id in_module)
 {
-    struct profile *profile = shaper->profile;
+    struct profile *profile = stack_filter->profile;
     struct function stored = *profile_function(profile, label_function(site.label));
     const struct module_record *module = profile_module(profile, in_module);
-    struct step step = {.is_known = true, .merges = shaper->folds_recursion, .in_modules = true};
-    classify(&step, shaper->query, &stored, site.label & 1);
-    if (folds_module(shaper->query, &stored, module)) {
+    struct step step = {
+        .is_known = true, .merges = stack_filter->folds_recursion, .in_modules = true};
+    classify(&step, stack_filter->query, &stored, site.label & 1);
+    if (folds_module(stack_filter->query, &stored, module)) {
         site = (struct site){.label = label_of(whole_module(profile, &stored), false), .file = ""};
         step.merges = true;
     }
-    apply_filters(&step, shaper->query, &stored,
+    apply_filters(&step, stack_filter->query, &stored,
                   profile_function(profile, label_function(site.label)), module);
-    step.label = site_label(shaper, site);
+    step.label = site_label(stack_filter, site);
     return step;
 }

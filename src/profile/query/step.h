@@ -25,7 +25,7 @@ struct step {
     bool in_modules : 1;
 };
 
-/* Works out the step for a frame of a module, under the shaper's query. */
-struct step step_plan(struct shaper *shaper, struct site site, module_id in_module);
+/* Works out the step for a frame of a module, under the stack filter's query. */
+struct step step_plan(struct stack_filter *stack_filter, struct site site, module_id in_module);
 
 #endif

@@ -91,11 +91,11 @@ static void find_spinning(struct summary *summary, const struct analysis *analys
     uint64_t *weights = xcalloc(summary->spins.count, sizeof *weights);
     function_id *within = xcalloc(analysis->self.count, sizeof *within);
     for (uint32_t node = 1; node < analysis->self.count; node++) {
-        function_id id = label_function(lens_site(&analysis->lens, node).label);
+        function_id id = label_function(selector_site(&analysis->selector, node).label);
         uint8_t *spin = &summary->spins.items[id];
         if (*spin == SPIN_NOT_ASKED)
             *spin = (uint8_t)spin_of(profile_function(profile, id)->name);
-        within[node] = within[lens_parent(&analysis->lens, node)];
+        within[node] = within[selector_parent(&analysis->selector, node)];
         if (within[node] == 0 && *spin == SPIN_WHOLLY)
             within[node] = id;
         weights[within[node] == 0 && *spin == SPIN_ITSELF ? id : within[node]] +=

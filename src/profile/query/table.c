@@ -107,7 +107,7 @@ static uint32_t row_of_label(struct builder *builder, uint32_t label)
     VEC_EXTEND(&builder->label_rows, (size_t)label + 1);
     struct label_row *known = &builder->label_rows.items[label];
     if (known->round != builder->round) {
-        struct site site = shaper_site(&builder->analysis->lens.shaper, label);
+        struct site site = stack_filter_site(&builder->analysis->selector.stack_filter, label);
         *known = (struct label_row){builder->round, row_of_site(builder, site)};
     }
     return known->row;
@@ -201,7 +201,7 @@ static void add_each_thread(struct builder *builder)
     const struct analysis *analysis = builder->analysis;
     struct weighted_paths paths = {0};
     struct grafter grafter = {
-        .shaper = &analysis->lens.shaper, .into = &paths, .keeps_sites = true};
+        .stack_filter = &analysis->selector.stack_filter, .into = &paths, .keeps_sites = true};
     const struct thread_path *path = analysis->thread_paths.items;
     for (size_t at = 0; at < analysis->thread_paths.count;) {
         uint32_t share = path[at].share;
@@ -221,7 +221,7 @@ static void add_each_thread(struct builder *builder)
 static void use_exact_totals(struct builder *builder)
 {
     const struct analysis *analysis = builder->analysis;
-    const struct graph *graph = &analysis->profile->events.items[analysis->lens.event].graph;
+    const struct graph *graph = &analysis->profile->events.items[analysis->selector.event].graph;
     /* Each function can add at most one row. */
     uint64_t *exact = xcalloc(builder->rows->count + graph->totals.count, sizeof *exact);
     for (function_id function = 1; function < graph->totals.count; function++) {
@@ -260,7 +260,7 @@ void table_build(struct analysis *analysis, uint32_t group, row_vec *rows)
         add_each_thread(&builder);
     } else {
         builder.thread_fields = thread_fields(profile_thread(analysis->profile, 0), group);
-        add_paths(&builder, &analysis->lens.shaper.paths, analysis->self.items);
+        add_paths(&builder, &analysis->selector.stack_filter.paths, analysis->self.items);
         if (analysis->has_exact_graph && (group & GROUP_FUNCTION) && !(group & GROUP_LINE))
             use_exact_totals(&builder);
     }

@@ -22,7 +22,7 @@ struct cell_role {
 
 struct builder {
     struct timeline *timeline;
-    struct lens lens;
+    struct sample_selector selector;
     event_id running;
     event_id waiting;
     struct cell_role *roles; /* by cell */
@@ -48,14 +48,14 @@ static void add_activity(struct activity *sum, const struct activity *more)
 
 static void classify_cells(struct builder *builder, struct activity *of_thread)
 {
-    const struct cell_table *table = &builder->lens.profile->detail.cells;
+    const struct cell_table *table = &builder->selector.profile->detail.cells;
     builder->roles = xcalloc(table->cells.count, sizeof *builder->roles);
     for (cell_id id = 0; id < table->cells.count; id++) {
         const struct cell *cell = &table->cells.items[id];
-        uint64_t weight = lens_amount(&builder->lens, id).weight;
+        uint64_t weight = selector_amount(&builder->selector, id).weight;
         if (weight == 0 || (cell->event != builder->running && cell->event != builder->waiting))
             continue;
-        uint8_t traits = lens_shape(&builder->lens, cell).traits;
+        uint8_t traits = selector_shape(&builder->selector, cell).traits;
         if (traits & TRAIT_DROPPED)
             continue;
         enum doing doing = cell->event == builder->waiting   ? WAITING
@@ -93,7 +93,7 @@ static void list_lanes(struct builder *builder, const struct activity *of_thread
     struct timeline *timeline = builder->timeline;
     struct map numbers = {0};
     for (thread_id id = 0; id < count; id++) {
-        const struct thread_record *thread = profile_thread(builder->lens.profile, id);
+        const struct thread_record *thread = profile_thread(builder->selector.profile, id);
         if ((of_thread[id].user | of_thread[id].kernel | of_thread[id].waiting) == 0)
             continue;
         if (map_get(&numbers, lane_key(thread), lane_tag(thread)) == 0) {
@@ -110,10 +110,10 @@ static void list_lanes(struct builder *builder, const struct activity *of_thread
         const struct thread_record *thread = &timeline->lanes.items[i].thread;
         map_put(&numbers, lane_key(thread), lane_tag(thread), MIN(i + 1, MOST_LANES));
     }
-    const struct cell_table *table = &builder->lens.profile->detail.cells;
+    const struct cell_table *table = &builder->selector.profile->detail.cells;
     for (cell_id id = 0; id < table->cells.count; id++) {
         const struct thread_record *thread =
-            profile_thread(builder->lens.profile, table->cells.items[id].thread);
+            profile_thread(builder->selector.profile, table->cells.items[id].thread);
         builder->roles[id].lane =
             (map_get(&numbers, lane_key(thread), lane_tag(thread)) - 1) & 0x3fff;
     }
@@ -160,7 +160,7 @@ static size_t bucket_at(struct builder *builder, uint64_t time)
 static void place_sample(struct builder *builder, const struct logged_sample *sample)
 {
     struct timeline *timeline = builder->timeline;
-    struct bounds bounds = builder->lens.bounds;
+    struct bounds bounds = builder->selector.bounds;
     uint64_t left = sample_within(sample, bounds).weight;
     if (left == 0)
         return;
@@ -170,7 +170,7 @@ static void place_sample(struct builder *builder, const struct logged_sample *sa
         uint64_t weight = left;
         if (sample->is_interval && bucket + 1 < timeline->bucket_count) {
             uint64_t end =
-                builder->lens.profile->origin + timeline_bucket_start(timeline, bucket + 1);
+                builder->selector.profile->origin + timeline_bucket_start(timeline, bucket + 1);
             weight = MIN(left, end - time);
         }
         record(&timeline->all.buckets[bucket], role.doing, weight);
@@ -183,8 +183,8 @@ static void place_sample(struct builder *builder, const struct logged_sample *sa
 
 static void fill_buckets(struct builder *builder)
 {
-    VEC_EACH (chunk, &builder->lens.profile->detail.log.chunks) {
-        if (!chunk_touches(chunk, builder->lens.bounds))
+    VEC_EACH (chunk, &builder->selector.profile->detail.log.chunks) {
+        if (!chunk_touches(chunk, builder->selector.bounds))
             continue;
         for (struct log_reader reader = log_read(chunk); log_next(&reader);) {
             if (builder->roles[reader.sample.cell].doing != NOT_SHOWN)
@@ -196,17 +196,19 @@ static void fill_buckets(struct builder *builder)
 static void start(struct builder *builder, struct profile *profile, size_t bucket_count)
 {
     struct timeline *timeline = builder->timeline;
-    const struct lens *lens = &builder->lens;
-    enum event_kind kind = profile_event(profile, lens->event)->kind;
-    builder->running = kind == EVENT_OTHER || kind == EVENT_CPU ? lens->event : profile->first_cpu;
-    builder->waiting = kind == EVENT_WAIT    ? lens->event
+    const struct sample_selector *selector = &builder->selector;
+    enum event_kind kind = profile_event(profile, selector->event)->kind;
+    builder->running =
+        kind == EVENT_OTHER || kind == EVENT_CPU ? selector->event : profile->first_cpu;
+    builder->waiting = kind == EVENT_WAIT    ? selector->event
                        : kind == EVENT_OTHER ? 0
                                              : profile->first_wait;
-    builder->start = profile->origin + lens->range.from;
-    builder->length = lens->range.to - lens->range.from;
+    builder->start = profile->origin + selector->range.from;
+    builder->length = selector->range.to - selector->range.from;
     timeline_free(timeline);
-    timeline->event = *profile_event(profile, builder->running ? builder->running : lens->event);
-    timeline->range = lens->range;
+    timeline->event =
+        *profile_event(profile, builder->running ? builder->running : selector->event);
+    timeline->range = selector->range;
     timeline->bucket_count = builder->length > 0 ? bucket_count : 0;
     timeline->bucket_span = MAX(builder->length / MAX(bucket_count, 1), 1);
     timeline->has_waits = builder->waiting != 0;
@@ -218,8 +220,8 @@ static void build(struct timeline *timeline, struct profile *profile, const stru
                   size_t bucket_count, bool with_lanes)
 {
     struct builder builder = {timeline};
-    lens_aim(&builder.lens, profile, query, BY_FUNCTION);
-    lens_select(&builder.lens);
+    selector_aim(&builder.selector, profile, query, BY_FUNCTION);
+    selector_select(&builder.selector);
     start(&builder, profile, bucket_count);
     size_t thread_count = profile->detail.threads.threads.count + 1;
     struct activity *of_thread = xcalloc(thread_count, sizeof *of_thread);
@@ -231,7 +233,7 @@ static void build(struct timeline *timeline, struct profile *profile, const stru
         fill_buckets(&builder);
     free(of_thread);
     free(builder.roles);
-    lens_free(&builder.lens);
+    selector_free(&builder.selector);
 }
 
 void timeline_build(struct timeline *timeline, struct profile *profile, const struct query *query,

@@ -172,13 +172,13 @@ static void graft_without_lines(struct analysis *analysis, struct grafter *graft
 
 static void build_top_down(struct analysis *analysis)
 {
-    const struct shaper *shaper = &analysis->lens.shaper;
-    if (!analysis->thread_roots && shaper->precision == BY_FUNCTION) {
-        tree_build(&analysis->tree, analysis->profile, &shaper->paths, analysis->self.items);
+    const struct stack_filter *stack_filter = &analysis->selector.stack_filter;
+    if (!analysis->thread_roots && stack_filter->precision == BY_FUNCTION) {
+        tree_build(&analysis->tree, analysis->profile, &stack_filter->paths, analysis->self.items);
         return;
     }
     struct weighted_paths paths = {0};
-    struct grafter grafter = {.shaper = shaper, .into = &paths};
+    struct grafter grafter = {.stack_filter = stack_filter, .into = &paths};
     trie_reset(&paths.trie);
     if (analysis->thread_roots)
         graft_under_threads(analysis, &grafter);
