@@ -1,7 +1,7 @@
 #include "format/foreign.h"
 
-#include "format/io/json_reader.h"
 #include "format/io/lines.h"
+#include "format/json/json_reader.h"
 #include "format/reading.h"
 
 #include <fnmatch.h>

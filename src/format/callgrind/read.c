@@ -1,11 +1,256 @@
 /* Callgrind and cachegrind files. They hold a call graph: exact costs and edges, but no stacks. */
-#include "format/callgrind/graph.h"
-#include "format/callgrind/header.h"
+#include "base/span.h"
+#include "base/units.h"
+#include "format/callgrind/events.h"
 #include "format/format.h"
 #include "format/io/decimal.h"
 #include "format/io/lines.h"
 #include "format/reading.h"
 #include "format/writers.h"
+#include "stream/emitter.h"
+
+/* The "key: value" lines of a callgrind file, which say what the numbers of a cost line mean. */
+
+enum {
+    CALLGRIND_MOST_POSITIONS = 3
+};
+
+enum callgrind_position {
+    POSITION_LINE,
+    POSITION_ADDRESS,
+    POSITION_OTHER,
+};
+
+/* Starts as `{.events.emitter = emitter}`. */
+struct callgrind_header {
+    struct callgrind_events events;
+    enum callgrind_position positions[CALLGRIND_MOST_POSITIONS];
+    size_t position_count; /* 0 until stated, which means a line alone */
+    bool expects_totals;   /* the creator always ends a part with them, and they have not come */
+};
+
+/* Splits a header line. False if the line is not one. */
+static bool callgrind_split_header(struct span line, struct span *key, struct span *value)
+{
+    size_t size = 0;
+    while (size < line.size && line.at[size] >= 'a' && line.at[size] <= 'z')
+        size++;
+    *key = (struct span){line.at, size};
+    *value = span_after(line, size);
+    if (size == 0 || !span_drop_prefix(value, ":"))
+        return false;
+    *value = span_trim(*value);
+    return true;
+}
+
+/* Whether the format defines a key. */
+static bool callgrind_is_header_key(struct span key)
+{
+    static const char *const keys[] = {"version", "creator",   "pid",     "thread",
+                                       "part",    "cmd",       "desc",    "event",
+                                       "events",  "positions", "summary", "totals"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (span_is(key, keys[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool read_positions(struct callgrind_header *header, struct span value, struct error *error)
+{
+    header->position_count = 0;
+    for (struct span word; (word = span_take_word(&value)).size > 0;) {
+        if (header->position_count == CALLGRIND_MOST_POSITIONS)
+            return FAIL(error, "there are too many positions; check what wrote the file");
+        header->positions[header->position_count++] = span_is(word, "line")    ? POSITION_LINE
+                                                      : span_is(word, "instr") ? POSITION_ADDRESS
+                                                                               : POSITION_OTHER;
+    }
+    return true;
+}
+
+/* "totals:" must equal the sum of the cost lines. "summary:" need not, and often does not. */
+static void check_totals(struct callgrind_header *header, struct span value)
+{
+    header->expects_totals = false;
+    VEC_EACH (column, &header->events.columns) {
+        uint64_t stated;
+        if (callgrind_parse_number(span_take_word(&value), &stated) && stated != column->sum)
+            emit_notice(header->events.emitter, NOTICE_WARNING, "callgrind totals",
+                        "the costs of %.100s add up to %s, but the file says %s; "
+                        "check that it is whole",
+                        intern_text(&header->events.words, column->word),
+                        units_count(column->sum).text, units_count(stated).text);
+        column->sum = 0;
+    }
+}
+
+static void check_version(const struct callgrind_header *header, struct span value)
+{
+    uint64_t major;
+    if (span_to_decimal(span_take_until(&value, '.'), &major) && major > 1)
+        emit_notice(header->events.emitter, NOTICE_WARNING, "callgrind version",
+                    "the file has version %s of its format, and is read as version 1; "
+                    "check its totals with the tool that wrote it",
+                    units_count(major).text);
+}
+
+/* Takes in a header line. */
+static bool callgrind_header_read(struct callgrind_header *header, struct span key,
+                                  struct span value, struct error *error)
+{
+    if (!reading_check_name(value.size, error))
+        return false;
+    if (span_is(key, "events"))
+        return callgrind_events_list(&header->events, value, error);
+    if (span_is(key, "positions"))
+        return read_positions(header, value, error);
+    if (span_is(key, "event"))
+        return callgrind_events_describe(&header->events, value, error);
+    if (span_is(key, "version")) {
+        check_version(header, value);
+    } else if (span_is(key, "totals")) {
+        check_totals(header, value);
+    } else if (span_is(key, "cmd")) {
+        emit_meta(header->events.emitter, META_COMMAND, "%.*s", (int)value.size, value.at);
+    } else if (span_is(key, "pid")) {
+        emit_meta(header->events.emitter, META_PIDS, "%.*s", (int)value.size, value.at);
+    } else if (span_is(key, "creator")) {
+        emit_meta(header->events.emitter, META_RECORDER, "%.*s", (int)value.size, value.at);
+        header->expects_totals =
+            span_starts_with(value, "callgrind-") || span_starts_with(value, PACKAGE_NAME);
+    }
+    return true;
+}
+
+/* The functions and calls of a callgrind file, on their way into the stream. */
+
+/* A name, as an id of `callgrind_graph.names`; 0 if unknown. */
+typedef uint32_t callgrind_name;
+
+struct callgrind_place {
+    callgrind_name object;
+    callgrind_name file;
+    callgrind_name function;
+    uint32_t line;
+    uint64_t address;
+};
+
+struct callgrind_call {
+    event_id event;
+    location_id caller;
+    struct callgrind_place callee;
+    bool names_object; /* else the callee's object is a guess: the caller's */
+    uint64_t weight;
+    uint64_t count;
+};
+
+/* Starts as `{.emitter = emitter}`. */
+struct callgrind_graph {
+    struct emitter *emitter;
+    struct intern names;
+    struct map homes;       /* holds each (function, object) that has costs */
+    struct map first_homes; /* function to the first such object, plus one */
+    struct intern places;
+    VEC(location_id) locations; /* by id of `places`; 0 until it is needed */
+    struct map call_ids;        /* (caller and callee, event) to a position in `calls`, plus one */
+    VEC(struct callgrind_call) calls;
+};
+
+/* The id of a name. "???", which is how the tools say that they do not know, gives 0. */
+static callgrind_name callgrind_graph_name(struct callgrind_graph *graph, struct span text)
+{
+    bool is_unknown = text.size == 0 || span_is(text, "???");
+    return is_unknown ? 0 : intern_add(&graph->names, text.at, text.size);
+}
+
+static const char *text_of(const struct callgrind_graph *graph, callgrind_name name)
+{
+    return name != 0 ? intern_text(&graph->names, name) : "";
+}
+
+static location_id define_location(struct callgrind_graph *graph, struct callgrind_place place)
+{
+    const char *path = text_of(graph, place.object);
+    enum module_kind kind = reading_module_kind(span_of(path));
+    struct frame frame = {.file = text_of(graph, place.file), .line = place.line};
+    frame.name = place.function != 0 ? text_of(graph, place.function) : "[unknown]";
+    frame.flags = reading_name_flags(span_of(frame.name)) | reading_module_flags(kind);
+    module_id module = *path ? emit_module_path(graph->emitter, kind, path) : 0;
+    return emit_named(graph->emitter, module, place.address, (struct frame_list){&frame, 1});
+}
+
+static location_id location_of(struct callgrind_graph *graph, struct callgrind_place place)
+{
+    uint32_t id = intern_add(&graph->places, &place, sizeof place);
+    VEC_EXTEND(&graph->locations, (size_t)id + 1);
+    if (graph->locations.items[id] == 0)
+        graph->locations.items[id] = define_location(graph, place);
+    return graph->locations.items[id];
+}
+
+/* The location of a place that has costs, or makes calls. */
+static location_id callgrind_graph_locate(struct callgrind_graph *graph,
+                                          struct callgrind_place place)
+{
+    map_put(&graph->homes, place.function, place.object, 1);
+    if (map_get(&graph->first_homes, place.function, 0) == 0)
+        map_put(&graph->first_homes, place.function, 0, place.object + 1);
+    return location_of(graph, place);
+}
+
+/* Adds a call to those like it, since Xdebug lists each on its own. False if a sum overflows. */
+static bool callgrind_graph_add_call(struct callgrind_graph *graph,
+                                     const struct callgrind_call *call)
+{
+    uint32_t callee = intern_add(&graph->places, &call->callee, sizeof call->callee);
+    uint64_t ends = (uint64_t)call->caller << 32 | callee;
+    uint32_t position = map_get(&graph->call_ids, ends, call->event);
+    if (position == 0) {
+        VEC_PUSH(&graph->calls, *call);
+        map_put(&graph->call_ids, ends, call->event, (uint32_t)graph->calls.count);
+        return true;
+    }
+    struct callgrind_call *sum = &graph->calls.items[position - 1];
+    return !__builtin_add_overflow(sum->weight, call->weight, &sum->weight) &&
+           !__builtin_add_overflow(sum->count, call->count, &sum->count);
+}
+
+/* Sends the calls. They wait for the end because a callee's object may be stated only later. */
+static void callgrind_graph_emit_calls(struct callgrind_graph *graph)
+{
+    VEC_EACH (call, &graph->calls) {
+        if (graph->emitter->refused)
+            return;
+        /* pprof and some converters never state the object of a callee. */
+        struct callgrind_place callee = call->callee;
+        uint32_t home = map_get(&graph->first_homes, callee.function, 0);
+        if (!call->names_object && home && !map_get(&graph->homes, callee.function, callee.object))
+            callee.object = home - 1;
+        struct edge_record edge = {call->event, call->caller, location_of(graph, callee),
+                                   call->weight, call->count};
+        emit_record(graph->emitter, &(struct record){.kind = RECORD_EDGE, .edge = edge});
+    }
+}
+
+/* The memory that the tables hold. */
+static size_t callgrind_graph_bytes(const struct callgrind_graph *graph)
+{
+    return intern_bytes(&graph->names) + intern_bytes(&graph->places) +
+           map_bytes(&graph->call_ids) + graph->calls.count * sizeof *graph->calls.items;
+}
+
+/* Releases the tables. */
+static void callgrind_graph_free(struct callgrind_graph *graph)
+{
+    intern_free(&graph->names);
+    map_free(&graph->homes);
+    map_free(&graph->first_homes);
+    intern_free(&graph->places);
+    VEC_FREE(&graph->locations);
+    map_free(&graph->call_ids);
+    VEC_FREE(&graph->calls);
+}
 
 /* "(N)" abbreviates a name. Each of these kinds has its own numbers. */
 enum name_kind {

@@ -5,6 +5,10 @@
 #include "base/cursor.h"
 #include "base/error.h"
 
+/* The first bytes of every recording, which are all that it takes to recognise one. */
+#define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
+#define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
+
 enum {
     INPUT_HEAD_BYTES = 256 * 1024, /* the most that input_head() gives */
     LIMIT_INPUT_LAYERS = 4,        /* compressions and encodings, one inside another */

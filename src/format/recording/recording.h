@@ -7,10 +7,6 @@
 
 #include <stdio.h>
 
-/* The first bytes of every recording, which are all that it takes to recognise one. */
-#define RECORDING_MAGIC "\x89STK\r\n\x1a\n"
-#define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
-
 enum {
     RECORDING_MODE = 0600 /* command lines and names are nobody else's business */
 };

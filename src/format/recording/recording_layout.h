@@ -5,7 +5,8 @@
 #ifndef STACKTOP_FORMAT_RECORDING_RECORDING_LAYOUT_H
 #define STACKTOP_FORMAT_RECORDING_RECORDING_LAYOUT_H
 
-#include "format/recording/recording.h"
+#include "base/bounds.h"
+#include "format/io/input.h"
 
 #include <zlib.h>
 

@@ -1,10 +1,492 @@
-#include "format/report/report_text.h"
-
+/* The reports that are for people: a summary, then tables, call graphs or a comparison. */
+#include "base/text.h"
+#include "base/units.h"
 #include "format/report/coverage.h"
 #include "format/report/diff.h"
+#include "format/report/report.h"
+#include "profile/model/calls.h"
 #include "profile/model/weight.h"
+#include "profile/query/summary.h"
 
+#include <stdarg.h>
 #include <string.h>
+
+/* The columns that say which row is which. */
+struct report_columns {
+    uint32_t group; /* enum group_key */
+    int thread_width;
+    int module_width; /* 0 if there is no such column */
+};
+
+/* What report_print_call_graph() follows. */
+struct call_graph_style {
+    bool upward;    /* to the callers, rather than to the callees */
+    bool self_only; /* upward, from only the samples that end in the function */
+    uint64_t whole; /* the weight that is 100% */
+    double smallest_percent;
+};
+
+/* A longer name is printed whole, and pushes its own row to the right. */
+enum {
+    WIDEST_COLUMN = 28
+};
+
+/* Prints "# " and a line, made harmless. */
+PRINTF_LIKE(2, 3) static void report_comment(FILE *out, const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    va_end(arguments);
+    fputs("# ", out);
+    text_write_safe(out, text);
+    fputc('\n', out);
+    free(text);
+}
+
+static int length_of(const char *text)
+{
+    int length = 0;
+    for (; *text && length < WIDEST_COLUMN; length++)
+        text_next_character(&text);
+    return length;
+}
+
+/* Columns wide enough for most rows of a table. */
+static struct report_columns report_measure(struct table table, uint32_t group)
+{
+    struct report_columns columns = {group};
+    bool only_modules = !(group & (GROUP_FUNCTION | GROUP_LINE));
+    for (size_t i = 0; i < table.count; i++) {
+        const struct table_row *row = &table.rows[i];
+        if (group & GROUP_BY_THREADS)
+            columns.thread_width = MAX(columns.thread_width, MAX(length_of(row->thread_name), 7));
+        if ((group & GROUP_MODULE) && (*row->module || only_modules))
+            columns.module_width = MAX(columns.module_width, MAX(length_of(row->module), 6));
+    }
+    return columns;
+}
+
+static void print_field(FILE *out, const char *text, int width, bool is_last)
+{
+    fputs("  ", out);
+    text_write_safe(out, text);
+    if (!is_last)
+        fprintf(out, "%*s", MAX(width - length_of(text), 0), "");
+}
+
+static void print_owners(FILE *out, const struct report_columns *columns, const char *thread,
+                         const char *module)
+{
+    bool names_follow = columns->group & (GROUP_FUNCTION | GROUP_LINE);
+    if (columns->thread_width > 0)
+        print_field(out, thread, columns->thread_width, !names_follow && !columns->module_width);
+    if (columns->module_width > 0)
+        print_field(out, module, columns->module_width, !names_follow);
+}
+
+/* Ends the line of headings with those of the columns. */
+static void report_print_titles(FILE *out, const struct report_columns *columns)
+{
+    if (columns->group & GROUP_PROCESS)
+        fprintf(out, " %8s", "Pid");
+    if (columns->group & GROUP_THREAD)
+        fprintf(out, " %8s", "Tid");
+    print_owners(out, columns, "Command", "Module");
+    if (columns->group & (GROUP_FUNCTION | GROUP_LINE))
+        fputs(columns->group & GROUP_FUNCTION ? "  Symbol" : "  Source line", out);
+    fputc('\n', out);
+}
+
+/* Ends a row's line with its thread, module and name. */
+static void report_print_identity(FILE *out, const struct report_columns *columns,
+                                  const struct table_row *row)
+{
+    bool names_follow = columns->group & (GROUP_FUNCTION | GROUP_LINE);
+    if (columns->group & GROUP_PROCESS)
+        fprintf(out, " %8u", row->pid);
+    if (columns->group & GROUP_THREAD)
+        fprintf(out, " %8u", row->tid);
+    print_owners(out, columns, row->thread_name,
+                 *row->module || names_follow ? row->module : row->name);
+    if (names_follow) {
+        struct buffer name = {0};
+        buffer_printf(&name, "  [%c] %s%s", row->flags & FRAME_KERNEL ? 'k' : '.', row->name,
+                      row->flags & FRAME_INLINED ? " (inlined)" : "");
+        if (row->line > 0)
+            buffer_printf(&name, "%s%s:%u", *row->name ? "  " : "", row->file, row->line);
+        text_write_safe(out, buffer_text(&name));
+        buffer_free(&name);
+    }
+    fputc('\n', out);
+}
+
+enum {
+    ENTRIES_SHOWN = 5,
+    TITLE_WIDTH = 11,
+};
+
+/* Prints a line under a title, unless it is empty, and empties it. */
+static void flush_line(FILE *out, const char *title, struct buffer *line)
+{
+    if (line->size > 0)
+        report_comment(out, "%-*s%s", TITLE_WIDTH, title, buffer_text(line));
+    line->size = 0;
+}
+
+static void add_fact(struct buffer *line, const char *before, const char *value)
+{
+    if (*value)
+        buffer_printf(line, "%s%s%s", line->size > 0 ? ", " : "", before, value);
+}
+
+static void print_facts(FILE *out, const struct export_request *request, struct buffer *line)
+{
+    const struct profile *profile = request->profile;
+    char *target = privacy_fact(profile, META_TARGET, request->disclosure);
+    char *command = privacy_fact(profile, META_COMMAND, request->disclosure);
+    add_fact(line, "", target);
+    add_fact(line, "pid ", profile_meta(profile, META_PIDS));
+    flush_line(out, "Target:", line);
+    add_fact(line, "", command);
+    flush_line(out, "Command:", line);
+    add_fact(line, "", profile_meta(profile, META_HOST));
+    add_fact(line, "kernel ", profile_meta(profile, META_KERNEL));
+    add_fact(line, "", profile_meta(profile, META_ARCH));
+    add_fact(line, "", profile_meta(profile, META_CPU_MODEL));
+    add_fact(line, "CPUs: ", profile_meta(profile, META_CPU_COUNT));
+    flush_line(out, "Platform:", line);
+    add_fact(line, "", profile_meta(profile, META_FORMAT));
+    add_fact(line, "by ", profile_meta(profile, META_RECORDER));
+    add_fact(line, "started ", profile_meta(profile, META_STARTED));
+    add_fact(line, "call graph ", profile_meta(profile, META_CALL_GRAPH));
+    flush_line(out, "Source:", line);
+    free(target);
+    free(command);
+}
+
+static void print_times(FILE *out, const struct summary *summary, struct buffer *line)
+{
+    const struct usage *usage = &summary->usage;
+    struct usage_shares shares = usage_shares(usage);
+    if (summary->range.to > summary->range.from)
+        buffer_add_text(line, units_time(summary->range.to - summary->range.from).text);
+    if (summary->range.from > 0)
+        buffer_printf(line, " (from %s on)", units_time(summary->range.from).text);
+    flush_line(out, "Elapsed:", line);
+    if (usage->span > 0)
+        buffer_printf(line,
+                      "%s, %.0f%% of one CPU; user %.0f%%, kernel %.0f%%, runnable %.0f%%, "
+                      "waiting %.0f%%",
+                      units_time(usage->user + usage->kernel).text, shares.cpu, shares.user,
+                      shares.kernel, shares.runnable, shares.waiting);
+    flush_line(out, "CPU time:", line);
+    buffer_add(line, summary->verdict_line.bytes, summary->verdict_line.size);
+    flush_line(out, "Verdict:", line);
+}
+
+static void print_busy_cpus(FILE *out, const struct summary *summary, struct buffer *line)
+{
+    uint64_t whole = 0;
+    for (uint32_t level = 0; level < summary->busy_levels; level++)
+        whole += summary->busy[level];
+    for (uint32_t level = 0; level < summary->busy_levels; level++)
+        buffer_printf(line, "%s%s%u for %.0f%%", level > 0 ? ", " : "",
+                      level > 0 && summary->busy_step > 1 ? "up to " : "",
+                      level * summary->busy_step, units_percent(summary->busy[level], whole));
+    flush_line(out, "Busy CPUs:", line);
+}
+
+static void print_list(FILE *out, const char *title, const struct summary_list *list,
+                       const struct event_record *event, uint64_t whole)
+{
+    for (size_t i = 0; i < MIN(list->count, (size_t)ENTRIES_SHOWN); i++) {
+        const struct summary_entry *entry = &list->entries[i];
+        report_comment(out, "%-*s%5.1f%% %9s  %s%s%s%s", TITLE_WIDTH, i == 0 ? title : "",
+                       units_percent(entry->weight, whole), weight_text(event, entry->weight).text,
+                       entry->name, *entry->detail ? " (" : "", entry->detail,
+                       *entry->detail ? ")" : "");
+    }
+}
+
+static void print_traced(FILE *out, const struct profile *profile, struct buffer *line)
+{
+    for (size_t i = 0; i < profile_traced_count(profile); i++) {
+        struct calls_record calls = profile_traced(profile, i);
+        buffer_printf(line, "%s: %s%s calls", calls.name,
+                      calls.flags & CALLS_ARE_LOWER_BOUND ? "at least " : "",
+                      units_count(calls.count).text);
+        if (calls.latencies.count > 0)
+            buffer_printf(line, ", %s in all, %s at most", units_time(calls.total).text,
+                          units_time(calls.longest).text);
+        flush_line(out, i == 0 ? "Traced:" : "", line);
+    }
+}
+
+/* Prints what ran, the verdict, the hotspots and waits, and the warnings, as comments. */
+static void report_print_summary(FILE *out, const struct export_request *request)
+{
+    static const struct event_record time = {.unit = UNIT_NANOSECONDS};
+    struct summary summary = {0};
+    struct buffer line = {0};
+    summary_update(&summary, request->profile, &request->query);
+    const struct totals *running = &summary.running;
+    print_facts(out, request, &line);
+    print_times(out, &summary, &line);
+    print_busy_cpus(out, &summary, &line);
+    print_list(out, "Hotspots:", &summary.hotspots, &running->event, running->weight);
+    print_list(out, "Spinning:", &summary.spinning, &running->event, running->weight);
+    print_list(out, "Waits:", &summary.waits, &time, summary.waits.weight);
+    VEC_EACH (counter, &summary.counters)
+        buffer_printf(&line, "%s%s %s", line.size > 0 ? "; " : "", units_count(counter->value).text,
+                      counter->name);
+    flush_line(out, "Counters:", &line);
+    print_traced(out, request->profile, &line);
+    size_t count;
+    const struct notice_record *notices = profile_notices(request->profile, &count);
+    for (size_t i = 0; i < count; i++) {
+        char *text = privacy_notice(&notices[i], request->disclosure);
+        if (notices[i].level == NOTICE_WARNING)
+            report_comment(out, "%-*s%s", TITLE_WIDTH, "Warning:", text);
+        free(text);
+    }
+    buffer_free(&line);
+    summary_free(&summary);
+}
+
+/*
+ * A line of a call graph stands for a set of tree nodes: all the places where that chain of calls
+ * occurs. Its branches are the nodes next to those, grouped by function.
+ */
+
+enum {
+    MOST_LINES = 400,
+    MARGIN = 12,
+};
+
+struct place {
+    function_id function;
+    node_id node;
+    uint64_t weight;
+};
+
+struct branch {
+    size_t first; /* its places */
+    size_t count;
+    uint64_t weight;
+    size_t indent;  /* the length of the prefix of the line above it */
+    bool is_last;   /* of its siblings */
+    bool continues; /* the only branch, with all of the weight: printed without a fork */
+};
+
+struct printer {
+    FILE *out;
+    const struct profile *profile;
+    const struct tree_node *nodes;
+    const struct call_graph_style *style;
+    VEC(struct place) places;
+    VEC(struct branch) branches; /* still to print, the next one last */
+    struct buffer prefix;
+};
+
+static int compare_places(const void *first, const void *second)
+{
+    return COMPARE(((const struct place *)first)->function,
+                   ((const struct place *)second)->function);
+}
+
+static int compare_branches(const void *first, const void *second)
+{
+    const struct branch *a = first;
+    const struct branch *b = second;
+    return a->weight != b->weight ? COMPARE(a->weight, b->weight) : COMPARE(b->first, a->first);
+}
+
+static void add_place(struct printer *printer, node_id node, uint64_t weight)
+{
+    VEC_PUSH(&printer->places, (struct place){printer->nodes[node].function, node, weight});
+}
+
+static void add_next_places(struct printer *printer, struct place place)
+{
+    const struct tree_node *node = &printer->nodes[place.node];
+    if (printer->style->upward && node->parent != 0)
+        add_place(printer, node->parent, place.weight);
+    if (printer->style->upward)
+        return;
+    for (node_id child = node->first_child; child != 0; child = printer->nodes[child].next_sibling)
+        add_place(printer, child, printer->nodes[child].cost.total);
+}
+
+static void fork_branch(struct printer *printer, const struct branch *from)
+{
+    size_t first_branch = printer->branches.count;
+    size_t at = printer->places.count = from->first + from->count;
+    VEC_EACH (waiting, &printer->branches)
+        at = printer->places.count = MAX(at, waiting->first + waiting->count);
+    for (size_t i = 0; i < from->count; i++)
+        add_next_places(printer, printer->places.items[from->first + i]);
+    if (at == printer->places.count)
+        return;
+    struct place *places = printer->places.items;
+    vec_sort(places + at, printer->places.count - at, sizeof *places, compare_places);
+    while (at < printer->places.count) {
+        struct branch branch = {.first = at, .indent = printer->prefix.size};
+        for (; at < printer->places.count && places[at].function == places[branch.first].function;
+             at++)
+            branch.weight += places[at].weight;
+        branch.count = at - branch.first;
+        branch.continues = branch.weight == from->weight && printer->prefix.size > 0;
+        if (branch.weight > 0 &&
+            units_percent(branch.weight, printer->style->whole) >= printer->style->smallest_percent)
+            VEC_PUSH(&printer->branches, branch);
+    }
+    if (first_branch == printer->branches.count)
+        return;
+    struct branch *added = &printer->branches.items[first_branch];
+    vec_sort(added, printer->branches.count - first_branch, sizeof *added, compare_branches);
+    added->is_last = true;
+}
+
+static void print_branch(struct printer *printer, const struct branch *branch)
+{
+    printer->prefix.size = branch->indent;
+    fprintf(printer->out, "%*s%s", MARGIN, "", buffer_text(&printer->prefix));
+    if (branch->continues) {
+        fprintf(printer->out, "%8s", "");
+    } else {
+        fprintf(printer->out, "%c--%7.2f%% ", branch->is_last ? '`' : '|',
+                units_percent(branch->weight, printer->style->whole));
+        buffer_add_text(&printer->prefix, branch->is_last ? "    " : "|   ");
+    }
+    function_id function = printer->places.items[branch->first].function;
+    text_write_safe(printer->out, profile_function(printer->profile, function)->name);
+    fputc('\n', printer->out);
+}
+
+/* Under recursion only the outermost call is a start, so that each sample counts once. */
+static void find_starts(struct printer *printer, size_t count, function_id function)
+{
+    bool by_self = printer->style->upward && printer->style->self_only;
+    bool *is_inside = xcalloc(count, sizeof *is_inside);
+    for (node_id id = 0; id < count; id++) {
+        const struct tree_node *node = &printer->nodes[id];
+        if (node->function == function && (by_self || !is_inside[node->parent]))
+            add_place(printer, id, by_self ? node->cost.self : node->cost.total);
+        is_inside[id] = is_inside[node->parent] || node->function == function;
+    }
+    free(is_inside);
+}
+
+/* Prints the calls around a function of an analysis; for function 0, the whole tree. */
+static void report_print_call_graph(FILE *out, struct analysis *analysis, function_id function,
+                                    const struct call_graph_style *style)
+{
+    struct tree tree = analysis_tree(analysis);
+    struct printer printer = {out, analysis_profile(analysis), tree.nodes, style};
+    find_starts(&printer, tree.count, function);
+    fork_branch(&printer, &(struct branch){.count = printer.places.count});
+    size_t lines = 0;
+    for (; printer.branches.count > 0 && lines < MOST_LINES; lines++) {
+        struct branch branch = printer.branches.items[--printer.branches.count];
+        print_branch(&printer, &branch);
+        fork_branch(&printer, &branch);
+    }
+    if (printer.branches.count > 0)
+        fprintf(out, "%*s(cut after %d lines; raise --percent-limit)\n", MARGIN, "", MOST_LINES);
+    if (lines > 0)
+        fputc('\n', out);
+    VEC_FREE(&printer.places);
+    VEC_FREE(&printer.branches);
+    buffer_free(&printer.prefix);
+}
+
+static struct short_text percent_text(const struct change *change)
+{
+    struct short_text out = {"new"};
+    if (change->before == change->after)
+        return (struct short_text){""};
+    if (change->after == 0)
+        return (struct short_text){"gone"};
+    if (change->before > 0)
+        snprintf(out.text, sizeof out.text, "%+.1f%%", change_percent(change));
+    return out;
+}
+
+static void print_change(FILE *out, const struct event_record *event, const struct change *change)
+{
+    fprintf(out, " %10s %8s %c", weight_change_text(event, change_amount(change)).text,
+            percent_text(change).text, change->significance == CHANGE_SIGNIFICANT ? '*' : ' ');
+}
+
+static void print_side(FILE *out, const char *title, struct analysis *analysis)
+{
+    const struct totals *totals = analysis_totals(analysis);
+    char *target = privacy_fact(analysis_profile(analysis), META_TARGET, DISCLOSE_NAMES);
+    struct buffer line = {0};
+    buffer_printf(&line, "%s %s", title, weight_text(&totals->event, totals->weight).text);
+    if (totals->event.flags & EVENT_HAS_COUNTS)
+        buffer_printf(&line, " in %s samples", units_count(totals->samples).text);
+    if (totals->range.to > totals->range.from)
+        buffer_printf(&line, " over %s", units_time(totals->range.to - totals->range.from).text);
+    if (*target)
+        buffer_printf(&line, ", of %s", target);
+    free(target);
+    report_comment(out, "%s", buffer_text(&line));
+    buffer_free(&line);
+}
+
+static void print_heading(FILE *out, const struct diff *diff)
+{
+    const struct compared_totals *totals = comparison_totals(diff->comparison);
+    const struct change *whole = &totals->weight;
+    report_comment(out, "Event '%s', compared as %s", totals->event.name,
+                   totals->per_second ? "cost per second" : "absolute cost over each run");
+    print_side(out, "Before:", diff->before);
+    print_side(out, "After: ", diff->after);
+    report_comment(out, "Change: %s %s%s",
+                   weight_change_text(&totals->event, change_amount(whole)).text,
+                   percent_text(whole).text, whole->significance == CHANGE_SIGNIFICANT ? " *" : "");
+    report_comment(out, "%s",
+                   whole->significance == CHANGE_UNKNOWN
+                       ? "Without sample counts on both sides, a change cannot be told from noise."
+                       : "* marks a significant change; the others are small or within noise.");
+    if (totals->caveat)
+        report_comment(out, "Warning: %s", totals->caveat);
+    fputs("#\n", out);
+}
+
+/* For a request that has a baseline. */
+static bool diff_write_text(const struct export_request *request, FILE *out, struct error *error)
+{
+    struct diff diff;
+    if (!diff_open(&diff, request, error))
+        return false;
+    const struct event_record *event = &comparison_totals(diff.comparison)->event;
+    struct compared_table compared = comparison_table(diff.comparison);
+    struct report_columns columns = report_measure(compared.table, query_group(&request->query));
+    print_heading(out, &diff);
+    fprintf(out, "#%10s %10s %19s  ", "Before", "After", "Change in self");
+    if (!request->self_only)
+        fprintf(out, " %19s  ", "With children");
+    report_print_titles(out, &columns);
+    for (size_t i = 0; i < compared.table.count; i++) {
+        const struct cost_change *change = &compared.changes[i];
+        if (!diff_shows(request, diff.comparison, change) ||
+            (request->self_only && change->self.before == 0 && change->self.after == 0))
+            continue;
+        fprintf(out, " %10s %10s", weight_text(event, change->self.before).text,
+                weight_text(event, change->self.after).text);
+        print_change(out, event, &change->self);
+        if (!request->self_only)
+            print_change(out, event, &change->total);
+        report_print_identity(out, &columns, &compared.table.rows[i]);
+    }
+    diff_close(&diff);
+    return true;
+}
 
 /* Lighter rows and branches get no call graph, as in perf. */
 #define SMALLEST_GRAPH_PERCENT 0.5

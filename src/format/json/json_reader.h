@@ -2,8 +2,8 @@
  * Streams a JSON object through yajl. A format gives each container that it cares about a role,
  * and then learns of every value by the role of its parent and its key, in the file's order.
  */
-#ifndef STACKTOP_FORMAT_IO_JSON_READER_H
-#define STACKTOP_FORMAT_IO_JSON_READER_H
+#ifndef STACKTOP_FORMAT_JSON_JSON_READER_H
+#define STACKTOP_FORMAT_JSON_JSON_READER_H
 
 #include "base/span.h"
 #include "format/io/input.h"

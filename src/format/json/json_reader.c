@@ -1,4 +1,4 @@
-#include "format/io/json_reader.h"
+#include "format/json/json_reader.h"
 
 #include "base/units.h"
 #include "format/io/lines.h"
