@@ -1,10 +1,10 @@
 #include "base/file.h"
-#include "cli/clashes.h"
 #include "cli/interrupts.h"
-#include "cli/keeping.h"
 #include "cli/options/arguments.h"
 #include "cli/options/config_file.h"
 #include "cli/options/help.h"
+#include "cli/outputs.h"
+#include "tui/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -16,7 +16,7 @@ _Noreturn void out_of_memory(void)
 {
     static const char message[] =
         "stacktop: out of memory; allow more, or set a lower cap with --memory\n";
-    tui_emergency_restore();
+    signals_rescue_terminal();
     file_write_all(STDERR_FILENO, message, sizeof message - 1);
     _exit(STATUS_FAILURE);
 }
@@ -44,7 +44,7 @@ static int run_command(const struct command *command, char *const *words, struct
         printf("stacktop %s\nfeatures: %s\n", PACKAGE_VERSION, STACKTOP_FEATURES);
         return STATUS_SUCCESS;
     }
-    if (!clashes_check(command, settings, &error))
+    if (!outputs_check(command, settings, &error))
         return command_fail(&error);
     if (command->bit & COMMANDS_WITH_TARGET)
         interrupts_block();
@@ -64,7 +64,7 @@ int main(int argc, char **argv)
     struct settings settings = {.fail_above = -1};
     int status = command ? run_command(command, words + 1, &settings)
                          : run_command(command_named("top"), words, &settings);
-    keeping_end(&settings);
+    outputs_end(&settings);
     arena_free(&settings.storage);
 
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && status == STATUS_SUCCESS) {

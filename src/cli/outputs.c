@@ -1,14 +1,259 @@
 #include "cli/outputs.h"
 
+#include "base/clock.h"
 #include "base/text.h"
-#include "cli/clashes.h"
-#include "cli/options/option_values.h"
+#include "cli/options/options.h"
+#include "cli/run.h"
 #include "format/io/destination.h"
 #include "format/io/precious.h"
 #include "format/io/rotation.h"
 #include "format/output.h"
+#include "profile/model/calls.h"
+#include "profile/query/analysis.h"
+#include "sampler/launch.h"
 
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool is_same(const struct stat *first, const struct stat *second)
+{
+    return first->st_dev == second->st_dev && first->st_ino == second->st_ino;
+}
+
+static bool look_at_output(const char *path, struct stat *status)
+{
+    char *file = destination_file(path);
+    bool exists = stat(file, status) == 0;
+    free(file);
+    return exists;
+}
+
+static bool is_input(const char *path, const struct stat *output)
+{
+    struct stat status;
+    return path &&
+           (text_equal(path, "-") ? fstat(STDIN_FILENO, &status) : stat(path, &status)) == 0 &&
+           is_same(&status, output);
+}
+
+static bool is_used_by_command(char *const *words, const char *path, const struct stat *output)
+{
+    char *program = launch_find_program(words[0]);
+    bool is_program = is_input(program, output);
+    free(program);
+    if (is_program || is_input("-", output))
+        return true;
+    /* `record -- wc *` names the last recording by chance, and that has its own protection. */
+    if (!precious_check(path, false, &(struct error){0}))
+        return false;
+    for (; *words; words++)
+        if (is_input(*words, output))
+            return true;
+    return false;
+}
+
+static bool is_read(const struct settings *settings, const struct stat *output)
+{
+    bool names_profile = false;
+    for (size_t i = 0; i < settings->arguments.count; i++) {
+        const char *word = settings->arguments.items[i];
+        if (is_input(word, output))
+            return true;
+        names_profile |=
+            text_equal(word, "-") || (access(word, F_OK) == 0 && access(word, X_OK) != 0);
+    }
+    if (is_input(settings->read.binary, output))
+        return true;
+    if (names_profile || run_has_target(settings))
+        return false;
+    /* These are read when no profile is named. */
+    return is_input(access("stacktop.prof", F_OK) == 0 ? "stacktop.prof" : "perf.data", output) ||
+           is_input("gmon.out", output);
+}
+
+static bool check_inputs(const struct settings *settings, const char *path, struct error *error)
+{
+    struct stat output;
+    char *const *words = settings->capture.target.command;
+    if (!look_at_output(path, &output) || !S_ISREG(output.st_mode))
+        return true;
+    if (is_read(settings, &output))
+        return FAIL_USAGE(error,
+                          "%s is also an input, and would be destroyed; write to another file",
+                          destination_name(path));
+    if (words && *words && is_used_by_command(words, path, &output))
+        return FAIL_USAGE(error,
+                          "%s is used by the command to launch, and would be destroyed; write to "
+                          "another file",
+                          destination_name(path));
+    return true;
+}
+
+static bool look_at_folder(const char *path, struct stat *status)
+{
+    char *folder = destination_folder(path);
+    bool exists = stat(folder, status) == 0;
+    free(folder);
+    return exists;
+}
+
+static bool is_one_place(const char *first, const char *second)
+{
+    struct stat one;
+    struct stat other;
+    if (text_equal(first, second))
+        return true;
+    if (look_at_output(first, &one) && look_at_output(second, &other))
+        return is_same(&one, &other) && !S_ISCHR(one.st_mode);
+    return text_equal(text_base_name(first), text_base_name(second)) &&
+           look_at_folder(first, &one) && look_at_folder(second, &other) && is_same(&one, &other);
+}
+
+/* Sets `path` against the first `count` outputs. */
+static bool check_distinct(const struct settings *settings, size_t count, const char *path,
+                           struct error *error)
+{
+    for (size_t i = 0; i < count; i++) {
+        const char *other = settings->outputs.items[i];
+        if (is_one_place(other, path))
+            return text_equal(other, path) && count < settings->outputs.count
+                       ? FAIL_USAGE(error, "-o %s is given twice; name each output once", path)
+                       : FAIL_USAGE(error, "-o %s is the same file as %s; name each output once",
+                                    other, path);
+    }
+    return true;
+}
+
+bool outputs_check(const struct command *command, const struct settings *settings,
+                   struct error *error)
+{
+    const struct word_list *paths = &settings->outputs;
+    for (size_t i = 0; i < paths->count; i++) {
+        if (!check_inputs(settings, paths->items[i], error) ||
+            !check_distinct(settings, i, paths->items[i], error))
+            return false;
+    }
+    /* Otherwise standard output is left to the command that is launched. */
+    bool prints = !run_has_target(settings) || command->bit == COMMAND_DOCTOR || settings->stdio ||
+                  (settings->format && command->bit == COMMAND_RECORD);
+    return paths->count > 0 || !prints ||
+           (check_inputs(settings, "-", error) && precious_check("-", false, error));
+}
+
+/* Checks a name that is made from that of an output, such as NAME.old. */
+static bool check_derived_name(const struct settings *settings, const char *path,
+                               struct error *error)
+{
+    return check_inputs(settings, path, error) &&
+           check_distinct(settings, settings->outputs.count, path, error);
+}
+
+/* A busy machine or a cold disk stretches a failure, but adds few samples to it. */
+#define AT_ONCE (100 * MILLISECOND)
+#define AT_ONCE_WITH_FEW_SAMPLES SECOND
+
+enum {
+    FEW_SAMPLES = 100,
+    BARE_RECORDING_BYTES = 64, /* room for its header and its end, and for no record */
+};
+
+struct kept_recording {
+    struct rotation rotation;
+    struct kept_recording *next;
+};
+
+enum run_worth outputs_judge_command(uint32_t status, uint64_t duration, uint64_t samples)
+{
+    uint64_t limit = samples < FEW_SAMPLES ? AT_ONCE_WITH_FEW_SAMPLES : AT_ONCE;
+    return status != 0 && duration < limit ? RUN_FAILED_AT_ONCE : RUN_GOOD;
+}
+
+/* Counts no further than it matters. A traced call is as good as a sample. */
+static uint64_t count_samples(struct profile *profile)
+{
+    uint64_t samples = 0;
+    for (size_t i = 0; i < profile_traced_count(profile); i++)
+        samples = MAX(samples, profile_traced(profile, i).count);
+    struct analysis *analysis = analysis_new(profile);
+    for (event_id id = 1; id <= profile_event_count(profile) && samples < FEW_SAMPLES; id++) {
+        analysis_update(analysis, &(struct query){.event = profile_event(profile, id)->name});
+        const struct totals *totals = analysis_totals(analysis);
+        samples = MAX(samples, MAX(totals->samples, totals->weight > 0 ? 1U : 0U));
+    }
+    analysis_free(analysis);
+    return samples;
+}
+
+enum run_worth outputs_judge_run(struct profile *profile)
+{
+    uint64_t samples = count_samples(profile);
+    const struct end_record *end = profile_end(profile);
+    if (samples == 0)
+        return RUN_EMPTY;
+    if (!end || end->cause != END_COMMAND_EXITED)
+        return RUN_GOOD;
+    return outputs_judge_command(end->status, profile_duration(profile), samples);
+}
+
+/* Notes what has the name of a recording that is about to start, so that it can be put back. */
+static void note_earlier_recording(struct settings *settings, const char *path)
+{
+    struct kept_recording *kept = arena_alloc(&settings->storage, sizeof *kept);
+    kept->next = settings->kept;
+    if (rotation_begin(&kept->rotation, path))
+        settings->kept = kept;
+}
+
+/* NULL if there is nothing to put aside, or the name is that of an input or another output. */
+static char *name_aside(const struct settings *settings, const char *path, enum run_worth worth)
+{
+    char *aside = xasprintf("%s.failed", path);
+    if (worth == RUN_FAILED_AT_ONCE && check_derived_name(settings, aside, &(struct error){0}))
+        return aside;
+    free(aside);
+    return NULL;
+}
+
+/* Even under --quiet, or the earlier file would be taken for that of this run. */
+static void say_kept(const char *path, const char *aside, enum run_worth worth)
+{
+    command_say("%s, so %s is left as it was%s%s",
+                worth == RUN_EMPTY ? "the run took no samples" : "the command failed at once", path,
+                aside ? "; this run is in " : "", aside ? aside : "");
+}
+
+char *outputs_choose_path(const struct settings *settings, const char *path, enum run_worth worth)
+{
+    if (worth == RUN_GOOD || !destination_holds_data(path))
+        return xstrdup(path);
+    char *aside = name_aside(settings, path, worth);
+    say_kept(path, aside, worth);
+    return aside;
+}
+
+/* Puts the earlier recordings back unless the run was good. */
+static void restore_earlier_recordings(const struct settings *settings, enum run_worth worth)
+{
+    for (struct kept_recording *kept = settings->kept; kept && worth != RUN_GOOD;
+         kept = kept->next) {
+        char *aside = name_aside(settings, kept->rotation.path, worth);
+        if (rotation_undo(&kept->rotation, aside))
+            say_kept(kept->rotation.path, aside, worth);
+        free(aside);
+    }
+}
+
+void outputs_end(struct settings *settings)
+{
+    for (; settings->kept; settings->kept = settings->kept->next) {
+        struct rotation *rotation = &settings->kept->rotation;
+        struct stat status;
+        if (stat(rotation->path, &status) != 0 || status.st_size < BARE_RECORDING_BYTES)
+            rotation_undo(rotation, NULL);
+        rotation_end(rotation);
+    }
+}
 
 static const struct format *choose_format(const struct settings *settings, const char *path,
                                           const char *usual, bool live, struct error *error)
@@ -45,7 +290,7 @@ static bool check_output(const struct settings *settings, struct planned_export 
     if (!is_recording || !destination_holds_data(output.path))
         return true;
     char *old = xasprintf("%s" ROTATION_OLD, output.path);
-    bool is_free = clashes_check_derived(settings, old, error);
+    bool is_free = check_derived_name(settings, old, error);
     if (!is_free)
         error_prefix(error, "cannot keep the earlier recording");
     free(old);
@@ -81,7 +326,7 @@ bool outputs_plan_live(struct settings *settings, struct output_plan *plan, stru
     if (!plan_outputs(settings, "prof", true, plan, error))
         return false;
     for (size_t i = 0; i < plan->recordings.count; i++)
-        keeping_begin(settings, plan->recordings.items[i]);
+        note_earlier_recording(settings, plan->recordings.items[i]);
     return true;
 }
 
@@ -95,7 +340,7 @@ bool outputs_plan_offline(struct settings *settings, const char *usual, struct o
 
 enum run_worth outputs_worth(const struct output_plan *plan, struct profile *profile)
 {
-    return plan->replaces_earlier_run ? keeping_judge(profile) : RUN_GOOD;
+    return plan->replaces_earlier_run ? outputs_judge_run(profile) : RUN_GOOD;
 }
 
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
@@ -104,13 +349,13 @@ bool outputs_write(const struct settings *settings, const struct output_plan *pl
     struct export_request request = settings->request;
     request.profile = profile;
     enum run_worth worth = outputs_worth(plan, profile);
-    keeping_settle(settings, worth);
+    restore_earlier_recordings(settings, worth);
     if (plan->export_count > 0 && query_event(&request.query, profile, error) == 0)
         return false;
     bool written = true;
     for (size_t i = 0; i < plan->export_count; i++) {
         struct error failure = {0};
-        char *path = keeping_choose_path(settings, plan->exports[i].path, worth);
+        char *path = outputs_choose_path(settings, plan->exports[i].path, worth);
         bool done = !path || output_export(plan->exports[i].format, &request, path, &failure);
         free(path);
         if (done)

@@ -1,8 +1,37 @@
-/* The destinations that -o names, each with its format. */
+/*
+ * The destinations that -o names, each with its format. They are kept off the inputs and off each
+ * other, under whatever names, and a run that came to nothing does not push out an earlier one.
+ */
 #ifndef STACKTOP_CLI_OUTPUTS_H
 #define STACKTOP_CLI_OUTPUTS_H
 
-#include "cli/keeping.h"
+#include "cli/command.h"
+#include "cli/options/settings.h"
+
+/* Runs before each command: no -o, or else standard output, may be an input or another output. */
+bool outputs_check(const struct command *command, const struct settings *settings,
+                   struct error *error);
+
+enum run_worth {
+    RUN_GOOD,
+    RUN_FAILED_AT_ONCE, /* its output goes to NAME.failed if NAME is taken */
+    RUN_EMPTY,          /* its output is dropped if NAME is taken */
+};
+
+/* Judges a launched command by its exit status, how long it ran, and the samples that it gave. */
+enum run_worth outputs_judge_command(uint32_t status, uint64_t duration, uint64_t samples);
+
+/* Judges a live run that has ended. */
+enum run_worth outputs_judge_run(struct profile *profile);
+
+/*
+ * Where the output for `path` of a run of this worth goes: there, to another name, or nowhere
+ * (NULL). Tells the user unless it is `path`. The caller frees the result.
+ */
+char *outputs_choose_path(const struct settings *settings, const char *path, enum run_worth worth);
+
+/* Runs after each command, and puts back what a run that never started has moved. */
+void outputs_end(struct settings *settings);
 
 struct planned_export {
     const char *path;

@@ -44,7 +44,7 @@ void printout_spare_earlier(struct printout *printout, const struct settings *se
 {
     if (!printout->is_draft)
         return;
-    printout->chosen_path = keeping_choose_path(settings, printout->path, worth);
+    printout->chosen_path = outputs_choose_path(settings, printout->path, worth);
     if (printout->chosen_path) {
         printout->path = printout->chosen_path;
         return;

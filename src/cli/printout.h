@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_PRINTOUT_H
 #define STACKTOP_CLI_PRINTOUT_H
 
-#include "cli/keeping.h"
+#include "cli/outputs.h"
 #include "format/io/atomic_file.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef STACKTOP_CLI_RUN_H
 #define STACKTOP_CLI_RUN_H
 
-#include "cli/held_output.h"
 #include "cli/options/settings.h"
+#include "cli/parting.h"
 
 /* Whether the command line names anything to sample. */
 bool run_has_target(const struct settings *settings);
@@ -32,12 +32,13 @@ struct session *run_capture(const struct settings *settings, struct word_list re
 /* Whether a command that can print instead should open the screen. */
 bool run_wants_screen(const struct settings *settings);
 
-/* The options of the screen, without a profile. */
-struct tui_options run_screen_options(const struct settings *settings);
-
 /* Shows a session on the screen, set against `baseline` unless that is NULL. */
 bool run_screen(const struct settings *settings, struct session *session, struct profile *baseline,
                 struct error *error);
+
+/* Samples the target on the screen until the user quits. Close `*session` even after a failure. */
+bool run_capture_on_screen(const struct settings *settings, struct word_list recordings,
+                           struct session **session, struct error *error);
 
 /*
  * Closes a session (or NULL) and returns the exit status: that of the session's own failure or else

@@ -12,37 +12,10 @@
 /* How long an Esc waits to become the start of another key. */
 #define ESCAPE_PATIENCE (30 * MILLISECOND)
 
-static bool read_options(struct console *console, const struct tui_options *options,
-                         struct error *error)
-{
-    if (options->vi_keys)
-        keymap_use_vi(&console->keymap);
-    for (size_t i = 0; i < options->key_bindings.count; i++)
-        if (!keymap_bind(&console->keymap, options->key_bindings.items[i], error))
-            return false;
-    if (!palette_load(&console->palette, options->palette, error))
-        return false;
-    for (size_t i = 0; i < options->colours.count; i++)
-        if (!palette_change(&console->palette, options->colours.items[i], error))
-            return false;
-    return true;
-}
-
-bool console_check_options(const struct tui_options *options, struct error *error)
-{
-    struct console console = {0};
-    bool valid = read_options(&console, options, error);
-    keymap_free(&console.keymap);
-    return valid;
-}
-
-bool console_open(struct console *console, const struct tui_options *options, struct error *error)
+bool console_open(struct console *console, struct error *error)
 {
     *console = (struct console){.keyboard = -1, .dirty = true};
-    if (read_options(console, options, error) && signals_open(&console->signals, error))
-        return true;
-    keymap_free(&console->keymap);
-    return false;
+    return signals_open(&console->signals, error);
 }
 
 /* A descriptor of our own can be made non-blocking without harm to the shell. */
@@ -55,12 +28,13 @@ static int open_keyboard(void)
     return fcntl(isatty(STDIN_FILENO) ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 }
 
-bool console_take_terminal(struct console *console, bool ascii, struct error *error)
+bool console_take_terminal(struct console *console, const struct palette *palette, bool ascii,
+                           struct error *error)
 {
     console->keyboard = open_keyboard();
     if (console->keyboard < 0)
         return FAIL(error, "cannot open the terminal to read keys; raise ulimit -n");
-    console->display = display_open(&console->palette, ascii, error);
+    console->display = display_open(palette, ascii, error);
     return console->display != NULL;
 }
 
@@ -141,5 +115,4 @@ void console_close(struct console *console)
     signals_close(&console->signals);
     file_close(&console->keyboard);
     buffer_free(&console->typed);
-    keymap_free(&console->keymap);
 }

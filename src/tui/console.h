@@ -4,12 +4,9 @@
 
 #include "tui/display.h"
 #include "tui/signals.h"
-#include "tui/tui.h"
-#include "view/action.h"
+#include "view/widgets/key.h"
 
 struct console {
-    struct keymap keymap;
-    struct palette palette;
     struct signals signals;
     struct display *display; /* NULL until console_take_terminal() */
     int keyboard;
@@ -19,14 +16,12 @@ struct console {
     bool ended; /* by a signal, or because the terminal has gone */
 };
 
-/* Fails with a usage error if console_open() would refuse the keys or colours. */
-bool console_check_options(const struct tui_options *options, struct error *error);
-
-/* Reads the keys and colours of the options, and takes over the signals. */
-bool console_open(struct console *console, const struct tui_options *options, struct error *error);
+/* Takes over the signals. */
+bool console_open(struct console *console, struct error *error);
 
 /* Puts the screen up and starts to read keys. */
-bool console_take_terminal(struct console *console, bool ascii, struct error *error);
+bool console_take_terminal(struct console *console, const struct palette *palette, bool ascii,
+                           struct error *error);
 
 /*
  * Sleeps until there is a key or a signal, `descriptor` (or -1) is readable, or the monotonic clock

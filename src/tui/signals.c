@@ -1,10 +1,10 @@
 #include "tui/signals.h"
 
 #include "base/file.h"
-#include "tui/tui.h"
 
 #include <errno.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
@@ -83,7 +83,7 @@ void signals_close(struct signals *signals)
     file_close(&signals->descriptor);
 }
 
-void tui_emergency_restore(void)
+void signals_rescue_terminal(void)
 {
     if (!atomic_exchange(&rescue.armed, false))
         return;
@@ -95,7 +95,7 @@ void tui_emergency_restore(void)
 static void on_crash(int number, siginfo_t *info, void *context)
 {
     (void)context;
-    tui_emergency_restore();
+    signals_rescue_terminal();
     sigaction(number, &rescue.earlier_actions[number], NULL);
     if (info->si_code <= 0 || number == SIGSYS || number == SIGTRAP)
         raise(number);

@@ -33,10 +33,13 @@ void signals_suspend(void);
 /* Gives the signals back. */
 void signals_close(struct signals *signals);
 
-/* Makes a crash or tui_emergency_restore() write `undo` to the terminal, and set its `modes`. */
+/* Makes a crash or signals_rescue_terminal() write `undo` to the terminal, and set its `modes`. */
 void signals_arm_rescue(const struct termios *modes, const char *undo);
 
 /* Leaves the terminal alone again in a crash. */
 void signals_disarm_rescue(void);
+
+/* Puts the terminal back if the screen is up. Safe in a signal handler and from any thread. */
+void signals_rescue_terminal(void);
 
 #endif

@@ -1,8 +1,8 @@
-/* The event loop of the profile screen. */
 #include "tui/tui.h"
 
 #include "base/clock.h"
 #include "tui/console.h"
+#include "view/picker.h"
 #include "view/screen.h"
 
 #include <unistd.h>
@@ -29,6 +29,38 @@ struct loop {
     uint64_t pressed_at;
     bool pumped; /* since the last refresh */
 };
+
+/* The keys and colours that the options ask for. */
+struct preferences {
+    struct keymap keymap;
+    struct palette palette;
+};
+
+/* The caller frees the keymap, even after a failure. */
+static bool read_preferences(struct preferences *preferences, const struct tui_options *options,
+                             struct error *error)
+{
+    if (options->vi_keys)
+        keymap_use_vi(&preferences->keymap);
+    for (size_t i = 0; i < options->key_bindings.count; i++)
+        if (!keymap_bind(&preferences->keymap, options->key_bindings.items[i], error))
+            return false;
+    if (!palette_load(&preferences->palette, options->palette, error))
+        return false;
+    for (size_t i = 0; i < options->colours.count; i++)
+        if (!palette_change(&preferences->palette, options->colours.items[i], error))
+            return false;
+    return true;
+}
+
+static bool open_console(struct console *console, struct preferences *preferences,
+                         const struct tui_options *options, struct error *error)
+{
+    if (read_preferences(preferences, options, error) && console_open(console, error))
+        return true;
+    keymap_free(&preferences->keymap);
+    return false;
+}
 
 static struct session *session_of(struct host *host)
 {
@@ -110,7 +142,7 @@ static bool failed_without_data(struct session *session, struct error *error)
     return true;
 }
 
-static bool run(struct loop *loop, struct error *error)
+static bool run_screen(struct loop *loop, struct error *error)
 {
     struct console *console = &loop->console;
     while (!console->ended) {
@@ -162,7 +194,10 @@ bool tui_check(struct error *error)
 
 bool tui_check_options(const struct tui_options *options, struct error *error)
 {
-    return console_check_options(options, error);
+    struct preferences preferences = {0};
+    bool valid = read_preferences(&preferences, options, error);
+    keymap_free(&preferences.keymap);
+    return valid;
 }
 
 bool tui_run(struct session *session, const struct tui_options *options, struct error *error)
@@ -173,12 +208,13 @@ bool tui_run(struct session *session, const struct tui_options *options, struct 
         .interval = options->refresh ? options->refresh : DEFAULT_REFRESH,
         .pumped = true,
     };
-    if (!console_open(&loop.console, options, error))
+    struct preferences preferences = {0};
+    if (!open_console(&loop.console, &preferences, options, error))
         return false;
     struct screen_config config = {
         .start = options->start,
         .host = &loop.host,
-        .keymap = &loop.console.keymap,
+        .keymap = &preferences.keymap,
         .annotate = options->annotate,
         .source = options->source,
         .symfs = options->symfs,
@@ -187,8 +223,51 @@ bool tui_run(struct session *session, const struct tui_options *options, struct 
     config.start.profile = session_profile(session);
     let_source_log_in(&loop);
     loop.screen = screen_new(&config);
-    bool shown = console_take_terminal(&loop.console, options->ascii, error) && run(&loop, error);
+    bool shown =
+        console_take_terminal(&loop.console, &preferences.palette, options->ascii, error) &&
+        run_screen(&loop, error);
     console_close(&loop.console);
     screen_free(loop.screen);
+    keymap_free(&preferences.keymap);
+    return shown;
+}
+
+/* The first reading has only lifetime averages, so the second follows soon. */
+#define FIRST_PICKER_REFRESH (300 * MILLISECOND)
+#define PICKER_REFRESH (1500 * MILLISECOND)
+
+static void run_picker(struct console *console, struct picker *picker)
+{
+    struct process_list processes = {0};
+    uint64_t due = 0;
+    while (!console->ended && !picker->done) {
+        if (clock_now() >= due) {
+            process_list_refresh(&processes);
+            picker_update(picker, &processes);
+            due = clock_now() + (due ? PICKER_REFRESH : FIRST_PICKER_REFRESH);
+        }
+        picker_draw(picker, display_begin(console->display));
+        display_show(console->display);
+        console_wait(console, -1, due);
+        for (struct keystroke stroke; !picker->done && console_next_key(console, &stroke);)
+            picker_press(picker, stroke);
+    }
+    process_list_free(&processes);
+}
+
+bool tui_pick_process(const struct tui_options *options, uint32_t *pid, struct error *error)
+{
+    struct console console;
+    struct preferences preferences = {0};
+    if (!open_console(&console, &preferences, options, error))
+        return false;
+    struct picker picker = {.keymap = &preferences.keymap};
+    bool shown = console_take_terminal(&console, &preferences.palette, options->ascii, error);
+    if (shown)
+        run_picker(&console, &picker);
+    *pid = picker.chosen;
+    picker_free(&picker);
+    console_close(&console);
+    keymap_free(&preferences.keymap);
     return shown;
 }

@@ -1,4 +1,4 @@
-/* The interactive screen. Keys come from the terminal even when standard input is a pipe. */
+/* The interactive screens. Keys come from the terminal even when standard input is a pipe. */
 #ifndef STACKTOP_TUI_TUI_H
 #define STACKTOP_TUI_TUI_H
 
@@ -33,8 +33,5 @@ bool tui_run(struct session *session, const struct tui_options *options, struct 
 
 /* Lets the user choose a process. Sets `*pid` to 0 if they quit instead. */
 bool tui_pick_process(const struct tui_options *options, uint32_t *pid, struct error *error);
-
-/* Puts the terminal back if the screen is up. Safe in a signal handler and from any thread. */
-void tui_emergency_restore(void);
 
 #endif

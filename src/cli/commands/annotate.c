@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/options/option_values.h"
+#include "cli/options/options.h"
 #include "cli/printout.h"
 #include "cli/run.h"
 #include "format/report/annotation_text.h"

@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/options/option_values.h"
+#include "cli/options/options.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "format/report/coverage.h"

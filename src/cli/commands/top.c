@@ -2,17 +2,14 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/drive.h"
-#include "cli/held_output.h"
-#include "cli/last_run.h"
-#include "cli/options/option_values.h"
+#include "cli/options/options.h"
 #include "cli/outputs.h"
+#include "cli/parting.h"
+#include "cli/rescue.h"
 #include "cli/run.h"
 
 #include <string.h>
 #include <unistd.h>
-
-#define SCREEN_MEMORY_CAP (96 * MIB)
 
 /* Anything with a dot or a slash was meant as a file, and opening it will say what is wrong. */
 static bool may_be_file(const char *word)
@@ -84,26 +81,6 @@ static int show_files(struct settings *settings)
     return command_fail(&error);
 }
 
-static bool show_live(const struct settings *settings, const struct output_plan *plan,
-                      struct session **session, struct error *error)
-{
-    struct session_config config = {
-        .capture = &settings->capture,
-        .read = settings->read,
-        .recordings = plan->recordings,
-        .memory_cap = settings->memory_cap ? settings->memory_cap : SCREEN_MEMORY_CAP,
-    };
-    *session = session_open(&config, error);
-    if (!*session || !run_screen(settings, *session, NULL, error))
-        return false;
-    if (settings->outputs.count == 0)
-        session_skip_details(*session);
-    session_stop(*session);
-    drive_to_end(settings, *session);
-    return settings->outputs.count == 0 ||
-           outputs_write(settings, plan, session_profile(*session), error);
-}
-
 static int watch_target(struct settings *settings)
 {
     struct error error = {0};
@@ -121,10 +98,12 @@ static int watch_target(struct settings *settings)
         return command_fail(&error);
     settings->capture.waits_when_idle = settings->request.query.mode == MODE_DEFAULT;
     struct session *session = NULL;
-    bool shown = show_live(settings, &plan, &session, &error);
+    bool shown = run_capture_on_screen(settings, plan.recordings, &session, &error) &&
+                 (settings->outputs.count == 0 ||
+                  outputs_write(settings, &plan, session_profile(session), &error));
     held_output_show(&held);
     if (shown && !session_status(session).recorded)
-        last_run_keep(session_profile(session), settings->quiet);
+        rescue_last_run(session_profile(session), settings->quiet);
     int status = run_close_showing(session, shown ? NULL : &error, &held);
     held_output_end(&held);
     return status;
@@ -142,9 +121,8 @@ int command_top(struct settings *settings)
     if (!tui_check_options(&settings->screen, &error) || !tui_check(&error))
         return command_fail(&error);
     if (!run_has_target(settings)) {
-        struct tui_options options = run_screen_options(settings);
         uint32_t pid = 0;
-        if (!tui_pick_process(&options, &pid, &error))
+        if (!tui_pick_process(&settings->screen, &pid, &error))
             return command_fail(&error);
         if (pid == 0)
             return STATUS_SUCCESS;

@@ -1,7 +1,7 @@
 /* stacktop trace: exact counts and latencies of calls, of a live target or from a recording. */
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/options/option_values.h"
+#include "cli/options/options.h"
 #include "cli/outputs.h"
 #include "cli/printout.h"
 #include "cli/run.h"
@@ -85,7 +85,7 @@ static bool print_calls(const struct settings *settings, struct trace_job *job,
     /* That nothing was called is a finding, if the run went well. */
     const struct end_record *end = profile_end(profile);
     if (run_has_target(settings) && (!end || end->status != 0))
-        printout_spare_earlier(&job->printout, settings, keeping_judge(profile));
+        printout_spare_earlier(&job->printout, settings, outputs_judge_run(profile));
     if (!job->as_json)
         calls_write_text(job->printout.stream, profile, settings->verbose);
     return (!job->as_json || calls_write_json(job->printout.stream, profile, error)) &&

@@ -1,10 +1,96 @@
 #include "cli/options/arguments.h"
 
 #include "base/text.h"
-#include "cli/options/option_values.h"
-#include "cli/options/perf_options.h"
+#include "cli/options/options.h"
 
 #include <string.h>
+
+enum perf_value {
+    PERF_VALUE_NONE,
+    PERF_VALUE_NEEDED,
+    PERF_VALUE_ATTACHED, /* optional, and never a word of its own */
+};
+
+/*
+ * An option of perf's that is not in our own table: another spelling, or one that is refused. One
+ * with neither `ours` nor `advice` asks for what we do anyway.
+ */
+struct perf_option {
+    const char *name;
+    char letter;       /* or 0 */
+    uint32_t commands; /* enum command_bit */
+    enum perf_value value;
+    const char *ours;        /* the name of our option for the same thing */
+    const char *our_value;   /* its value, if that is not the one given */
+    const char *advice;      /* it is refused, with this cure */
+    const char *usual_value; /* but not with this value, which asks for what we do anyway */
+};
+
+enum {
+    TABLES = COMMAND_REPORT | COMMAND_DIFF,
+    READING = TABLES | COMMAND_SCRIPT | COMMAND_ANNOTATE,
+    SAMPLING = COMMAND_TOP | COMMAND_RECORD,
+};
+
+/* clang-format off */
+static const struct perf_option perf_options[] = {
+    {"cgroup", 'G', COMMAND_RECORD | COMMAND_STAT, PERF_VALUE_NEEDED, .ours = "cgroup"},
+    {"comms", 'c', COMMAND_REPORT | COMMAND_SCRIPT, PERF_VALUE_NEEDED, .ours = "comms"},
+    {"dsos", 'd', TABLES | COMMAND_ANNOTATE, PERF_VALUE_NEEDED, .ours = "dsos"},
+    {"json-output", 'j', COMMAND_STAT, .ours = "format", .our_value = "json"},
+    {"off-cpu", 0, COMMAND_RECORD, .ours = "mode", .our_value = "wall"},
+    {"stdio2", 0, COMMAND_ANNOTATE, .ours = "stdio"},
+    {"summary", 's', COMMAND_TRACE, .ours = "syscalls"},
+
+    {"big-num", 'B', COMMAND_STAT},
+    {"compression-level", 'z', COMMAND_RECORD, PERF_VALUE_ATTACHED},
+    {"force", 'f', READING},
+    {"header", 0, COMMAND_REPORT | COMMAND_SCRIPT},
+    {"no-buildid", 'B', COMMAND_RECORD},
+    {"no-buildid-cache", 'N', COMMAND_RECORD},
+    {"print-line", 'l', COMMAND_ANNOTATE},
+    {"sample-cpu", 0, COMMAND_RECORD},
+    {"timestamp", 'T', COMMAND_RECORD},
+    {"tui", 0, COMMAND_TOP | COMMAND_REPORT | COMMAND_ANNOTATE},
+    {"clockid", 'k', COMMAND_RECORD, PERF_VALUE_NEEDED},
+
+    {"all-kernel", 0, SAMPLING, .advice = "use -e cpu-clock:k, or hide user frames with -U"},
+    {"all-user", 0, SAMPLING, .advice = "use -e cpu-clock:u, or hide kernel frames with -K"},
+    {"field-separator", 't', TABLES, .advice = "use --format csv"},
+    {"fields", 'F', COMMAND_SCRIPT, PERF_VALUE_NEEDED, .usual_value = "+pid",
+     .advice = "leave it out: the fields are always those of `perf script -F +pid`"},
+    {"no-inherit", 'i', COMMAND_RECORD | COMMAND_STAT, .advice = "attach to threads with -t"},
+    {"symbol", 0, COMMAND_ANNOTATE, .advice = "run `stacktop annotate FILE FUNCTION`"},
+    {"symbols", 'S', TABLES | COMMAND_SCRIPT, .advice = "use --focus FUNCTION"},
+    {"zero", 'z', COMMAND_TOP, .advice = "press w for a shorter window, or z to count from now"},
+};
+/* clang-format on */
+
+/* The one with this name or, if that is NULL, this letter. NULL if the command has none. */
+static const struct perf_option *perf_option_find(const struct command *command, const char *name,
+                                                  char letter)
+{
+    for (const struct perf_option *option = perf_options;
+         option < perf_options + COUNT_OF(perf_options); option++)
+        if ((option->commands & command->bit) &&
+            (name ? text_equal(option->name, name) : option->letter == letter))
+            return option;
+    return NULL;
+}
+
+/* Does what it asks, or fails with a usage error. `value` may be NULL. */
+static bool perf_option_apply(const struct perf_option *option, const struct command *command,
+                              const char *value, struct settings *settings, struct error *error)
+{
+    if (option->advice && !(value && text_equal(value, option->usual_value)))
+        return FAIL_USAGE(error, "%s has nothing like perf's --%s; %s", command->name, option->name,
+                          option->advice);
+    if (!option->ours)
+        return true;
+    const struct option_spec *ours =
+        option_named(option->ours, (struct option_scope){command->bit});
+    return ours->set(settings, ours, option->our_value ? option->our_value : value, error);
+}
 
 /*
  * getopt_long is not used because it accepts abbreviations, so each new option could break a

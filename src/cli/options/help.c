@@ -8,8 +8,129 @@
 
 enum {
     HELP_COLUMN = 28,
-    LINE_WIDTH = 79
+    LINE_WIDTH = 79,
+    MDOC_LINE_WIDTH = 76,
 };
+
+/* Prints text as sentences, in lines short enough for mandoc's taste. */
+static void mdoc_text(const char *text)
+{
+    int at = 0;
+    while (*text) {
+        int length = (int)strcspn(text, " ");
+        if (at > 0 && at + 1 + length > MDOC_LINE_WIDTH) {
+            putchar('\n');
+            at = 0;
+        }
+        const char *lead = at > 0 ? " " : *text == '.' || *text == '\'' ? "\\&" : "";
+        at += printf("%s%.*s", lead, length, text);
+        text += length + (text[length] == ' ');
+    }
+    putchar('\n');
+}
+
+static void mdoc_commands(void)
+{
+    size_t count;
+    const struct command *commands = commands_all(&count);
+    puts(".Bl -tag -width Ds");
+    for (size_t i = 0; i < count; i++) {
+        printf(".It Cm %s No \"%s\\&\"\n", commands[i].name, commands[i].arguments);
+        mdoc_text(commands[i].summary);
+    }
+    puts(".El");
+}
+
+static void mdoc_option(const struct option_spec *option)
+{
+    fputs(".It", stdout);
+    if (option->letter)
+        printf(" Fl %c%s", option->letter, option->name ? " ," : "");
+    if (option->name)
+        printf(" Fl -%s", option->name);
+    if (option->argument)
+        printf(" %sAr %s", option->traits & OPTION_VALUE_OPTIONAL ? "Op " : "", option->argument);
+    putchar('\n');
+
+    struct buffer text = {0};
+    buffer_add_text(&text, option->help);
+    size_t count;
+    const struct command *commands = commands_all(&count);
+    const char *separator = " [";
+    for (size_t i = 0; i < count && !(option->commands & COMMAND_HELP); i++) {
+        if (option->commands & commands[i].bit) {
+            buffer_printf(&text, "%s%s", separator, commands[i].name);
+            separator = ", ";
+        }
+    }
+    if (separator[0] == ',')
+        buffer_add_char(&text, ']');
+    mdoc_text(buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void mdoc_start_list(bool first, const char *title, const char *layout)
+{
+    printf("%s.Ss %s\n.Bl -tag %s\n", first ? "" : ".El\n", title, layout);
+}
+
+static void mdoc_options(void)
+{
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || options[i].group != options[i - 1].group)
+            mdoc_start_list(i == 0, option_group_title(options[i].group), "-width Ds");
+        mdoc_option(&options[i]);
+    }
+    puts(".El");
+}
+
+static void mdoc_keys(void)
+{
+    for (enum action action = ACTION_NONE + 1; action < ACTION_COUNT; action++) {
+        const struct action_info *info = action_info(action);
+        if (info->section)
+            mdoc_start_list(action == ACTION_NONE + 1, info->section, "-width 12n -compact");
+        printf(".It Ic \"\\&%s\\&\"\n", keymap_keys(&(struct keymap){0}, action).text);
+        mdoc_text(info->help);
+        printf(".Pq Cm %s\n", info->name);
+    }
+    puts(".El");
+}
+
+static void mdoc_settings(void)
+{
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    const char *before = "";
+    for (size_t i = 0; i < count; i++) {
+        if (options[i].traits & OPTION_IN_CONFIG) {
+            printf("%s.Cm %s", before, options[i].name);
+            before = " ,\n";
+        }
+    }
+    puts(" .");
+}
+
+/* Prints one of the man page's lists in mdoc: "commands", "options", "keys" or "settings". */
+static bool print_manual_list(const char *list)
+{
+    static const struct {
+        const char *name;
+        void (*print)(void);
+    } lists[] = {{"commands", mdoc_commands},
+                 {"options", mdoc_options},
+                 {"keys", mdoc_keys},
+                 {"settings", mdoc_settings}};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        if (text_equal(lists[i].name, list)) {
+            lists[i].print();
+            return true;
+        }
+    }
+    return false;
+}
 
 /* Prints a term, and its explanation wrapped in a column beside it. */
 static void print_entry(const char *term, const char *explanation, int column)
@@ -111,7 +232,7 @@ int command_help(struct settings *settings)
     else if (text_equal(topic, "keys"))
         print_keys();
     else if (!text_equal(topic, "mdoc") || topics->count != 2 ||
-             !help_print_manual_list(topics->items[1])) {
+             !print_manual_list(topics->items[1])) {
         command_say("there is no help on '%s'; `stacktop help` lists the commands", topic);
         return STATUS_USAGE;
     }

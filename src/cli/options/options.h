@@ -60,4 +60,10 @@ struct nearest options_near(const char *name, struct option_scope scope);
 /* The option with this letter that any of `commands` takes, or NULL. */
 const struct option_spec *option_lettered(char letter, uint32_t commands);
 
+/* Whether a word is what `perf report -g` takes, rather than a file. */
+bool is_report_graph_value(const char *word);
+
+/* Appends a word to a list in the settings. */
+void settings_add_word(struct settings *settings, struct word_list *list, const char *word);
+
 #endif

@@ -28,7 +28,7 @@ struct settings {
     const char *separator; /* stat -x */
     double fail_above;     /* diff, in percent; negative if not given */
 
-    struct kept_recording *kept; /* the earlier files of those outputs, as cli/keeping.h notes */
+    struct kept_recording *kept; /* the earlier files of those outputs, for cli/outputs.c */
     struct arena storage;
 };
 

@@ -1,4 +1,4 @@
-#include "cli/commands/stat_print.h"
+#include "cli/commands/stat_figures.h"
 
 #include "base/clock.h"
 #include "support/unit.h"
