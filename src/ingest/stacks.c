@@ -198,7 +198,8 @@ static void add_user_part(struct ingest *ingest, const struct perf_record *recor
         return;
     if (sample->callchain.at || sample->user_stack_asked > 0 || sample->branches_are_calls) {
         chain->truncated |= walk_user_frames(ingest, record, &input, pc);
-        ingest->unwinder.frames.items[0] = leaf;
+        ingest->unwinder.frames.items[0].address = leaf.address;
+        ingest->unwinder.frames.items[0].region = leaf.region;
     } else {
         ingest->unwinder.frames.count = 0;
         VEC_PUSH(&ingest->unwinder.frames, leaf);

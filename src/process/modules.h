@@ -6,9 +6,9 @@
 #define STACKTOP_PROCESS_MODULES_H
 
 #include "ingest/perf_record.h"
+#include "process/loaded_file.h"
 #include "process/roots.h"
 #include "stream/emitter.h"
-#include "unwind/code.h"
 
 struct module {
     struct module_record record; /* owns its path; the id is 0 until it is emitted */

@@ -1,5 +1,5 @@
 /* Stacks that the kernel or the CPU has walked for us. */
-#include "unwind/step.h"
+#include "unwind/walk_internal.h"
 
 #include <linux/perf_event.h>
 

@@ -2,8 +2,7 @@
 #ifndef STACKTOP_UNWIND_EXPRESSION_H
 #define STACKTOP_UNWIND_EXPRESSION_H
 
-#include "binary/cfi/cfi.h"
-#include "unwind/frame.h"
+#include "unwind/walk.h"
 
 struct expression_context {
     const struct registers *registers;

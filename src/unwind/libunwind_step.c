@@ -1,4 +1,5 @@
-#include "unwind/libunwind_step.h"
+/* Steps by libunwind's remote interface. */
+#include "unwind/walk_internal.h"
 
 #include <dwarf.h>
 #include <libunwind.h>

@@ -1,6 +1,6 @@
 /* The loop in which nearly all frames are unwound. Whatever is unusual is left to step.c. */
 #include "base/prefetch.h"
-#include "unwind/step.h"
+#include "unwind/walk_internal.h"
 
 enum {
     WORD = sizeof(uint64_t),
@@ -96,7 +96,7 @@ bool step_while_plain(struct walk *walk)
             region = code->find(code, address);
         if (!region)
             break;
-        VEC_PUSH(&unwinder->frames, (struct walked_frame){address, region});
+        VEC_PUSH(&unwinder->frames, (struct walked_frame){address, region, caller.sp, caller.fp});
     }
     if (unwinder->frames.count == before)
         return false;

@@ -1,6 +1,6 @@
-#include "unwind/step.h"
-
+/* The steps that are not plain, and not left to libunwind. */
 #include "unwind/expression.h"
+#include "unwind/walk_internal.h"
 
 enum {
     RED_ZONE_BYTES = 128,
@@ -322,6 +322,7 @@ bool step_recover_frame_pointer(struct walk *walk)
         if (stack_read(walk->stack, frame + word, &pc) &&
             can_have_called(walk, pc, function->start)) {
             registers_set(&walk->registers, walk->arch->registers.frame_pointer, frame);
+            VEC_LAST(&walk->unwinder->frames).fp = frame;
             return true;
         }
     }

@@ -1,7 +1,4 @@
-#include "unwind/walk.h"
-
-#include "unwind/libunwind_step.h"
-#include "unwind/step.h"
+#include "unwind/walk_internal.h"
 
 enum {
     MOST_SIGNAL_FRAMES = 64
@@ -132,6 +129,20 @@ static enum walk_end step(struct walk *walk, struct progress *progress)
     }
 }
 
+static uint64_t value_or_zero(const struct registers *registers, unsigned number)
+{
+    return registers_have(registers, number) ? registers->values[number] : 0;
+}
+
+/* The frame that the walk's registers describe. */
+static struct walked_frame present_frame(const struct walk *walk)
+{
+    struct walked_frame frame = step_locate(walk->input, walk->registers.pc, walk->was_interrupted);
+    frame.sp = value_or_zero(&walk->registers, walk->arch->registers.stack_pointer);
+    frame.fp = value_or_zero(&walk->registers, walk->arch->registers.frame_pointer);
+    return frame;
+}
+
 /* Checks the step just made, and makes its result the present frame. */
 static enum walk_end arrive(struct walk *walk, struct progress *progress)
 {
@@ -144,7 +155,7 @@ static enum walk_end arrive(struct walk *walk, struct progress *progress)
         return WALK_NO_PROGRESS;
     walk->floor = floor;
     walk->was_interrupted = progress->crossed_signal;
-    walk->frame = step_locate(walk->input, walk->registers.pc, walk->was_interrupted);
+    walk->frame = present_frame(walk);
     if (!walk->frame.region)
         return WALK_UNMAPPED;
     VEC_PUSH(&walk->unwinder->frames, walk->frame);
@@ -160,10 +171,10 @@ static enum walk_end walk_once(struct unwinder *unwinder, struct walk_input *inp
         .arch = input->arch,
         .stack = &input->stack,
         .registers = input->registers,
-        .frame = step_locate(input, input->registers.pc, true),
         .was_interrupted = true,
         .floor = input->registers.values[input->arch->registers.stack_pointer],
     };
+    walk.frame = present_frame(&walk);
     unwinder->frames.count = 0;
     VEC_PUSH(&unwinder->frames, walk.frame);
     enum walk_end status = walk.frame.region ? WALK_GOES_ON : WALK_UNMAPPED;

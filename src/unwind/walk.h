@@ -2,12 +2,46 @@
 #ifndef STACKTOP_UNWIND_WALK_H
 #define STACKTOP_UNWIND_WALK_H
 
-#include "unwind/code.h"
+#include "process/loaded_file.h"
 #include "unwind/probe_passage.h"
+
+struct stack_copy {
+    uint64_t base; /* the address of the first byte */
+    struct cursor bytes;
+    uint8_t word_size;
+    uint64_t missed; /* the address of the last read that failed */
+};
+
+/* Reads the word at an address. False if it was not copied. */
+static inline bool stack_read(struct stack_copy *stack, uint64_t address, uint64_t *value)
+{
+    struct cursor cursor = stack->bytes;
+    cursor_take(&cursor, address - stack->base);
+    *value = cursor_word(&cursor, stack->word_size);
+    if (cursor.failed)
+        stack->missed = address;
+    return !cursor.failed;
+}
+
+/* Why a walk ended; for one step, WALK_GOES_ON is success. */
+enum walk_end {
+    WALK_GOES_ON,
+    WALK_COMPLETE,          /* at an undefined return address, or a thread's or runtime's entry */
+    WALK_OUT_OF_STACK,      /* the next frame is not in the copy */
+    WALK_OUT_OF_CHAIN,      /* the kernel's callchain ended before an entry */
+    WALK_UNMAPPED,          /* an address lies in no code */
+    WALK_BAD_FRAME_POINTER, /* there is no rule, and the frame pointer fails its checks */
+    WALK_UNKNOWN_REGISTER,  /* a rule needs a register that was not sampled or saved */
+    WALK_BAD_RULE,          /* neither we nor libunwind can follow a rule */
+    WALK_NO_PROGRESS,       /* a step did not lead up the stack */
+};
 
 struct walked_frame {
     uint64_t address;                 /* at run time; a caller's lies inside its call instruction */
     const struct code_region *region; /* NULL if unmapped */
+    /* As they are while this frame runs. 0 where unknown, as all along a callchain. */
+    uint64_t sp;
+    uint64_t fp;
 };
 
 /* Starts zeroed, and serves walk after walk. */

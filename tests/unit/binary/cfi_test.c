@@ -1,7 +1,7 @@
 /* Rules and their caches, on the call frame information of this very program. */
+#include "arch/arch.h"
 #include "base/file.h"
 #include "support/unit.h"
-#include "unwind/arch.h"
 
 #include <sys/mman.h>
 

@@ -1,9 +1,9 @@
 /* The code that a walk passes through: files, and where a process has mapped them. */
-#ifndef STACKTOP_UNWIND_CODE_H
-#define STACKTOP_UNWIND_CODE_H
+#ifndef STACKTOP_PROCESS_LOADED_FILE_H
+#define STACKTOP_PROCESS_LOADED_FILE_H
 
+#include "arch/arch.h"
 #include "base/containers/map.h"
-#include "unwind/arch.h"
 
 /* One ELF file with its caches, shared by every process that maps it. Addresses are the file's. */
 struct loaded_file {

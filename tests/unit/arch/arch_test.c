@@ -1,5 +1,5 @@
+#include "arch/arch.h"
 #include "support/unit.h"
-#include "unwind/arch.h"
 
 #define CODE(literal) cursor_over(literal, sizeof(literal) - 1)
 

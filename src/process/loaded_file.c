@@ -1,4 +1,4 @@
-#include "unwind/code.h"
+#include "process/loaded_file.h"
 
 #include "base/text.h"
 #include "binary/elf/symbol_table.h"

@@ -1,4 +1,4 @@
-#include "unwind/arch.h"
+#include "arch/arch.h"
 
 #include "base/text.h"
 

@@ -1,4 +1,4 @@
-#include "unwind/arch.h"
+#include "arch/arch.h"
 
 enum {
     X8 = 8,

@@ -1,14 +1,40 @@
 /* What unwinding must know of an architecture. It is chosen at run time, for each sample. */
-#ifndef STACKTOP_UNWIND_ARCH_H
-#define STACKTOP_UNWIND_ARCH_H
+#ifndef STACKTOP_ARCH_ARCH_H
+#define STACKTOP_ARCH_ARCH_H
 
+#include "base/cursor.h"
 #include "binary/cfi/cfi.h"
-#include "unwind/frame.h"
 
 enum {
+    MOST_REGISTERS = 32,
     CALL_WINDOW_BYTES = 8, /* enough of the code before a return address to find the call */
     PROLOGUE_WINDOW_BYTES = 96,
 };
+
+struct registers {
+    uint64_t pc;
+    uint32_t known;                  /* a bit for each register that has a value */
+    uint64_t values[MOST_REGISTERS]; /* by DWARF number */
+};
+
+/* Whether a register has a value. */
+static inline bool registers_have(const struct registers *registers, uint64_t number)
+{
+    return number < MOST_REGISTERS && (registers->known >> number & 1);
+}
+
+/* Gives a register, below MOST_REGISTERS, its value. */
+static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
+{
+    registers->values[number] = value;
+    registers->known |= 1U << number;
+}
+
+/* Takes away the value of a register below MOST_REGISTERS. */
+static inline void registers_forget(struct registers *registers, unsigned number)
+{
+    registers->known &= ~(1U << number);
+}
 
 struct call_site {
     bool is_call;

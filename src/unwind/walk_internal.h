@@ -1,7 +1,6 @@
-/* Inside a walk: the ways to get from one frame to its caller. Each returns WALK_GOES_ON or why
- * not. */
-#ifndef STACKTOP_UNWIND_STEP_H
-#define STACKTOP_UNWIND_STEP_H
+/* The ways to get from one frame to its caller. Each returns WALK_GOES_ON or why not. */
+#ifndef STACKTOP_UNWIND_WALK_INTERNAL_H
+#define STACKTOP_UNWIND_WALK_INTERNAL_H
 
 #include "unwind/walk.h"
 
@@ -64,5 +63,15 @@ bool step_is_context_start(const struct walk *walk);
 
 /* Whether a frame that is not described by a rule of its own is known to have no caller. */
 bool step_is_bare_start(struct walked_frame frame);
+
+/*
+ * Steps by libunwind, over the same stack and files. With `resume`, the previous step was
+ * libunwind's too, and it carries on with the registers that it has restored. WALK_BAD_RULE if it
+ * cannot serve: for code of another architecture, or a file without a search table.
+ */
+enum walk_end libunwind_step(struct walk *walk, bool resume);
+
+/* Releases the state that libunwind_step() keeps in an unwinder. Accepts NULL. */
+void libunwind_free(struct libunwind *state);
 
 #endif
