@@ -201,10 +201,10 @@ struct pane display_begin(struct display *display)
 
 static void put_line(const struct display *display, int y)
 {
-    const struct cell *cells = grid_line(&display->frame, y);
+    const struct grid_cell *cells = grid_line(&display->frame, y);
     cchar_t *line = xcalloc((size_t)display->frame.width + 1, sizeof *line);
     int count = 0;
-    for (const struct cell *cell = cells; cell < cells + display->frame.width; cell++) {
+    for (const struct grid_cell *cell = cells; cell < cells + display->frame.width; cell++) {
         const wchar_t text[] = {(wchar_t)cell->character, (wchar_t)cell->accent, 0};
         short pair = (short)(display->coloured ? cell->role + 1 : 0);
         if (cell->character)

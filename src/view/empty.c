@@ -4,21 +4,22 @@
 
 bool empty_applies(const struct scene *scene)
 {
-    return scene_is_loading(scene) || (scene->totals.weight == 0 && scene->totals.samples == 0);
+    return scene_is_loading(scene) ||
+           (scene->results->totals.weight == 0 && scene->results->totals.samples == 0);
 }
 
 static bool explain_by_query(struct scene *scene, struct buffer *out)
 {
-    const struct step *range = steps_latest(&scene->steps, STEP_RANGE);
+    const struct view_step *range = scene_step(scene, STEP_RANGE);
     struct short_text back = scene_key(scene, ACTION_BACK);
     struct error error = {0};
-    if (scene->totals.unfiltered > 0)
+    if (scene->results->totals.unfiltered > 0)
         buffer_printf(out, "No samples pass the filters above; %s undoes the last one.", back.text);
     else if (range && range->range.to > 0)
         buffer_printf(out, "No samples in this range of time; %s undoes it.", back.text);
-    else if (scene->totals.event.id == 0 && profile_event_count(scene->profile) > 0 &&
-             !(scene_is_sampling(scene) && !scene->query.event) &&
-             query_event(&scene->query, scene->profile, &error) == 0)
+    else if (scene->results->totals.event.id == 0 && profile_event_count(scene->profile) > 0 &&
+             !(scene_is_sampling(scene) && !scene->results->query.event) &&
+             query_event(&scene->results->query, scene->profile, &error) == 0)
         buffer_printf(out, "%s. %s shows another event.", error.text,
                       scene_key(scene, ACTION_EVENT).text);
     return out->size > 0;
@@ -26,10 +27,10 @@ static bool explain_by_query(struct scene *scene, struct buffer *out)
 
 static bool explain_by_usage(struct scene *scene, struct buffer *out)
 {
-    const struct event_record *event = &scene->totals.event;
-    enum verdict verdict = verdict_of(&scene->usage);
+    const struct event_record *event = &scene->results->totals.event;
+    enum verdict verdict = verdict_of(&scene->results->usage);
     bool can_show_waits = scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT);
-    if (scene->usage.span == 0 && scene_is_live(scene))
+    if (scene->results->usage.span == 0 && scene_is_live(scene))
         return false;
     if (event->kind == EVENT_WAIT && verdict != VERDICT_WAITING) {
         buffer_printf(out, "No waits seen; %s shows time on the CPU too.",
@@ -49,17 +50,20 @@ static bool explain_by_usage(struct scene *scene, struct buffer *out)
 
 static void explain_by_source(struct scene *scene, struct buffer *out)
 {
-    const char *event = scene->totals.event.id ? scene->totals.event.name : "any event";
-    if (scene->frozen)
+    const char *event =
+        scene->results->totals.event.id ? scene->results->totals.event.name : "any event";
+    if (scene->settings->frozen)
         buffer_printf(out, "Frozen before any samples came; %s resumes.",
                       scene_key(scene, ACTION_FREEZE).text);
-    else if (scene_is_live(scene) && scene->totals.event.id == 0 && scene->status.streaming)
+    else if (scene_is_live(scene) && scene->results->totals.event.id == 0 &&
+             scene->status.streaming)
         buffer_add_text(out, "No data has come through the pipe yet.");
     else if (scene_is_live(scene))
         buffer_printf(out, "No samples of %s yet.", event);
-    else if (scene->totals.range.from > 0)
-        buffer_printf(out, "No samples in the last part of the run; %s widens the window.",
-                      scene_key(scene, scene->query.window ? ACTION_WINDOW : ACTION_BACK).text);
+    else if (scene->results->totals.range.from > 0)
+        buffer_printf(
+            out, "No samples in the last part of the run; %s widens the window.",
+            scene_key(scene, scene->results->query.window ? ACTION_WINDOW : ACTION_BACK).text);
     else if (scene->status.sampling)
         buffer_add_text(out, "No samples: the target exited or sampling stopped before one was "
                              "taken; run it for longer, or raise the frequency with -F.");

@@ -1,10 +1,29 @@
 #include "view/layout.h"
 
+#include "base/clock.h"
+#include "base/text.h"
+#include "format/report/coverage.h"
+#include "profile/model/weight.h"
 #include "view/empty.h"
-#include "view/header.h"
+#include "view/figures.h"
 #include "view/notices.h"
+#include "view/view.h"
+#include "view/widgets/phrases.h"
 
+#include <math.h>
 #include <string.h>
+
+/* Shares, in percent, past which a figure of the health line is a warning. */
+#define MANY_CUT 5.0
+#define MUCH_UNSAMPLED 5.0
+
+/* Less than this is the rounding of a few samples. */
+#define LEAST_UNSAMPLED (20 * MILLISECOND)
+
+enum {
+    USAGE_WIDTH = 58,       /* CPU use and its four parts */
+    USAGE_ON_ONE_LINE = 120 /* the columns from which the verdict fits beside the figures */
+};
 
 /* The screen heights from which each part is drawn. Rows of the view matter most. */
 enum {
@@ -17,6 +36,300 @@ enum {
     HEIGHT_FOR_VERDICT_LINE = 20,
     LINES_PER_NOTICE_LINE = 8,
 };
+
+static struct phrase ending(const struct scene *scene)
+{
+    const struct end_record *end = profile_end(scene->profile);
+    const char *frozen = scene->settings->frozen ? "FROZEN, " : "";
+    const char *cause = scene->status.sampling ? "stopped" : "stream ended";
+    struct phrase state = {.role = ROLE_WARNING};
+    if (end && end->cause == END_COMMAND_EXITED)
+        snprintf(state.text, sizeof state.text, "%sexited, status %u", frozen, end->status);
+    else
+        snprintf(state.text, sizeof state.text, "%s%s", frozen,
+                 end && end->cause == END_TARGET_GONE ? "target exited" : cause);
+    return state;
+}
+
+static struct phrase run_state(const struct scene *scene)
+{
+    if (scene_is_live(scene))
+        return scene->settings->frozen ? (struct phrase){"FROZEN", ROLE_FILTER}
+                                       : (struct phrase){"LIVE", ROLE_GOOD};
+    if (scene->status.collecting)
+        return (struct phrase){"reading", ROLE_WARNING};
+    if (scene->status.sampling || scene->status.streaming)
+        return ending(scene);
+    if (!scene->status.finished)
+        return (struct phrase){"finding names", ROLE_WARNING};
+    return (struct phrase){"from file", ROLE_DIM};
+}
+
+static void add_event(const struct scene *scene, struct phrases *line)
+{
+    const struct event_record *event = &scene->results->totals.event;
+    const char *name = event->id ? event->name : "";
+    uint32_t hertz = scene_frequency(scene);
+    if (hertz > 0)
+        phrases_add(line, 1, ROLE_TEXT, "%s%s%u Hz", name, *name ? " " : "", hertz);
+    else if (event->period > 0)
+        phrases_add(line, 1, ROLE_TEXT, "%s every %s", name,
+                    weight_text(event, event->period).text);
+    else
+        phrases_add(line, 1, ROLE_TEXT, "%s", name);
+}
+
+static void add_time(const struct scene *scene, struct phrases *line)
+{
+    struct time_range range = scene->results->totals.range;
+    uint64_t span = range.to > range.from ? range.to - range.from : 0;
+    uint64_t window = scene->results->query.window;
+    bool starts_late = range.from > 0 && span < window; /* after a zero, or the start of waits */
+    if (window > 0 && starts_late)
+        phrases_add(line, 2, ROLE_TEXT, "last %s", units_time(span).text);
+    else if (window > 0)
+        phrases_add(line, 2, ROLE_TEXT, "last %s s", figure_seconds(window).text);
+    else if (span > 0)
+        phrases_add(line, 2, ROLE_TEXT, "%s%s", span >= scene->results->until ? "all " : "",
+                    units_time(span).text);
+}
+
+/* The target, the event and its rate, the time shown, and whether data is still coming. */
+static void draw_title(struct scene *scene, struct pen pen)
+{
+    struct phrase state = run_state(scene);
+    struct pen corner = pen_take_right(&pen, grid_measure(pen.grid, state.text));
+    pen_text(&corner, state.role, state.text);
+    pen_take_right(&pen, 2);
+
+    struct phrases line = {0};
+    const char *target = profile_meta(scene->profile, META_TARGET);
+    if (!*target && scene->config.source)
+        target = text_base_name(scene->config.source);
+    const char *pids = profile_meta(scene->profile, META_PIDS);
+    phrases_add(&line, 4, ROLE_KEY, "stacktop");
+    phrases_add(&line, 0, ROLE_STRONG, "%.40s%s%.24s%s", target, *target && *pids ? " " : "", pids,
+                strlen(pids) > 24 ? "..." : "");
+    uint32_t threads = scene->results->usage.threads;
+    if (threads > 0)
+        phrases_add(&line, 3, ROLE_TEXT, "%u thread%s", threads, threads == 1 ? "" : "s");
+    add_event(scene, &line);
+    add_time(scene, &line);
+    phrases_draw(&line, &pen);
+}
+
+static void draw_trend(const struct scene *scene, struct pen *pen)
+{
+    double highest = 100;
+    for (size_t i = 0; i < TREND_POINTS; i++)
+        highest = fmax(highest, usage_shares(&scene->results->trend[i]).cpu);
+    for (const struct usage *point = scene->results->trend;
+         point < scene->results->trend + TREND_POINTS; point++)
+        pen_level(pen, point->kernel > point->user ? ROLE_KERNEL : ROLE_USER,
+                  point->span > 0 ? fmax(usage_shares(point).cpu / highest, 0.01) : 0);
+    pen_blank(pen, 1);
+}
+
+/* CPU use and the verdict, on one line or two. Only for a scene whose usage is known. */
+static void draw_usage(struct scene *scene, struct pane pane)
+{
+    struct usage_shares shares = usage_shares(&scene->results->usage);
+    const char *verdict = scene->results->verdict;
+    struct pen pen = pane_pen(pane, 0);
+    struct pen corner = pane_pen(pane, 1);
+    int figures = USAGE_WIDTH + TREND_POINTS + 1;
+    bool has_trend = pane.width >= (pane.height == 1 ? USAGE_ON_ONE_LINE : figures);
+    if (pane.height == 1) {
+        int most = MAX(pane.width - (has_trend ? figures : USAGE_WIDTH) - 2, pane.width * 11 / 20);
+        corner = pen_take_right(&pen, MIN(grid_measure(pen.grid, verdict), most));
+        pen_take_right(&pen, 2);
+    }
+    pen_text(&corner, ROLE_STRONG, verdict);
+
+    pen_printf(&pen, ROLE_STRONG, "CPU %.0f%% ", shares.cpu);
+    if (pen.grid->unicode && has_trend)
+        draw_trend(scene, &pen);
+    pen_blank(&pen, 1);
+    struct phrases line = {0};
+    phrases_add(&line, shares.user < 0.5 ? 2 : 1, ROLE_USER, "user %.0f%%", shares.user);
+    phrases_add(&line, shares.kernel < 0.5 ? 2 : 1, ROLE_KERNEL, "kernel %.0f%%", shares.kernel);
+    phrases_add(&line, shares.runnable <= shares.waiting ? 3 : 1, ROLE_WARNING, "runnable %.0f%%",
+                shares.runnable);
+    phrases_add(&line, shares.runnable <= shares.waiting ? 1 : 3, ROLE_WAIT, "waiting %.0f%%",
+                shares.waiting);
+    phrases_draw(&line, &pen);
+}
+
+static void add_rates(const struct scene *scene, struct phrases *line)
+{
+    if (scene->results->instructions_per_cycle > 0)
+        phrases_add(line, 5, ROLE_TEXT, "IPC %.2f", scene->results->instructions_per_cycle);
+    if (scene->results->faults_per_second >= 0)
+        phrases_add(line, 6, ROLE_TEXT, "faults %s/s",
+                    units_scaled((uint64_t)llround(scene->results->faults_per_second)).text);
+}
+
+static void add_unsampled(const struct scene *scene, struct phrases *line)
+{
+    const struct totals *totals = &scene->results->totals;
+    if (totals->event.kind == EVENT_WAIT)
+        return;
+    uint64_t whole = scene->results->usage.user + scene->results->usage.kernel;
+    if (totals->event.kind == EVENT_WALL)
+        whole = MAX(whole, totals->unfiltered);
+    double share = units_percent(totals->unsampled, whole);
+    bool misses_kernel = totals->event.flags & EVENT_MISSES_KERNEL;
+    share = fmin(share, 100);
+    if (misses_kernel && scene->results->usage.span > 0)
+        phrases_add(line, 1, share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT,
+                    "kernel not sampled %.0f%%", share);
+    else if (misses_kernel)
+        phrases_add(line, 1, ROLE_WARNING, "kernel not sampled");
+    else if (totals->unsampled >= LEAST_UNSAMPLED && share >= 0.5)
+        phrases_add(line, share >= MUCH_UNSAMPLED ? 1 : 4,
+                    share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%",
+                    share);
+}
+
+static void add_quality(const struct scene *scene, struct phrases *line, bool brief)
+{
+    const struct totals *totals = &scene->results->totals;
+    struct short_text stacks = coverage_of_stacks(totals);
+    bool many_cut =
+        units_percent(totals->truncated, totals->samples - totals->kernel_only) > MANY_CUT;
+    if (totals->inferred)
+        phrases_add(line, 1, ROLE_WARNING, "stacks inferred from a call graph");
+    else if (*stacks.text)
+        phrases_add(line, 2, many_cut ? ROLE_WARNING : ROLE_TEXT, "%s%s complete",
+                    brief ? "" : "stacks ", stacks.text);
+    if (totals->samples > 0)
+        phrases_add(line, 3, ROLE_TEXT, "names %s", coverage_of_names(totals).text);
+}
+
+/* How far the samples can be trusted. */
+static void draw_health(struct scene *scene, struct pen pen)
+{
+    const struct totals *totals = &scene->results->totals;
+    struct phrases line = {0};
+    if (totals->event.id == 0 || (totals->event.flags & EVENT_HAS_COUNTS))
+        phrases_add(&line, 0, ROLE_TEXT, "%s sample%s", units_count(totals->samples).text,
+                    totals->samples == 1 ? "" : "s");
+    else
+        phrases_add(&line, 0, ROLE_TEXT, "total %s", scene_amount(scene, totals->weight).text);
+    add_quality(scene, &line,
+                (totals->event.flags & EVENT_MISSES_KERNEL) && pen.grid->width < WIDE_SCREEN);
+    if (totals->event.id == 0 || (totals->event.flags & EVENT_HAS_COUNTS) || totals->lost)
+        phrases_add(&line, totals->lost ? 1 : 3, totals->lost ? ROLE_WARNING : ROLE_TEXT, "lost %s",
+                    units_count(totals->lost).text);
+    add_unsampled(scene, &line);
+    if (totals->event.flags & EVENT_IS_APPROXIMATE)
+        phrases_add(&line, 1, ROLE_WARNING, "approximate");
+    add_rates(scene, &line);
+    phrases_draw(&line, &pen);
+}
+
+/* Draws wrapped text in at most `*lines` lines off the top of the pane, and counts them down. */
+static void take_lines(struct pane *pane, int *lines, enum role role, const char *text)
+{
+    struct pane room = *pane;
+    room.height = MIN(*lines, pane->height);
+    int used = MIN(pane_wrap(room, 0, role, text), room.height);
+    pane_take_top(pane, used);
+    *lines -= used;
+}
+
+static bool has_command_failed(const struct scene *scene)
+{
+    const struct end_record *end = profile_end(scene->profile);
+    return scene->status.sampling && end && end->cause == END_COMMAND_EXITED && end->status != 0;
+}
+
+/* Failures, progress and unread warnings. Takes what it needs, up to `lines`, off the pane. */
+static void draw_notices(struct scene *scene, struct pane *pane, int lines)
+{
+    if (has_command_failed(scene))
+        take_lines(pane, &lines, ROLE_WARNING,
+                   "! the command failed; its output is printed when you quit");
+    if (scene->status.failure)
+        take_lines(pane, &lines, ROLE_HOT, scene->status.failure->text);
+    if (scene->results->comparison_error.text[0])
+        take_lines(pane, &lines, ROLE_HOT, scene->results->comparison_error.text);
+    if (scene->results->comparison && comparison_totals(scene->results->comparison)->caveat)
+        take_lines(pane, &lines, ROLE_WARNING,
+                   comparison_totals(scene->results->comparison)->caveat);
+    size_t count = 0;
+    const struct notice_record *notices = profile_notices(scene->profile, &count);
+    bool unread = notices_digest(scene->profile) != scene->warnings_read;
+    bool has_waits = scene_event_of_kind(scene, EVENT_WAIT) != NULL;
+    for (size_t i = count; i-- > 0 && lines > 0;) {
+        bool is_progress = notices[i].level == NOTICE_PROGRESS;
+        bool is_news =
+            unread && notice_is_warning(&notices[i]) && !notice_is_routine(&notices[i], has_waits);
+        if (!is_progress && !is_news)
+            continue;
+        char *text = xasprintf("%s %s", is_progress ? "..." : "!", notices[i].text);
+        take_lines(pane, &lines, is_progress ? ROLE_DIM : ROLE_WARNING, text);
+        free(text);
+    }
+}
+
+static void add_comparison(const struct scene *scene, struct buffer *line)
+{
+    const struct compared_totals *totals = comparison_totals(scene->results->comparison);
+    buffer_printf(line, "[%s: %s to %s, %s%s] ", totals->per_second ? "per second" : "change",
+                  weight_text(&totals->event, totals->weight.before).text,
+                  weight_text(&totals->event, totals->weight.after).text,
+                  figure_change(&totals->weight).text,
+                  totals->weight.significance == CHANGE_NOISE ? " (noise)" : "");
+}
+
+/* Of several zooms or ranges, only the latest is in force. */
+static void add_steps(const struct scene *scene, struct buffer *line, bool in_tree)
+{
+    const struct view_step *zoom = in_tree ? scene_step(scene, STEP_ZOOM) : NULL;
+    const struct view_step *range = scene_step(scene, STEP_RANGE);
+    const struct view_step *baseline = scene_step(scene, STEP_BASELINE);
+    VEC_EACH (step, &scene->settings->steps) {
+        if (step->kind == STEP_RANGE && (step != range || (baseline && step < baseline)))
+            continue;
+        if (step->kind == STEP_SEARCH)
+            buffer_printf(line, "[search /%.40s: matched %s] ", step->label,
+                          scene_percent(scene, scene->search.weight).text);
+        else if (step->kind == STEP_RANGE)
+            buffer_printf(line, "[range: %s] ", figure_range(step->range).text);
+        else if (step->kind == STEP_BASELINE)
+            buffer_printf(line, "[baseline: %s] ", figure_range(step->baseline).text);
+        else if (step->kind != STEP_ZOOM || step == zoom)
+            buffer_printf(line, "[%.60s] ", step->label);
+    }
+}
+
+/* Filters, hidden frames, the search and the comparison, likewise. */
+static void draw_filters(struct scene *scene, struct pane *pane, int lines,
+                         const struct view_type *view)
+{
+    bool in_tree = view->shows_tree;
+    const struct query *query = &scene->results->query;
+    struct buffer line = {0};
+    buffer_add_text(&line, query->hide_kernel ? "[kernel hidden] " : "");
+    buffer_add_text(&line, query->hide_user ? "[user hidden] " : "");
+    buffer_add_text(&line, query->hide_inlined ? "[inlined hidden] " : "");
+    buffer_add_text(&line, query->thread_roots ? "[by thread] " : "");
+    buffer_add_text(&line, in_tree && scene->settings->inverted ? "[inverted] " : "");
+    add_steps(scene, &line, in_tree);
+    if (scene->results->comparison && !view->shows_changes)
+        buffer_add_text(&line, "[not compared here: this is After] ");
+    else if (scene->results->comparison && scene->results->totals.weight > 0)
+        add_comparison(scene, &line);
+    if (scene->results->totals.weight < scene->results->totals.unfiltered)
+        buffer_printf(
+            &line, "%s of all",
+            units_share(scene->results->totals.weight, scene->results->totals.unfiltered).text);
+    while (line.size > 0 && line.bytes[line.size - 1] == ' ')
+        line.size--;
+    take_lines(pane, &lines, ROLE_FILTER, buffer_text(&line));
+    buffer_free(&line);
+}
 
 static void add_button(struct layout *layout, struct pen before, struct pen after,
                        enum action action)
@@ -32,13 +345,13 @@ enum action layout_button_at(const struct layout *layout, int x, int y)
     return ACTION_NONE;
 }
 
-static int tabs_width(const struct deck *deck, const struct scene *scene)
+static int tabs_width(const struct tabs *tabs, const struct scene *scene)
 {
     int width = 0;
     for (enum view_id view = 0; view < VIEW_COUNT; view++)
-        if (deck_has_tab(deck, scene, view))
-            width += (int)(strlen(scene_key(scene, deck_action(view)).text) +
-                           strlen(deck_type(view)->title)) +
+        if (tabs_include(tabs, scene, view))
+            width += (int)(strlen(scene_key(scene, tabs_action(view)).text) +
+                           strlen(tabs_type(view)->title)) +
                      3;
     return width;
 }
@@ -61,48 +374,48 @@ static void draw_warning_count(struct layout *layout, const struct scene *scene,
 }
 
 /* Where the titles do not fit, all but the one in front shrink to their keys. */
-static void draw_tabs(struct layout *layout, const struct deck *deck, const struct scene *scene,
+static void draw_tabs(struct layout *layout, const struct tabs *tabs, const struct scene *scene,
                       struct pen pen)
 {
-    bool roomy = tabs_width(deck, scene) <= pen_room(&pen);
+    bool roomy = tabs_width(tabs, scene) <= pen_room(&pen);
     for (enum view_id view = 0; view < VIEW_COUNT; view++) {
-        if (!deck_has_tab(deck, scene, view))
+        if (!tabs_include(tabs, scene, view))
             continue;
         struct pen start = pen;
-        struct short_text key = scene_key(scene, deck_action(view));
-        if (view == deck->front) {
-            pen_printf(&pen, ROLE_SELECTED, "[%s %s]", key.text, deck_type(view)->title);
+        struct short_text key = scene_key(scene, tabs_action(view));
+        if (view == tabs->front) {
+            pen_printf(&pen, ROLE_SELECTED, "[%s %s]", key.text, tabs_type(view)->title);
         } else {
             pen_printf(&pen, ROLE_KEY, " %s ", key.text);
             if (roomy)
-                pen_printf(&pen, ROLE_TEXT, "%s ", deck_type(view)->title);
+                pen_printf(&pen, ROLE_TEXT, "%s ", tabs_type(view)->title);
         }
-        add_button(layout, start, pen, deck_action(view));
+        add_button(layout, start, pen, tabs_action(view));
     }
-    if (deck->front != VIEW_HEALTH)
+    if (tabs->front != VIEW_HEALTH)
         draw_warning_count(layout, scene, pen);
 }
 
-static void draw_header(struct layout *layout, const struct deck *deck, struct scene *scene,
+static void draw_header(struct layout *layout, const struct tabs *tabs, struct scene *scene,
                         struct pane *pane, int height)
 {
     if (height >= HEIGHT_FOR_TITLE)
-        header_draw_title(scene, pane_pen(pane_take_top(pane, 1), 0));
-    if (height >= HEIGHT_FOR_USAGE && (scene->usage.span > 0 || scene->status.sampling)) {
+        draw_title(scene, pane_pen(pane_take_top(pane, 1), 0));
+    if (height >= HEIGHT_FOR_USAGE && (scene->results->usage.span > 0 || scene->status.sampling)) {
         bool two_lines = pane->width < USAGE_ON_ONE_LINE && height >= HEIGHT_FOR_VERDICT_LINE;
         struct pane lines = pane_take_top(pane, two_lines ? 2 : 1);
-        if (scene->usage.span > 0)
-            header_draw_usage(scene, lines);
+        if (scene->results->usage.span > 0)
+            draw_usage(scene, lines);
     }
     int health_line = pane->y;
     if (height >= HEIGHT_FOR_HEALTH)
-        header_draw_health(scene, pane_pen(pane_take_top(pane, 1), 0));
-    header_draw_notices(scene, pane, height / LINES_PER_NOTICE_LINE);
+        draw_health(scene, pane_pen(pane_take_top(pane, 1), 0));
+    draw_notices(scene, pane, height / LINES_PER_NOTICE_LINE);
     for (int y = health_line; y < pane->y; y++)
         VEC_PUSH(&layout->buttons, (struct button){0, pane->width, y, ACTION_HEALTH});
     if (height >= HEIGHT_FOR_TABS)
-        draw_tabs(layout, deck, scene, pane_pen(pane_take_top(pane, 1), 0));
-    header_draw_filters(scene, pane, (height + 3) / LINES_PER_NOTICE_LINE, deck_type(deck->front));
+        draw_tabs(layout, tabs, scene, pane_pen(pane_take_top(pane, 1), 0));
+    draw_filters(scene, pane, (height + 3) / LINES_PER_NOTICE_LINE, tabs_type(tabs->front));
 }
 
 static int hint_width(const struct scene *scene, struct hint hint)
@@ -127,20 +440,20 @@ static void draw_hint(struct layout *layout, const struct scene *scene, struct p
 /* Threads that only wait, as in a pool, outweigh all else in wall time. */
 static bool may_show_idle_threads(const struct scene *scene)
 {
-    enum event_kind kind = scene->totals.event.kind;
-    return (kind == EVENT_WALL || kind == EVENT_WAIT) && scene->usage.threads > 1 &&
-           !steps_filter(&scene->steps, FILTER_HIDE_IDLE, NULL);
+    enum event_kind kind = scene->results->totals.event.kind;
+    return (kind == EVENT_WALL || kind == EVENT_WAIT) && scene->results->usage.threads > 1 &&
+           !scene_filter(scene, FILTER_HIDE_IDLE, NULL);
 }
 
-static void draw_footer(struct layout *layout, const struct deck *deck, const struct scene *scene,
+static void draw_footer(struct layout *layout, const struct tabs *tabs, const struct scene *scene,
                         struct pen pen)
 {
     const struct hint help = {ACTION_HELP, "help"};
     const char *quitting = scene->status.runs_command ? "quit, end command" : "quit";
-    const struct hint quit = {ACTION_QUIT, deck->front == VIEW_HELP ? "close" : quitting};
-    const struct view_type *type = deck_type(deck->front);
+    const struct hint quit = {ACTION_QUIT, tabs->front == VIEW_HELP ? "close" : quitting};
+    const struct view_type *type = tabs_type(tabs->front);
     int reserve = hint_width(scene, help) + hint_width(scene, quit);
-    if (type->opens_on_top || scene->steps.list.count > 0)
+    if (type->opens_on_top || scene->settings->steps.count > 0)
         draw_hint(layout, scene, &pen, (struct hint){ACTION_BACK, "back"}, reserve);
     if (type->lists_functions) {
         draw_hint(layout, scene, &pen, (struct hint){ACTION_SNAPSHOT, "snapshot"}, reserve);
@@ -148,7 +461,7 @@ static void draw_footer(struct layout *layout, const struct deck *deck, const st
         if (may_show_idle_threads(scene))
             draw_hint(layout, scene, &pen, (struct hint){ACTION_HIDE_IDLE, "hide idle"}, reserve);
     }
-    if (deck->front == VIEW_TABLE && scene_is_sampling(scene) &&
+    if (tabs->front == VIEW_TABLE && scene_is_sampling(scene) &&
         pen_room(&pen) > reserve + hint_width(scene, (struct hint){ACTION_FASTER, "rate"})) {
         pen_text(&pen, ROLE_KEY, scene_key(scene, ACTION_SLOWER).text);
         draw_hint(layout, scene, &pen, (struct hint){ACTION_FASTER, "rate"}, 0);
@@ -174,24 +487,24 @@ static void draw_message(struct scene *scene, struct pane pane)
     pane_wrap(room, 0, scene->message_role, text);
 }
 
-struct pen layout_draw(struct layout *layout, struct deck *deck, struct scene *scene,
+struct pen layout_draw(struct layout *layout, struct tabs *tabs, struct scene *scene,
                        struct pane pane, bool prompting)
 {
-    const struct view_type *type = deck_type(deck->front);
+    const struct view_type *type = tabs_type(tabs->front);
     int height = pane.height;
     layout->buttons.count = 0;
     struct pen last =
         pane_pen(pane_take_bottom(&pane, prompting || height >= HEIGHT_FOR_FOOTER), 0);
     if (!prompting)
-        draw_footer(layout, deck, scene, last);
+        draw_footer(layout, tabs, scene, last);
     if (!type->whole_screen)
-        draw_header(layout, deck, scene, &pane, height);
+        draw_header(layout, tabs, scene, &pane, height);
     layout->body = pane;
     struct pen details = pane_pen(pane_take_bottom(&layout->body, height >= HEIGHT_FOR_DETAILS), 0);
-    if (deck_is_usable(deck, scene)) {
-        type->draw(deck->states[deck->front], scene, layout->body);
+    if (tabs_is_usable(tabs, scene)) {
+        type->draw(tabs->states[tabs->front], scene, layout->body);
         if (type->describe)
-            type->describe(deck->states[deck->front], scene, &details);
+            type->describe(tabs->states[tabs->front], scene, &details);
     } else {
         empty_draw(scene, layout->body);
     }

@@ -1,4 +1,7 @@
-/* Arranges the header, the tabs, the front view and the footer, and finds them under the mouse. */
+/*
+ * Draws the header, the tabs and the footer around the front view, and finds them under the mouse.
+ * Each line of the header drops its least useful parts to fit.
+ */
 #ifndef STACKTOP_VIEW_LAYOUT_H
 #define STACKTOP_VIEW_LAYOUT_H
 
@@ -19,7 +22,7 @@ struct layout {
 };
 
 /* Draws everything. Returns a pen for the last line, which is left blank if `prompting`. */
-struct pen layout_draw(struct layout *layout, struct deck *deck, struct scene *scene,
+struct pen layout_draw(struct layout *layout, struct tabs *tabs, struct scene *scene,
                        struct pane pane, bool prompting);
 
 /* The action of the button at a position, or ACTION_NONE. */

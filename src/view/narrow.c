@@ -1,46 +1,8 @@
 #include "view/narrow.h"
 
-enum {
-    MOST_FILTERS = QUERY_MOST_FILTERS - 2 /* leaves room for those that a snapshot of a zoom adds */
-};
-
-static const char *filter_words(enum filter_kind kind)
-{
-    static const char *const words[] = {
-        [FILTER_TIDS] = "only thread",
-        [FILTER_PIDS] = "only process",
-        [FILTER_THREAD_NAMES] = "only thread",
-        [FILTER_MODULES] = "only module",
-        [FILTER_FOCUS] = "focus",
-        [FILTER_LEAVE_OUT] = "leave out",
-        [FILTER_DROP] = "drop",
-        [FILTER_FOLD_RECURSION] = "recursion folded",
-        [FILTER_FOLD_MODULE] = "fold module",
-        [FILTER_HIDE_IDLE] = "idle threads left out",
-    };
-    return kind < COUNT_OF(words) && words[kind] ? words[kind] : "filter";
-}
-
-void narrow_by_filter(struct scene *scene, struct filter filter, const char *subject)
-{
-    size_t count = 0;
-    VEC_EACH (step, &scene->steps.list)
-        count += step->kind == STEP_FILTER;
-    if (count >= MOST_FILTERS) {
-        scene_warn(scene, "no room for more filters; %s undoes one",
-                   scene_key(scene, ACTION_BACK).text);
-        return;
-    }
-    const char *words = filter_words(filter.kind);
-    char *label = subject ? xasprintf("%s: %s", words, subject) : xstrdup(words);
-    steps_push(&scene->steps, (struct step){STEP_FILTER, label, filter});
-    free(label);
-    scene->stale = true;
-}
-
 static function_id heaviest_match(struct scene *scene)
 {
-    struct tree tree = analysis_tree(scene->analysis);
+    struct tree tree = analysis_tree(scene->results->analysis);
     function_id best = 0;
     uint64_t most = 0;
     for (const struct tree_node *node = tree.nodes; node < tree.nodes + tree.count; node++) {
@@ -59,13 +21,13 @@ bool narrow_by_search(struct scene *scene, const char *pattern)
         scene_warn(scene, "%s", error.text);
         return false;
     }
-    steps_remove_all(&scene->steps, STEP_SEARCH);
+    scene_undo_all(scene, STEP_SEARCH);
     if (!*pattern) {
         search_clear(&scene->search);
         return false;
     }
-    steps_push(&scene->steps, (struct step){STEP_SEARCH, pattern});
-    search_measure(&scene->search, scene->profile, analysis_tree(scene->analysis));
+    scene_add_step(scene, (struct view_step){STEP_SEARCH, pattern});
+    search_measure(&scene->search, scene->profile, analysis_tree(scene->results->analysis));
     function_id match = heaviest_match(scene);
     if (match)
         scene_select(scene, match);
@@ -77,11 +39,9 @@ bool narrow_by_search(struct scene *scene, const char *pattern)
 /* Takes a filter off if it is on, and says whether it was. */
 static bool lift(struct scene *scene, enum filter_kind kind, const char *text)
 {
-    const struct step *step = steps_filter(&scene->steps, kind, text);
-    if (step) {
-        steps_remove(&scene->steps, step);
-        scene->stale = true;
-    }
+    const struct view_step *step = scene_filter(scene, kind, text);
+    if (step)
+        scene_undo(scene, step);
     return step != NULL;
 }
 
@@ -97,10 +57,10 @@ static void narrow_to_thread(struct scene *scene, const struct thread_record *th
     struct short_text number = units_decimal(thread->tid, 0);
     if (thread->tid && !scene->config.start.baseline) { /* another run has other ids */
         char *subject = xasprintf("%s%s%s", thread->name, *thread->name ? " " : "", number.text);
-        narrow_by_filter(scene, (struct filter){FILTER_TIDS, number.text}, subject);
+        scene_add_filter(scene, (struct filter){FILTER_TIDS, number.text}, subject);
         free(subject);
     } else if (*thread->name) {
-        narrow_by_filter(scene, (struct filter){FILTER_THREAD_NAMES, thread->name}, thread->name);
+        scene_add_filter(scene, (struct filter){FILTER_THREAD_NAMES, thread->name}, thread->name);
     } else {
         scene_warn(scene, "this profile does not tell threads apart");
     }
@@ -108,13 +68,13 @@ static void narrow_to_thread(struct scene *scene, const struct thread_record *th
 
 void narrow_to_selected_thread(struct scene *scene)
 {
-    struct selection selection = scene->selection;
+    struct scene_selection selection = scene->selection;
     struct short_text number = units_decimal(selection.tid ? selection.tid : selection.pid, 0);
     if (selection.pid && !selection.tid) {
-        narrow_by_filter(scene, (struct filter){FILTER_PIDS, number.text}, number.text);
+        scene_add_filter(scene, (struct filter){FILTER_PIDS, number.text}, number.text);
         return;
     }
-    struct query query = scene->query;
+    struct query query = scene->results->query;
     query.thread_roots = false;
     if (selection.tid)
         query_add_filter(&query, (struct filter){FILTER_TIDS, number.text});
@@ -139,7 +99,7 @@ static void narrow_by_module(struct scene *scene, enum filter_kind kind)
     if (lift(scene, kind, kind == FILTER_MODULES ? NULL : module))
         return;
     if (module)
-        narrow_by_filter(scene, (struct filter){kind, module}, module);
+        scene_add_filter(scene, (struct filter){kind, module}, module);
     else
         scene_warn(scene, "no module is known for this row; select a function that has one");
 }
@@ -151,8 +111,8 @@ static void narrow_by_function(struct scene *scene, enum filter_kind kind)
         return;
     }
     struct filter filter = function_filter(scene, kind);
-    if (!steps_filter(&scene->steps, kind, filter.text))
-        narrow_by_filter(scene, filter, scene_name(scene, scene->selection.function));
+    if (!scene_filter(scene, kind, filter.text))
+        scene_add_filter(scene, filter, scene_name(scene, scene->selection.function));
 }
 
 bool narrow_act(struct scene *scene, enum action action)
@@ -171,7 +131,7 @@ bool narrow_act(struct scene *scene, enum action action)
         enum filter_kind kind =
             action == ACTION_HIDE_IDLE ? FILTER_HIDE_IDLE : FILTER_FOLD_RECURSION;
         if (!lift(scene, kind, NULL))
-            narrow_by_filter(scene, (struct filter){kind}, NULL);
+            scene_add_filter(scene, (struct filter){kind}, NULL);
     } else {
         return false;
     }
@@ -180,14 +140,11 @@ bool narrow_act(struct scene *scene, enum action action)
 
 bool narrow_undo(struct scene *scene, bool in_tree)
 {
-    for (size_t i = scene->steps.list.count; i-- > 0;) {
-        const struct step *step = &scene->steps.list.items[i];
+    for (size_t i = scene->settings->steps.count; i-- > 0;) {
+        const struct view_step *step = &scene->settings->steps.items[i];
         if (step->kind == STEP_ZOOM && !in_tree)
             continue;
-        if (step->kind == STEP_SEARCH)
-            search_clear(&scene->search);
-        steps_remove(&scene->steps, step);
-        scene->stale = true;
+        scene_undo(scene, step);
         return true;
     }
     return false;

@@ -4,9 +4,6 @@
 
 #include "view/scene.h"
 
-/* Adds a filter, which the screen will describe as applying to `subject` (or NULL). */
-void narrow_by_filter(struct scene *scene, struct filter filter, const char *subject);
-
 /* Keeps the thread that the cursor is on, or else the one in which the selection costs most. */
 void narrow_to_selected_thread(struct scene *scene);
 

@@ -1,7 +1,7 @@
-/* The commands that steer the sampler. */
+#include "view/sampler_actions.h"
+
 #include "base/clock.h"
 #include "base/text.h"
-#include "view/controls.h"
 
 #define RECENT (2 * SECOND)
 #define REPLY_TIME (750 * MILLISECOND)
@@ -10,7 +10,7 @@
 #define SHOW_WAITS_ABOVE 70.0
 #define SHOW_CPU_BELOW 40.0
 
-bool collection_is_ours(struct scene *scene)
+bool sampler_actions_allowed(struct scene *scene)
 {
     if (scene_is_sampling(scene))
         return true;
@@ -25,7 +25,7 @@ static bool ask(struct scene *scene, enum sampler_request_kind kind, uint32_t nu
                 const char *text)
 {
     struct sampler_request request = {kind, number};
-    if (!collection_is_ours(scene))
+    if (!sampler_actions_allowed(scene))
         return false;
     if ((size_t)snprintf(request.text, sizeof request.text, "%s", text) >= sizeof request.text) {
         scene_warn(scene, "that name is too long; use stacktop trace --function with a pattern");
@@ -38,15 +38,6 @@ static bool ask(struct scene *scene, enum sampler_request_kind kind, uint32_t nu
     return false;
 }
 
-uint32_t collection_frequency(const struct scene *scene)
-{
-    event_id shown = scene->totals.event.id;
-    const struct event_record *event = shown ? profile_event(scene->profile, shown) : NULL;
-    if (!event || event->kind == EVENT_WAIT || event->kind == EVENT_WALL)
-        event = scene_event_of_kind(scene, EVENT_CPU);
-    return event ? event->frequency : 0;
-}
-
 static void ask_for_frequency(struct scene *scene, uint32_t hertz)
 {
     if (ask(scene, REQUEST_FREQUENCY, hertz, ""))
@@ -57,9 +48,9 @@ static void ask_for_frequency(struct scene *scene, uint32_t hertz)
 static void step_frequency(struct scene *scene, bool up)
 {
     static const uint32_t steps[] = {9, 19, 49, 99, 199, 499, 999, 1999, 3999, 7999, 15999, 31999};
-    if (!collection_is_ours(scene))
+    if (!sampler_actions_allowed(scene))
         return;
-    uint32_t now = scene->asked_frequency ? scene->asked_frequency : collection_frequency(scene);
+    uint32_t now = scene->asked_frequency ? scene->asked_frequency : scene_frequency(scene);
     now = now ? now : DEFAULT_FREQUENCY;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         uint32_t step = steps[up ? i : COUNT_OF(steps) - 1 - i];
@@ -72,7 +63,7 @@ static void step_frequency(struct scene *scene, bool up)
                scene_key(scene, ACTION_FREQUENCY).text);
 }
 
-void collection_set_frequency(struct scene *scene, const char *typed)
+void sampler_actions_set_frequency(struct scene *scene, const char *typed)
 {
     uint64_t hertz = 0;
     if (text_to_u64(typed, &hertz) && hertz > 0 && hertz <= UINT32_MAX)
@@ -83,9 +74,9 @@ void collection_set_frequency(struct scene *scene, const char *typed)
 
 static enum query_mode mode_shown(const struct scene *scene)
 {
-    if (scene->wanted.mode != MODE_DEFAULT)
-        return scene->wanted.mode;
-    enum event_kind kind = scene->totals.event.kind;
+    if (scene->settings->query.mode != MODE_DEFAULT)
+        return scene->settings->query.mode;
+    enum event_kind kind = scene->results->totals.event.kind;
     return kind == EVENT_WAIT ? MODE_OFFCPU : kind == EVENT_WALL ? MODE_WALL : MODE_CPU;
 }
 
@@ -102,11 +93,7 @@ static void next_mode(struct scene *scene)
     }
     if (ours && next != MODE_CPU && !ask(scene, REQUEST_WAITS, 1, ""))
         return;
-    scene->wanted.mode = next;
-    scene->wanted.event = NULL;
-    scene->mode_chosen = true;
-    scene->cursor_used = false;
-    scene->stale = true;
+    scene_choose_event(scene, next, NULL);
     if (next == MODE_CPU)
         scene_say(scene, "showing CPU time");
     else
@@ -124,24 +111,23 @@ static double waiting_share(const struct scene *scene, struct time_range range)
 
 static bool follows_target(const struct scene *scene)
 {
-    return !scene->mode_chosen && (scene->status.sampling || scene->status.streaming) &&
-           !steps_latest(&scene->steps, STEP_BASELINE) && scene_event_of_kind(scene, EVENT_WALL);
+    return !scene->settings->mode_chosen && (scene->status.sampling || scene->status.streaming) &&
+           !scene_step(scene, STEP_BASELINE) && scene_event_of_kind(scene, EVENT_WALL);
 }
 
 static void follow_with(struct scene *scene, bool waits, const char *reason)
 {
-    if (waits == (scene->wanted.mode == MODE_WALL))
+    if (waits == (scene->settings->query.mode == MODE_WALL))
         return;
-    scene->wanted.mode = waits ? MODE_WALL : MODE_CPU;
-    scene->stale = true;
+    scene_set_mode(scene, waits ? MODE_WALL : MODE_CPU);
     scene_say(scene, "%s, so this is %s time; %s changes that", reason, waits ? "wall" : "CPU",
               scene_key(scene, ACTION_MODE).text);
 }
 
 /* Wall time starts when waits were first collected, so it would cut off an earlier range. */
-void collection_follow_range(struct scene *scene)
+void sampler_actions_follow_range(struct scene *scene)
 {
-    const struct step *step = steps_latest(&scene->steps, STEP_RANGE);
+    const struct view_step *step = scene_step(scene, STEP_RANGE);
     if (!step || step->range.to == 0 || !follows_target(scene))
         return;
     struct query wall = {.mode = MODE_WALL};
@@ -153,13 +139,13 @@ void collection_follow_range(struct scene *scene)
         follow_with(scene, false, "the target was busy in this range");
 }
 
-void collection_follow_target(struct scene *scene)
+void sampler_actions_follow_target(struct scene *scene)
 {
-    const struct step *range = steps_latest(&scene->steps, STEP_RANGE);
-    if (!follows_target(scene) || scene->frozen || (range && range->range.to > 0))
+    const struct view_step *range = scene_step(scene, STEP_RANGE);
+    if (!follows_target(scene) || scene->settings->frozen || (range && range->range.to > 0))
         return;
     if (!scene_is_live(scene)) {
-        struct query whole = {.mode = MODE_CPU, .window = scene->wanted.window};
+        struct query whole = {.mode = MODE_CPU, .window = scene->settings->query.window};
         if (waiting_share(scene, query_range(&whole, scene->profile)) <= SHOW_WAITS_ABOVE)
             follow_with(scene, false, "the target was busy before it ended");
         return;
@@ -186,7 +172,7 @@ static void toggle_probe(struct scene *scene)
     free(name);
 }
 
-bool collection_act(struct scene *scene, enum action action)
+bool sampler_actions_apply(struct scene *scene, enum action action)
 {
     if (action == ACTION_FASTER || action == ACTION_SLOWER)
         step_frequency(scene, action == ACTION_FASTER);

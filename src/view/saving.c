@@ -19,7 +19,7 @@ static void add_zoom(struct scene *scene, struct query *query, struct buffer *na
         else
             buffer_printf(names, "%s%s", names->size ? "\n" : "", function->name);
     }
-    enum filter_kind kind = scene->inverted ? FILTER_LEAF_BRANCH : FILTER_BRANCH;
+    enum filter_kind kind = scene->settings->inverted ? FILTER_LEAF_BRANCH : FILTER_BRANCH;
     if (names->size > 0)
         query_add_filter(query, (struct filter){kind, buffer_text(names)});
     tree_path_free(&path);
@@ -30,18 +30,18 @@ static struct export_request what_is_shown(struct scene *scene, bool in_tree,
                                            struct buffer *storage)
 {
     struct export_request request = scene_request(scene);
-    request.inverted = in_tree && scene->inverted;
+    request.inverted = in_tree && scene->settings->inverted;
     if (in_tree)
         add_zoom(scene, &request.query, storage);
     request.baseline_query = request.query;
-    request.baseline_query.range = scene->baseline_query.range;
+    request.baseline_query.range = scene->results->baseline_query.range;
     request.baseline_query.window = 0;
     return request;
 }
 
 static bool has_something(struct scene *scene)
 {
-    if (scene->totals.weight > 0 || scene->totals.samples > 0)
+    if (scene->results->totals.weight > 0 || scene->results->totals.samples > 0)
         return true;
     scene_warn(scene, "nothing was saved, since no samples are shown");
     return false;

@@ -1,17 +1,32 @@
 #include "view/scene.h"
 
 #include "base/clock.h"
+#include "base/containers/intern.h"
+#include "base/text.h"
+#include "binary/elf/short_name.h"
 #include "profile/model/weight.h"
 #include "profile/query/verdict.h"
-#include "view/narrow.h"
-#include "view/widgets/figures.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #define ATTACHED_WINDOW (30 * SECOND)
 
 enum {
-    MOST_INVERTED_NODES = 300000
+    MOST_INVERTED_NODES = 300000,
+    MOST_FILTERS = QUERY_MOST_FILTERS - 2 /* leaves room for those that a snapshot of a zoom adds */
+};
+
+/* A scene, with what only this file may write. */
+struct scene_owner {
+    struct scene scene;
+    struct scene_settings settings;
+    struct scene_results results;
+    bool is_answered;
+    struct intern step_texts; /* outlive their steps, since an analysis may still borrow them */
+    struct buffer verdict;
+    struct short_names short_names;
+    uint32_t shortened; /* the functions that are in that set */
 };
 
 static struct analysis *new_analysis(struct profile *profile)
@@ -21,46 +36,228 @@ static struct analysis *new_analysis(struct profile *profile)
     return analysis;
 }
 
-void scene_init(struct scene *scene, const struct screen_config *config)
+static struct scene_owner *owner(struct scene *scene)
+{
+    return CONTAINER_OF(scene, struct scene_owner, scene);
+}
+
+/* The way to every setting that the results depend on. */
+static struct scene_settings *change(struct scene *scene)
+{
+    owner(scene)->is_answered = false;
+    return &owner(scene)->settings;
+}
+
+struct scene *scene_new(const struct screen_config *config)
 {
     const struct query *start = &config->start.query;
+    struct scene_owner *own = xcalloc(1, sizeof *own);
+    struct scene *scene = &own->scene;
     *scene = (struct scene){
         .config = *config,
         .profile = config->start.profile,
         .status = config->host->status(config->host),
-        .wanted = *start,
+        .settings = &own->settings,
+        .results = &own->results,
+    };
+    own->results.analysis = new_analysis(scene->profile);
+    own->settings = (struct scene_settings){
+        .query = *start,
         .mode_chosen = start->mode != MODE_DEFAULT || start->event,
         .inverted = config->start.inverted,
-        .stale = true,
-        .analysis = new_analysis(config->start.profile),
     };
-    scene->wanted.filter_count = 0;
-    scene->wanted.range = (struct time_range){0};
+    own->settings.query.filter_count = 0;
+    own->settings.query.range = (struct time_range){0};
     for (uint32_t i = 0; i < start->filter_count; i++)
-        narrow_by_filter(scene, start->filters[i], start->filters[i].text);
+        scene_add_filter(scene, start->filters[i], start->filters[i].text);
     if (start->range.from > 0 || start->range.to > 0)
         scene_select_range(scene, start->range);
     else if (scene->status.attached && start->window == 0)
-        scene->wanted.window = ATTACHED_WINDOW;
+        scene_set_window(scene, ATTACHED_WINDOW);
+    return scene;
 }
 
 void scene_free(struct scene *scene)
 {
-    comparison_free(scene->comparison);
-    analysis_free(scene->baseline);
-    analysis_free(scene->analysis);
-    steps_free(&scene->steps);
+    struct scene_owner *own = owner(scene);
+    comparison_free(own->results.comparison);
+    analysis_free(own->results.baseline);
+    analysis_free(own->results.analysis);
+    VEC_EACH (step, &own->settings.steps)
+        tree_path_free(&step->path);
+    VEC_FREE(&own->settings.steps);
+    intern_free(&own->step_texts);
+    short_names_free(&own->short_names);
+    buffer_free(&own->verdict);
     search_clear(&scene->search);
-    short_names_free(&scene->short_names);
-    buffer_free(&scene->verdict);
     buffer_free(&scene->message);
+    free(own);
+}
+
+void scene_toggle(struct scene *scene, enum action action)
+{
+    if (action == ACTION_FULL_NAMES) { /* names are shortened only as they are drawn */
+        owner(scene)->settings.full_names ^= true;
+        return;
+    }
+    struct scene_settings *settings = change(scene);
+    struct query *query = &settings->query;
+    settings->by_total ^= action == ACTION_SORT;
+    settings->inverted ^= action == ACTION_INVERT;
+    query->hide_inlined ^= action == ACTION_INLINE;
+    if (action == ACTION_KERNEL) {
+        query->hide_kernel = !query->hide_kernel;
+        query->hide_user &= !query->hide_kernel;
+    } else if (action == ACTION_USER) {
+        query->hide_user = !query->hide_user;
+        query->hide_kernel &= !query->hide_user;
+    }
+}
+
+void scene_set_group(struct scene *scene, uint32_t group, bool thread_roots)
+{
+    change(scene)->query.group = group;
+    change(scene)->query.thread_roots = thread_roots;
+}
+
+void scene_choose_event(struct scene *scene, enum query_mode mode, const char *event)
+{
+    struct scene_settings *settings = change(scene);
+    settings->query.mode = mode;
+    settings->query.event = event;
+    settings->mode_chosen = true;
+    scene->cursor_used = false;
+}
+
+void scene_set_mode(struct scene *scene, enum query_mode mode)
+{
+    change(scene)->query.mode = mode;
+}
+
+void scene_set_window(struct scene *scene, uint64_t window)
+{
+    change(scene)->query.window = window;
+    for (const struct view_step *step;
+         (step = scene_step(scene, STEP_RANGE)) && step->range.to > 0;)
+        scene_undo(scene, step);
+}
+
+void scene_set_frozen(struct scene *scene, bool frozen)
+{
+    change(scene)->frozen = frozen;
+    change(scene)->frozen_at = scene->results->until;
+}
+
+/* A zoom or a search only picks from the results, which therefore stand. */
+static struct scene_settings *change_steps(struct scene *scene, enum view_step_kind kind)
+{
+    return kind == STEP_ZOOM || kind == STEP_SEARCH ? &owner(scene)->settings : change(scene);
+}
+
+static const char *keep_text(struct scene *scene, const char *text)
+{
+    return text ? intern_string(&owner(scene)->step_texts, text) : NULL;
+}
+
+void scene_add_step(struct scene *scene, struct view_step step)
+{
+    step.label = keep_text(scene, step.label);
+    step.filter.text = keep_text(scene, step.filter.text);
+    step.filter.module = keep_text(scene, step.filter.module);
+    struct scene_settings *settings = change_steps(scene, step.kind);
+    VEC_PUSH(&settings->steps, step);
+}
+
+static const char *filter_words(enum filter_kind kind)
+{
+    static const char *const words[] = {
+        [FILTER_TIDS] = "only thread",
+        [FILTER_PIDS] = "only process",
+        [FILTER_THREAD_NAMES] = "only thread",
+        [FILTER_MODULES] = "only module",
+        [FILTER_FOCUS] = "focus",
+        [FILTER_LEAVE_OUT] = "leave out",
+        [FILTER_DROP] = "drop",
+        [FILTER_FOLD_RECURSION] = "recursion folded",
+        [FILTER_FOLD_MODULE] = "fold module",
+        [FILTER_HIDE_IDLE] = "idle threads left out",
+    };
+    return kind < COUNT_OF(words) && words[kind] ? words[kind] : "filter";
+}
+
+void scene_add_filter(struct scene *scene, struct filter filter, const char *subject)
+{
+    size_t count = 0;
+    VEC_EACH (step, &scene->settings->steps)
+        count += step->kind == STEP_FILTER;
+    if (count >= MOST_FILTERS) {
+        scene_warn(scene, "no room for more filters; %s undoes one",
+                   scene_key(scene, ACTION_BACK).text);
+        return;
+    }
+    const char *words = filter_words(filter.kind);
+    char *label = subject ? xasprintf("%s: %s", words, subject) : xstrdup(words);
+    scene_add_step(scene, (struct view_step){STEP_FILTER, label, filter});
+    free(label);
+}
+
+void scene_select_range(struct scene *scene, struct time_range range)
+{
+    const struct view_step *last =
+        scene->settings->steps.count ? &VEC_LAST(&scene->settings->steps) : NULL;
+    if (last && last->kind == STEP_RANGE && (last->range.to > 0) == (range.to > 0))
+        scene_undo(scene, last);
+    scene_add_step(scene, (struct view_step){STEP_RANGE, .range = range});
+    scene->cursor_used = false;
+}
+
+static void remove_step(struct scene_settings *settings, const struct view_step *step)
+{
+    size_t index = (size_t)(step - settings->steps.items);
+    struct view_step *place = &settings->steps.items[index];
+    tree_path_free(&place->path);
+    settings->steps.count--;
+    memmove(place, place + 1, (settings->steps.count - index) * sizeof *place);
+}
+
+void scene_undo(struct scene *scene, const struct view_step *step)
+{
+    if (step->kind == STEP_SEARCH)
+        search_clear(&scene->search);
+    remove_step(change(scene), step);
+}
+
+void scene_undo_all(struct scene *scene, enum view_step_kind kind)
+{
+    for (const struct view_step *step; (step = scene_step(scene, kind));)
+        remove_step(change_steps(scene, kind), step);
+}
+
+const struct view_step *scene_step(const struct scene *scene, enum view_step_kind kind)
+{
+    const struct view_step *latest = NULL;
+    VEC_EACH (step, &scene->settings->steps)
+        if (step->kind == kind)
+            latest = step;
+    return latest;
+}
+
+const struct view_step *scene_filter(const struct scene *scene, enum filter_kind kind,
+                                     const char *text)
+{
+    const struct view_step *latest = NULL;
+    VEC_EACH (step, &scene->settings->steps)
+        if (step->kind == STEP_FILTER && step->filter.kind == kind &&
+            (!text || text_equal(step->filter.text, text)))
+            latest = step;
+    return latest;
 }
 
 static struct query effective_query(const struct scene *scene, bool for_tree)
 {
-    struct query query = scene->wanted;
+    struct query query = scene->settings->query;
     query.thread_roots &= for_tree;
-    VEC_EACH (step, &scene->steps.list) {
+    VEC_EACH (step, &scene->settings->steps) {
         if (step->kind == STEP_FILTER)
             query_add_filter(&query, step->filter);
         if (step->kind == STEP_RANGE || step->kind == STEP_BASELINE)
@@ -68,34 +265,36 @@ static struct query effective_query(const struct scene *scene, bool for_tree)
     }
     if (query.range.to > 0)
         query.window = 0;
-    else if (scene->frozen)
-        query.range.to = scene->frozen_at ? scene->frozen_at + 1 : 0; /* with the last sample */
+    else if (scene->settings->frozen)
+        query.range.to = scene->settings->frozen_at ? scene->settings->frozen_at + 1
+                                                    : 0; /* with the last sample */
     return query;
 }
 
 static void compare(struct scene *scene)
 {
-    const struct step *step = steps_latest(&scene->steps, STEP_BASELINE);
+    struct scene_results *results = &owner(scene)->results;
+    const struct view_step *step = scene_step(scene, STEP_BASELINE);
     const struct export_request *start = &scene->config.start;
-    scene->comparison_error = (struct error){0};
+    results->comparison_error = (struct error){0};
     if (!start->baseline && !step) {
-        analysis_free(scene->baseline);
-        scene->baseline = NULL;
+        analysis_free(results->baseline);
+        results->baseline = NULL;
         return;
     }
-    if (!scene->baseline)
-        scene->baseline = new_analysis(start->baseline ? start->baseline : scene->profile);
-    scene->baseline_query = scene->query;
-    scene->baseline_query.range = step ? step->baseline : start->baseline_query.range;
-    scene->baseline_query.window = 0;
-    analysis_update(scene->baseline, &scene->baseline_query);
+    if (!results->baseline)
+        results->baseline = new_analysis(start->baseline ? start->baseline : scene->profile);
+    results->baseline_query = results->query;
+    results->baseline_query.range = step ? step->baseline : start->baseline_query.range;
+    results->baseline_query.window = 0;
+    analysis_update(results->baseline, &results->baseline_query);
     /* A part of one run against all of another would look like a gain. */
-    struct time_range range = scene->query.range;
-    bool narrowed = scene->query.window > 0 || range.from != start->query.range.from ||
+    struct time_range range = results->query.range;
+    bool narrowed = results->query.window > 0 || range.from != start->query.range.from ||
                     range.to != start->query.range.to;
-    scene->comparison =
-        comparison_new(scene->baseline, scene->analysis, step || narrowed || start->per_second,
-                       &scene->comparison_error);
+    results->comparison =
+        comparison_new(results->baseline, results->analysis, step || narrowed || start->per_second,
+                       &results->comparison_error);
 }
 
 /* Per second; negative if unknown. */
@@ -107,68 +306,86 @@ static double counter_rate(const struct scene *scene, const char *name, struct t
 
 static void measure_usage(struct scene *scene)
 {
-    struct time_range range = query_range(&scene->query, scene->profile);
-    scene->usage = range.to > range.from ? profile_usage(scene->profile, range) : (struct usage){0};
-    if (scene->usage.span > 0)
-        profile_usage_buckets(scene->profile, range, scene->trend, TREND_POINTS);
+    struct scene_results *results = &owner(scene)->results;
+    struct time_range range = query_range(&results->query, scene->profile);
+    results->usage =
+        range.to > range.from ? profile_usage(scene->profile, range) : (struct usage){0};
+    if (results->usage.span > 0)
+        profile_usage_buckets(scene->profile, range, results->trend, TREND_POINTS);
     double cycles = counter_rate(scene, "cycles", range);
-    scene->instructions_per_cycle =
+    results->instructions_per_cycle =
         cycles > 0 ? counter_rate(scene, "instructions", range) / cycles : -1;
-    scene->faults_per_second = counter_rate(scene, "page-faults", range);
-    scene->verdict.size = 0;
-    verdict_describe(&scene->verdict, &scene->usage, scene->analysis);
-    if (scene->usage.span > 0 && verdict_of(&scene->usage) == VERDICT_WAITING &&
-        scene->totals.event.kind == EVENT_CPU)
-        buffer_printf(&scene->verdict, "; %s shows where",
+    results->faults_per_second = counter_rate(scene, "page-faults", range);
+    struct buffer *verdict = &owner(scene)->verdict;
+    verdict->size = 0;
+    verdict_describe(verdict, &results->usage, results->analysis);
+    if (results->usage.span > 0 && verdict_of(&results->usage) == VERDICT_WAITING &&
+        results->totals.event.kind == EVENT_CPU)
+        buffer_printf(verdict, "; %s shows where",
                       scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT)
                           ? scene_key(scene, ACTION_MODE).text
                           : "--mode wall");
+    results->verdict = buffer_text(verdict);
 }
 
-void scene_answer(struct scene *scene, bool for_tree)
+bool scene_answer(struct scene *scene, bool for_tree)
 {
-    comparison_free(scene->comparison);
-    scene->comparison = NULL;
-    scene->query = effective_query(scene, for_tree);
-    analysis_update(scene->analysis, &scene->query);
-    scene->totals = *analysis_totals(scene->analysis);
+    struct scene_results *results = &owner(scene)->results;
+    const struct scene_settings *settings = scene->settings;
+    if (owner(scene)->is_answered &&
+        results->query.thread_roots == (settings->query.thread_roots && for_tree))
+        return false;
+    comparison_free(results->comparison);
+    results->comparison = NULL;
+    results->query = effective_query(scene, for_tree);
+    analysis_update(results->analysis, &results->query);
+    results->totals = *analysis_totals(results->analysis);
     compare(scene);
     measure_usage(scene);
     if (scene->search.pattern)
-        search_measure(&scene->search, scene->profile, analysis_tree(scene->analysis));
-    scene->revision = profile_revision(scene->profile);
-    scene->answered_until = scene->frozen ? scene->frozen_at : profile_duration(scene->profile);
-    scene->stale = false;
+        search_measure(&scene->search, scene->profile, analysis_tree(results->analysis));
+    results->revision = profile_revision(scene->profile);
+    results->until = settings->frozen ? settings->frozen_at : profile_duration(scene->profile);
+    owner(scene)->is_answered = true;
+    return true;
+}
+
+void scene_catch_up(struct scene *scene)
+{
+    owner(scene)->is_answered &= profile_revision(scene->profile) == scene->results->revision;
 }
 
 struct export_request scene_request(const struct scene *scene)
 {
     struct export_request request = scene->config.start;
-    request.query = scene->query;
-    request.baseline = scene->comparison ? analysis_profile(scene->baseline) : NULL;
-    request.baseline_query = scene->baseline_query;
-    request.per_second = scene->comparison && comparison_totals(scene->comparison)->per_second;
+    request.query = scene->results->query;
+    request.baseline =
+        scene->results->comparison ? analysis_profile(scene->results->baseline) : NULL;
+    request.baseline_query = scene->results->baseline_query;
+    request.per_second =
+        scene->results->comparison && comparison_totals(scene->results->comparison)->per_second;
     return request;
 }
 
 struct compared_table scene_table(struct scene *scene)
 {
-    if (scene->comparison)
-        return comparison_table(scene->comparison);
-    return (struct compared_table){analysis_table(scene->analysis)};
+    if (scene->results->comparison)
+        return comparison_table(scene->results->comparison);
+    return (struct compared_table){analysis_table(scene->results->analysis)};
 }
 
 struct compared_tree scene_tree(struct scene *scene)
 {
-    if (scene->comparison)
-        return comparison_tree(scene->comparison, scene->inverted);
-    return (struct compared_tree){scene->inverted ? analysis_inverted_tree(scene->analysis)
-                                                  : analysis_tree(scene->analysis)};
+    if (scene->results->comparison)
+        return comparison_tree(scene->results->comparison, scene->settings->inverted);
+    return (struct compared_tree){scene->settings->inverted
+                                      ? analysis_inverted_tree(scene->results->analysis)
+                                      : analysis_tree(scene->results->analysis)};
 }
 
 node_id scene_zoom(const struct scene *scene, struct tree tree)
 {
-    const struct step *step = steps_latest(&scene->steps, STEP_ZOOM);
+    const struct view_step *step = scene_step(scene, STEP_ZOOM);
     return step ? tree_path_find(&step->path, tree) : 0;
 }
 
@@ -177,22 +394,17 @@ void scene_zoom_in(struct scene *scene, struct tree tree, node_id node)
     if (node == scene_zoom(scene, tree))
         return;
     char *label = xasprintf("zoom: %s", scene_name(scene, tree.nodes[node].function));
-    struct step step = {STEP_ZOOM, label};
+    struct view_step step = {STEP_ZOOM, label};
     tree_path_set(&step.path, tree, node);
-    steps_push(&scene->steps, step);
+    scene_add_step(scene, step);
     free(label);
 }
 
-void scene_select_range(struct scene *scene, struct time_range range)
+void scene_zoom_out(struct scene *scene)
 {
-    const struct step *last = scene->steps.list.count ? &VEC_LAST(&scene->steps.list) : NULL;
-    if (last && last->kind == STEP_RANGE && (last->range.to > 0) == (range.to > 0))
-        steps_remove(&scene->steps, last);
-    char *label = xasprintf("range: %s", figure_range(range).text);
-    steps_push(&scene->steps, (struct step){STEP_RANGE, label, .range = range});
-    free(label);
-    scene->cursor_used = false;
-    scene->stale = true;
+    const struct view_step *zoom = scene_step(scene, STEP_ZOOM);
+    if (zoom)
+        remove_step(change_steps(scene, STEP_ZOOM), zoom);
 }
 
 const struct event_record *scene_event_of_kind(const struct scene *scene, enum event_kind kind)
@@ -201,6 +413,15 @@ const struct event_record *scene_event_of_kind(const struct scene *scene, enum e
         if (profile_event(scene->profile, id)->kind == kind)
             return profile_event(scene->profile, id);
     return NULL;
+}
+
+uint32_t scene_frequency(const struct scene *scene)
+{
+    event_id shown = scene->results->totals.event.id;
+    const struct event_record *event = shown ? profile_event(scene->profile, shown) : NULL;
+    if (!event || event->kind == EVENT_WAIT || event->kind == EVENT_WALL)
+        event = scene_event_of_kind(scene, EVENT_CPU);
+    return event ? event->frequency : 0;
 }
 
 bool scene_is_loading(const struct scene *scene)
@@ -256,7 +477,7 @@ struct short_text scene_key(const struct scene *scene, enum action action)
 
 void scene_select(struct scene *scene, function_id function)
 {
-    scene->selection = (struct selection){function};
+    scene->selection = (struct scene_selection){function};
     if (function == 0)
         return;
     const struct function *known = profile_function(scene->profile, function);
@@ -266,12 +487,13 @@ void scene_select(struct scene *scene, function_id function)
 
 const char *scene_shorten(struct scene *scene, const char *name)
 {
-    if (scene->full_names)
+    if (scene->settings->full_names)
         return name;
-    while (scene->shortened < profile_function_count(scene->profile))
-        short_names_add(&scene->short_names,
-                        profile_function(scene->profile, ++scene->shortened)->name);
-    return short_names_get(&scene->short_names, name);
+    struct scene_owner *own = owner(scene);
+    while (own->shortened < profile_function_count(scene->profile))
+        short_names_add(&own->short_names,
+                        profile_function(scene->profile, ++own->shortened)->name);
+    return short_names_get(&own->short_names, name);
 }
 
 const char *scene_name(struct scene *scene, function_id function)
@@ -304,15 +526,15 @@ bool scene_find_match(struct scene *scene, struct list *list, enum action action
 
 struct short_text scene_amount(const struct scene *scene, uint64_t weight)
 {
-    return weight_text(&scene->totals.event, weight);
+    return weight_text(&scene->results->totals.event, weight);
 }
 
 struct short_text scene_percent(const struct scene *scene, uint64_t weight)
 {
-    return units_share(weight, scene->totals.weight);
+    return units_share(weight, scene->results->totals.weight);
 }
 
 double scene_share(const struct scene *scene, uint64_t weight)
 {
-    return units_percent(weight, scene->totals.weight) / 100;
+    return units_percent(weight, scene->results->totals.weight) / 100;
 }

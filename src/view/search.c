@@ -1,7 +1,7 @@
 #include "view/search.h"
 
 #include "profile/query/search.h"
-#include "view/views/tree_path.h"
+#include "view/tree_path.h"
 
 #include <string.h>
 

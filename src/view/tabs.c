@@ -19,26 +19,26 @@ static const struct {
     [VIEW_HELP] = {&help_view, ACTION_HELP},
 };
 
-void deck_init(struct deck *deck)
+void tabs_init(struct tabs *tabs)
 {
-    *deck = (struct deck){.front = VIEW_TABLE, .outdated = true};
+    *tabs = (struct tabs){.front = VIEW_TABLE, .outdated = true};
 }
 
-void deck_free(struct deck *deck)
+void tabs_free(struct tabs *tabs)
 {
     for (enum view_id view = 0; view < VIEW_COUNT; view++) {
-        if (deck->states[view] && views[view].type->release)
-            views[view].type->release(deck->states[view]);
-        free(deck->states[view]);
+        if (tabs->states[view] && views[view].type->release)
+            views[view].type->release(tabs->states[view]);
+        free(tabs->states[view]);
     }
 }
 
-const struct view_type *deck_type(enum view_id view)
+const struct view_type *tabs_type(enum view_id view)
 {
     return views[view].type;
 }
 
-enum action deck_action(enum view_id view)
+enum action tabs_action(enum view_id view)
 {
     return views[view].action;
 }
@@ -48,87 +48,79 @@ static bool is_on_top(enum view_id view)
     return views[view].type->opens_on_top;
 }
 
-bool deck_has_tab(const struct deck *deck, const struct scene *scene, enum view_id view)
+bool tabs_include(const struct tabs *tabs, const struct scene *scene, enum view_id view)
 {
-    if (view == deck->front)
+    if (view == tabs->front)
         return true;
     return view == VIEW_CALLS ? profile_traced_count(scene->profile) > 0 : !is_on_top(view);
 }
 
-bool deck_is_usable(const struct deck *deck, const struct scene *scene)
+bool tabs_is_usable(const struct tabs *tabs, const struct scene *scene)
 {
     if (scene_is_loading(scene))
-        return deck->front == VIEW_HELP;
-    return !deck_type(deck->front)->needs_samples || !empty_applies(scene);
+        return tabs->front == VIEW_HELP;
+    return !tabs_type(tabs->front)->needs_samples || !empty_applies(scene);
 }
 
-static void bring_forward(struct deck *deck, struct scene *scene, enum view_id view)
+void tabs_show(struct tabs *tabs, enum view_id view)
 {
-    deck->front = view;
-    deck->outdated = true;
-    scene->stale |= scene->wanted.thread_roots;
-}
-
-void deck_show(struct deck *deck, struct scene *scene, enum view_id view)
-{
-    if (view == deck->front)
+    if (view == tabs->front)
         return;
     if (is_on_top(view))
-        deck->under[view] = deck->front < view ? deck->front : VIEW_TABLE;
-    bring_forward(deck, scene, view);
-    deck->arriving = true;
+        tabs->under[view] = tabs->front < view ? tabs->front : VIEW_TABLE;
+    tabs->front = view;
+    tabs->outdated = true;
+    tabs->arriving = true;
 }
 
-static void step_through_tabs(struct deck *deck, struct scene *scene, bool forward)
+static void step_through_tabs(struct tabs *tabs, const struct scene *scene, bool forward)
 {
-    enum view_id view = deck->front;
+    enum view_id view = tabs->front;
     while (is_on_top(view))
-        view = deck->under[view];
+        view = tabs->under[view];
     do
         view = (view + (forward ? 1 : VIEW_COUNT - 1)) % VIEW_COUNT;
-    while (is_on_top(view) || !deck_has_tab(deck, scene, view));
-    deck_show(deck, scene, view);
+    while (is_on_top(view) || !tabs_include(tabs, scene, view));
+    tabs_show(tabs, view);
 }
 
-bool deck_act(struct deck *deck, struct scene *scene, enum action action)
+bool tabs_act(struct tabs *tabs, const struct scene *scene, enum action action)
 {
-    if (is_on_top(deck->front) && (action == ACTION_BACK || action == deck_action(deck->front))) {
-        bring_forward(deck, scene, deck->under[deck->front]);
+    if (is_on_top(tabs->front) && (action == ACTION_BACK || action == tabs_action(tabs->front))) {
+        tabs->front = tabs->under[tabs->front];
+        tabs->outdated = true;
         return true;
     }
     if (action == ACTION_NEXT_VIEW || action == ACTION_PREVIOUS_VIEW) {
-        step_through_tabs(deck, scene, action == ACTION_NEXT_VIEW);
+        step_through_tabs(tabs, scene, action == ACTION_NEXT_VIEW);
         return true;
     }
     for (enum view_id view = 0; view < VIEW_COUNT; view++) {
         if (views[view].action == action) {
-            deck_show(deck, scene, view);
+            tabs_show(tabs, view);
             return true;
         }
     }
     return false;
 }
 
-void deck_settle(struct deck *deck, struct scene *scene)
+void tabs_settle(struct tabs *tabs, struct scene *scene)
 {
-    const struct view_type *type = deck_type(deck->front);
-    void **state = &deck->states[deck->front];
+    const struct view_type *type = tabs_type(tabs->front);
+    void **state = &tabs->states[tabs->front];
     if (!*state)
         *state = xcalloc(1, type->size);
-    if (scene->stale) {
-        scene_answer(scene, type->shows_tree);
-        deck->outdated = true;
-    }
-    if (!deck_is_usable(deck, scene))
+    tabs->outdated |= scene_answer(scene, type->shows_tree);
+    if (!tabs_is_usable(tabs, scene))
         return;
-    struct selection selection = scene->selection;
-    if (deck->outdated && type->update)
+    struct scene_selection selection = scene->selection;
+    if (tabs->outdated && type->update)
         type->update(*state, scene);
-    if (deck->arriving && type->arrive) {
+    if (tabs->arriving && type->arrive) {
         if (selection.function != 0)
             scene->selection = selection;
         type->arrive(*state, scene);
     }
-    deck->outdated = false;
-    deck->arriving = false;
+    tabs->outdated = false;
+    tabs->arriving = false;
 }

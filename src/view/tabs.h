@@ -19,7 +19,7 @@ enum view_id {
     VIEW_COUNT,
 };
 
-struct deck {
+struct tabs {
     void *states[VIEW_COUNT];
     enum view_id front;
     enum view_id under[VIEW_COUNT]; /* where each view that is not a tab was opened from */
@@ -28,30 +28,30 @@ struct deck {
 };
 
 /* Starts with the Table in front. */
-void deck_init(struct deck *deck);
+void tabs_init(struct tabs *tabs);
 
 /* Releases the views. */
-void deck_free(struct deck *deck);
+void tabs_free(struct tabs *tabs);
 
 /* A view's operations. */
-const struct view_type *deck_type(enum view_id view);
+const struct view_type *tabs_type(enum view_id view);
 
 /* The action that shows a view. */
-enum action deck_action(enum view_id view);
+enum action tabs_action(enum view_id view);
 
 /* Whether a view has a tab at present. */
-bool deck_has_tab(const struct deck *deck, const struct scene *scene, enum view_id view);
+bool tabs_include(const struct tabs *tabs, const struct scene *scene, enum view_id view);
 
 /* Whether the front view has anything to draw and to act on. */
-bool deck_is_usable(const struct deck *deck, const struct scene *scene);
+bool tabs_is_usable(const struct tabs *tabs, const struct scene *scene);
 
 /* Brings a view to the front. */
-void deck_show(struct deck *deck, struct scene *scene, enum view_id view);
+void tabs_show(struct tabs *tabs, enum view_id view);
 
 /* Switches views, or closes one that is on top. False if the action does neither. */
-bool deck_act(struct deck *deck, struct scene *scene, enum action action);
+bool tabs_act(struct tabs *tabs, const struct scene *scene, enum action action);
 
-/* Answers the scene if it is stale, and brings the front view up to date with it. */
-void deck_settle(struct deck *deck, struct scene *scene);
+/* Brings the scene's results up to date, and the front view with them. */
+void tabs_settle(struct tabs *tabs, struct scene *scene);
 
 #endif

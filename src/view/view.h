@@ -18,8 +18,8 @@ enum {
 /*
  * `view` points to `size` bytes of the view's own state, which start zeroed. Only `draw` is
  * required. The screen calls `update` before any other operation on a view that has come to the
- * front, and whenever the scene's answer has changed; so `draw` and `act` may keep pointers into
- * that answer, and should cost no more than the cells that they touch.
+ * front, and whenever the scene's results have changed; so `draw` and `act` may keep pointers into
+ * those results, and should cost no more than the cells that they touch.
  */
 struct view_type {
     const char *title;

@@ -113,7 +113,7 @@ void test_screen_point(struct test_screen *test, key_code key, const char *text)
 void grid_to_text(const struct grid *grid, struct buffer *out)
 {
     for (int y = 0; y < grid->height; y++) {
-        const struct cell *cells = grid_line(grid, y);
+        const struct grid_cell *cells = grid_line(grid, y);
         int end = grid->width;
         while (end > 0 && cells[end - 1].character == ' ')
             end--;

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/options/options.h"
-#include "view/action.h"
+#include "view/widgets/action.h"
 
 #include <string.h>
 

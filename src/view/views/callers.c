@@ -1,8 +1,121 @@
 /* Callers: one function between those that call it and those that it calls. */
 #include "profile/query/callers.h"
+#include "base/containers/map.h"
+#include "base/containers/vec.h"
+#include "profile/query/compare.h"
+#include "view/figures.h"
+#include "view/tree_path.h"
 #include "view/view.h"
-#include "view/views/edge_changes.h"
-#include "view/widgets/figures.h"
+
+#include <math.h>
+
+/* Only a change that one call path makes alone has a known significance. */
+struct edge_change {
+    function_id function; /* the other one */
+    uint32_t flags;
+    struct change change;
+};
+
+typedef VEC(struct edge_change) edge_change_vec;
+
+/* Starts zeroed, and can be filled again and again. */
+struct edge_changes {
+    struct cost_change cost; /* of the function itself */
+    edge_change_vec callers; /* the largest change first */
+    edge_change_vec callees;
+};
+
+enum role_in_call {
+    AS_CALLER,
+    AS_CALLEE,
+    AS_ITSELF,
+};
+
+struct walk {
+    struct compared_tree compared;
+    struct map places;    /* (function, role) to a place in its list, from 1 */
+    struct map outermost; /* (function, role) to the node that was last counted for it */
+    node_id *path;        /* by depth: the nodes above the one that is visited */
+};
+
+static void add_change(struct change *sum, const struct change *more)
+{
+    if (more->before == 0 && more->after == 0)
+        return;
+    sum->significance = sum->before == 0 && sum->after == 0 ? more->significance : CHANGE_UNKNOWN;
+    sum->before += more->before;
+    sum->after += more->after;
+    sum->before_samples += more->before_samples;
+    sum->after_samples += more->after_samples;
+}
+
+/* False inside a recursion, whose outermost call already holds the cost of the others. */
+static bool is_first_in_stack(struct walk *walk, node_id node, function_id function,
+                              enum role_in_call role)
+{
+    const struct tree_node *nodes = walk->compared.tree.nodes;
+    node_id last = map_get(&walk->outermost, function, role);
+    if (last != 0 && nodes[last].depth < nodes[node].depth && walk->path[nodes[last].depth] == last)
+        return false;
+    map_put(&walk->outermost, function, role, node);
+    return true;
+}
+
+static void count_call(struct walk *walk, edge_change_vec *edges, node_id node,
+                       const struct tree_node *other, enum role_in_call role)
+{
+    if (!is_first_in_stack(walk, node, other->function, role))
+        return;
+    if (map_get(&walk->places, other->function, role) == 0) {
+        VEC_PUSH(edges, (struct edge_change){other->function, other->flags});
+        map_put(&walk->places, other->function, role, (uint32_t)edges->count);
+    }
+    add_change(&edges->items[map_get(&walk->places, other->function, role) - 1].change,
+               &walk->compared.changes[node].total);
+}
+
+static int compare_edges(const void *first, const void *second)
+{
+    const struct edge_change *a = first;
+    const struct edge_change *b = second;
+    int order = COMPARE(fabs(change_amount(&b->change)), fabs(change_amount(&a->change)));
+    return order ? order : COMPARE(a->function, b->function);
+}
+
+/* Sums the calls to and from `function` in a tree that is not inverted, each once per stack. */
+static void edge_changes_find(struct edge_changes *out, struct compared_tree tree,
+                              function_id function)
+{
+    struct walk walk = {tree, .path = xcalloc(tree.tree.count + 1, sizeof(node_id))};
+    out->cost = (struct cost_change){0};
+    out->callers.count = out->callees.count = 0;
+    for (node_id id = 0; (id = tree_next(tree.tree, id, 0, true)) != 0;) {
+        const struct tree_node *node = &tree.tree.nodes[id];
+        const struct tree_node *parent = &tree.tree.nodes[node->parent];
+        walk.path[node->depth] = id;
+        if (parent->function == function)
+            count_call(&walk, &out->callees, id, node, AS_CALLEE);
+        if (node->function != function)
+            continue;
+        if (node->parent != 0)
+            count_call(&walk, &out->callers, id, parent, AS_CALLER);
+        if (is_first_in_stack(&walk, id, function, AS_ITSELF))
+            add_change(&out->cost.total, &tree.changes[id].total);
+        add_change(&out->cost.self, &tree.changes[id].self);
+    }
+    VEC_SORT(&out->callers, compare_edges);
+    VEC_SORT(&out->callees, compare_edges);
+    map_free(&walk.places);
+    map_free(&walk.outermost);
+    free(walk.path);
+}
+
+/* Releases the lists and leaves them empty. */
+static void edge_changes_free(struct edge_changes *changes)
+{
+    VEC_FREE(&changes->callers);
+    VEC_FREE(&changes->callees);
+}
 
 enum side {
     SIDE_CALLER,
@@ -49,9 +162,9 @@ static struct entry changed_entry(enum side side, const struct edge_change *edge
 static void fill_with_changes(struct callers *callers, struct scene *scene)
 {
     struct edge_changes *changes = &callers->changes;
-    edge_changes_find(changes, comparison_tree(scene->comparison, false), callers->centre);
+    edge_changes_find(changes, comparison_tree(scene->results->comparison, false), callers->centre);
     struct compared_table compared = scene_table(scene);
-    for (size_t i = 0; scene->query.group == 0 && i < compared.table.count; i++)
+    for (size_t i = 0; scene->results->query.group == 0 && i < compared.table.count; i++)
         if (compared.table.rows[i].function == callers->centre)
             changes->cost = compared.changes[i];
     for (size_t i = changes->callers.count; i-- > 0;)
@@ -65,11 +178,11 @@ static void fill_rows(struct callers *callers, struct scene *scene)
 {
     struct neighbours *neighbours = &callers->neighbours;
     callers->rows.count = 0;
-    if (scene->comparison) {
+    if (scene->results->comparison) {
         fill_with_changes(callers, scene);
         return;
     }
-    analysis_neighbours(scene->analysis, callers->centre, neighbours);
+    analysis_neighbours(scene->results->analysis, callers->centre, neighbours);
     for (size_t i = neighbours->callers.count; i-- > 0;)
         VEC_PUSH(&callers->rows, (struct entry){SIDE_CALLER, neighbours->callers.items[i]});
     add_centre(callers, scene);
@@ -79,7 +192,7 @@ static void fill_rows(struct callers *callers, struct scene *scene)
 
 static function_id hottest_function(struct scene *scene)
 {
-    struct tree tree = analysis_tree(scene->analysis);
+    struct tree tree = analysis_tree(scene->results->analysis);
     return tree.nodes[tree_hottest(tree, 0)].function;
 }
 
@@ -124,7 +237,7 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     static const char *const sides[] = {"caller  ", "", "callee  "};
     const struct cost *cost = &callers->neighbours.cost;
     bool centre = row->side == SIDE_CENTRE;
-    if (scene->comparison) {
+    if (scene->results->comparison) {
         draw_change(&pen, scene, &row->change);
     } else {
         pen_right(&pen, ROLE_STRONG, PERCENT_WIDTH,
@@ -137,7 +250,7 @@ static void draw_row(const struct callers *callers, struct scene *scene, struct 
     pen_blank(&pen, centre ? 2 : 0);
     draw_kind(&pen, row->edge.flags);
     draw_function(&pen, scene, row->edge.function, row->edge.flags);
-    if (centre && !scene->comparison)
+    if (centre && !scene->results->comparison)
         pen_printf(&pen, ROLE_DIM, "  (%s self)", units_share(cost->self, cost->total).text);
     if (row->edge.calls > 0)
         pen_printf(&pen, ROLE_DIM, "  %s call%s", units_count(row->edge.calls).text,
@@ -151,14 +264,14 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct pen titles = list_heading(list, &pane);
     pen_paint(titles, ROLE_HEADING);
     pen_take(&titles, 1);
-    if (scene->comparison) {
+    if (scene->results->comparison) {
         draw_change_titles(&titles);
     } else {
         pen_right(&titles, ROLE_HEADING, PERCENT_WIDTH, "Share");
         draw_cost_title(&titles, "Of all", false);
     }
     pen_text(&titles, ROLE_HEADING, "  Callers above, callees below");
-    if (scene->comparison ? scene->totals.inferred : callers->neighbours.inferred)
+    if (scene->results->comparison ? scene->results->totals.inferred : callers->neighbours.inferred)
         pen_text(&titles, ROLE_HEADING, " (inferred)");
     if (list->height == 0) /* newly centred */
         list->top = list->cursor - MIN(list->cursor, (size_t)pane.height / 2);
@@ -171,7 +284,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
 static void describe(void *view, struct scene *scene, struct pen *pen)
 {
     const struct callers *callers = view;
-    if (callers->centre != 0 && scene->comparison)
+    if (callers->centre != 0 && scene->results->comparison)
         draw_details(pen, scene, callers->centre, &callers->neighbours.cost, &callers->changes.cost,
                      "");
     else if (callers->centre != 0 && callers->neighbours.cost.total == 0)

@@ -1,8 +1,8 @@
 /* Calls: exact counts and latencies of probed functions and system calls. */
 #include "format/report/traced.h"
 #include "view/empty.h"
+#include "view/figures.h"
 #include "view/view.h"
-#include "view/widgets/figures.h"
 
 enum {
     COUNT_WIDTH = 13,
@@ -34,8 +34,8 @@ static void find_stacks(struct calls_state *state, struct scene *scene)
     if (!state->analysis)
         state->analysis = analysis_new(scene->profile);
     struct query query = {.event = profile_event(scene->profile, callers)->name,
-                          .range.to = scene->frozen ? scene->frozen_at : 0,
-                          .hide_inlined = scene->query.hide_inlined};
+                          .range.to = scene->settings->frozen ? scene->settings->frozen_at : 0,
+                          .hide_inlined = scene->results->query.hide_inlined};
     analysis_update(state->analysis, &query);
     calling_stacks_find(&state->stacks, state->analysis, current_row(state));
 }
@@ -212,11 +212,11 @@ static void draw_latency_and_callers(const struct calls_state *state, struct sce
 /* A window alone does not count, until it starts to leave calls out. */
 static bool is_narrowed(const struct scene *scene, const struct calls_state *state)
 {
-    struct time_range range = scene->totals.range;
-    return scene->query.filter_count > 0 || steps_latest(&scene->steps, STEP_RANGE) ||
-           scene->comparison ||
-           (scene->query.window > 0 && range.from > 0 &&
-            current_row(state)->span > scene->query.window);
+    struct time_range range = scene->results->totals.range;
+    return scene->results->query.filter_count > 0 || scene_step(scene, STEP_RANGE) ||
+           scene->results->comparison ||
+           (scene->results->query.window > 0 && range.from > 0 &&
+            current_row(state)->span > scene->results->query.window);
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)

@@ -1,9 +1,9 @@
 /* The health line explained: what is missing from the profile, and the cure. */
 #include "base/text.h"
+#include "view/figures.h"
 #include "view/notices.h"
 #include "view/view.h"
-#include "view/widgets/figures.h"
-#include "view/widgets/page.h"
+#include "view/views/page.h"
 
 static void draw_notices(struct page *page, const struct scene *scene, bool warnings)
 {
@@ -39,7 +39,7 @@ static const char *cause_of_cuts(const struct profile *profile)
 
 static void draw_stacks(struct page *page, const struct scene *scene)
 {
-    const struct totals *totals = &scene->totals;
+    const struct totals *totals = &scene->results->totals;
     uint64_t with_stack = totals->samples - totals->kernel_only;
     if (totals->inferred)
         page_item(page, "Stacks",
@@ -72,7 +72,7 @@ static const char *why_unsampled(const struct totals *totals)
 
 static void draw_figures(struct page *page, const struct scene *scene)
 {
-    const struct totals *totals = &scene->totals;
+    const struct totals *totals = &scene->results->totals;
     page_heading(page, "Health of what is shown");
     draw_stacks(page, scene);
     if (totals->unnamed > 0)

@@ -1,6 +1,6 @@
 /* The help: the action table, with the keys that are in force. */
 #include "view/view.h"
-#include "view/widgets/page.h"
+#include "view/views/page.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* The Icicle: a flame graph with its root at the top. */
 #include "base/text.h"
+#include "view/figures.h"
 #include "view/view.h"
 #include "view/views/boxes.h"
 #include "view/views/tree_cursor.h"
-#include "view/widgets/figures.h"
 
 #include <string.h>
 
@@ -248,9 +248,7 @@ static bool act(void *view, struct scene *scene, enum action action)
     if (move(icicle, scene, action) || move_to_match(icicle, scene, action))
         return true;
     if (action == ACTION_COLLAPSE) {
-        const struct step *zoom = steps_latest(&scene->steps, STEP_ZOOM);
-        if (zoom)
-            steps_remove(&scene->steps, zoom);
+        scene_zoom_out(scene);
         update(icicle, scene);
         return true;
     }

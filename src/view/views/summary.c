@@ -2,9 +2,9 @@
 #include "profile/query/summary.h"
 #include "base/clock.h"
 #include "profile/model/weight.h"
+#include "view/figures.h"
 #include "view/view.h"
-#include "view/widgets/figures.h"
-#include "view/widgets/page.h"
+#include "view/views/page.h"
 
 enum {
     BAR_WIDTH = 30,
@@ -19,7 +19,8 @@ struct summary_state {
 
 static void update(void *view, struct scene *scene)
 {
-    summary_update(&((struct summary_state *)view)->summary, scene->profile, &scene->query);
+    summary_update(&((struct summary_state *)view)->summary, scene->profile,
+                   &scene->results->query);
 }
 
 static void draw_times(struct page *page, struct summary *summary)

@@ -2,9 +2,9 @@
 #include "base/text.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "view/figures.h"
 #include "view/narrow.h"
 #include "view/view.h"
-#include "view/widgets/figures.h"
 
 #include <math.h>
 
@@ -54,14 +54,14 @@ static int compare_ranks(const void *first, const void *second)
 static bool reaches_limit(struct compared_table data, const struct scene *scene, size_t row)
 {
     const struct export_request *request = &scene->config.start;
-    return data.changes ? diff_shows(request, scene->comparison, &data.changes[row])
-                        : report_shows(request, &scene->totals, &data.table.rows[row]);
+    return data.changes ? diff_shows(request, scene->results->comparison, &data.changes[row])
+                        : report_shows(request, &scene->results->totals, &data.table.rows[row]);
 }
 
 static void choose_rows(struct table_state *table, const struct scene *scene)
 {
     struct compared_table data = table->data;
-    table->is_reordered = scene->by_total || scene->config.start.percent_limit > 0;
+    table->is_reordered = scene->settings->by_total || scene->config.start.percent_limit > 0;
     table->order.count = 0;
     for (size_t i = 0; table->is_reordered && i < data.table.count; i++) {
         double cost = data.changes ? fabs(change_amount(&data.changes[i].total))
@@ -69,7 +69,7 @@ static void choose_rows(struct table_state *table, const struct scene *scene)
         if (reaches_limit(data, scene, i))
             VEC_PUSH(&table->order, (struct ranked){cost, i});
     }
-    if (scene->by_total)
+    if (scene->settings->by_total)
         VEC_SORT(&table->order, compare_ranks);
 }
 
@@ -79,8 +79,8 @@ static void select_row(struct table_state *table, struct scene *scene)
         return;
     const struct table_row *row = row_at(table, table->list.cursor);
     table->key = row->key;
-    scene->selection =
-        (struct selection){row->function, *row->module ? row->module : NULL, row->pid, row->tid};
+    scene->selection = (struct scene_selection){row->function, *row->module ? row->module : NULL,
+                                                row->pid, row->tid};
 }
 
 /* The place of the row with this key, or else of one with this function, or else `fallback`. */
@@ -111,7 +111,7 @@ static void update(void *view, struct scene *scene)
 {
     struct table_state *table = view;
     table->data = scene_table(scene);
-    table->group = query_group(&scene->query);
+    table->group = query_group(&scene->results->query);
     if ((table->group & GROUP_CODE) && !has_modules(table->data.table))
         table->group &= ~(uint32_t)GROUP_MODULE;
     choose_rows(table, scene);
@@ -147,7 +147,7 @@ static struct pen column(struct pen *pen, int width, bool last)
 
 static bool shows_children(const struct scene *scene)
 {
-    return scene->by_total || !scene->config.start.self_only;
+    return scene->settings->by_total || !scene->config.start.self_only;
 }
 
 static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
@@ -158,9 +158,9 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
     if (table->data.changes) {
         draw_change_titles(&pen);
     } else {
-        draw_cost_title(&pen, "Self", !scene->by_total);
+        draw_cost_title(&pen, "Self", !scene->settings->by_total);
         if (shows_children(scene))
-            draw_cost_title(&pen, figure_children_title(pen.grid), scene->by_total);
+            draw_cost_title(&pen, figure_children_title(pen.grid), scene->settings->by_total);
         pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
     }
     pen_take(&pen, 2);
@@ -176,7 +176,7 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
     if (group & GROUP_CODE)
         pen_text(&pen, ROLE_HEADING, group & GROUP_LINE ? "    Source line" : "    Function");
     if (table->data.changes)
-        pen_text(&pen, ROLE_HEADING, scene->by_total ? " (children)" : " (self)");
+        pen_text(&pen, ROLE_HEADING, scene->settings->by_total ? " (children)" : " (self)");
 }
 
 static void draw_who(struct pen pen, const struct table_row *row, uint32_t group)
@@ -210,7 +210,7 @@ static void draw_labels(struct pen *pen, struct scene *scene, const struct table
 
 static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
 {
-    return scene->by_total ? row->cost.total : row->cost.self;
+    return scene->settings->by_total ? row->cost.total : row->cost.self;
 }
 
 static void draw_row(const struct table_state *table, struct scene *scene, struct pen pen,
@@ -219,11 +219,11 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
     const struct table_row *row = row_at(table, place);
     if (table->data.changes) {
         const struct cost_change *change = &table->data.changes[index_at(table, place)];
-        draw_change(&pen, scene, scene->by_total ? &change->total : &change->self);
+        draw_change(&pen, scene, scene->settings->by_total ? &change->total : &change->self);
     } else {
-        draw_cost(&pen, scene, row->cost.self, !scene->by_total);
+        draw_cost(&pen, scene, row->cost.self, !scene->settings->by_total);
         if (shows_children(scene))
-            draw_cost(&pen, scene, row->cost.total, scene->by_total);
+            draw_cost(&pen, scene, row->cost.total, scene->settings->by_total);
         if (pen.grid->width >= WIDE_SCREEN) {
             pen_blank(&pen, 2);
             pen_bar(&pen, row->flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_USER, BAR_WIDTH,
@@ -278,14 +278,13 @@ static void zoom_in(const struct table_state *table, struct scene *scene)
     if (row->tid || row->pid)
         narrow_to_selected_thread(scene);
     else if (table->group & GROUP_BY_THREADS)
-        narrow_by_filter(scene, (struct filter){FILTER_THREAD_NAMES, row->thread_name},
+        scene_add_filter(scene, (struct filter){FILTER_THREAD_NAMES, row->thread_name},
                          row->thread_name);
     else
-        narrow_by_filter(scene, (struct filter){FILTER_MODULES, row->module},
+        scene_add_filter(scene, (struct filter){FILTER_MODULES, row->module},
                          *row->module ? row->module : "[none]");
-    scene->wanted.group = 0;
+    scene_set_group(scene, 0, scene->settings->query.thread_roots);
     scene->cursor_used = false;
-    scene->stale = true;
 }
 
 static bool act(void *view, struct scene *scene, enum action action)

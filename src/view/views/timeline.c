@@ -2,9 +2,123 @@
 #include "base/clock.h"
 #include "profile/model/weight.h"
 #include "view/empty.h"
+#include "view/figures.h"
+#include "view/scene.h"
 #include "view/view.h"
-#include "view/views/lanes.h"
-#include "view/widgets/figures.h"
+#include "view/views/leaders.h"
+
+#include <string.h>
+
+#define LIGHT_LOAD 0.4
+
+enum {
+    COLUMNS_PER_TICK = 10
+};
+
+/* The first of 1, 2, 5, 10, 20, ... that is at least `least`. */
+static uint64_t round_step(uint64_t least)
+{
+    uint64_t power = 1;
+    while (power < UINT64_MAX / 50 && 5 * power < least)
+        power *= 10;
+    return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
+}
+
+/* Draws round times along the axis. */
+static void draw_axis(const struct timeline *timeline, struct pen pen)
+{
+    struct time_range range = timeline->range;
+    uint64_t step = round_step(weight_share(range.to - range.from, COLUMNS_PER_TICK,
+                                            MAX(timeline->bucket_count, COLUMNS_PER_TICK)));
+    int origin = pen.x;
+    for (uint64_t tick = range.from / step + (range.from % step > 0); tick <= range.to / step;
+         tick++) {
+        struct short_text label = figure_seconds(tick * step);
+        int column = origin + (int)leaders_bucket_at(timeline, tick * step);
+        if (column < pen.x || column + (int)strlen(label.text) + 2 > pen.end)
+            continue;
+        pen.x = column;
+        pen_printf(&pen, ROLE_HEADING, "|%ss", label.text);
+    }
+}
+
+/* What fills a column: one CPU for a thread, and otherwise the busiest bucket. */
+static uint64_t full_height(const struct timeline *timeline, const struct lane *lane)
+{
+    bool is_time = weight_is_time(&timeline->event);
+    const struct lane *measure = is_time ? lane : &timeline->all;
+    uint64_t full = is_time ? timeline->bucket_span : 0;
+    for (size_t i = 0; i < timeline->bucket_count && (!is_time || lane == &timeline->all); i++)
+        full = MAX(full, measure->buckets[i].user + measure->buckets[i].kernel);
+    return MAX(full, 1);
+}
+
+/* Without block characters, the letter tells the kind and its case the load. */
+static void draw_bucket(struct pen *pen, struct activity activity, uint64_t full)
+{
+    uint64_t running = activity.user + activity.kernel;
+    bool in_kernel = activity.kernel > activity.user;
+    enum role role = in_kernel ? ROLE_KERNEL : ROLE_USER;
+    double share = (double)running / (double)full;
+    if (running == 0)
+        pen_symbol(pen, ROLE_WAIT, 1, activity.waiting ? '.' : ' ', activity.waiting ? "·" : " ");
+    else if (!pen->grid->unicode)
+        pen_text(pen, role,
+                 in_kernel            ? share < LIGHT_LOAD ? "k" : "K"
+                 : share < LIGHT_LOAD ? "+"
+                                      : "#");
+    else if (in_kernel && share >= 0.75)
+        pen_text(pen, role, "▒");
+    else
+        pen_level(pen, role, share * 7 / 8); /* the top eighth keeps lanes apart */
+}
+
+/* Draws what a lane did in each bucket. */
+static void draw_activity(const struct timeline *timeline, const struct lane *lane, struct pen pen)
+{
+    uint64_t full = full_height(timeline, lane);
+    for (size_t i = 0; i < timeline->bucket_count; i++)
+        draw_bucket(&pen, lane->buckets[i], full);
+}
+
+/* Draws the hottest functions as boxes. */
+static void draw_leaders(struct scene *scene, const struct leaders *leaders, struct pen pen)
+{
+    const function_id *functions = leaders->functions.items;
+    if (leaders->functions.count == 0)
+        pen_printf(&pen, ROLE_DIM, "too many samples; %s magnifies",
+                   scene_key(scene, ACTION_EXPAND).text);
+    for (size_t from = 0, to = 0; from < leaders->functions.count; from = to) {
+        to = leaders_phase_end(leaders, from, true) + 1;
+        struct pen box = pen_take(&pen, (int)(to - from));
+        if (functions[from] == LEADERS_VARIOUS)
+            pen_clipped(&box, ROLE_DIM, "|various");
+        if (functions[from] == 0 || functions[from] == LEADERS_VARIOUS)
+            continue;
+        enum role role = (enum role)(ROLE_BOX_USER + functions[from] % 3);
+        if (profile_function(scene->profile, functions[from])->flags & FRAME_KERNEL)
+            role = ROLE_BOX_KERNEL;
+        pen_paint(box, role);
+        pen_text(&box, role, "|");
+        pen_clipped(&box, role,
+                    figure_name_tail(scene_name(scene, functions[from]), pen_room(&box)));
+    }
+}
+
+/* Says what the characters of a lane mean. */
+static void draw_legend(const struct timeline *timeline, struct pen *pen)
+{
+    pen_symbol(pen, ROLE_USER, 1, '#', "▇");
+    pen_text(pen, ROLE_DIM, " running  ");
+    if (timeline->event.flags & EVENT_MISSES_KERNEL) {
+        pen_text(pen, ROLE_WARNING, "kernel time is not in the lanes");
+        return;
+    }
+    pen_symbol(pen, ROLE_KERNEL, 1, 'K', "▒");
+    pen_text(pen, ROLE_DIM, " kernel  ");
+    pen_symbol(pen, ROLE_WAIT, timeline->has_waits, '.', "·");
+    pen_text(pen, ROLE_DIM, timeline->has_waits ? " waiting" : "blank: no samples");
+}
 
 #define SHORTEST_SPAN (10 * MILLISECOND)
 
@@ -44,11 +158,11 @@ static void select_lane(struct timeline_state *state, struct scene *scene)
 static void update(void *view, struct scene *scene)
 {
     struct timeline_state *state = view;
-    struct query query = scene->query;
+    struct query query = scene->results->query;
     query.window = 0;
     if (query.mode != MODE_DEFAULT && scene_event_of_kind(scene, EVENT_CPU))
         query.mode = MODE_CPU; /* which spans the whole run; the lanes show waits in any mode */
-    query.range = state->span.to ? state->span : (struct time_range){0, scene->answered_until};
+    query.range = state->span.to ? state->span : (struct time_range){0, scene->results->until};
     timeline_build(&state->data, scene->profile, &query,
                    state->buckets ? state->buckets : FIRST_BUCKETS);
     leaders_find(&state->leaders, scene->profile, &query, &state->data);
@@ -92,8 +206,8 @@ static int first_column(const struct timeline_state *state)
 static void draw_ruler(const struct timeline_state *state, const struct scene *scene,
                        struct pen pen)
 {
-    struct time_range range = state->marking ? marked_range(state) : scene->totals.range;
-    bool whole = !state->marking && range.from == 0 && range.to >= scene->answered_until;
+    struct time_range range = state->marking ? marked_range(state) : scene->results->totals.range;
+    bool whole = !state->marking && range.from == 0 && range.to >= scene->results->until;
     struct pen label = pen_take(&pen, first_column(state));
     pen_text(&label, ROLE_DIM, whole ? "" : state->marking ? " selecting" : " shown in views");
     for (size_t i = 0; i < state->data.bucket_count; i++) {
@@ -128,7 +242,7 @@ static void draw_lane(const struct timeline_state *state, struct pen pen, size_t
                  units_percent(running, data->range.to - data->range.from));
     pen_right(&pen, ROLE_TEXT, LOAD_WIDTH, load.text);
     pen_take(&pen, 1);
-    lanes_draw_activity(data, lane, pen);
+    draw_activity(data, lane, pen);
     if (row == state->list.cursor) {
         pen_paint((struct pen){pen.grid, 0, pen.y, pen.x}, ROLE_SELECTED);
         pen_take(&pen, (int)cursor_bucket(state));
@@ -144,15 +258,15 @@ static void draw_headings(struct timeline_state *state, struct scene *scene, str
     pen_left(&axis, ROLE_HEADING, state->label_width, " Thread");
     pen_right(&axis, ROLE_HEADING, LOAD_WIDTH, weight_is_time(&state->data.event) ? "Load" : "Sum");
     pen_take(&axis, 1);
-    lanes_draw_axis(&state->data, axis);
+    draw_axis(&state->data, axis);
     draw_ruler(state, scene, pane_pen(pane_take_top(pane, pane->height > 1), 0));
     struct pen leaders = pane_pen(pane_take_top(pane, pane->height > 2), 0);
     pen_left(&leaders, ROLE_DIM, first_column(state), " hottest function");
-    lanes_draw_leaders(scene, &state->leaders, leaders);
+    draw_leaders(scene, &state->leaders, leaders);
     state->list.heading = pane->y - top;
     struct pen legend = pane_pen(pane_take_bottom(pane, pane->height > 5), 0);
     pen_take(&legend, first_column(state));
-    lanes_draw_legend(&state->data, &legend);
+    draw_legend(&state->data, &legend);
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)
@@ -216,7 +330,7 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
 static void show_span(struct timeline_state *state, struct scene *scene, uint64_t width,
                       uint64_t before)
 {
-    uint64_t end = scene->answered_until;
+    uint64_t end = scene->results->until;
     uint64_t from = MIN(state->moment - MIN(state->moment, before), end - MIN(end, width));
     state->span = width < end ? (struct time_range){from, from + width} : (struct time_range){0};
     update(state, scene);
@@ -225,7 +339,7 @@ static void show_span(struct timeline_state *state, struct scene *scene, uint64_
 static void move_to(struct timeline_state *state, struct scene *scene, uint64_t moment)
 {
     struct time_range range = state->data.range;
-    state->moment = MIN(moment, scene->answered_until - MIN(scene->answered_until, 1));
+    state->moment = MIN(moment, scene->results->until - MIN(scene->results->until, 1));
     if (state->span.to && (state->moment < range.from || state->moment >= range.to))
         show_span(state, scene, range.to - range.from, (range.to - range.from) / 2);
 }
@@ -293,7 +407,7 @@ static bool act(void *view, struct scene *scene, enum action action)
         select_marked(state, scene);
     } else if (action == ACTION_BACK && state->marking) {
         state->marking = false;
-    } else if (action == ACTION_BACK && state->span.to && scene->steps.list.count == 0) {
+    } else if (action == ACTION_BACK && state->span.to && scene->settings->steps.count == 0) {
         show_span(state, scene, UINT64_MAX, 0);
     } else if (list_act(&state->list, action)) {
         select_lane(state, scene);

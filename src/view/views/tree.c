@@ -1,9 +1,9 @@
 /* The Tree: call paths as an outline that opens and closes. */
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "view/figures.h"
 #include "view/view.h"
 #include "view/views/tree_cursor.h"
-#include "view/widgets/figures.h"
 
 enum {
     OPEN = 1,
@@ -42,9 +42,9 @@ static bool is_left_out(const struct tree_state *tree, const struct scene *scene
 {
     const struct export_request by_total = {.percent_limit = scene->config.start.percent_limit};
     const struct table_row row = {.cost = node_of(tree, node)->cost};
-    bool reaches_limit = tree->at.changes
-                             ? diff_shows(&by_total, scene->comparison, &tree->at.changes[node])
-                             : report_shows(&by_total, &scene->totals, &row);
+    bool reaches_limit = tree->at.changes ? diff_shows(&by_total, scene->results->comparison,
+                                                       &tree->at.changes[node])
+                                          : report_shows(&by_total, &scene->results->totals, &row);
     return !reaches_limit && !tree_is_within(tree->at.tree, tree->at.node, node);
 }
 
@@ -108,11 +108,11 @@ static void draw_titles(const struct tree_state *tree, const struct scene *scene
         draw_change_titles(pen);
     } else {
         draw_cost_title(pen, figure_children_title(pen->grid), false);
-        pen_right(pen, ROLE_HEADING, PERCENT_WIDTH, scene->inverted ? "" : "Self");
+        pen_right(pen, ROLE_HEADING, PERCENT_WIDTH, scene->settings->inverted ? "" : "Self");
     }
     pen_take(pen, 2);
     pen_text(pen, ROLE_HEADING,
-             scene->inverted ? "Inverted: functions above their callers" : "Call tree");
+             scene->settings->inverted ? "Inverted: functions above their callers" : "Call tree");
 }
 
 static void draw_costs(const struct tree_state *tree, struct scene *scene, struct pen *pen,
@@ -122,7 +122,7 @@ static void draw_costs(const struct tree_state *tree, struct scene *scene, struc
     if (tree->at.changes) {
         draw_change(pen, scene, &tree->at.changes[id].total);
     } else {
-        bool has_self = node->cost.self > 0 && !scene->inverted;
+        bool has_self = node->cost.self > 0 && !scene->settings->inverted;
         draw_cost(pen, scene, node->cost.total, true);
         pen_right(pen, ROLE_TEXT, PERCENT_WIDTH,
                   has_self ? scene_percent(scene, node->cost.self).text : "");

@@ -1,6 +1,6 @@
 #include "view/views/tree_cursor.h"
 
-#include "view/widgets/figures.h"
+#include "view/figures.h"
 
 void tree_cursor_update(struct tree_cursor *cursor, struct scene *scene)
 {
@@ -30,7 +30,7 @@ void tree_cursor_arrive(struct tree_cursor *cursor, struct scene *scene)
     if (function != 0 && tree.nodes[node].function != function)
         node = tree_heaviest(tree, cursor->top, function);
     if (function != 0 && tree.nodes[node].function != function && cursor->top != 0) {
-        steps_remove_all(&scene->steps, STEP_ZOOM);
+        scene_undo_all(scene, STEP_ZOOM);
         cursor->top = 0;
         node = tree_heaviest(tree, 0, function);
     }
@@ -83,7 +83,7 @@ static void describe_inverted(const struct tree_cursor *cursor, struct scene *sc
 void tree_cursor_describe(const struct tree_cursor *cursor, struct scene *scene, struct pen *pen)
 {
     const struct tree_node *node = &cursor->tree.nodes[cursor->node];
-    if (scene->inverted && !cursor->changes && node->function) {
+    if (scene->settings->inverted && !cursor->changes && node->function) {
         describe_inverted(cursor, scene, pen);
         return;
     }

@@ -42,7 +42,7 @@ struct pane grid_reset(struct grid *grid, int width, int height)
     grid->width = width;
     grid->height = height;
     for (size_t i = 0; i < count; i++)
-        grid->cells[i] = (struct cell){.character = ' '};
+        grid->cells[i] = (struct grid_cell){.character = ' '};
     return (struct pane){grid, 0, 0, width, height};
 }
 
@@ -135,21 +135,21 @@ struct pen pen_take_right(struct pen *pen, int width)
 /* Writing over half of a wide character blanks its other half. */
 static void put(struct pen *pen, enum role role, struct glyph glyph)
 {
-    struct cell *cells = grid_line(pen->grid, pen->y);
+    struct grid_cell *cells = grid_line(pen->grid, pen->y);
     int after = pen->x + glyph.width;
     if (cells[pen->x].character == 0)
-        cells[pen->x - 1] = (struct cell){' ', 0, cells[pen->x - 1].role};
+        cells[pen->x - 1] = (struct grid_cell){' ', 0, cells[pen->x - 1].role};
     if (after < pen->grid->width && cells[after].character == 0)
         cells[after].character = ' ';
-    cells[pen->x++] = (struct cell){glyph.character, 0, role};
+    cells[pen->x++] = (struct grid_cell){glyph.character, 0, role};
     while (pen->x < after)
-        cells[pen->x++] = (struct cell){0, 0, role};
+        cells[pen->x++] = (struct grid_cell){0, 0, role};
 }
 
 /* False if some of the text did not fit. */
 static bool put_text(struct pen *pen, enum role role, const char *text)
 {
-    struct cell *last = NULL;
+    struct grid_cell *last = NULL;
     while (*text) {
         struct glyph glyph = next_glyph(pen->grid, &text);
         if (glyph.width > pen_room(pen))

@@ -10,7 +10,7 @@
 
 #include <stdbool.h>
 
-struct cell {
+struct grid_cell {
     uint32_t character; /* 0 in the right half of a wide character */
     uint32_t accent;    /* a combining character on top of it, or 0 */
     enum role role;
@@ -18,7 +18,7 @@ struct cell {
 
 /* A zeroed grid is empty. Without `unicode` it holds only ASCII. */
 struct grid {
-    struct cell *cells;
+    struct grid_cell *cells;
     int width;
     int height;
     bool unicode;
@@ -45,7 +45,7 @@ struct pen {
 struct pane grid_reset(struct grid *grid, int width, int height);
 
 /* The cells of a line. */
-static inline struct cell *grid_line(const struct grid *grid, int y)
+static inline struct grid_cell *grid_line(const struct grid *grid, int y)
 {
     return grid->cells + (size_t)y * (size_t)grid->width;
 }

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_VIEW_WIDGETS_LIST_H
 #define STACKTOP_VIEW_WIDGETS_LIST_H
 
-#include "view/action.h"
+#include "view/widgets/action.h"
 #include "view/widgets/grid.h"
 
 struct list {

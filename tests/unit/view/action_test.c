@@ -1,5 +1,5 @@
 #include "support/unit.h"
-#include "view/action.h"
+#include "view/widgets/action.h"
 
 TEST(every_action_has_keys_of_its_own_that_can_be_named)
 {

@@ -15,7 +15,7 @@ enum {
     STEPS = 500,
 };
 
-static void check_cell(const struct grid *grid, const struct cell *cells, int x)
+static void check_cell(const struct grid *grid, const struct grid_cell *cells, int x)
 {
     uint32_t character = cells[x].character;
     assert_true(cells[x].role < ROLE_COUNT);

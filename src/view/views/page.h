@@ -1,6 +1,6 @@
 /* A page of text that scrolls. A view writes all of it each time, and only what fits is drawn. */
-#ifndef STACKTOP_VIEW_WIDGETS_PAGE_H
-#define STACKTOP_VIEW_WIDGETS_PAGE_H
+#ifndef STACKTOP_VIEW_VIEWS_PAGE_H
+#define STACKTOP_VIEW_VIEWS_PAGE_H
 
 #include "view/scene.h"
 

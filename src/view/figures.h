@@ -1,6 +1,6 @@
 /* Numbers and names, drawn the same way in every view. */
-#ifndef STACKTOP_VIEW_WIDGETS_FIGURES_H
-#define STACKTOP_VIEW_WIDGETS_FIGURES_H
+#ifndef STACKTOP_VIEW_FIGURES_H
+#define STACKTOP_VIEW_FIGURES_H
 
 #include "view/scene.h"
 

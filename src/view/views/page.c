@@ -1,4 +1,4 @@
-#include "view/widgets/page.h"
+#include "view/views/page.h"
 
 #include <stdarg.h>
 

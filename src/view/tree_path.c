@@ -1,4 +1,4 @@
-#include "view/views/tree_path.h"
+#include "view/tree_path.h"
 
 #include "base/containers/map.h"
 

@@ -1,7 +1,8 @@
-#include "view/widgets/figures.h"
+#include "view/figures.h"
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "binary/elf/short_name.h"
 #include "profile/model/weight.h"
 
 #include <ctype.h>
@@ -142,12 +143,12 @@ void draw_cost_title(struct pen *pen, const char *title, bool sorted)
 
 static struct short_text compared_amount(const struct scene *scene, uint64_t weight)
 {
-    return weight_text(&comparison_totals(scene->comparison)->event, weight);
+    return weight_text(&comparison_totals(scene->results->comparison)->event, weight);
 }
 
 void draw_change(struct pen *pen, const struct scene *scene, const struct change *change)
 {
-    const struct event_record *event = &comparison_totals(scene->comparison)->event;
+    const struct event_record *event = &comparison_totals(scene->results->comparison)->event;
     enum role role = change_role(change);
     if (has_amounts(pen)) {
         enum role plain = role == ROLE_DIM ? ROLE_DIM : ROLE_TEXT;

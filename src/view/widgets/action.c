@@ -1,4 +1,4 @@
-#include "view/action.h"
+#include "view/widgets/action.h"
 
 #include "base/nearest.h"
 #include "base/text.h"

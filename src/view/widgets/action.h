@@ -1,6 +1,6 @@
 /* The one table of actions, behind the keys, the help, the footer and the man page. */
-#ifndef STACKTOP_VIEW_ACTION_H
-#define STACKTOP_VIEW_ACTION_H
+#ifndef STACKTOP_VIEW_WIDGETS_ACTION_H
+#define STACKTOP_VIEW_WIDGETS_ACTION_H
 
 #include "base/containers/vec.h"
 #include "base/error.h"

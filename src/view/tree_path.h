@@ -1,6 +1,6 @@
 /* Remembers a place in a call tree, whose node ids change with every update. */
-#ifndef STACKTOP_VIEW_VIEWS_TREE_PATH_H
-#define STACKTOP_VIEW_VIEWS_TREE_PATH_H
+#ifndef STACKTOP_VIEW_TREE_PATH_H
+#define STACKTOP_VIEW_TREE_PATH_H
 
 #include "base/containers/vec.h"
 #include "profile/query/analysis.h"
