@@ -56,8 +56,8 @@ static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
     }
     if (record->type != PERF_RECORD_SAMPLE)
         follow_processes(attachment, record);
-    VEC_EACH (watcher, &attachment->watchers)
-        (*watcher)->see(*watcher, record);
+    if (attachment->watcher)
+        attachment->watcher->see(attachment->watcher, record);
     if (record->type != PERF_RECORD_LOST)
         return true;
     attachment->suspects_loss = true;
@@ -270,23 +270,12 @@ void attachment_maintain(struct attachment *attachment)
     ingest_tidy(attachment->ingest);
 }
 
-void attachment_watch(struct attachment *attachment, struct record_watcher *watcher)
-{
-    VEC_PUSH(&attachment->watchers, watcher);
-}
-
-void attachment_unwatch(struct attachment *attachment, const struct record_watcher *watcher)
-{
-    VEC_REMOVE(&attachment->watchers, watcher);
-}
-
 void attachment_close(struct attachment *attachment)
 {
     event_set_close(attachment->tracker);
     rings_close(&attachment->rings);
     ingest_free(attachment->ingest);
     VEC_FREE(&attachment->sets);
-    VEC_FREE(&attachment->watchers);
     map_free(&attachment->touched_pages);
     map_free(&attachment->ended);
     *attachment = (struct attachment){0};

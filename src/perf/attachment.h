@@ -19,6 +19,7 @@ struct attachment {
     struct target *target;
     struct emitter *emitter;
     struct ingest *ingest;
+    struct record_watcher *watcher; /* or NULL */
     struct machine machine;
     enum call_graph call_graph;
     uint32_t dump_bytes; /* of stack in each sample; 0 if the kernel walks it */
@@ -35,7 +36,6 @@ struct attachment {
     bool suspects_loss;
     struct event_set *tracker;
     VEC(struct event_set *) sets;
-    VEC(struct record_watcher *) watchers;
     struct map touched_pages;
     struct map ended; /* the processes whose EXIT came lately */
     struct ingest_hooks hooks;
@@ -52,7 +52,7 @@ bool attachment_open(struct attachment *attachment, struct target *target, struc
 /* Lets the enabled sets run, and reads what the target has mapped. */
 void attachment_start(struct attachment *attachment);
 
-/* Hands the records up to now to the watchers and handlers, and returns how many there were. */
+/* Hands the records up to now to the watcher and handlers, and returns how many there were. */
 size_t attachment_drain(struct attachment *attachment);
 
 /* Whether events are opened on the target's threads, rather than on whole CPUs. */
@@ -66,12 +66,6 @@ void attachment_list_threads(struct attachment *attachment, struct thread_list *
 
 /* Call it after a drain, a few times a second: reports what was missed, and tidies the ingest. */
 void attachment_maintain(struct attachment *attachment);
-
-/* Adds a watcher; never from inside a watcher or handler. */
-void attachment_watch(struct attachment *attachment, struct record_watcher *watcher);
-
-/* Removes one, likewise. */
-void attachment_unwatch(struct attachment *attachment, const struct record_watcher *watcher);
 
 /* Releases everything. Close the event sets first. */
 void attachment_close(struct attachment *attachment);

@@ -65,4 +65,28 @@ struct capture_config {
     uint64_t probe_limit; /* calls a second at which a probe switches itself off */
 };
 
+/* Changes to a run that is under way. */
+enum sampler_request_kind {
+    REQUEST_STOP,           /* send what is left and RECORD_END, then return */
+    REQUEST_FREQUENCY,      /* `number` hertz */
+    REQUEST_WAITS,          /* `number` 1 starts collecting waits, 0 stops */
+    REQUEST_PROBE,          /* toggle a probe on `text`, as in capture_config.functions */
+    REQUEST_SYSTEM_CALLS,   /* start counting them, or stop */
+    REQUEST_SIGNAL_COMMAND, /* pass the signal `number` on to the launched command */
+    REQUEST_CTRL_C,         /* ... or SIGINT, which it may have from the terminal */
+    REQUEST_KILL_COMMAND,
+};
+
+/* The outcome of a request comes back in the stream; a refusal is a notice on this topic. */
+#define TOPIC_REQUEST "request"
+/* The topics of the notices that say how waits are collected, and why kernel time is not. */
+#define TOPIC_WAITS "waits"
+#define TOPIC_KERNEL_TIME "kernel-time"
+
+struct sampler_request {
+    enum sampler_request_kind kind;
+    uint32_t number;
+    char text[1024];
+};
+
 #endif

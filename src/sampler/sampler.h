@@ -9,26 +9,6 @@
 struct launch;
 struct sampler;
 
-enum sampler_request_kind {
-    REQUEST_STOP,           /* send what is left and RECORD_END, then return */
-    REQUEST_FREQUENCY,      /* `number` hertz */
-    REQUEST_WAITS,          /* `number` 1 starts collecting waits, 0 stops */
-    REQUEST_PROBE,          /* toggle a probe on `text`, as in capture_config.functions */
-    REQUEST_SYSTEM_CALLS,   /* start counting them, or stop */
-    REQUEST_SIGNAL_COMMAND, /* pass the signal `number` on to the launched command */
-    REQUEST_CTRL_C,         /* ... or SIGINT, which it may have from the terminal */
-    REQUEST_KILL_COMMAND,
-};
-
-/* The outcome of a request comes back in the stream; a refusal is a notice on this topic. */
-#define TOPIC_REQUEST "request"
-
-struct sampler_request {
-    enum sampler_request_kind kind;
-    uint32_t number;
-    char text[1024];
-};
-
 /*
  * Attaches to the target, or forks the command and holds it before its exec. Call it before other
  * threads exist. Every refusal comes from here, as NULL with the cause and the cure.

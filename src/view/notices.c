@@ -3,8 +3,6 @@
 #include "base/containers/hash.h"
 #include "base/text.h"
 #include "binary/symbolize/name_gaps.h"
-#include "collect/cpu/sampling.h"
-#include "collect/waits/wait_watch.h"
 #include "sampler/sampler.h"
 
 #include <string.h>

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/sums.h"
+#include "collect/collector.h"
 #include "perf/counter_places.h"
 
 #include <string.h>
@@ -14,6 +15,14 @@ enum {
     SURVEY_REST = 200, /* after a costly survey of /proc, rest this many times as long */
 };
 
+/* A target that uses or wants less than this part of one CPU is mostly waiting, or asleep. */
+enum {
+    QUIET_FRACTION = 5,
+    ASLEEP_FRACTION = 50
+};
+
+#define QUIET_ENOUGH (300 * MILLISECOND)
+#define AT_ONCE (250 * MILLISECOND) /* only the first tick comes this early */
 #define CHEAP_SURVEY (2 * MILLISECOND)
 /* /proc counts in ticks of 10 ms, so a few earlier ones steady the split of a quiet target. */
 #define SPLIT_MEMORY (30 * MILLISECOND)
@@ -276,3 +285,64 @@ void usage_close(struct usage_meter *usage)
     ledger_free(&usage->runnable);
     free(usage);
 }
+
+struct live_usage {
+    struct collection *collection;
+    struct usage_meter *meter;
+    uint64_t quiet_for; /* how long the target has mostly waited */
+};
+
+static void *usage_plan(struct collection *collection, __attribute__((unused)) struct error *error)
+{
+    struct live_usage *live = xmalloc(sizeof *live);
+    *live = (struct live_usage){.collection = collection};
+    return live;
+}
+
+static bool open_meter(void *state, __attribute__((unused)) struct error *error)
+{
+    struct live_usage *live = state;
+    if (!live->meter)
+        live->meter = usage_open(live->collection->attachment.target);
+    return true;
+}
+
+static bool usage_prepare(void *state, struct error *error)
+{
+    const struct live_usage *live = state;
+    return !live->collection->attachment.awaits_exec || open_meter(state, error);
+}
+
+static void usage_start(void *state)
+{
+    struct live_usage *live = state;
+    usage_read(live->meter);
+}
+
+static void usage_tick(void *state)
+{
+    struct live_usage *live = state;
+    struct collection *collection = live->collection;
+    struct usage_record usage = usage_read(live->meter);
+    emit_record(collection->attachment.emitter, &(struct record){RECORD_USAGE, .usage = usage});
+    collection->time = usage.time;
+    uint64_t wanted = usage.user + usage.kernel + usage.runnable;
+    live->quiet_for = wanted < usage.span / QUIET_FRACTION ? live->quiet_for + usage.span : 0;
+    bool was_asleep_at_once = usage.time - collection->attachment.started < AT_ONCE &&
+                              wanted < usage.span / ASLEEP_FRACTION;
+    collection->is_quiet = live->quiet_for >= QUIET_ENOUGH || was_asleep_at_once;
+}
+
+static void close_meter(void *state)
+{
+    struct live_usage *live = state;
+    usage_close(live->meter);
+    free(live);
+}
+
+const struct collector usage_collector = {.plan = usage_plan,
+                                          .prepare = usage_prepare,
+                                          .open = open_meter,
+                                          .start = usage_start,
+                                          .tick = usage_tick,
+                                          .close = close_meter};

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_COLLECT_WAITS_SLEEPER_H
 #define STACKTOP_COLLECT_WAITS_SLEEPER_H
 
-#include "collect/waits/waits.h"
+#include "collect/waits/waiters.h"
 
 /* Starts zeroed, apart from the first two. Free `stack` at the end. */
 struct sleeper_reader {

@@ -2,7 +2,7 @@
 #ifndef STACKTOP_COLLECT_WAITS_WAIT_PACE_H
 #define STACKTOP_COLLECT_WAITS_WAIT_PACE_H
 
-#include "collect/waits/waits.h"
+#include "collect/waits/waiters.h"
 
 struct wait_method {
     uint64_t switch_period; /* one switch in this many is sampled; 0 if none is */

@@ -1,188 +1,409 @@
-#include "collect/waits/waits.h"
+/* Collects a live target's waits: opens the events, looks at sleepers, and limits the cost. */
+#include "collect/collector.h"
 
 #include "base/clock.h"
-#include "collect/waits/wait_thread.h"
+#include "collect/waits/sleeper.h"
+#include "collect/waits/wait_pace.h"
+#include "perf/event_set.h"
 
-/* How far back a long sleeper is believed to have slept on, across a loss of records. */
-#define LONGEST_DOUBT (600 * MILLISECOND)
+#include <stdio.h>
 
-struct waits *waits_new(struct ingest *ingest, struct emitter *emitter, event_id event,
-                        struct wait_looker *looker)
+#define EAGER_INTERVAL MILLISECOND
+#define FRUGAL_INTERVAL (4 * MILLISECOND)
+
+enum {
+    PLANNED_EVENTS = 2, /* switches and stacks */
+    LOOKS_AT_ONCE = 256,
+    LOOK_REST = 8,            /* after looking, rest at least this many times as long */
+    SYMBOLS_PER_DRAIN = 4096, /* reading them all takes longer than the rings last */
+    SWITCH_DUMP_BYTES = 32768
+};
+
+struct wait_watch {
+    struct collection *collection;
+    struct attachment *attachment;
+    event_id wait_event;
+    event_id wall_event;
+    bool was_started;
+    uint64_t since; /* for the stream: 0 if that is its start */
+
+    struct waiters *waiters; /* NULL while nothing is collected */
+    struct event_set *switches;
+    struct event_set *stacks; /* NULL without the privileges */
+    uint64_t stacks_period;
+    uint64_t lost;
+    bool needs_census; /* sleepers are to be listed, as no record may ever name them */
+
+    struct wait_pace pace;
+    uint64_t next_look;
+    uint64_t reviewed;
+    struct wait_kinds kinds;
+    struct sleeper_reader sleepers;
+    bool has_said_forbidden;
+    bool has_thinned;
+
+    struct ingest_handler handler;
+    struct wait_looker looker;
+};
+
+static void waits_see(void *state, const struct perf_record *record)
 {
-    struct waits *waits = xmalloc(sizeof *waits);
-    *waits = (struct waits){ingest, emitter, looker, event, .epoch = emitter->epoch};
-    return waits;
-}
-
-void waits_free(struct waits *waits)
-{
-    if (!waits)
+    struct wait_watch *watch = state;
+    if (!watch->waiters)
         return;
-    VEC_EACH (entry, &waits->waiters.entries)
-        waiter_free(entry->object);
-    registry_free(&waits->waiters);
-    free(waits);
-}
-
-void waits_set_switch_period(struct waits *waits, uint64_t period)
-{
-    waits->switch_period = period;
-}
-
-void waits_complete_clock(struct waits *waits, event_id clock)
-{
-    waits->clock = clock;
-}
-
-/* NULL for the idle task, and for a thread that has lost its number. */
-static struct waiter *find_or_add(struct waits *waits, uint32_t pid, uint32_t tid)
-{
-    struct waiter *waiter = registry_get(&waits->waiters, tid);
-    if (waiter || tid == 0 || tid == UINT32_MAX)
-        return waiter;
-    waiter = xmalloc(sizeof *waiter);
-    *waiter = (struct waiter){.pid = pid, .tid = tid};
-    registry_put(&waits->waiters, tid, waiter);
-    return waiter;
-}
-
-static void retire(struct waits *waits, struct waiter *waiter, uint64_t time)
-{
-    waiter_share_missed(waits, waiter, time, true);
-    registry_remove(&waits->waiters, waiter->tid, waiter);
-    waiter_free(waiter);
-}
-
-static void follow_epoch(struct waits *waits)
-{
-    if (waits->epoch == waits->emitter->epoch)
+    const struct attachment *attachment = watch->attachment;
+    /* An exec from before a delay has ended says nothing of what the thread does now. */
+    if (record->type == PERF_RECORD_COMM &&
+        (!attachment->is_started || record->time < MAX(watch->since, attachment->started)))
         return;
-    waits->epoch = waits->emitter->epoch;
-    memset(waits->markers, 0, sizeof waits->markers);
-    VEC_EACH (entry, &waits->waiters.entries)
-        waiter_forget_stacks(entry->object);
-}
-
-static void see_switch(struct waits *waits, const struct perf_record *record)
-{
-    struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
-    if (!waiter)
-        return;
-    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
-        waiter_switch_out(waits, waiter, record);
+    if (record->type != PERF_RECORD_SAMPLE) {
+        waiters_see(watch->waiters, record);
         return;
     }
-    waiter_switch_in(waits, waiter, record->time);
-    run_account_start(&waiter->account, record->time);
+    event_id clock = watch->collection->clock;
+    if (clock && ingest_event_of(attachment->ingest, record) == clock)
+        waiters_see_clock_sample(watch->waiters, record);
+    if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
+        waiters_see_running_sample(watch->waiters, record);
 }
 
-void waits_see(struct waits *waits, const struct perf_record *record)
+static void see_switch_sample(struct ingest_handler *handler, const struct perf_record *record)
 {
-    follow_epoch(waits);
-    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
-        see_switch(waits, record);
+    struct wait_watch *watch = CONTAINER_OF(handler, struct wait_watch, handler);
+    if (!watch->waiters) /* closing the set delivers its last samples */
         return;
-    }
-    /* Each of these ends the thread as we knew it: by its number, or by its name. */
-    if (record->type != PERF_RECORD_EXIT && record->type != PERF_RECORD_FORK &&
-        !perf_record_is_exec(record))
+    waiters_see_switch_sample(watch->waiters, record,
+                              wait_kind_of_callchain(&watch->kinds, record->sample.callchain));
+    if (watch->pace.method.switch_period == watch->stacks_period)
+        wait_pace_count_sample(&watch->pace, record->time, watch->stacks_period);
+}
+
+static enum look_result look(struct wait_looker *looker, struct wait_look *wanted)
+{
+    return sleeper_look(&CONTAINER_OF(looker, struct wait_watch, looker)->sleepers, wanted);
+}
+
+static bool exists(__attribute__((unused)) struct wait_looker *looker, uint32_t pid, uint32_t tid)
+{
+    return proc_thread_is_alive((pid_t)pid, (pid_t)tid);
+}
+
+static void *waits_plan(struct collection *collection, __attribute__((unused)) struct error *error)
+{
+    struct wait_watch *watch = xmalloc(sizeof *watch);
+    *watch = (struct wait_watch){.collection = collection,
+                                 .attachment = &collection->attachment,
+                                 .sleepers.kinds = &watch->kinds,
+                                 .handler.sample = see_switch_sample,
+                                 .looker.look = look};
+    if (collection->config.mode != CAPTURE_CPU)
+        collection->needs.events += PLANNED_EVENTS;
+    return watch;
+}
+
+static void define_events(struct wait_watch *watch, bool is_approximate)
+{
+    enum capture_mode mode = watch->collection->config.mode;
+    struct event_record event = {.unit = UNIT_NANOSECONDS, .since = watch->since};
+    uint32_t flags =
+        EVENT_HAS_COUNTS | EVENT_MARKS_CUTS | (is_approximate ? EVENT_IS_APPROXIMATE : 0);
+    event.id = watch->wait_event;
+    event.kind = EVENT_WAIT;
+    event.name = EVENT_NAME_WAIT;
+    event.flags = flags | (mode == CAPTURE_OFFCPU ? EVENT_IS_DEFAULT : 0);
+    watch->wait_event = emit_event(watch->attachment->emitter, event);
+    if (!watch->collection->clock)
         return;
-    struct waiter *waiter = registry_get(&waits->waiters, record->tid);
-    if (waiter)
-        retire(waits, waiter, record->time);
-    if (record->type == PERF_RECORD_COMM && (waiter = find_or_add(waits, record->pid, record->tid)))
-        run_account_start(&waiter->account, record->time);
+    event.id = watch->wall_event;
+    event.kind = EVENT_WALL;
+    event.name = EVENT_NAME_WALL;
+    event.flags = flags | (mode == CAPTURE_WALL ? EVENT_IS_DEFAULT : 0) |
+                  (machine_allows_kernel(&watch->attachment->machine) ? 0 : EVENT_MISSES_KERNEL);
+    watch->wall_event = emit_event(watch->attachment->emitter, event);
 }
 
-void waits_see_switch_sample(struct waits *waits, const struct perf_record *record,
-                             enum wait_kind kind)
+static void learn_kernel_functions(struct wait_watch *watch)
 {
-    struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
-    if (!waiter)
+    FILE *symbols = watch->kinds.ranges.count > 0 ? NULL : fopen("/proc/kallsyms", "re");
+    if (!symbols)
         return;
-    ingest_unwind(waits->ingest, record, &waiter->chain);
-    waiter->kind = kind;
-    waiter->is_waiting = false;
-    waiter->stack_state = STACK_AWAITS_SWITCH;
+    char line[1024];
+    for (size_t count = 1;
+         fgets(line, sizeof line, symbols) && wait_kinds_add_symbol(&watch->kinds, line); count++) {
+        if (count % SYMBOLS_PER_DRAIN == 0)
+            attachment_drain(watch->attachment);
+    }
+    fclose(symbols);
 }
 
-void waits_see_running_sample(struct waits *waits, const struct perf_record *record)
+static struct event_set *open_stacks(struct wait_watch *watch, uint64_t period, struct error *error)
 {
-    struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
-    if (waiter)
-        ingest_unwind(waits->ingest, record, &waiter->running);
+    struct set_member member = {.attr = {.type = PERF_TYPE_SOFTWARE,
+                                         .config = PERF_COUNT_SW_CONTEXT_SWITCHES,
+                                         .sample_period = period},
+                                .name = "context-switches",
+                                .needs_kernel = true,
+                                .handler = &watch->handler};
+    /* They come in bursts, and each takes its whole dump size in the ring. */
+    ingest_ask_for_stack(&member.attr, MIN(watch->attachment->dump_bytes, SWITCH_DUMP_BYTES));
+    return event_set_open(watch->attachment, &member, 1, error);
 }
 
-void waits_see_clock_sample(struct waits *waits, const struct perf_record *record)
+static void explain_method(struct wait_watch *watch)
 {
-    struct waiter *waiter = find_or_add(waits, record->pid, record->tid);
-    if (!waiter)
+    struct emitter *emitter = watch->attachment->emitter;
+    if (!watch->stacks)
+        emit_notice(emitter, NOTICE_WARNING, TOPIC_WAITS,
+                    "the stacks of waits are approximate, though their lengths are exact: short "
+                    "waits are sampled, and preemptions take the last running stack; use sudo");
+    else if (watch->kinds.ranges.count == 0)
+        emit_notice(emitter, NOTICE_WARNING, TOPIC_WAITS,
+                    "the kinds of waits are unknown, as kernel addresses are hidden; use sudo, and "
+                    "keep kernel.kptr_restrict below 2");
+    else if (watch->was_started)
+        emit_notice(emitter, NOTICE_INFO, TOPIC_WAITS, "%s", "");
+}
+
+static bool open_events(struct wait_watch *watch, struct error *error)
+{
+    struct attachment *attachment = watch->attachment;
+    if (attachment->target->has_cpu_filter)
+        return FAIL(error, "waits cannot be followed on some CPUs only, as threads wake on others; "
+                           "drop -C");
+    if (machine_predates(4, 17))
+        return FAIL(error, "this kernel is too old to tell a preempted thread from a waiting one; "
+                           "use Linux 4.18 or later, or --mode cpu");
+    bool may_sample = machine_allows_kernel(&attachment->machine);
+    if (may_sample)
+        learn_kernel_functions(watch);
+    /* The event is defined first, so that lost switches are counted against it. */
+    define_events(watch, !may_sample);
+    struct set_member member = {
+        .attr = perf_dummy_attr(), .name = "context switches", .event = watch->wait_event};
+    member.attr.context_switch = 1;
+    watch->switches = event_set_open(attachment, &member, 1, error);
+    if (!watch->switches)
+        return false;
+    struct error ignored;
+    watch->stacks = may_sample ? open_stacks(watch, 1, &ignored) : NULL;
+    watch->stacks_period = watch->stacks ? 1 : 0;
+    return true;
+}
+
+/* Starts collecting, unless it does already. What the user did not ask for is done more cheaply. */
+static bool begin(struct wait_watch *watch, bool was_asked_for, struct error *error)
+{
+    struct attachment *attachment = watch->attachment;
+    uint64_t interval = was_asked_for ? EAGER_INTERVAL : FRUGAL_INTERVAL;
+    watch->pace.shortest_interval = interval;
+    if (watch->waiters)
+        return true;
+    bool opened = open_events(watch, error);
+    if (opened)
+        explain_method(watch);
+    watch->was_started = true;
+    if (!opened)
+        return false;
+    watch->pace.method = (struct wait_method){watch->stacks_period, watch->stacks ? 0 : interval};
+    watch->waiters =
+        waiters_new(attachment->ingest, attachment->emitter, watch->wait_event, &watch->looker);
+    waiters_set_switch_period(watch->waiters, watch->stacks_period);
+    if (!machine_allows_kernel(&attachment->machine))
+        waiters_complete_clock(watch->waiters, watch->collection->clock);
+    if (watch->stacks)
+        event_set_enable(watch->stacks);
+    event_set_enable(watch->switches);
+    watch->reviewed = clock_now();
+    watch->since = attachment->is_started ? watch->reviewed : 0;
+    watch->lost = watch->next_look = 0;
+    watch->needs_census = !(attachment->awaits_exec && attachment->starts_at_exec);
+    define_events(watch, !watch->stacks);
+    return true;
+}
+
+static bool waits_open(void *state, struct error *error)
+{
+    struct wait_watch *watch = state;
+    watch->sleepers.ingest = watch->attachment->ingest;
+    watch->looker.exists = attachment_is_on_threads(watch->attachment) ? NULL : exists;
+    return watch->collection->config.mode == CAPTURE_CPU || begin(watch, true, error);
+}
+
+static void waits_stop(void *state)
+{
+    struct wait_watch *watch = state;
+    struct waiters *waiters = watch->waiters;
+    if (!waiters)
         return;
-    waiter_confirm_running(waiter);
-    run_account_sample(&waiter->account, record->time, record->sample.period);
+    /* The switches must be known up to the very end, or an open wait would seem to go on. */
+    attachment_drain(watch->attachment);
+    waiters_report(waiters, watch->attachment->horizon, true);
+    watch->waiters = NULL;
+    waiters_free(waiters);
+    event_set_close(watch->stacks);
+    event_set_close(watch->switches);
+    watch->stacks = watch->switches = NULL;
 }
 
-void waits_assume_asleep(struct waits *waits, uint32_t pid, uint32_t tid, uint64_t since)
+static bool waits_request(void *state, const struct sampler_request *request, struct error *error)
 {
-    struct waiter *waiter =
-        registry_get(&waits->waiters, tid) ? NULL : find_or_add(waits, pid, tid);
-    if (waiter)
-        waiter_doubt(waiter, since);
+    struct wait_watch *watch = state;
+    if (request->kind != REQUEST_WAITS)
+        return true;
+    if (request->number != 0) {
+        watch->collection->has_news = true;
+        return begin(watch, true, error);
+    }
+    if (watch->waiters) {
+        waits_stop(watch);
+        emit_notice(watch->attachment->emitter, NOTICE_WARNING, TOPIC_WAITS,
+                    "waits are no longer collected, so wall time lacks them from here on");
+    }
+    return true;
 }
 
-void waits_distrust(struct waits *waits, uint64_t time)
+/* A screen on a target that hardly runs would stay empty, so its waits are collected unasked. */
+static void begin_if_quiet(struct wait_watch *watch)
 {
-    VEC_EACH (entry, &waits->waiters.entries) {
-        struct waiter *waiter = entry->object;
-        waiter->was_reported &= waiter->is_waiting && !waiter->is_preempted;
-        uint64_t earliest = time - MIN(time, LONGEST_DOUBT);
-        waiter_doubt(waiter, waiter->was_reported ? MAX(waiter->from, earliest) : time);
+    struct collection *collection = watch->collection;
+    const struct target *target = watch->attachment->target;
+    if (!collection->is_quiet || !collection->config.waits_when_idle || watch->was_started ||
+        target->kind == TARGET_CPUS || target->has_cpu_filter)
+        return;
+    struct error error;
+    if (begin(watch, false, &error))
+        collection->has_news = true;
+    else
+        emit_notice(watch->attachment->emitter, NOTICE_WARNING, TOPIC_WAITS,
+                    "waits cannot be shown: %s", error.text);
+}
+
+static void take_census(struct wait_watch *watch)
+{
+    struct thread_list list = {0};
+    attachment_list_threads(watch->attachment, &list);
+    uint64_t since = MAX(watch->since, watch->attachment->started);
+    if (watch->lost > 0)
+        since = watch->attachment->horizon;
+    VEC_EACH (thread, &list.threads) {
+        if (event_set_covers(watch->switches, thread->tid))
+            waiters_assume_asleep(watch->waiters, (uint32_t)thread->pid, (uint32_t)thread->tid,
+                                  since);
+    }
+    VEC_FREE(&list.threads);
+    watch->needs_census = false;
+    watch->next_look = 0;
+}
+
+static void change_period(struct wait_watch *watch)
+{
+    uint64_t period = watch->pace.method.switch_period;
+    struct error ignored;
+    event_set_disable(watch->stacks);
+    struct event_set *next = open_stacks(watch, period, &ignored);
+    if (next) {
+        event_set_close(watch->stacks);
+        watch->stacks = next;
+        watch->stacks_period = period;
+        waiters_set_switch_period(watch->waiters, period);
+    } else {
+        watch->pace.method.switch_period = watch->stacks_period;
+    }
+    event_set_enable(watch->stacks);
+    if (watch->stacks_period > 1 && !watch->has_thinned) {
+        watch->has_thinned = true;
+        define_events(watch, true);
+        emit_notice(watch->attachment->emitter, NOTICE_WARNING, "waits-thinned",
+                    "the target switches so often that the stacks of its waits are thinned; each "
+                    "thread's total stays exact, and the shares are estimates");
     }
 }
 
-size_t waits_look(struct waits *waits, uint64_t horizon, size_t most)
+static void follow_losses(struct wait_watch *watch)
 {
-    look_history_add(&waits->looks, horizon);
-    size_t looks = 0;
-    size_t count = waits->waiters.entries.count;
-    for (size_t left = count; left > 0 && looks < most; left--) {
-        struct waiter *waiter = waits->waiters.entries.items[waits->next_look++ % count].object;
-        if (waiter->is_waiting && !waiter->is_preempted && waiter->stack_state == STACK_NONE) {
-            waiter_look(waits, waiter);
-            looks++;
-        }
-    }
-    return looks;
+    uint64_t lost = event_set_lost(watch->switches, 0);
+    if (lost == watch->lost)
+        return;
+    watch->lost = lost;
+    waiters_distrust(watch->waiters, watch->attachment->horizon);
+    watch->needs_census = true;
 }
 
-/* On whole CPUs, a thread's very last switch comes after its EXIT, and looks like a wait. */
-static bool has_vanished(const struct waits *waits, const struct waiter *waiter)
+static void look_at_sleepers(struct wait_watch *watch)
 {
-    bool is_doubtful = waiter->is_waiting ? !waiter->was_reported : waiter->is_unsure;
-    return is_doubtful && waits->looker->exists &&
-           !waits->looker->exists(waits->looker, waiter->pid, waiter->tid);
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    bool has_more =
+        waiters_look(watch->waiters, watch->attachment->horizon, LOOKS_AT_ONCE) == LOOKS_AT_ONCE;
+    uint64_t rest = (clock_read(CLOCK_THREAD_CPUTIME_ID) - began) * LOOK_REST;
+    uint64_t pause = wait_pace_pause(&watch->pace);
+    /* The first look at a program is slow, as it opens the files; that calls for no long rest. */
+    rest = MIN(rest, 2 * FRUGAL_INTERVAL);
+    watch->next_look = pause || has_more ? clock_now() + MAX(pause, rest) : NEVER;
 }
 
-void waits_report(struct waits *waits, uint64_t horizon, bool is_last)
+static uint64_t waits_poll(void *state)
 {
-    follow_epoch(waits);
-    for (size_t i = waits->waiters.entries.count; i-- > 0;) {
-        struct waiter *waiter = waits->waiters.entries.items[i].object;
-        if (has_vanished(waits, waiter))
-            retire(waits, waiter, horizon);
-        else
-            waiter_report(waits, waiter, horizon, is_last);
-    }
+    struct wait_watch *watch = state;
+    begin_if_quiet(watch);
+    if (!watch->waiters || !watch->attachment->is_started)
+        return NEVER;
+    if (watch->stacks && watch->pace.method.switch_period != watch->stacks_period)
+        change_period(watch);
+    follow_losses(watch);
+    if (watch->needs_census)
+        take_census(watch);
+    wait_pace_hurry(&watch->pace, waiters_tally(watch->waiters));
+    uint64_t now = watch->attachment->horizon;
+    uint64_t interval = watch->pace.method.look_interval;
+    if (now >= watch->next_look || (interval && watch->next_look == NEVER))
+        look_at_sleepers(watch);
+    return watch->next_look;
 }
 
-struct wait_tally waits_tally(const struct waits *waits)
+static void explain_forbidden(struct wait_watch *watch)
 {
-    return waits->tally;
+    const struct machine *machine = &watch->attachment->machine;
+    const char *why = "as their processes are protected; that takes root with CAP_SYS_PTRACE";
+    if (machine->ptrace_scope == 1 && !machine->may_trace_others)
+        why = "as kernel.yama.ptrace_scope is 1; use sudo, or launch with `stacktop -- COMMAND`";
+    else if (machine->ptrace_scope > 1)
+        why = "as kernel.yama.ptrace_scope is above 1; use sudo, which helps unless it is 3";
+    emit_notice(watch->attachment->emitter, NOTICE_WARNING, "waits-forbidden",
+                "the stacks of some sleeping threads cannot be read, %s", why);
+    watch->has_said_forbidden = true;
 }
 
-struct wait_tally waits_take_tally(struct waits *waits)
+static void waits_tick(void *state)
 {
-    struct wait_tally tally = waits->tally;
-    waits->tally = (struct wait_tally){0};
-    return tally;
+    struct wait_watch *watch = state;
+    if (!watch->waiters)
+        return;
+    uint64_t now = watch->attachment->horizon;
+    follow_losses(watch);
+    waiters_report(watch->waiters, now, false);
+    wait_pace_review(&watch->pace, waiters_take_tally(watch->waiters),
+                     now - MIN(now, watch->reviewed));
+    watch->reviewed = now;
+    if (watch->next_look == NEVER)
+        watch->next_look = now;
+    if (watch->sleepers.was_forbidden && !watch->has_said_forbidden)
+        explain_forbidden(watch);
 }
+
+static void waits_close(void *state)
+{
+    struct wait_watch *watch = state;
+    waits_stop(watch);
+    wait_kinds_free(&watch->kinds);
+    buffer_free(&watch->sleepers.stack);
+    free(watch);
+}
+
+const struct collector waits_collector = {.plan = waits_plan,
+                                          .open = waits_open,
+                                          .see = waits_see,
+                                          .tick = waits_tick,
+                                          .poll = waits_poll,
+                                          .request = waits_request,
+                                          .stop = waits_stop,
+                                          .close = waits_close};

@@ -1,5 +1,5 @@
 /* Waits on a made-up timeline. A wait's kind stands for its stack here. */
-#include "collect/waits/waits.h"
+#include "collect/waits/waiters.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -16,7 +16,7 @@ struct bench {
     struct emitter emitter;
     struct ingest *ingest;
     struct wait_looker looker;
-    struct waits *waits;
+    struct waiters *waiters;
     uint64_t now;
     enum wait_kind asleep_in;
     enum look_result state;
@@ -59,14 +59,14 @@ static void bench_start(struct bench *bench, uint64_t switch_period)
     *bench = (struct bench){
         .sink.put = keep, .emitter.sink = &bench->sink, .looker.look = look, .now = SECOND};
     bench->ingest = ingest_new(&(struct ingest_options){0}, &bench->emitter);
-    bench->waits = waits_new(bench->ingest, &bench->emitter, 1, &bench->looker);
-    waits_set_switch_period(bench->waits, switch_period);
+    bench->waiters = waiters_new(bench->ingest, &bench->emitter, 1, &bench->looker);
+    waiters_set_switch_period(bench->waiters, switch_period);
 }
 
 static void bench_end(struct bench *bench)
 {
-    waits_report(bench->waits, bench->now, true);
-    waits_free(bench->waits);
+    waiters_report(bench->waiters, bench->now, true);
+    waiters_free(bench->waiters);
     ingest_free(bench->ingest);
     emitter_free(&bench->emitter);
 }
@@ -81,9 +81,9 @@ static void block(struct bench *bench, enum wait_kind kind, bool is_sampled)
 {
     struct perf_record record = record_of(bench, PERF_RECORD_SAMPLE, 0);
     if (is_sampled)
-        waits_see_switch_sample(bench->waits, &record, kind);
+        waiters_see_switch_sample(bench->waiters, &record, kind);
     record = record_of(bench, PERF_RECORD_SWITCH, PERF_RECORD_MISC_SWITCH_OUT);
-    waits_see(bench->waits, &record);
+    waiters_see(bench->waiters, &record);
     bench->asleep_in = kind;
 }
 
@@ -91,7 +91,7 @@ static void wake_after(struct bench *bench, uint64_t duration)
 {
     bench->now += duration;
     struct perf_record record = record_of(bench, PERF_RECORD_SWITCH, 0);
-    waits_see(bench->waits, &record);
+    waiters_see(bench->waiters, &record);
 }
 
 TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
@@ -99,7 +99,7 @@ TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
     struct bench bench;
     bench_start(&bench, 1);
     block(&bench, WAIT_PIPE, true);
-    waits_report(bench.waits, bench.now += SECOND, false);
+    waiters_report(bench.waiters, bench.now += SECOND, false);
     assert_int_equal(bench.weights[WAIT_PIPE], SECOND);
     emit_epoch(&bench.emitter);
     memset(bench.kind_of_stack, 0, sizeof bench.kind_of_stack);
@@ -113,15 +113,15 @@ TEST(running_time_that_samples_miss_completes_the_lifetime)
 {
     struct bench bench;
     bench_start(&bench, 0);
-    waits_complete_clock(bench.waits, 2);
-    waits_assume_asleep(bench.waits, TID, TID, bench.now);
+    waiters_complete_clock(bench.waiters, 2);
+    waiters_assume_asleep(bench.waiters, TID, TID, bench.now);
     for (int round = 0; round < 3; round++) {
         bench.now += 100 * MILLISECOND;
         struct perf_record sample = record_of(&bench, PERF_RECORD_SAMPLE, 0);
         sample.sample.period = 30 * MILLISECOND;
-        waits_see_clock_sample(bench.waits, &sample);
+        waiters_see_clock_sample(bench.waiters, &sample);
         block(&bench, WAIT_SLEEP, true);
-        waits_report(bench.waits, bench.now, false);
+        waiters_report(bench.waiters, bench.now, false);
         wake_after(&bench, SECOND);
     }
     bench.now += 5 * MILLISECOND;
@@ -135,10 +135,10 @@ TEST(a_look_counts_only_if_the_thread_slept_through_it)
     struct bench bench;
     bench_start(&bench, 0);
     block(&bench, WAIT_LOCK, false);
-    waits_look(bench.waits, bench.now += MILLISECOND, 1);
+    waiters_look(bench.waiters, bench.now += MILLISECOND, 1);
     wake_after(&bench, MICROSECOND);
     block(&bench, WAIT_SLEEP, false);
-    waits_look(bench.waits, bench.now, 1);
+    waiters_look(bench.waiters, bench.now, 1);
     wake_after(&bench, SECOND);
     bench_end(&bench);
     assert_int_equal(bench.weights[WAIT_LOCK], 0);
@@ -153,8 +153,8 @@ TEST(a_thread_from_before_the_attach_waits_only_if_it_is_found_asleep)
         bench_start(&bench, 1);
         bench.state = found;
         bench.asleep_in = WAIT_POLL;
-        waits_assume_asleep(bench.waits, TID, TID, bench.now);
-        assert_int_equal(waits_look(bench.waits, bench.now, 10), 1);
+        waiters_assume_asleep(bench.waiters, TID, TID, bench.now);
+        assert_int_equal(waiters_look(bench.waiters, bench.now, 10), 1);
         bench.now += SECOND;
         bench_end(&bench);
         assert_int_equal(bench.total, found == LOOK_ASLEEP ? SECOND : 0);
@@ -166,7 +166,7 @@ TEST(no_wait_is_made_up_across_lost_records)
     struct bench bench;
     bench_start(&bench, 1);
     block(&bench, WAIT_PIPE, true);
-    waits_distrust(bench.waits, bench.now += 10 * SECOND);
+    waiters_distrust(bench.waiters, bench.now += 10 * SECOND);
     wake_after(&bench, MILLISECOND);
     bench_end(&bench);
     assert_int_equal(bench.total, MILLISECOND);
@@ -190,10 +190,10 @@ static void run_loop(uint64_t switch_period, uint64_t look_interval)
         truth[kind] += length;
         block(&bench, kind, switch_period && i % switch_period == 0);
         for (; next_look < end; next_look += wait_pace_pause(&pace))
-            waits_look(bench.waits, bench.now = next_look, 1);
+            waiters_look(bench.waiters, bench.now = next_look, 1);
         wake_after(&bench, end - bench.now);
         if (i % 1000 == 0)
-            waits_report(bench.waits, bench.now, false);
+            waiters_report(bench.waiters, bench.now, false);
     }
     bench_end(&bench);
     assert_int_equal(bench.total, bench.now - start);

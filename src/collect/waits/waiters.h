@@ -3,13 +3,13 @@
  * Its stack comes from a sample at the switch, or from a look at the sleeping thread; the time of
  * waits with neither is shared among like waits of the same thread.
  */
-#ifndef STACKTOP_COLLECT_WAITS_WAITS_H
-#define STACKTOP_COLLECT_WAITS_WAITS_H
+#ifndef STACKTOP_COLLECT_WAITS_WAITERS_H
+#define STACKTOP_COLLECT_WAITS_WAITERS_H
 
 #include "collect/waits/wait_kind.h"
 #include "ingest/ingest.h"
 
-struct waits;
+struct waiters;
 
 enum look_result {
     LOOK_ASLEEP,
@@ -35,54 +35,54 @@ struct wait_looker {
     bool (*exists)(struct wait_looker *looker, uint32_t pid, uint32_t tid);
 };
 
-/* What was seen since waits_take_tally() last asked. */
+/* What was seen since waiters_take_tally() last asked. */
 struct wait_tally {
     uint64_t switches;
     uint64_t missed; /* nanoseconds in waits that more frequent looks could have caught */
 };
 
 /* Its samples go out under `event`. Everything is borrowed. */
-struct waits *waits_new(struct ingest *ingest, struct emitter *emitter, event_id event,
-                        struct wait_looker *looker);
+struct waiters *waiters_new(struct ingest *ingest, struct emitter *emitter, event_id event,
+                            struct wait_looker *looker);
 
-/* Releases everything, without emitting. Accepts NULL. */
-void waits_free(struct waits *waits);
+/* Releases everything, without emitting. */
+void waiters_free(struct waiters *waiters);
 
 /* Says that from now on one switch in `period` is sampled, or with 0 none. */
-void waits_set_switch_period(struct waits *waits, uint64_t period);
+void waiters_set_switch_period(struct waiters *waiters, uint64_t period);
 
 /* From now on, running time that the samples of `clock` miss goes out under MARKER_NOT_SAMPLED. */
-void waits_complete_clock(struct waits *waits, event_id clock);
+void waiters_complete_clock(struct waiters *waiters, event_id clock);
 
 /* Names a thread that may have been asleep since `since`. One that is known is left alone. */
-void waits_assume_asleep(struct waits *waits, uint32_t pid, uint32_t tid, uint64_t since);
+void waiters_assume_asleep(struct waiters *waiters, uint32_t pid, uint32_t tid, uint64_t since);
 
 /* Takes any record; those about switches and threads matter. */
-void waits_see(struct waits *waits, const struct perf_record *record);
+void waiters_see(struct waiters *waiters, const struct perf_record *record);
 
 /* Takes the sample of a thread that is about to switch out. */
-void waits_see_switch_sample(struct waits *waits, const struct perf_record *record,
-                             enum wait_kind kind);
+void waiters_see_switch_sample(struct waiters *waiters, const struct perf_record *record,
+                               enum wait_kind kind);
 
-/* Takes a sample of the event that waits_complete_clock() named. */
-void waits_see_clock_sample(struct waits *waits, const struct perf_record *record);
+/* Takes a sample of the event that waiters_complete_clock() named. */
+void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record *record);
 
 /* Takes a CPU sample, which stands in for the stack of a preemption where switches give none. */
-void waits_see_running_sample(struct waits *waits, const struct perf_record *record);
+void waiters_see_running_sample(struct waiters *waiters, const struct perf_record *record);
 
 /* After a drain up to `horizon`: looks at up to `most` waiters with no stack. Returns how many. */
-size_t waits_look(struct waits *waits, uint64_t horizon, size_t most);
+size_t waiters_look(struct waiters *waiters, uint64_t horizon, size_t most);
 
 /* After records were lost up to `time`: no thread is known to wait any more. */
-void waits_distrust(struct waits *waits, uint64_t time);
+void waiters_distrust(struct waiters *waiters, uint64_t time);
 
 /* Emits the waits still open at `horizon`, and missed time: if `is_last`, all of it. */
-void waits_report(struct waits *waits, uint64_t horizon, bool is_last);
+void waiters_report(struct waiters *waiters, uint64_t horizon, bool is_last);
 
 /* The figures so far. */
-struct wait_tally waits_tally(const struct waits *waits);
+struct wait_tally waiters_tally(const struct waiters *waiters);
 
 /* The same, and starts them again. */
-struct wait_tally waits_take_tally(struct waits *waits);
+struct wait_tally waiters_take_tally(struct waiters *waiters);
 
 #endif

@@ -1,8 +1,11 @@
-#include "collect/cpu/sampling.h"
+/* Samples the events that -e, -F and -c ask for, and changes their frequency. */
+#include "collect/collector.h"
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "ingest/tracepoint_text.h"
+#include "perf/event_set.h"
+#include "perf/events/spec.h"
 #include "perf/events/watchpoint.h"
 
 #include <errno.h>
@@ -16,6 +19,25 @@
 enum {
     BURST_SAMPLES = 2048,
     SMALLEST_BURST_DUMP = 4096
+};
+
+struct sampled_event {
+    event_id id;
+    bool is_paced;                      /* follows the frequency */
+    bool is_in_paced_set;               /* it or its group does */
+    struct tracepoint_handler *handler; /* or NULL */
+};
+
+struct sampling {
+    struct collection *collection;
+    struct event_list specs;
+    struct sampled_event *events; /* one for each spec */
+    struct attachment *attachment;
+    struct event_set *paced; /* replaced when the frequency changes */
+    struct event_set *fixed; /* events that sample every occurrence, or at a rate of their own */
+    uint32_t frequency;
+    uint32_t burst_dump_bytes; /* for events that sample each occurrence; 0 for the usual size */
+    uint64_t period;           /* wins over the frequency */
 };
 
 static bool has_branch_records(void)
@@ -37,15 +59,6 @@ static bool check_frequency(uint32_t frequency, struct error *error)
                 frequency, limit);
 }
 
-bool sampling_expects_bursts(const struct sampling *sampling)
-{
-    for (size_t i = 0; i < sampling->specs.count; i++) {
-        if (sampling->specs.items[i].samples_each)
-            return true;
-    }
-    return false;
-}
-
 static bool has_clock(const struct event_list *specs)
 {
     for (size_t i = 0; i < specs->count; i++) {
@@ -55,11 +68,9 @@ static bool has_clock(const struct event_list *specs)
     return false;
 }
 
-bool sampling_plan(struct sampling *sampling, const struct capture_config *config,
-                   struct error *error)
+static bool choose_events(struct sampling *sampling, const struct capture_config *config,
+                          struct error *error)
 {
-    if (config->trace_only)
-        return true;
     bool uses_branches = config->call_graph == CALL_GRAPH_LBR;
     if (uses_branches && !has_branch_records())
         return FAIL(error, "this CPU has no last branch records (LBR), or the virtual machine "
@@ -75,7 +86,6 @@ bool sampling_plan(struct sampling *sampling, const struct capture_config *confi
                        (config->mode == CAPTURE_WALL && !has_clock(&sampling->specs));
     if (needs_clock && !event_list_parse(&sampling->specs, "cpu-clock", error))
         return false;
-    sampling->leads_stream = config->mode == CAPTURE_CPU;
     sampling->period = config->period;
     sampling->frequency = config->frequency;
     if (!config->frequency)
@@ -149,7 +159,7 @@ static void define_event(struct sampling *sampling, size_t index,
         .frequency = opened->freq ? (uint32_t)opened->sample_freq : 0,
         .period = opened->freq ? 0 : opened->sample_period,
     };
-    if (index == 0 && sampling->leads_stream)
+    if (index == 0 && sampling->collection->config.mode == CAPTURE_CPU)
         event.flags |= EVENT_IS_DEFAULT;
     struct emitter *emitter = sampling->attachment->emitter;
     sampling->events[index].id = emit_event(emitter, event);
@@ -207,6 +217,8 @@ static void prepare_event(struct sampling *sampling, size_t index, bool rate_was
     event->is_paced = spec->attr.sample_period == 0 && (!spec->samples_each || rate_was_given);
     struct perf_event_attr attr = attr_of(sampling, index);
     define_event(sampling, index, &attr);
+    if (!sampling->collection->clock && event_is_clock(spec))
+        sampling->collection->clock = event->id;
     if (spec->format)
         event->handler = tracepoint_handler_new(sampling->attachment->ingest, event->id,
                                                 spec->format, attr.freq ? 0 : attr.sample_period);
@@ -216,10 +228,11 @@ static void prepare_event(struct sampling *sampling, size_t index, bool rate_was
                                  : event->is_paced && !(event->handler && !attr.freq);
 }
 
-bool sampling_open(struct sampling *sampling, struct attachment *attachment,
-                   const struct capture_config *config, struct error *error)
+static bool cpu_open(void *state, struct error *error)
 {
-    sampling->attachment = attachment;
+    struct sampling *sampling = state;
+    const struct attachment *attachment = sampling->attachment;
+    const struct capture_config *config = &sampling->collection->config;
     if (config->dump_bytes == 0)
         sampling->burst_dump_bytes =
             (uint32_t)MIN(attachment->dump_bytes,
@@ -259,7 +272,8 @@ static bool replace_paced(struct sampling *sampling, struct error *error)
     return true;
 }
 
-bool sampling_set_frequency(struct sampling *sampling, uint32_t frequency, struct error *error)
+/* On failure the old frequency stays. */
+static bool set_frequency(struct sampling *sampling, uint32_t frequency, struct error *error)
 {
     bool any = false;
     for (size_t i = 0; i < sampling->specs.count; i++)
@@ -284,30 +298,49 @@ bool sampling_set_frequency(struct sampling *sampling, uint32_t frequency, struc
     return false;
 }
 
-event_id sampling_clock_event(const struct sampling *sampling)
+static bool cpu_request(void *state, const struct sampler_request *request, struct error *error)
 {
-    for (size_t i = 0; i < sampling->specs.count; i++) {
-        if (event_is_clock(&sampling->specs.items[i]))
-            return sampling->events[i].id;
-    }
-    return 0;
+    return request->kind != REQUEST_FREQUENCY || set_frequency(state, request->number, error);
 }
 
-void sampling_stop(struct sampling *sampling)
+static void cpu_stop(void *state)
 {
+    struct sampling *sampling = state;
     if (sampling->paced)
         event_set_disable(sampling->paced);
     if (sampling->fixed)
         event_set_disable(sampling->fixed);
 }
 
-void sampling_close(struct sampling *sampling)
+static void cpu_close(void *state)
 {
+    struct sampling *sampling = state;
     event_set_close(sampling->paced);
     event_set_close(sampling->fixed);
     for (size_t i = 0; sampling->events && i < sampling->specs.count; i++)
         tracepoint_handler_free(sampling->events[i].handler);
     free(sampling->events);
     event_list_free(&sampling->specs);
-    *sampling = (struct sampling){0};
+    free(sampling);
 }
+
+static void *cpu_plan(struct collection *collection, struct error *error)
+{
+    struct sampling *sampling = xmalloc(sizeof *sampling);
+    *sampling = (struct sampling){.collection = collection, .attachment = &collection->attachment};
+    if (!collection->config.trace_only && !choose_events(sampling, &collection->config, error)) {
+        cpu_close(sampling);
+        return NULL;
+    }
+    collection->needs.events += sampling->specs.count;
+    collection->needs.symbols |= event_list_has_symbols(&sampling->specs);
+    VEC_EACH (spec, &sampling->specs)
+        collection->needs.large_rings |= spec->samples_each;
+    return sampling;
+}
+
+const struct collector cpu_collector = {.plan = cpu_plan,
+                                        .open = cpu_open,
+                                        .request = cpu_request,
+                                        .stop = cpu_stop,
+                                        .close = cpu_close};

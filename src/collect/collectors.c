@@ -1,0 +1,17 @@
+/* The one list of collectors. Each is defined in the folder of its name. */
+#include "collect/collector.h"
+
+extern const struct collector calls_collector;
+extern const struct collector counters_collector;
+extern const struct collector cpu_collector;
+extern const struct collector usage_collector;
+extern const struct collector waits_collector;
+
+const struct collector *const collectors[] = {
+    &cpu_collector,
+    &calls_collector,
+    &waits_collector, /* opens after the clock, and ticks after the usage */
+    &counters_collector,
+    &usage_collector, /* opens last, since it does without descriptors */
+    NULL,
+};

@@ -1,0 +1,538 @@
+#include "collect/waits/waiters.h"
+
+#include "base/clock.h"
+#include "collect/waits/wait_pool.h"
+#include "process/tasks.h"
+
+/* Each CPU that the thread has run on holds a part of a period that is yet to be sampled. */
+#define PERIODS_PENDING 2
+/* A look takes about this long, so it says nothing of shorter waits. */
+#define BRIEF_WAIT (50 * MICROSECOND)
+/* How far back a long sleeper is believed to have slept on, across a loss of records. */
+#define LONGEST_DOUBT (600 * MILLISECOND)
+
+/* Missed time is only shared among waits that are alike in these ways. */
+enum pool_class {
+    POOL_BRIEF,
+    POOL_BLOCKED,
+    POOL_PREEMPTED,
+    POOL_COUNT,
+};
+
+enum stack_state {
+    STACK_NONE,
+    STACK_AWAITS_SWITCH, /* sampled, and the record of the switch comes next */
+    STACK_AWAITS_PROOF,  /* looked at; the records must show that the thread slept meanwhile */
+    STACK_KNOWN,
+    STACK_TOO_LATE, /* when looked at, it had been woken and only lacked a CPU */
+};
+
+/*
+ * One thread's time on a CPU, by its context switches, against what its clock samples weigh. Where
+ * the kernel may not be sampled, the difference is what its wall time would otherwise lack.
+ */
+struct run_account {
+    uint64_t since;  /* on a CPU since then, or 0 */
+    int64_t balance; /* time on a CPU that no sample has claimed; negative if they are ahead */
+    uint64_t period; /* of its latest sample */
+};
+
+struct waiter {
+    struct thread *thread;
+    bool is_waiting;
+    bool is_unsure; /* no record has said so */
+    bool is_preempted;
+    bool was_reported; /* a part of this wait has gone out */
+    uint64_t from;     /* the start of what has not */
+
+    enum stack_state stack_state;
+    enum wait_kind kind;
+    struct call_chain chain;
+    uint64_t looked;
+    stack_id stack; /* the chain and kind in this epoch, or 0 */
+
+    struct call_chain running; /* its last CPU sample, if it has not blocked since */
+    struct wait_pool pools[POOL_COUNT];
+    struct run_account account;
+};
+
+struct waiters {
+    struct ingest *ingest;
+    struct emitter *emitter;
+    struct wait_looker *looker;
+    event_id event;
+    event_id clock; /* the event to complete, or 0 */
+    uint64_t switch_period;
+    struct look_history looks;
+    struct wait_tally tally;
+
+    struct tasks *tasks;
+    struct task_slot slot; /* of struct waiter */
+    size_t next_look;
+    uint32_t epoch;
+    location_id markers[WAIT_KIND_COUNT];
+};
+
+static void run_account_start(struct run_account *account, uint64_t time)
+{
+    if (account->since == 0)
+        account->since = time;
+}
+
+static void advance(struct run_account *account, uint64_t time)
+{
+    if (account->since == 0 || time <= account->since)
+        return;
+    account->balance += (int64_t)(time - account->since);
+    account->since = time;
+}
+
+static void run_account_stop(struct run_account *account, uint64_t time)
+{
+    advance(account, time);
+    account->since = 0;
+}
+
+static void run_account_sample(struct run_account *account, uint64_t time, uint64_t weight)
+{
+    run_account_start(account, time);
+    account->balance -= (int64_t)weight;
+    account->period = weight;
+}
+
+/* Takes out the unclaimed time up to `time`. Unless `is_last`, it leaves what samples may claim. */
+static uint64_t run_account_settle(struct run_account *account, uint64_t time, bool is_last)
+{
+    advance(account, time);
+    uint64_t pending = is_last ? 0 : PERIODS_PENDING * MAX(account->period, MILLISECOND);
+    if (account->balance <= (int64_t)pending)
+        return 0;
+    uint64_t unclaimed = (uint64_t)account->balance - pending;
+    account->balance = (int64_t)pending;
+    return unclaimed;
+}
+
+static stack_id marked_stack(struct waiters *waiters, const struct call_chain *chain,
+                             enum wait_kind kind)
+{
+    if (!waiters->markers[kind])
+        waiters->markers[kind] = emit_marker(waiters->emitter, wait_kind_marker(kind));
+    return emit_stack(waiters->emitter, ingest_chain_stack(waiters->ingest, chain),
+                      waiters->markers[kind]);
+}
+
+static bool has_stand_in(const struct waiters *waiters, const struct waiter *waiter)
+{
+    return waiter->is_preempted && waiters->switch_period == 0 && waiter->running.places.count > 0;
+}
+
+static stack_id known_stack(struct waiters *waiters, struct waiter *waiter)
+{
+    if (!waiter->stack)
+        waiter->stack =
+            marked_stack(waiters, has_stand_in(waiters, waiter) ? &waiter->running : &waiter->chain,
+                         waiter->is_preempted ? WAIT_PREEMPTED : waiter->kind);
+    return waiter->stack;
+}
+
+static struct sample_record blank_sample(struct waiters *waiters, const struct waiter *waiter,
+                                         uint64_t time)
+{
+    return (struct sample_record){
+        .event = waiters->event,
+        .thread = ingest_thread(waiters->ingest, waiter->thread->process->pid, waiter->thread->tid),
+        .time = time};
+}
+
+/* Emits the wait up to `time`. Its stack must be known. */
+static void emit_part(struct waiters *waiters, struct waiter *waiter, uint64_t time)
+{
+    if (time <= waiter->from)
+        return;
+    struct sample_record sample = blank_sample(waiters, waiter, time);
+    sample.stack = known_stack(waiters, waiter);
+    sample.weight = time - waiter->from;
+    sample.count = !waiter->was_reported;
+    emit_sample(waiters->emitter, sample);
+    waiter->from = time;
+    waiter->was_reported = true;
+}
+
+/* No record shows a thread that has run ever since the attach, until it stops or is sampled. */
+static void waiter_confirm_running(struct waiter *waiter)
+{
+    if (waiter->is_unsure && !waiter->was_reported)
+        run_account_start(&waiter->account, waiter->from);
+}
+
+static void emit_unsampled(struct waiters *waiters, struct waiter *waiter, uint64_t time,
+                           bool is_last)
+{
+    if (is_last && waiter->is_waiting && waiter->is_preempted)
+        waiter_confirm_running(waiter);
+    uint64_t unsampled = run_account_settle(&waiter->account, time, is_last);
+    if (!waiters->clock || unsampled == 0)
+        return;
+    struct sample_record sample = blank_sample(waiters, waiter, time);
+    sample.event = waiters->clock;
+    sample.stack =
+        emit_stack(waiters->emitter, 0, emit_marker(waiters->emitter, MARKER_NOT_SAMPLED));
+    sample.weight = unsampled;
+    emit_sample(waiters->emitter, sample);
+}
+
+/* Emits the time in its pools that is due: if `is_last`, all of it. */
+static void waiter_share_missed(struct waiters *waiters, struct waiter *waiter, uint64_t time,
+                                bool is_last)
+{
+    emit_unsampled(waiters, waiter, time, is_last);
+    for (enum pool_class sort = 0; sort < POOL_COUNT; sort++) {
+        struct wait_pool *pool = &waiter->pools[sort];
+        if (is_last ? pool->missed == 0 : !wait_pool_is_due(pool))
+            continue;
+        struct sample_record sample = blank_sample(waiters, waiter, time);
+        uint64_t unclaimed = wait_pool_share(pool, waiters->emitter, &sample);
+        if (unclaimed > 0) {
+            sample.stack = marked_stack(waiters, &(struct call_chain){0},
+                                        sort == POOL_PREEMPTED ? WAIT_PREEMPTED : WAIT_OTHER);
+            sample.weight = unclaimed;
+            emit_sample(waiters->emitter, sample);
+        }
+        time = sample.time - MIN(unclaimed, sample.time);
+    }
+}
+
+static void check_proof(struct waiter *waiter, uint64_t slept_until)
+{
+    if (waiter->stack_state == STACK_AWAITS_PROOF && slept_until >= waiter->looked) {
+        waiter->stack_state = STACK_KNOWN;
+        waiter->is_unsure = false;
+    }
+}
+
+/* The chance that a wait like this one gets a stack. */
+static double chance_of_stack(const struct waiters *waiters, enum pool_class sort,
+                              uint64_t duration)
+{
+    double at_switch = waiters->switch_period ? 1 / (double)waiters->switch_period : 0;
+    double by_look = sort == POOL_PREEMPTED ? 0 : look_history_chance(&waiters->looks, duration);
+    return 1 - (1 - at_switch) * (1 - by_look);
+}
+
+static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time)
+{
+    check_proof(waiter, time);
+    if (waiter->stack_state == STACK_TOO_LATE && waiter->looked < time && !waiters->switch_period) {
+        /* No look can catch that part, so the stacks that looks did catch have no claim on it. */
+        waiter->pools[POOL_PREEMPTED].missed += time - waiter->looked;
+        time = waiter->looked;
+    }
+    uint64_t duration = time > waiter->from ? time - waiter->from : 0;
+    enum pool_class sort = waiter->is_preempted    ? POOL_PREEMPTED
+                           : duration < BRIEF_WAIT ? POOL_BRIEF
+                                                   : POOL_BLOCKED;
+    if (waiter->stack_state == STACK_KNOWN) {
+        bool is_whole = !waiter->was_reported;
+        emit_part(waiters, waiter, time);
+        if (is_whole)
+            wait_pool_claim(&waiter->pools[sort], waiter->stack, duration,
+                            chance_of_stack(waiters, sort, duration));
+    } else if (!waiter->is_unsure || !waiter->was_reported) {
+        waiter->pools[sort].missed += duration;
+        if (sort == POOL_BLOCKED)
+            waiters->tally.missed += duration;
+    }
+}
+
+/* Its wait, if it has one, ends at `time`: it is emitted, or without a stack goes into a pool. */
+static void waiter_switch_in(struct waiters *waiters, struct waiter *waiter, uint64_t time)
+{
+    if (waiter->is_waiting)
+        end_wait(waiters, waiter, time);
+    waiter->is_waiting = false;
+    waiter->stack_state = STACK_NONE;
+}
+
+static void waiter_switch_out(struct waiters *waiters, struct waiter *waiter,
+                              const struct perf_record *record)
+{
+    waiters->tally.switches++;
+    waiter_confirm_running(waiter);
+    run_account_stop(&waiter->account, record->time);
+    waiter->is_waiting = true;
+    waiter->is_unsure = waiter->was_reported = false;
+    waiter->is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
+    waiter->from = record->time;
+    waiter->stack = 0;
+    /* Once a thread has blocked, it has moved on from where it was last seen running. */
+    if (!waiter->is_preempted)
+        waiter->running.places.count = 0;
+    bool is_known = waiter->stack_state == STACK_AWAITS_SWITCH || has_stand_in(waiters, waiter);
+    waiter->stack_state = is_known ? STACK_KNOWN : STACK_NONE;
+}
+
+static void waiter_report(struct waiters *waiters, struct waiter *waiter, uint64_t horizon,
+                          bool is_last)
+{
+    check_proof(waiter, horizon);
+    if (waiter->is_waiting && !waiter->is_unsure && is_last)
+        waiter_switch_in(waiters, waiter, horizon);
+    else if (waiter->is_waiting && waiter->stack_state == STACK_KNOWN)
+        emit_part(waiters, waiter, horizon);
+    waiter_share_missed(waiters, waiter, horizon, is_last);
+}
+
+/* It may have been asleep since `since`, but no record says so. */
+static void waiter_doubt(struct waiter *waiter, uint64_t since)
+{
+    waiter->account.since = 0;
+    waiter->is_waiting = waiter->is_unsure = true;
+    waiter->is_preempted = false;
+    waiter->stack_state = STACK_NONE;
+    waiter->stack = 0;
+    waiter->from = since;
+}
+
+static void waiter_look(struct waiters *waiters, struct waiter *waiter)
+{
+    waiter->chain.places.count = 0;
+    waiter->chain.truncated = false;
+    struct wait_look look = {waiter->thread->process->pid, waiter->thread->tid, waiter->is_unsure,
+                             .chain = &waiter->chain};
+    enum look_result result = waiters->looker->look(waiters->looker, &look);
+    if (result == LOOK_ASLEEP) {
+        waiter->stack_state = STACK_AWAITS_PROOF;
+        waiter->kind = look.kind;
+        waiter->looked = look.time;
+    } else if (waiter->is_unsure) {
+        /* If it runs, its next record is a switch out, which discards this. */
+        waiter->is_preempted = true;
+        waiter->is_waiting = result == LOOK_AWAKE;
+    } else if (result == LOOK_AWAKE) {
+        waiter->stack_state = STACK_TOO_LATE;
+        waiter->looked = look.time;
+    }
+}
+
+static void waiter_forget_stacks(struct waiter *waiter)
+{
+    waiter->stack = 0;
+    for (size_t i = 0; i < POOL_COUNT; i++)
+        wait_pool_forget(&waiter->pools[i]);
+}
+
+static void waiter_free(__attribute__((unused)) struct task_slot *slot, void *state)
+{
+    struct waiter *waiter = state;
+    VEC_FREE(&waiter->chain.places);
+    VEC_FREE(&waiter->running.places);
+    waiter_forget_stacks(waiter);
+    free(waiter);
+}
+
+struct waiters *waiters_new(struct ingest *ingest, struct emitter *emitter, event_id event,
+                            struct wait_looker *looker)
+{
+    struct waiters *waiters = xmalloc(sizeof *waiters);
+    *waiters = (struct waiters){ingest,
+                                emitter,
+                                looker,
+                                event,
+                                .tasks = ingest_tasks(ingest),
+                                .slot = {waiter_free},
+                                .epoch = emitter->epoch};
+    return waiters;
+}
+
+void waiters_free(struct waiters *waiters)
+{
+    tasks_release_slot(waiters->tasks, &waiters->slot);
+    free(waiters);
+}
+
+void waiters_set_switch_period(struct waiters *waiters, uint64_t period)
+{
+    waiters->switch_period = period;
+}
+
+void waiters_complete_clock(struct waiters *waiters, event_id clock)
+{
+    waiters->clock = clock;
+}
+
+/* NULL if the thread has none, or is NULL itself. */
+static struct waiter *waiter_of(const struct waiters *waiters, const struct thread *thread)
+{
+    return thread ? task_state(&thread->states, &waiters->slot) : NULL;
+}
+
+/* NULL for the idle task, and for a thread that has lost its number. */
+static struct waiter *find_or_add(struct waiters *waiters, uint32_t pid, uint32_t tid)
+{
+    if (tid == 0 || tid == UINT32_MAX)
+        return NULL;
+    struct thread *thread = tasks_find(waiters->tasks, pid, tid);
+    struct waiter *waiter = waiter_of(waiters, thread);
+    if (waiter)
+        return waiter;
+    waiter = xmalloc(sizeof *waiter);
+    *waiter = (struct waiter){.thread = thread};
+    task_set_state(&thread->states, &waiters->slot, waiter);
+    return waiter;
+}
+
+/* The first waiter from thread `*index` on, which it moves past that one. NULL after the last. */
+static struct waiter *next_waiter(const struct waiters *waiters, size_t *index)
+{
+    struct waiter *waiter = NULL;
+    while (!waiter && *index < tasks_thread_count(waiters->tasks))
+        waiter = waiter_of(waiters, tasks_thread_at(waiters->tasks, (*index)++));
+    return waiter;
+}
+
+static void retire(struct waiters *waiters, struct waiter *waiter, uint64_t time)
+{
+    waiter_share_missed(waiters, waiter, time, true);
+    task_set_state(&waiter->thread->states, &waiters->slot, NULL);
+    waiter_free(&waiters->slot, waiter);
+}
+
+static void follow_epoch(struct waiters *waiters)
+{
+    if (waiters->epoch == waiters->emitter->epoch)
+        return;
+    waiters->epoch = waiters->emitter->epoch;
+    memset(waiters->markers, 0, sizeof waiters->markers);
+    struct waiter *waiter;
+    for (size_t i = 0; (waiter = next_waiter(waiters, &i));)
+        waiter_forget_stacks(waiter);
+}
+
+static void see_switch(struct waiters *waiters, const struct perf_record *record)
+{
+    struct waiter *waiter = find_or_add(waiters, record->pid, record->tid);
+    if (!waiter)
+        return;
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT) {
+        waiter_switch_out(waiters, waiter, record);
+        return;
+    }
+    waiter_switch_in(waiters, waiter, record->time);
+    run_account_start(&waiter->account, record->time);
+}
+
+void waiters_see(struct waiters *waiters, const struct perf_record *record)
+{
+    follow_epoch(waiters);
+    if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE) {
+        see_switch(waiters, record);
+        return;
+    }
+    /* Each of these ends the thread as we knew it: by its number, or by its name. */
+    if (record->type != PERF_RECORD_EXIT && record->type != PERF_RECORD_FORK &&
+        !perf_record_is_exec(record))
+        return;
+    struct waiter *waiter = waiter_of(waiters, tasks_known_thread(waiters->tasks, record->tid));
+    if (waiter)
+        retire(waiters, waiter, record->time);
+    if (record->type == PERF_RECORD_COMM &&
+        (waiter = find_or_add(waiters, record->pid, record->tid)))
+        run_account_start(&waiter->account, record->time);
+}
+
+void waiters_see_switch_sample(struct waiters *waiters, const struct perf_record *record,
+                               enum wait_kind kind)
+{
+    struct waiter *waiter = find_or_add(waiters, record->pid, record->tid);
+    if (!waiter)
+        return;
+    ingest_unwind(waiters->ingest, record, &waiter->chain);
+    waiter->kind = kind;
+    waiter->is_waiting = false;
+    waiter->stack_state = STACK_AWAITS_SWITCH;
+}
+
+void waiters_see_running_sample(struct waiters *waiters, const struct perf_record *record)
+{
+    struct waiter *waiter = find_or_add(waiters, record->pid, record->tid);
+    if (waiter)
+        ingest_unwind(waiters->ingest, record, &waiter->running);
+}
+
+void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record *record)
+{
+    struct waiter *waiter = find_or_add(waiters, record->pid, record->tid);
+    if (!waiter)
+        return;
+    waiter_confirm_running(waiter);
+    run_account_sample(&waiter->account, record->time, record->sample.period);
+}
+
+void waiters_assume_asleep(struct waiters *waiters, uint32_t pid, uint32_t tid, uint64_t since)
+{
+    struct waiter *waiter = waiter_of(waiters, tasks_known_thread(waiters->tasks, tid))
+                                ? NULL
+                                : find_or_add(waiters, pid, tid);
+    if (waiter)
+        waiter_doubt(waiter, since);
+}
+
+void waiters_distrust(struct waiters *waiters, uint64_t time)
+{
+    struct waiter *waiter;
+    for (size_t i = 0; (waiter = next_waiter(waiters, &i));) {
+        waiter->was_reported &= waiter->is_waiting && !waiter->is_preempted;
+        uint64_t earliest = time - MIN(time, LONGEST_DOUBT);
+        waiter_doubt(waiter, waiter->was_reported ? MAX(waiter->from, earliest) : time);
+    }
+}
+
+size_t waiters_look(struct waiters *waiters, uint64_t horizon, size_t most)
+{
+    look_history_add(&waiters->looks, horizon);
+    size_t looks = 0;
+    size_t count = tasks_thread_count(waiters->tasks);
+    for (size_t left = count; left > 0 && looks < most; left--) {
+        struct waiter *waiter =
+            waiter_of(waiters, tasks_thread_at(waiters->tasks, waiters->next_look++ % count));
+        if (waiter && waiter->is_waiting && !waiter->is_preempted &&
+            waiter->stack_state == STACK_NONE) {
+            waiter_look(waiters, waiter);
+            looks++;
+        }
+    }
+    return looks;
+}
+
+/* On whole CPUs, a thread's very last switch comes after its EXIT, and looks like a wait. */
+static bool has_vanished(const struct waiters *waiters, const struct waiter *waiter)
+{
+    bool is_doubtful = waiter->is_waiting ? !waiter->was_reported : waiter->is_unsure;
+    return is_doubtful && waiters->looker->exists &&
+           !waiters->looker->exists(waiters->looker, waiter->thread->process->pid,
+                                    waiter->thread->tid);
+}
+
+void waiters_report(struct waiters *waiters, uint64_t horizon, bool is_last)
+{
+    follow_epoch(waiters);
+    struct waiter *waiter;
+    for (size_t i = 0; (waiter = next_waiter(waiters, &i));) {
+        if (has_vanished(waiters, waiter))
+            retire(waiters, waiter, horizon);
+        else
+            waiter_report(waiters, waiter, horizon, is_last);
+    }
+}
+
+struct wait_tally waiters_tally(const struct waiters *waiters)
+{
+    return waiters->tally;
+}
+
+struct wait_tally waiters_take_tally(struct waiters *waiters)
+{
+    struct wait_tally tally = waiters->tally;
+    waiters->tally = (struct wait_tally){0};
+    return tally;
+}
