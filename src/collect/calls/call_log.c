@@ -1,4 +1,4 @@
-#include "collect/calls/calls.h"
+#include "collect/calls/call_log.h"
 
 enum {
     LISTED_AT_ONCE = 10000,
@@ -10,12 +10,44 @@ static void list_unfinished(struct open_calls *open, const struct open_call *cal
     call_log_list(CONTAINER_OF(open, struct call_log, open), call, 0);
 }
 
+static void release_thread(__attribute__((unused)) struct task_slot *slot, void *state)
+{
+    free(state);
+}
+
 struct call_log call_log_make(struct ingest *ingest, struct emitter *emitter)
 {
     return (struct call_log){.ingest = ingest,
                              .emitter = emitter,
                              .open.abandon = list_unfinished,
+                             .slot = {release_thread},
                              .listing = {.per_second = LISTED_PER_SECOND, .burst = LISTED_AT_ONCE}};
+}
+
+struct calling_thread *call_log_thread(struct call_log *log, const struct perf_record *record)
+{
+    struct thread *thread = tasks_find(ingest_tasks(log->ingest), record->pid, record->tid);
+    struct calling_thread *state = task_state(&thread->states, &log->slot);
+    if (!state) {
+        state = xcalloc(1, sizeof *state);
+        task_set_state(&thread->states, &log->slot, state);
+    }
+    return state;
+}
+
+void call_log_distrust(struct call_log *log, bool functions_too)
+{
+    const struct tasks *tasks = ingest_tasks(log->ingest);
+    for (size_t i = 0; i < tasks_thread_count(tasks); i++) {
+        struct calling_thread *thread = task_state(&tasks_thread_at(tasks, i)->states, &log->slot);
+        if (!thread)
+            continue;
+        thread->system_call_time = 0;
+        if (functions_too)
+            thread->probed_return_address = 0;
+    }
+    if (functions_too)
+        open_calls_forget_all(&log->open);
 }
 
 event_id call_log_event(struct call_log *log, const char *name)
@@ -56,7 +88,60 @@ void call_log_list(struct call_log *log, const struct open_call *call, uint64_t 
 
 void call_log_free(struct call_log *log)
 {
+    tasks_release_slot(ingest_tasks(log->ingest), &log->slot);
     open_calls_free(&log->open);
     intern_free(&log->event_names);
     VEC_FREE(&log->events);
+}
+
+void call_tally_time(struct call_tally *tally, uint64_t duration, uint64_t recursive)
+{
+    histogram_add(&tally->latencies, histogram_bucket(duration), 1);
+    tally->total += duration - MIN(recursive, duration);
+    tally->longest = MAX(tally->longest, duration);
+}
+
+void call_tally_fail(struct call_tally *tally, uint32_t number)
+{
+    VEC_EACH (error, &tally->errors) {
+        if (error->key == number) {
+            error->count++;
+            return;
+        }
+    }
+    VEC_PUSH(&tally->errors, (struct tally){.key = number, .count = 1});
+}
+
+void call_tally_send(struct call_tally *tally, struct emitter *emitter, uint64_t time)
+{
+    if (tally->was_sent && tally->sent_flags == tally->flags && tally->count == 0 &&
+        tally->latencies.count == 0)
+        return;
+    VEC(struct tally) used = {0};
+    for (uint32_t bucket = 0; bucket < tally->latencies.buckets.count; bucket++)
+        if (tally->latencies.buckets.items[bucket] > 0)
+            VEC_PUSH(&used, (struct tally){bucket, tally->latencies.buckets.items[bucket]});
+    struct calls_record calls = {.name = tally->name,
+                                 .flags = tally->flags,
+                                 .callers = tally->callers,
+                                 .time = time,
+                                 .count = tally->count,
+                                 .total = tally->total,
+                                 .longest = tally->longest,
+                                 .latencies = {used.items, (uint32_t)used.count},
+                                 .errors = {tally->errors.items, (uint32_t)tally->errors.count}};
+    emit_record(emitter, &(struct record){.kind = RECORD_CALLS, .calls = calls});
+    VEC_FREE(&used);
+    histogram_free(&tally->latencies);
+    tally->count = tally->total = tally->longest = 0;
+    tally->errors.count = 0;
+    tally->was_sent = true;
+    tally->sent_flags = tally->flags;
+}
+
+void call_tally_free(struct call_tally *tally)
+{
+    free(tally->name);
+    histogram_free(&tally->latencies);
+    VEC_FREE(&tally->errors);
 }

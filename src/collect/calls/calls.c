@@ -17,8 +17,6 @@ enum {
     EVENTS_PER_PROBE = 3, /* entries, exits and stacks */
     /* A probed call costs about 10 microseconds, so this rate takes a tenth of a CPU. */
     DEFAULT_CALLS_PER_SECOND = 10000,
-    STRAY_SHARE = 10,   /* other calls of a tail call's target may cost a tenth of that */
-    BURST_SECONDS = 20, /* how many seconds' worth may come at once */
 };
 
 struct tracer {
@@ -40,10 +38,10 @@ static uint64_t calls_per_second(const struct tracer *tracer)
 static void forget_thread(struct tracer *tracer, uint32_t tid, bool lives)
 {
     VEC_EACH (probe, &tracer->probes)
-        callers_forget_thread(&(*probe)->counter.callers, tid, lives);
+        callers_forget_thread(&(*probe)->callers, tid, lives);
     if (tracer->system_calls)
-        callers_forget_thread(&tracer->system_calls->counter.callers, tid, lives);
-    open_calls_forget_thread(&tracer->log.open, tid, lives);
+        callers_forget_thread(&tracer->system_calls->callers, tid, lives);
+    open_calls_forget_thread(&tracer->log.open, tid);
 }
 
 static void calls_see(void *state, const struct perf_record *record)
@@ -55,14 +53,16 @@ static void calls_see(void *state, const struct perf_record *record)
         forget_thread(tracer, record->tid, true);
     } else if (record->type == PERF_RECORD_LOST) {
         /* An exit after the gap may belong to another call than the entry before it. */
-        open_calls_distrust(&tracer->log.open, true);
+        call_log_distrust(&tracer->log, true);
     }
 }
 
 static struct return_point find_passage(struct probe_passage *passage, uint32_t tid)
 {
     const struct tracer *tracer = CONTAINER_OF(passage, struct tracer, passage);
-    const struct calling_thread *thread = registry_get(&tracer->log.open.threads, tid);
+    const struct thread *task = tasks_known_thread(ingest_tasks(tracer->log.ingest), tid);
+    const struct calling_thread *thread =
+        task ? task_state(&task->states, &tracer->log.slot) : NULL;
     return thread ? (struct return_point){thread->probed_return_address, thread->probed_frame}
                   : (struct return_point){0};
 }
@@ -72,13 +72,8 @@ static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, st
     struct probe *probe = probe_open(plan, error);
     if (!probe)
         return false;
-    double rate = (double)calls_per_second(tracer);
-    probe->counter.pace = (struct rate_limit){.per_second = rate, .burst = rate * BURST_SECONDS};
-    rate /= STRAY_SHARE;
-    probe->counter.stray_pace =
-        (struct rate_limit){.per_second = rate, .burst = rate * BURST_SECONDS};
     /* This first record says since when it counts; no time means from the start. */
-    function_counter_send(&probe->counter, tracer->attachment->is_started ? clock_now() : 0);
+    probe_send(probe, tracer->attachment->is_started ? clock_now() : 0);
     VEC_PUSH(&tracer->probes, probe);
     tracer->log.lists_calls |= tracer->probes.count > 1;
     return true;
@@ -99,6 +94,7 @@ static bool probe_kernel(struct tracer *tracer, const char *text, struct error *
                               .request = text,
                               .name = kernel_function(text),
                               .times_calls = true,
+                              .calls_per_second = (double)calls_per_second(tracer),
                               .sharers = tracer->probes.count + 1};
     return tracefs_open(&tracer->tracefs, error) && start_probe(tracer, &plan, error);
 }
@@ -181,6 +177,7 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
     struct probe_plan plan = {.attachment = tracer->attachment,
                               .log = &tracer->log,
                               .tracefs = lookup->reaches_later ? &tracer->tracefs : NULL,
+                              .calls_per_second = (double)calls_per_second(tracer),
                               .sharers = tracer->probes.count + lookup->functions.count};
     if (plan.sharers > MOST_PROBES)
         return FAIL(error, "%zu functions match, and %d can be probed; use a narrower pattern",
@@ -267,16 +264,16 @@ static bool toggle_system_calls(struct tracer *tracer, struct error *error)
 static void remove_fast_probes(struct tracer *tracer)
 {
     for (size_t i = tracer->probes.count; i-- > 0;) {
-        struct function_counter *counter = &tracer->probes.items[i]->counter;
-        if (counter->has_too_many_strays)
-            probe_stop_following(tracer->probes.items[i]);
-        if (!counter->is_too_fast)
+        struct probe *probe = tracer->probes.items[i];
+        if (probe->has_too_many_strays)
+            probe_stop_following(probe);
+        if (!probe->is_too_fast)
             continue;
-        counter->tally.flags |= CALLS_ARE_LOWER_BOUND;
-        emit_notice(tracer->log.emitter, NOTICE_WARNING, counter->tally.name,
+        probe->tally.flags |= CALLS_ARE_LOWER_BOUND;
+        emit_notice(tracer->log.emitter, NOTICE_WARNING, probe->tally.name,
                     "the probe on %s fired too fast (over %s calls a second) and switched itself "
                     "off, so its count is a lower bound; probe a caller, or raise --probe-limit",
-                    counter->tally.name, units_count(calls_per_second(tracer)).text);
+                    probe->tally.name, units_count(calls_per_second(tracer)).text);
         remove_probe(tracer, i, clock_now());
     }
 }
@@ -286,11 +283,11 @@ static void report(struct tracer *tracer, uint64_t now)
     bool lost = false;
     VEC_EACH (probe, &tracer->probes) {
         lost |= probe_check_loss(*probe);
-        function_counter_send(&(*probe)->counter, now);
+        probe_send(*probe, now);
     }
     if (tracer->system_calls) {
         lost |= syscall_probe_check_loss(tracer->system_calls);
-        syscall_counter_send(&tracer->system_calls->counter, now);
+        syscall_probe_send(tracer->system_calls, now);
     }
     if (lost && !tracer->told_of_loss)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, "lost calls",

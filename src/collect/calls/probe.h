@@ -5,10 +5,16 @@
 #ifndef STACKTOP_COLLECT_CALLS_PROBE_H
 #define STACKTOP_COLLECT_CALLS_PROBE_H
 
+#include "collect/calls/call_log.h"
+#include "collect/calls/callers.h"
 #include "collect/calls/probe_points.h"
 #include "perf/event_set.h"
 #include "perf/tracefs.h"
 
+/*
+ * Samples of user code bring PERF_SAMPLE_RAW with these 64-bit values. At an exit: its position in
+ * `exits`, and the CPU's flags. Then, in Go: the goroutine, and the bounds of its stack.
+ */
 struct probe {
     char *request; /* the text that asked for it */
     /* Where it is; all 0 in the kernel. */
@@ -23,7 +29,24 @@ struct probe {
     struct event_set *set;
     struct event_set *beyond_set; /* or NULL */
     size_t entry_member;
-    struct function_counter counter;
+
+    struct call_handlers handlers;
+    struct call_log *log;
+    uint32_t number;
+    bool is_timed; /* exits will come */
+    bool in_kernel;
+    uint16_t machine;
+    VEC(struct call_exit) exits;
+    bool follows_jumps;           /* the exits beyond it will come too */
+    struct rate_limit stray_pace; /* for hits of those by other calls */
+    bool has_too_many_strays;
+    bool told_of_jumps;
+    bool has_opened_calls;
+    bool has_ended_calls;
+    struct rate_limit pace;
+    bool is_too_fast; /* `pace` ran out */
+    struct call_tally tally;
+    struct caller_table callers;
 };
 
 struct probe_plan {
@@ -35,11 +58,15 @@ struct probe_plan {
     const struct image_symbol *function; /* NULL for the kernel's function `name` */
     const struct probe_points *points;   /* of `function` */
     bool times_calls;
-    size_t sharers; /* how many probes are opened together */
+    double calls_per_second; /* beyond which it counts as too fast */
+    size_t sharers;          /* how many probes are opened together */
 };
 
 /* Arms a probe. NULL on failure. */
 struct probe *probe_open(const struct probe_plan *plan, struct error *error);
+
+/* Emits what has been counted. */
+void probe_send(struct probe *probe, uint64_t now);
 
 /* Marks the count as a lower bound if entries were lost. Returns whether it is one. */
 bool probe_check_loss(struct probe *probe);

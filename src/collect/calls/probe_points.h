@@ -5,8 +5,14 @@
 #ifndef STACKTOP_COLLECT_CALLS_PROBE_POINTS_H
 #define STACKTOP_COLLECT_CALLS_PROBE_POINTS_H
 
-#include "collect/calls/calls.h"
+#include "binary/code/function_exits.h"
 #include "process/target_symbol.h"
+
+struct call_exit {
+    struct function_exit code;
+    bool is_beyond;   /* in a function that the probed one may jump to */
+    bool is_followed; /* a tail jump to a function whose exits are probed too */
+};
 
 struct exit_point {
     const struct target_image *image;

@@ -1,4 +1,16 @@
+/* The samples of raw_syscalls:sys_enter and sys_exit. As in strace -c, a call counts at its end. */
 #include "collect/calls/syscall_probe.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "collect/calls/syscall_names.h"
+
+enum {
+    TRACEPOINT_HEADER_BYTES = 8,
+    NUMBER_LOST = -1, /* at the exit of a call that replaces the registers */
+    HIGHEST_ERRNO = 4095,
+    MOST_NUMBERS = 2048, /* a target can make up any number of them */
+};
 
 /* The stack comes last, and so fires first: see probe.c. */
 enum {
@@ -7,6 +19,114 @@ enum {
     MEMBER_STACK,
     MEMBER_COUNT,
 };
+
+static enum syscall_abi abi_of(const struct calling_thread *thread)
+{
+#if defined(__x86_64__)
+    return thread->is_32_bit ? SYSCALLS_I386 : SYSCALLS_X86_64;
+#elif defined(__aarch64__)
+    return thread->is_32_bit ? SYSCALLS_UNKNOWN : SYSCALLS_AARCH64;
+#else
+    (void)thread;
+    return SYSCALLS_UNKNOWN;
+#endif
+}
+
+static struct call_tally *tally_of(struct syscall_probe *probe, enum syscall_abi abi,
+                                   int32_t number)
+{
+    uint32_t position = map_get(&probe->index, (uint32_t)number, abi);
+    if (position)
+        return &probe->tallies.items[position - 1];
+    if (probe->tallies.count > MOST_NUMBERS)
+        return &VEC_LAST(&probe->tallies);
+    struct short_text known = syscall_name(abi, (uint32_t)number);
+    const char *name = number == NUMBER_LOST ? "rt_sigreturn" : known.text;
+    VEC_PUSH(&probe->tallies,
+             (struct call_tally){
+                 .name = xstrdup(probe->tallies.count == MOST_NUMBERS ? MARKER_OTHER : name),
+                 .callers = probe->callers.event});
+    map_put(&probe->index, (uint32_t)number, abi, (uint32_t)probe->tallies.count);
+    return &VEC_LAST(&probe->tallies);
+}
+
+static void take_stack(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_probe *probe = CONTAINER_OF(handler, struct syscall_probe, handlers.stack);
+    callers_take_stack(&probe->callers, record, callers_site(&probe->callers, record));
+}
+
+static void take_entry(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_probe *probe = CONTAINER_OF(handler, struct syscall_probe, handlers.entry);
+    struct calling_thread *thread = call_log_thread(probe->log, record);
+    thread->system_call_time = record->time;
+    thread->system_call_site = callers_site(&probe->callers, record);
+    thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
+    callers_take_entry(&probe->callers, record, thread->system_call_site);
+}
+
+static void time_call(struct syscall_probe *probe, struct call_tally *tally,
+                      const struct calling_thread *thread, const struct perf_record *record)
+{
+    struct open_call call = {.place = {.pid = record->pid, .tid = record->tid},
+                             .name = tally->name,
+                             .time = thread->system_call_time,
+                             .is_listed = call_log_admits(probe->log, record->time)};
+    call.depth = open_calls_depth(&probe->log->open, call.place, 0);
+    call_tally_time(tally, record->time - call.time, 0);
+    call_log_list(probe->log, &call, record->time - call.time);
+}
+
+/*
+ * Whether an exit without an entry is no call of this thread: a newborn leaves the call that its
+ * parent made, and our probes may have the thread make calls for them.
+ */
+static bool is_foreign(enum syscall_abi abi, int32_t number, long result)
+{
+    struct short_text name = syscall_name(abi, (uint32_t)number);
+    return number == NUMBER_LOST || text_list_has("uprobe,uretprobe", name.text) ||
+           (result == 0 && text_list_has("clone,clone3,fork,vfork", name.text));
+}
+
+static void take_exit(struct ingest_handler *handler, const struct perf_record *record)
+{
+    struct syscall_probe *probe = CONTAINER_OF(handler, struct syscall_probe, handlers.exit);
+    struct cursor fields = record->sample.raw;
+    cursor_take(&fields, TRACEPOINT_HEADER_BYTES);
+    int32_t number = (int32_t)cursor_word(&fields, sizeof(long));
+    long result = (long)cursor_word(&fields, sizeof(long));
+    struct calling_thread *thread = call_log_thread(probe->log, record);
+    bool has_entry = thread->system_call_time != 0 && thread->system_call_time <= record->time;
+    if (!has_entry)
+        thread->is_32_bit = record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32;
+    if (fields.failed || (!has_entry && is_foreign(abi_of(thread), number, result)))
+        return;
+    struct call_tally *tally = tally_of(probe, abi_of(thread), number);
+    tally->count++;
+    if (result < 0 && result >= -HIGHEST_ERRNO)
+        call_tally_fail(tally, (uint32_t)-result);
+    if (has_entry)
+        time_call(probe, tally, thread, record);
+    callers_count(&probe->callers, record, has_entry ? thread->system_call_site : 0, tally->name);
+    thread->system_call_time = 0;
+}
+
+/* A record without a name tells when system calls were traced, for their rates. */
+static void mark_span(struct call_log *log, uint32_t flags, uint64_t now)
+{
+    struct calls_record mark = {.name = "", .flags = CALLS_ARE_SYSTEM_CALLS | flags, .time = now};
+    emit_record(log->emitter, &(struct record){.kind = RECORD_CALLS, .calls = mark});
+}
+
+void syscall_probe_send(struct syscall_probe *probe, uint64_t now)
+{
+    VEC_EACH (tally, &probe->tallies) {
+        tally->flags = probe->flags;
+        call_tally_send(tally, probe->log->emitter, now);
+    }
+    callers_send(&probe->callers, now);
+}
 
 static struct set_member member_for(uint64_t tracepoint, struct ingest_handler *handler)
 {
@@ -34,12 +154,20 @@ struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct c
         FAIL(error, "this kernel has no tracepoints for system calls; use strace -c instead");
         return NULL;
     }
-    struct syscall_probe *probe = xcalloc(1, sizeof *probe);
-    syscall_counter_init(&probe->counter, log);
+    struct syscall_probe *probe = xmalloc(sizeof *probe);
+    *probe = (struct syscall_probe){
+        .handlers = {.entry = {take_entry}, .exit = {take_exit}, .stack = {take_stack}},
+        .log = log,
+        .flags = CALLS_ARE_SYSTEM_CALLS,
+        .callers = {.ingest = log->ingest,
+                    .emitter = log->emitter,
+                    .event = call_log_event(log, "syscalls")}};
+    call_log_distrust(log, false);
+    mark_span(log, 0, clock_now());
     struct set_member members[MEMBER_COUNT] = {
-        [MEMBER_EXIT] = member_for(exit, &probe->counter.handlers.exit),
-        [MEMBER_ENTRY] = member_for(entry, &probe->counter.handlers.entry),
-        [MEMBER_STACK] = member_for(entry, &probe->counter.handlers.stack),
+        [MEMBER_EXIT] = member_for(exit, &probe->handlers.exit),
+        [MEMBER_ENTRY] = member_for(entry, &probe->handlers.entry),
+        [MEMBER_STACK] = member_for(entry, &probe->handlers.stack),
     };
     members[MEMBER_EXIT].attr.sample_type |= PERF_SAMPLE_RAW;
     callers_ask_for_site(&members[MEMBER_ENTRY].attr, true);
@@ -57,8 +185,8 @@ struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct c
 bool syscall_probe_check_loss(struct syscall_probe *probe)
 {
     if (event_set_lost(probe->set, MEMBER_EXIT) > 0)
-        probe->counter.flags |= CALLS_ARE_LOWER_BOUND;
-    return probe->counter.flags & CALLS_ARE_LOWER_BOUND;
+        probe->flags |= CALLS_ARE_LOWER_BOUND;
+    return probe->flags & CALLS_ARE_LOWER_BOUND;
 }
 
 void syscall_probe_close(struct syscall_probe *probe, uint64_t stopped_at)
@@ -66,6 +194,12 @@ void syscall_probe_close(struct syscall_probe *probe, uint64_t stopped_at)
     if (!probe)
         return;
     event_set_close(probe->set);
-    syscall_counter_finish(&probe->counter, stopped_at);
+    syscall_probe_send(probe, stopped_at);
+    mark_span(probe->log, CALLS_HAVE_STOPPED, stopped_at);
+    callers_finish(&probe->callers);
+    VEC_EACH (tally, &probe->tallies)
+        call_tally_free(tally);
+    VEC_FREE(&probe->tallies);
+    map_free(&probe->index);
     free(probe);
 }

@@ -4,14 +4,23 @@
 
 #include "collect/calls/probe.h"
 
+/* Exits come with PERF_SAMPLE_RAW of raw_syscalls:sys_exit. */
 struct syscall_probe {
     struct event_set *set;
-    struct syscall_counter counter;
+    struct call_handlers handlers;
+    struct call_log *log;
+    uint32_t flags;   /* enum calls_flag, for all of them */
+    struct map index; /* (number, is 32-bit) to a position in `tallies`, from 1 */
+    VEC(struct call_tally) tallies;
+    struct caller_table callers;
 };
 
 /* Starts counting. NULL on failure. */
 struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct call_log *log,
                                          struct tracefs *tracefs, struct error *error);
+
+/* Emits what has been counted. */
+void syscall_probe_send(struct syscall_probe *probe, uint64_t now);
 
 /* Marks the counts as lower bounds if calls were lost. Returns whether they are. */
 bool syscall_probe_check_loss(struct syscall_probe *probe);

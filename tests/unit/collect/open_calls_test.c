@@ -1,4 +1,4 @@
-#include "collect/calls/calls_open.h"
+#include "collect/calls/open_calls.h"
 
 #include "support/unit.h"
 
@@ -95,10 +95,10 @@ TEST(a_thread_takes_its_calls_along_but_not_those_of_goroutines)
     struct call_place go = {FIRST, .pid = 1, .tid = 2, .goroutine = 77, .frame = 900};
     enter(&open, at(FIRST, 900), 10);
     assert_int_equal(enter(&open, go, 20)->depth, 0);
-    open_calls_forget_thread(&open, 2, false);
+    open_calls_forget_thread(&open, 2);
     assert_int_equal(leave(&open, at(FIRST, 900)), 0);
     assert_non_null(open_calls_find(&open, go));
-    open_calls_forget_thread(&open, 1, false);
+    open_calls_forget_thread(&open, 1);
     assert_null(open_calls_find(&open, go));
     open_calls_free(&open);
 }

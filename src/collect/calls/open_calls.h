@@ -2,8 +2,8 @@
  * The traced calls that have been entered and not yet left. A call is known by its frame, so an
  * exit can only ever end the call that it belongs to, whatever became of the calls around it.
  */
-#ifndef STACKTOP_COLLECT_CALLS_CALLS_OPEN_H
-#define STACKTOP_COLLECT_CALLS_CALLS_OPEN_H
+#ifndef STACKTOP_COLLECT_CALLS_OPEN_CALLS_H
+#define STACKTOP_COLLECT_CALLS_OPEN_CALLS_H
 
 #include "base/containers/registry.h"
 
@@ -33,26 +33,14 @@ struct open_call {
     struct call_nest *nest; /* NULL once it seems to have been left */
 };
 
-struct calling_thread {
-    uint64_t probed_frame; /* these two are of the last probe that it hit */
-    uint64_t probed_return_address;
-    uint64_t system_call_time; /* 0 outside a system call */
-    uint64_t system_call_site;
-    bool is_32_bit;
-};
-
 /* Starts zeroed but for `abandon`. */
 struct open_calls {
     /* Sees each call that is given up without an exit. May be NULL. */
     void (*abandon)(struct open_calls *open, const struct open_call *call);
-    struct registry threads; /* of struct calling_thread, by tid */
-    struct registry calls;   /* of struct open_call, by place */
-    struct registry nests;   /* of struct call_nest, by thread or goroutine */
+    struct registry calls; /* of struct open_call, by place */
+    struct registry nests; /* of struct call_nest, by thread or goroutine */
     uint64_t last_serial;
 };
-
-/* A thread's state, which is made if need be. */
-struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid);
 
 /* How many open calls are around one that begins now. */
 uint32_t open_calls_depth(struct open_calls *open, struct call_place place,
@@ -70,11 +58,11 @@ uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint6
 /* Gives up the calls of a function. */
 void open_calls_forget_function(struct open_calls *open, uint32_t function);
 
-/* Gives up the calls of a thread that has exited or, with `lives`, exec'd. */
-void open_calls_forget_thread(struct open_calls *open, uint32_t tid, bool lives);
+/* Gives up the calls of a thread that has exited or exec'd. */
+void open_calls_forget_thread(struct open_calls *open, uint32_t tid);
 
-/* Forgets which system calls are under way and, with `functions_too`, which functions. */
-void open_calls_distrust(struct open_calls *open, bool functions_too);
+/* Gives up every call. */
+void open_calls_forget_all(struct open_calls *open);
 
 /* Releases the memory. */
 void open_calls_free(struct open_calls *open);

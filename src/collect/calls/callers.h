@@ -4,8 +4,8 @@
  * latest stack from its own thread and site: the weights add up to the calls, and are exact for
  * each site. A site without a stack gets the little that its calls show, marked as cut.
  */
-#ifndef STACKTOP_COLLECT_CALLS_CALLS_CALLERS_H
-#define STACKTOP_COLLECT_CALLS_CALLS_CALLERS_H
+#ifndef STACKTOP_COLLECT_CALLS_CALLERS_H
+#define STACKTOP_COLLECT_CALLS_CALLERS_H
 
 #include "ingest/ingest.h"
 

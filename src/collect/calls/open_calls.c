@@ -1,4 +1,4 @@
-#include "collect/calls/calls_open.h"
+#include "collect/calls/open_calls.h"
 
 enum {
     MOST_OPEN_CALLS = 1 << 18,
@@ -13,16 +13,6 @@ struct call_nest {
     uint64_t key;
     VEC(struct open_call *) calls;
 };
-
-struct calling_thread *open_calls_thread(struct open_calls *open, uint32_t tid)
-{
-    struct calling_thread *thread = registry_get(&open->threads, tid);
-    if (!thread) {
-        thread = xcalloc(1, sizeof *thread);
-        registry_put(&open->threads, tid, thread);
-    }
-    return thread;
-}
 
 static uint64_t nest_key(struct call_place place)
 {
@@ -176,35 +166,20 @@ void open_calls_forget_function(struct open_calls *open, uint32_t function)
     give_up_where(open, is_of_function, function);
 }
 
-void open_calls_forget_thread(struct open_calls *open, uint32_t tid, bool lives)
+void open_calls_forget_thread(struct open_calls *open, uint32_t tid)
 {
     give_up_where(open, ends_with_thread, tid);
-    struct calling_thread *thread = registry_get(&open->threads, tid);
-    if (!thread || lives)
-        return;
-    registry_remove(&open->threads, tid, thread);
-    free(thread);
 }
 
-void open_calls_distrust(struct open_calls *open, bool functions_too)
+void open_calls_forget_all(struct open_calls *open)
 {
-    VEC_EACH (entry, &open->threads.entries) {
-        struct calling_thread *thread = entry->object;
-        thread->system_call_time = 0;
-        if (functions_too)
-            thread->probed_return_address = 0;
-    }
-    if (functions_too)
-        give_up_where(open, is_older, UINT64_MAX);
+    give_up_where(open, is_older, UINT64_MAX);
 }
 
 void open_calls_free(struct open_calls *open)
 {
     while (open->calls.entries.count > 0)
         release(open, VEC_LAST(&open->calls.entries).object);
-    VEC_EACH (entry, &open->threads.entries)
-        free(entry->object);
-    registry_free(&open->threads);
     registry_free(&open->calls);
     registry_free(&open->nests);
 }

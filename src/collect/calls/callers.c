@@ -1,4 +1,4 @@
-#include "collect/calls/calls_callers.h"
+#include "collect/calls/callers.h"
 
 #include "base/clock.h"
 
