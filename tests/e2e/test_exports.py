@@ -35,10 +35,7 @@ class Consumers(Case):
         return self.dir / name
 
     def pprof(self, *arguments):
-        # A current Go builds its tools on first use; its usual cache makes that happen once.
-        cache = os.environ.get("GOCACHE", str(BUILD / "go-cache"))
-        return self.command(need_tool("go"), "tool", "pprof", *arguments,
-                            env={"GOCACHE": cache}).stdout
+        return self.go("tool", "pprof", *arguments).stdout
 
     def pprof_top(self, path, *flags):
         text = self.pprof("-top", "-nodefraction=0", "-unit=ns", *flags, path)

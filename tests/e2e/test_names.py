@@ -97,7 +97,7 @@ class Matrix(NamesCase):
     def test_go(self):
         chain = ["runtime.main", "main.main", "main.outer", "main.outerInline_[i]", "main.cold",
                  "main.leaf", "main.innerInline_[i]"]
-        self.command(need_tool("go"), "build", PROGRAMS / "known_calls.go")
+        self.go("build", PROGRAMS / "known_calls.go")
         self.assert_chain(self.record("-K", "--", "./known_calls"), chain, root="runtime")
         self.command("strip", "known_calls")
         self.assert_chain(self.record("-K", "--", "./known_calls"),

@@ -4,9 +4,10 @@ import json
 import shutil
 import signal
 
-from harness import IS_ROOT, build_program, cpu_time, need_root, need_tool, wait_for
+from harness import IS_ROOT, build_program, cpu_time, need_tool, wait_for
 from harness.programs import preloading
 from harness.targets import TargetCase
+from harness.tracing import need_tracefs
 
 
 def linux(release):
@@ -43,12 +44,18 @@ class OldKernels(TargetCase):
         done = self.stacktop("stat", "--format", "json", "--", self.program, env=linux(418))
         self.assertGreater(json.loads(done.stderr)["user"], 50_000_000)
 
-    def test_a_watchpoint_and_a_probe(self):
-        need_root()
-        trace = ["trace", "--function", "middle", "--format", "json", "-o", "out.json"]
-        for command in (trace, ["record", "-e", "mem:result:w"]):
-            works_here = self.stacktop(*command, "--", self.program, "20", status=None).returncode
-            self.stacktop(*command, "--", self.program, "20", env=linux(418), status=works_here)
+    def test_a_probe(self):
+        need_tracefs()
+        self.stacktop("trace", "--function", "middle", "-o", "out.json", "--", self.program, "20",
+                      env=linux(418), status=0)
+        (middle,) = json.loads((self.dir / "out.json").read_text())["calls"]
+        self.assertEqual(middle["name"], "middle")
+        self.assertGreater(middle["count"], 0)
+
+    def test_a_watchpoint(self):
+        stacks = self.record("-e", "mem:result:w", "--", self.program, "20", env=linux(418),
+                             status=0)
+        self.assertGreater(stacks.weight("main"), 0, stacks)
 
     def test_files_are_found_in_another_root(self):
         unshare = need_tool("unshare")

@@ -7,10 +7,9 @@ import json
 import os
 import re
 import shutil
-import tempfile
 
 import samples
-from harness import build_program, need_sampling, need_tool
+from harness import build_program, need_sampling, need_tool, run_alone
 from harness.reading import ReadingCase
 
 LOOPS = 8_000_000  # a few tenths of a second in graph.c
@@ -50,10 +49,6 @@ def by_name(event, column):
 
 
 class Peers(ReadingCase):
-    def go(self, *arguments):
-        cache = os.path.join(tempfile.gettempdir(), f"stacktop-go-cache-{os.geteuid()}")
-        return self.command(need_tool("go"), *arguments, env={"GOCACHE": cache}).stdout
-
     def test_callgrind(self):
         self.command(need_tool("valgrind"), "--tool=callgrind", "--callgrind-out-file=out",
                      "--dump-instr=yes", "--collect-jumps=yes", build_program("graph.c", "-O0"))
@@ -103,6 +98,7 @@ class Peers(ReadingCase):
         self.assert_refused(data, "several programs")
 
     def test_gperftools(self):
+        run_alone()
         libraries = glob.glob("/usr/lib/*/libprofiler.so.0")
         if not libraries:
             self.skipTest("gperftools' libprofiler is not installed")
@@ -138,10 +134,11 @@ class Peers(ReadingCase):
         self.assertEqual(self.stacks(data, "--event", "samples"), {"thrice": 1})
 
     def test_go(self):
+        run_alone()
         self.write("main.go", GO_PROGRAM)
         self.go("run", "main.go")
         text = self.go("tool", "pprof", "-top", "-sample_index=samples", "-nodefraction=0",
-                       "cpu.pprof")
+                       "cpu.pprof").stdout
         rows = re.findall(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(\S+)", text, re.M)
         event = self.report("--event", "samples", "cpu.pprof")[0]
         self.assertGreater(event["weight"], 0)

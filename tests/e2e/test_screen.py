@@ -143,9 +143,7 @@ class LiveScreen(Case):
         screen = self.attach("busy")
         screen.wait("demo::count_primes")
         screen.press("/", "count_primes", "Enter", "p")
-        text = screen.wait(r"^> +(>=)?[1-9][\d,]* .*count_primes|cannot|privileges")
-        if "count_primes" not in text:
-            self.skipTest("this machine allows no probes")
+        screen.wait(r"^> +(>=)?[1-9][\d,]* .*count_primes")
         screen.wait(r"% demo::busy_loop")
         screen.press("q")
         self.assertEqual(screen.wait_exit(), 0)

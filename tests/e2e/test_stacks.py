@@ -158,9 +158,8 @@ while time.process_time() < 0.4:
         self.assertGreater(stacks.share("cc1"), 50)
 
     def test_go_across_its_stack_switches(self):
-        cache = {"GOCACHE": os.environ.get("GOCACHE", str(self.dir / "cache"))}
-        self.command(need_tool("go"), "build", "-ldflags=-s -w", "-o", "program",
-                     SOURCE / "tests/programs/runtime_stacks.go", env=cache)
+        self.go("build", "-ldflags=-s -w", "-o", "program",
+                SOURCE / "tests/programs/runtime_stacks.go")
         stacks = self.record("-F", "2000", "--", "./program")
         self.assert_complete(stacks, 97)
         if platform.machine() == "x86_64":

@@ -6,6 +6,7 @@ import signal
 import subprocess
 
 from harness import STACKTOP, Case, build_program, need_sampling, need_tool
+from harness.machine import busy_time
 
 
 class StatCase(Case):
@@ -24,10 +25,15 @@ class Verdicts(StatCase):
     def check_modes(self, user):
         need_sampling(user)
         for mode, verdict in (("sleep", "waiting"), ("busy", "cpu"), ("storm", "kernel")):
+            busy_before = busy_time()
             result = self.stat("--", self.modes, mode, 0.4, user=user)
-            if result["runnable"] > result["elapsed"] / 5:
-                self.skipTest("the machine is so busy that the demo is starved of CPU")
-            self.assertEqual(result["verdict"], verdict, result)
+            others = busy_time() - busy_before - result["user"] - result["system"]
+            if result["verdict"] == "starved":
+                # True on a busy machine, but only if something else really had the CPUs.
+                self.assertGreater(result["runnable"], result["elapsed"] / 5, result)
+                self.assertGreater(others, result["runnable"] / 2, result)
+            else:
+                self.assertEqual(result["verdict"], verdict, result)
 
     def test_the_demo_modes(self):
         self.check_modes(user=False)

@@ -2,16 +2,16 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
-from unittest import SkipTest
 
-from harness import (SOURCE, STACKTOP, Case, build_program, cpu_time, need_sampling, need_tool,
-                     wait_for)
-from harness.tracing import need_tracefs, probes_of
+from harness import (SMALL_SAMPLES, SOURCE, STACKTOP, Case, build_program, cpu_time, need_sampling,
+                     need_tool, wait_for)
+from harness.runs import freeze
+from harness.tracing import need_probes_across_forks, need_tracefs, probes_of
 
 MILLISECOND = 1_000_000
+FEW_CALLS = 200
 
 
 class Trace(dict):
@@ -27,12 +27,6 @@ class Trace(dict):
 
     def callers(self, name):
         return {caller["name"]: caller["count"] for caller in self.calls[name]["callers"]}
-
-
-def skip_if_probes_can_be_lost(trace):
-    kernel = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
-    if kernel < (6, 12) and "can lose its probes" in trace.run.stderr:
-        raise SkipTest("before Linux 6.12 a forked process can lose its probes")
 
 
 class TraceCase(Case):
@@ -61,20 +55,43 @@ class TraceCase(Case):
         self.wait_for_recorded("counted")
         return tracer
 
-    def check_threads_before_and_after(self, user):
-        target = self.start_waiting_threads(100_000, user)
+    def count_in_threads(self, calls, user, held_up=False):
+        """Traces two threads that precede the attach, and two that follow it."""
+        for old in self.dir.glob("calls.*"):
+            old.unlink()
+        target = self.start_waiting_threads(calls, user)
         tracer = self.start_probing(target, user=user)
+        if held_up:
+            freeze(tracer.pid)
         target.stdin.close()
-        self.assertEqual((target.wait(), tracer.wait()), (0, 0))
-        trace = Trace(self.dir / "calls.json")
-        if trace.calls["counted"]["lower_bound"]:
-            self.assertLess(trace.calls["counted"]["count"], 100_000)
-            self.skipTest("the machine is so busy that the rings overflowed")
-        self.assertEqual(trace.calls["counted"]["count"], 100_000)
-        self.assertEqual(trace.callers("counted"), {"often": 80_000, "seldom": 20_000})
+        self.assertEqual(target.wait(), 0)
+        tracer.send_signal(signal.SIGCONT)
+        self.assertEqual(tracer.wait(), 0)
+        return Trace(self.dir / "calls.json"), tracer
+
+    def assert_exact(self, trace, calls):
+        self.assertEqual(trace.columns("count", "lower_bound"), {"counted": (calls, False)})
+        self.assertEqual(trace.callers("counted"), {"often": calls * 4 // 5, "seldom": calls // 5})
         recorded = self.folded("calls.prof")
-        self.assertEqual((recorded.total, recorded.weight("seldom", "counted")), (100_000, 20_000))
+        self.assertEqual((recorded.total, recorded.weight("seldom", "counted")),
+                         (calls, calls // 5))
+
+    def check_threads_before_and_after(self, user):
+        """The rings hold all these calls, so no load on the machine can excuse a loss."""
+        trace, tracer = self.count_in_threads(FEW_CALLS, user, held_up=True)
+        self.assert_exact(trace, FEW_CALLS)
         return trace, tracer
+
+    def check_flood(self, user):
+        """On a busy machine the rings overflow, and then that must be said."""
+        trace, _ = self.count_in_threads(100_000, user)
+        counted = trace.calls["counted"]
+        if counted["lower_bound"]:
+            self.assertIn(counted["count"], range(FEW_CALLS, 100_000))
+            self.assertIn("lower bounds", " ".join(trace["warnings"]))
+        else:
+            self.assert_exact(trace, 100_000)
+        return counted
 
 
 class CallPaths(TraceCase):
@@ -94,13 +111,17 @@ class Functions(TraceCase):
 
     def test_every_call_of_old_and_new_threads_counts(self):
         trace, tracer = self.check_threads_before_and_after(user=False)
-        self.assertEqual(trace.calls["counted"]["timed"], 100_000)
+        self.assertEqual(trace.calls["counted"]["timed"], FEW_CALLS)
         self.assertEqual(probes_of(tracer.pid), [])
 
+    def test_a_flood_of_calls_is_exact_or_said_not_to_be(self):
+        counted = self.check_flood(user=False)
+        self.assertTrue(counted["lower_bound"] or counted["timed"] == 100_000, counted)
+
     def test_every_call_of_children_that_end_one_by_one_counts(self):
+        need_probes_across_forks()
         for _ in range(4):  # whether a probe would be lost is up to the scheduler
             trace = self.trace("--function", "counted", "--", self.program, "forks", 20)
-            skip_if_probes_can_be_lost(trace)
             self.assertEqual(trace.calls["counted"]["count"], 36 * 20)
 
     def test_latency_agrees_with_the_programs_own_timing(self):
@@ -132,7 +153,7 @@ class Functions(TraceCase):
         usual = self.command(program, status=7)
         trace = self.trace("--function", "app::*", "--", program, status=7)
         self.assertEqual(trace.run.stdout, usual.stdout)
-        skip_if_probes_can_be_lost(trace)
+        need_probes_across_forks()
         self.assertEqual({name: call["count"] for name, call in trace.calls.items()},
                          {"app::crossed": 180, "app::risky": 180, "app::rest": 120})
         self.assertEqual(set(trace.columns("timed").values()), {(120,)})
@@ -152,9 +173,7 @@ class Functions(TraceCase):
         self.assertEqual((trace.calls["_start"]["count"], trace.calls["_start"]["p50"]), (1, None))
 
     def test_goroutines_are_timed_while_their_stacks_move(self):
-        cache = os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
-        self.command(need_tool("go"), "build", "-o", "growing",
-                     SOURCE / "tests/programs/growing.go", env={"GOCACHE": cache})
+        self.go("build", "-o", "growing", SOURCE / "tests/programs/growing.go")
         trace = self.trace("--function", "main.descend", "--function", "main.work", "./growing")
         levels, own = map(int, trace.run.stdout.split())
         self.assertEqual(levels, 2000)
@@ -245,9 +264,9 @@ class Functions(TraceCase):
         self.assertGreater(self.folded("seen.prof", "--event", "calls:grind_once").total, 0)
 
     def test_the_time_that_a_probe_takes_is_shown_under_its_caller(self):
-        samples = self.record("--function", "counted", "--", self.program, "loop", 40000)
-        if not samples.weight("[uprobes]"):
-            self.skipTest("this kernel's probes leave no samples in their page")
+        """About one sample in a hundred falls in the probe's page, so it takes thousands."""
+        samples = self.record(*SMALL_SAMPLES, "-F", 5000, "--function", "counted", "--",
+                              self.program, "loop", 40000)
         self.assertGreater(samples.weight("_start", "main", "often", "[uprobes]"),
                            0.95 * samples.weight("[uprobes]"), samples)
 
@@ -306,6 +325,9 @@ class Breakpoints(TraceCase):
         trace, _ = self.check_threads_before_and_after(user=True)
         self.assertIsNone(trace.calls["counted"]["p50"])
         self.assertIn("sudo", " ".join(trace["warnings"]))
+
+    def test_a_flood_of_calls_is_exact_or_said_not_to_be(self):
+        self.check_flood(user=True)
 
     def test_four_functions_of_a_command_fit(self):
         names = ("catcher", "crossed", "leap", "main")

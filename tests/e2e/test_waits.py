@@ -5,6 +5,7 @@ import re
 
 from harness import (IS_ROOT, SMALL_SAMPLES, build_program, need_root, need_sampling, need_tool,
                      wait_for)
+from harness.machine import need_reading_of_others
 from harness.runs import state_of
 from harness.targets import MILLISECOND, TargetCase, printed_times, thread_ids
 
@@ -74,10 +75,9 @@ class Sleepers(TargetCase):
         return target
 
     def check_asleep(self, user, *flags):
+        need_reading_of_others(user)
         target = self.sleepers(user=user, flags=flags)
         stacks = self.record("--mode", "offcpu", "-p", target.pid, "--duration", "0.5", user=user)
-        if "ptrace_scope" in stacks.run.stderr:
-            self.skipTest("Yama forbids reading other processes")
         for *frames, kind in (("pipe", "block_in_read", "pipe"), ("lock", "block_on_lock", "lock"),
                               ("network", "block_in_read", "network"),
                               ("poll", "block_in_poll", "poll"), ("main", "asleep", "sleep")):

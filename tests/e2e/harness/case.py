@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 from .machine import (CLOCK_TICK, PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool,
-                      stolen_time)
+                      run_alone, stolen_time)
 from .profiles import Event, Folded
 from .screen import Screen
 
@@ -20,6 +20,9 @@ PATIENCE = 60  # seconds: reached only when something is broken
 # A ring holds 64 samples of the usual size, so a sampler that is held up for a moment misses a
 # short phase of its target. It holds 250 of these.
 SMALL_SAMPLES = ("--call-graph", "dwarf,16384")
+MOST_STOLEN = 250_000_000  # nanoseconds; a wider margin would let any result pass
+# A command with one of these may sample, even if its test has not said so with need_sampling().
+SAMPLING_WORDS = {"record", "stat", "trace", "top", "-p", "-a"}
 SANITIZER_VARIABLES = ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS", "LSAN_OPTIONS")
 
 
@@ -50,12 +53,16 @@ class Case(unittest.TestCase):
 
         They count as wall time and in task-clock, but not in a thread's CPU time, and the clock
         that takes samples misses a part of them. A comparison of two of these must allow for it.
+        The result is at most MOST_STOLEN.
         """
         stolen = stolen_time()
-        return stolen and stolen - self._stolen_before + CLOCK_TICK  # the kernel rounds it down
+        rounded_up = stolen - self._stolen_before + CLOCK_TICK
+        return stolen and min(rounded_up, MOST_STOLEN)
 
     def _launch_options(self, command, user, env):
         command = [str(word) for word in command]
+        if SAMPLING_WORDS.intersection(" ".join(command).split()):
+            run_alone()
         inherited = {name: os.environ[name] for name in SANITIZER_VARIABLES if name in os.environ}
         base = {"PATH": "/usr/bin:/bin:" + os.environ["PATH"], "HOME": str(self.dir),
                 "LANG": "C.UTF-8"}
@@ -76,6 +83,11 @@ class Case(unittest.TestCase):
     def stacktop(self, *arguments, **options):
         """As command(), for stacktop."""
         return self.command(STACKTOP, *arguments, **options)
+
+    def go(self, *arguments):
+        """As command(), for Go. It keeps its usual cache, or it would compile its library anew."""
+        cache = os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
+        return self.command(need_tool("go"), *arguments, env={"GOCACHE": cache})
 
     def start(self, *command, user=False, env=None, **options):
         """Starts a command in its own process group, which is killed when the test ends."""

@@ -4,6 +4,7 @@ import atexit
 import contextlib
 import functools
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -26,6 +27,13 @@ STACKTOP = Path(shutil.copy(os.environ.get("STACKTOP", BUILD / "stacktop"), PUBL
 IS_SANITIZED = b"san_init" in STACKTOP.read_bytes()  # then it is slow, and reserves terabytes
 
 
+def public_folder():
+    """A new folder that an ordinary user can read."""
+    folder = Path(tempfile.mkdtemp(dir=PUBLIC))
+    folder.chmod(0o755)
+    return folder
+
+
 def as_ordinary_user(command):
     """The command, changed to run without privileges. It keeps its pid."""
     if not IS_ROOT:
@@ -45,7 +53,7 @@ def need_tool(name):
 @functools.lru_cache(maxsize=None)
 def _with_private_mounts(path):
     """A wrapper for perf, which as root would leave tracefs mounted on the machine."""
-    wrapper = PUBLIC / Path(path).name
+    wrapper = public_folder() / Path(path).name
     wrapper.write_text(f'#!/bin/sh\nunshare -m true 2>/dev/null && exec unshare -m {path} "$@"\n'
                        f'exec {path} "$@"\n')
     wrapper.chmod(0o755)
@@ -78,10 +86,29 @@ def _sampling_refusal(user):
     return done.stderr.strip() if done.returncode != 0 else None
 
 
+def run_alone():
+    """If other tests are running, ends this one, and has the runner start it again after them."""
+    if reason := os.environ.get("STACKTOP_TESTS_IN_PARALLEL"):
+        raise SkipTest(reason)
+
+
 def need_sampling(user=False):
     """Skips unless the kernel lets us, or with `user` an ordinary user, open perf events."""
+    run_alone()
     if refusal := _sampling_refusal(user):
         raise SkipTest(f"the kernel refuses sampling ({refusal})")
+
+
+def need_reading_of_others(user):
+    """Skips if Yama keeps us, or with `user` an ordinary user, out of a sibling's memory."""
+    setting = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if setting.exists() and int(setting.read_text()) > (2 if IS_ROOT and not user else 0):
+        raise SkipTest("Yama forbids reading other processes")
+
+
+def kernel_release():
+    """As (6, 12)."""
+    return tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 
 
 def cpu_time(pid):
@@ -90,10 +117,22 @@ def cpu_time(pid):
     return time.clock_gettime_ns(process_clock)
 
 
+def _cpu_times():
+    """The nanoseconds that all CPUs together have spent in each state, since the machine booted."""
+    states = "user", "nice", "system", "idle", "iowait", "irq", "softirq", "steal"
+    with open("/proc/stat", encoding="ascii") as stat:
+        ticks = stat.readline().split()[1:]
+    return {state: int(count) * CLOCK_TICK for state, count in zip(states, ticks)}
+
+
 def stolen_time():
     """The nanoseconds for which a hypervisor has held this machine's CPUs back, since it booted."""
-    with open("/proc/stat", encoding="ascii") as stat:
-        return int(stat.readline().split()[8]) * CLOCK_TICK
+    return _cpu_times()["steal"]
+
+
+def busy_time():
+    """The nanoseconds for which this machine's CPUs have not been idle, since it booted."""
+    return sum(spent for state, spent in _cpu_times().items() if state not in ("idle", "iowait"))
 
 
 def stacktops_in_session(leader):

@@ -1,16 +1,21 @@
 """Builds the programs that the tests profile."""
 
-import functools
+import fcntl
+import hashlib
 import os
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
 from .machine import PUBLIC, SOURCE, STACKTOP, need_tool
 
 
-@functools.lru_cache(maxsize=None)
+def _compile(command):
+    done = subprocess.run(command, env={"PATH": os.environ["PATH"]}, capture_output=True, text=True,
+                          check=False)
+    if done.returncode != 0:
+        raise RuntimeError(f"cannot build: {done.args}\n{done.stderr}")
+
+
 def build_program(source, *flags, compiler=None):
     """Compiles tests/programs/SOURCE, or demos/NAME, once per run, and returns the program.
 
@@ -18,15 +23,15 @@ def build_program(source, *flags, compiler=None):
     """
     path = SOURCE / source if source.startswith("demos/") else SOURCE / "tests/programs" / source
     compiler = need_tool(compiler or ("g++" if path.suffix == ".cc" else "gcc"))
-    folder = Path(tempfile.mkdtemp(dir=PUBLIC))
+    folder = PUBLIC / hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:8]
+    folder.mkdir(exist_ok=True)
     folder.chmod(0o755)
     program = folder / path.stem
-    done = subprocess.run([compiler, "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{path.parent}", "-o",
-                           program, path, *flags],
-                          env={"PATH": os.environ["PATH"]}, capture_output=True, text=True,
-                          check=False)
-    if done.returncode != 0:
-        raise RuntimeError(f"cannot build {source}:\n{done.stderr}")
+    with open(folder.with_suffix(".lock"), "wb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # the runner's workers share the folder
+        if not program.exists():
+            _compile([compiler, "-O2", "-pthread", "-D_GNU_SOURCE", f"-I{path.parent}", "-o",
+                      program, path, *flags])
     return program
 
 

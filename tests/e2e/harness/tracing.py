@@ -4,7 +4,7 @@ import functools
 import subprocess
 from unittest import SkipTest
 
-from .machine import need_root, need_sampling, need_tool
+from .machine import kernel_release, need_root, need_sampling, need_tool
 
 
 def _read_tracefs(name):
@@ -24,6 +24,11 @@ def need_tracefs():
     need_sampling()
     if not _has_uprobes():
         raise SkipTest("tracefs cannot be mounted, or has no uprobes")
+
+
+def need_probes_across_forks():
+    if kernel_release() < (6, 12):
+        raise SkipTest("before Linux 6.12 a forked process can lose its probes")
 
 
 def probes_of(pid):

@@ -134,10 +134,8 @@ TEST(rare_refusals_have_their_own_cures)
          "CAP_SYS_ADMIN"},
     };
     struct perf_place self = {.cpu = PERF_ANY};
-    if (perf_try_place(self) != 0) {
-        print_message("perf events are refused here, and that is explained first\n");
-        skip();
-    }
+    if (perf_try_place(self) != 0)
+        SKIP_BECAUSE("perf events are refused here, and that is explained first");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error error = {0};
         perf_explain(cases[i].number, &cases[i].attr, self, "event", &error);
