@@ -9,7 +9,7 @@ AM_LDFLAGS = -pthread -Wl,--as-needed
 
 noinst_LIBRARIES = libstacktop.a
 EXTRA_DIST = README NEWS COPYING build-aux/check-layers build-aux/common.sh build-aux/lint \
-	build-aux/build-deb build-aux/debian
+	build-aux/build-deb build-aux/build-with-tsan build-aux/debian
 BUILT_SOURCES =
 CLEANFILES =
 
@@ -127,6 +127,8 @@ demos/shares: $(srcdir)/demos/shares.c
 # For tools that compile our files from the build folder.
 print-flags:
 	@echo -I. $(AM_CPPFLAGS) $(AM_CFLAGS)
+print-test-libraries:
+	@echo $(AM_LDFLAGS) $(LIBRARY_LIBS) $(CMOCKA_LIBS) $(LIBS) -lm
 
 .PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 \
-	demos print-flags
+	demos print-flags print-test-libraries

@@ -6,6 +6,10 @@ BUILD_PACKAGES='gcc g++ make libc6-dev autoconf automake pkg-config libncurses-d
     libcapstone-dev libyajl-dev libprotobuf-c-dev protobuf-c-compiler libtraceevent-dev libpfm4-dev
     libdebuginfod-dev'
 
+# shellcheck disable=SC2034 # the scripts use it
+TEST_PACKAGES='libcmocka-dev python3 tmux sqlite3 redis-server redis-tools procps util-linux
+    binutils ncurses-base strace zstd'
+
 is_installed() {
     dpkg-query -W -f '${Status}\n' "$1" 2>/dev/null | grep -q 'ok installed'
 }
@@ -67,10 +71,32 @@ configure_build() {
     fi
 }
 
+# configure_sanitizer_build address|thread [CONFIGURE ARGUMENTS]: as configure_build.
+configure_sanitizer_build() {
+    sanitizer=$1
+    shift
+    # These flags halve the time to build, and reports still have their lines.
+    configure_build "build-$sanitizer" "--enable-sanitizer=$sanitizer" 'CFLAGS=-O1 -g1' "$@"
+}
+
 # build_targets TARGET...: builds each in turn, in $build.
 build_targets() {
     echo "Building" >&2
     for target; do
         make -s -j"$(nproc)" -C "$build" V=1 "$target" >&2
     done
+}
+
+# build_unit_tests [NAME]...: builds the unit tests among these names, or all if none is given.
+build_unit_tests() {
+    [ $# -gt 0 ] || set -- ./test-programs # make drops the "./"
+    for name; do
+        shift
+        case $name in */*) set -- "$@" "$name" ;; esac
+    done
+    [ $# -gt 0 ] || return 0
+    # Each links most of the library, which mold does twice as fast as the default linker.
+    # shellcheck disable=SC2016 # make expands it
+    if command -v mold >/dev/null; then set -- 'CCLD=$(CC) -fuse-ld=mold' "$@"; fi
+    make -s -j"$(nproc)" -C "$build" V=1 "$@" >&2
 }

@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import subprocess
 
 from harness import SOURCE, STACKTOP, Case, build_program, need_sampling, need_tool, wait_for
 
@@ -178,21 +177,3 @@ class Generated(Case):
         screen.wait("ready>")
         screen.type("stacktop diff --fai\t")
         screen.wait("--fail-above")
-
-
-class Threads(Case):
-    def test_the_rings_pass_thread_sanitizer(self):
-        sources = [*SOURCE.glob("src/base/*.c"), *SOURCE.glob("src/stream/*.c"),
-                   SOURCE / "tests/support/unit.c"]
-        flags = ["-std=c17", "-O1", "-g", "-fsanitize=thread", "-D_GNU_SOURCE",
-                 f"-I{SOURCE}/src", f"-I{SOURCE}/tests"]
-        self.command(need_tool("gcc"), *flags, "-c", *sources)
-        for test in ("base/ring_test.c", "stream/channel_test.c"):
-            self.command("gcc", *flags, SOURCE / "tests/unit" / test, *self.dir.glob("*.o"),
-                         "-lcmocka", "-lm")
-            # Older runtimes cannot cope with the address randomisation of newer kernels.
-            done = self.command("setarch", "-R", "./a.out", stderr=subprocess.STDOUT, status=None)
-            if "personality" in done.stdout:
-                self.skipTest("address randomisation cannot be switched off here")
-            self.assertEqual(done.returncode, 0, done.stdout)
-            self.assertNotIn("ThreadSanitizer", done.stdout)
