@@ -61,7 +61,7 @@ class Case(unittest.TestCase):
 
     def _launch_options(self, command, user, env):
         command = [str(word) for word in command]
-        if SAMPLING_WORDS.intersection(" ".join(command).split()):
+        if SAMPLING_WORDS.intersection(" ".join(command).split()) and "--help" not in command:
             run_alone()
         inherited = {name: os.environ[name] for name in SANITIZER_VARIABLES if name in os.environ}
         base = {"PATH": "/usr/bin:/bin:" + os.environ["PATH"], "HOME": str(self.dir),
