@@ -4,6 +4,7 @@
 #include "format/json/json_reader.h"
 #include "format/reading.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 
 enum {
@@ -40,7 +41,24 @@ static bool is_trace_array(struct span head)
            span_find_text(head, "\"pid\"");
 }
 
+/* Mostly ASCII, with a zero byte or three beside each character. */
+static bool is_wide_text(struct span head)
+{
+    size_t size = MIN(head.size, (size_t)64);
+    size_t zeros = 0;
+    size_t ascii = 0;
+    for (size_t i = 0; i < size; i++) {
+        unsigned char byte = (unsigned char)head.at[i];
+        zeros += byte == 0;
+        ascii += isascii(byte) && (isprint(byte) || isspace(byte));
+    }
+    return 3 * zeros > size && 5 * ascii > size && 4 * (zeros + ascii) > 3 * size;
+}
+
 static const struct foreign_format foreign_formats[] = {
+    {"UTF-16 or UTF-32 text without a byte order mark",
+     "convert it with `iconv -f UTF-16LE -t UTF-8 FILE`, or with the encoding that it has",
+     .has_magic = is_wide_text},
     {"a Java Flight Recorder file",
      "convert it with async-profiler's `jfrconv -o collapsed FILE out.folded`",
      .has_magic = is_jfr},

@@ -16,8 +16,8 @@ SAME_TEXT = {
     "CR": lambda text: text.replace("\n", "\r"),
     "mark": lambda text: text.encode("utf-8-sig"),
     "PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "UTF-16 without a mark": lambda text: text.encode("utf-16-le"),
-    "big-endian UTF-16": lambda text: text.encode("utf-16-be"),
+    "big-endian UTF-16": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "big-endian UTF-32": lambda text: ("\ufeff" + text).encode("utf-32-be"),
     "UTF-32": lambda text: text.encode("utf-32"),
     "tab stops": lambda text: text.expandtabs(8),
     "tabs as one space": lambda text: text.replace("\t", " "),
@@ -53,6 +53,19 @@ class AsPeopleSaveThem(ReadingCase):
 
     def test_characters_beyond_ascii_in_utf16(self):
         self.assertEqual(self.stacks("größe;計算;𝛑 3\n".encode("utf-16")), {"größe;計算;𝛑": 3})
+
+    def test_characters_that_straddle_two_reads(self):
+        self.assertEqual(self.stacks(("計𝛑算 1\n" * 100000).encode("utf-16")), {"計𝛑算": 100000})
+
+    def test_wide_text_without_a_mark_is_refused_by_name(self):
+        for name, text in samples.TEXTS.items():
+            for encoding in ("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"):
+                with self.subTest(name, encoding=encoding):
+                    self.assert_refused(text.encode(encoding), "without a byte order mark")
+
+    def test_half_a_character_in_utf16_is_refused(self):
+        self.assert_refused("a 1\nb\ud800c 2\n".encode("utf-16", "surrogatepass"),
+                            "UTF-16 text is damaged")
 
     def test_empty_and_unknown_files(self):
         for contents in (b"", gzip.compress(b""), "\n\n", "# only a remark\n"):

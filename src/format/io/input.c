@@ -42,7 +42,7 @@ struct input {
 };
 
 /* Releases a filter's state, if it has any. */
-static inline void close_member(struct stage *stage)
+static void close_member(struct stage *stage)
 {
     if (stage->member)
         stage->filter->close(stage->member);
@@ -256,7 +256,9 @@ static bool step_filter(struct input *input, struct stage *stage, struct stage *
         stage->member = in.left > 0 ? stage->filter->open() : NULL;
     }
     enum filter_status status = FILTER_GOES_ON;
-    if (stage->member || !stage->filter->open)
+    if (stage->filter->charset)
+        status = filter_decode(stage->filter, &in, &stage->bytes);
+    else if (stage->member)
         status = stage->filter->step(stage->member, &in, &stage->bytes);
     below->start += offered - in.left;
     stage->produced += stage->bytes.size - had;
@@ -271,6 +273,11 @@ static bool step_filter(struct input *input, struct stage *stage, struct stage *
             stage->filter->name, units_bytes((uint64_t)1 << FILTER_WINDOW_LOG).text);
     if (status == FILTER_DAMAGED)
         STOP(input, stage, "the %s data is damaged; copy the file again", stage->filter->name);
+    if (status == FILTER_UNDECODABLE)
+        STOP(input, stage,
+             "the %s text is damaged, or this build cannot decode it; convert it with "
+             "`iconv -c -f %s -t UTF-8 FILE`",
+             stage->filter->name, stage->filter->name);
     return in.left < offered || stage->bytes.size > had || stage->ended;
 }
 
@@ -378,12 +385,13 @@ static void add_layer(struct input *input, const struct input_filter *filter)
 {
     struct stage *stage = &input->stages[input->top];
     input->seekable = false;
-    if (filter->step && input->top < LIMIT_INPUT_LAYERS) {
+    bool is_built_in = filter->step || filter->charset;
+    if (is_built_in && input->top < LIMIT_INPUT_LAYERS) {
         input->stages[++input->top].filter = filter;
         return;
     }
     stage->start = stage->bytes.size;
-    if (filter->step)
+    if (is_built_in)
         STOP(input, stage, "the data is packed more than %d times over; decompress it first",
              LIMIT_INPUT_LAYERS);
     else
@@ -399,7 +407,7 @@ static void sniff(struct input *input)
         add_layer(input, filter);
         head = await_head(input, FILTER_SNIFF_BYTES);
     }
-    const struct input_filter *encoding = is_live_format(head) ? NULL : filter_for_encoding(head);
+    const struct input_filter *encoding = filter_for_encoding(head);
     if (encoding) {
         add_layer(input, encoding);
         head = await_head(input, strlen(UTF8_MARK));

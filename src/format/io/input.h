@@ -1,4 +1,4 @@
-/* The content of a file or pipe: decompressed, and turned into UTF-8 if it is UTF-16 text. */
+/* The content of a file or pipe: decompressed, and as UTF-8 if it has a byte order mark. */
 #ifndef STACKTOP_FORMAT_IO_INPUT_H
 #define STACKTOP_FORMAT_IO_INPUT_H
 

@@ -3,6 +3,8 @@
 
 #include "base/bounds.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -169,5 +171,48 @@ const struct input_filter *filter_for_compression(struct cursor head)
     /* "BZh" alone could start a function's name, so the first block's magic must follow. */
     if (has_at(head, 0, "BZh") && (has_at(head, 4, "1AY&SY") || has_at(head, 4, "\x17rE8P\x90")))
         return &bzip2;
+    return NULL;
+}
+
+/* A static program has only the encodings that are built into glibc, and UTF-16 is not one. */
+#ifdef STACKTOP_STATIC
+#define UTF16 "UCS-2"
+#else
+#define UTF16 "UTF-16"
+#endif
+
+enum filter_status filter_decode(const struct input_filter *filter, struct cursor *in,
+                                 struct buffer *out)
+{
+    iconv_t converter = iconv_open("UTF-8", filter->charset);
+    if ((intptr_t)converter == -1)
+        return FILTER_UNDECODABLE;
+    char *from = (char *)in->at;
+    size_t in_left = offered(in);
+    char *to = buffer_reserve(out, FILTER_STEP_BYTES);
+    size_t out_left = FILTER_STEP_BYTES;
+    bool invalid = iconv(converter, &from, &in_left, &to, &out_left) == SIZE_MAX && errno == EILSEQ;
+    iconv_close(converter);
+    settle(in, in_left, out, out_left);
+    return invalid ? FILTER_UNDECODABLE : FILTER_GOES_ON;
+}
+
+const struct input_filter *filter_for_encoding(struct cursor head)
+{
+    static const struct {
+        const char *mark;
+        size_t size;
+        struct input_filter filter;
+    } encodings[] = {
+        /* The mark of little-endian UTF-32 starts with that of UTF-16, so it comes first. */
+        {"\xff\xfe\0\0", 4, {"UTF-32", .charset = "UCS-4LE"}},
+        {"\0\0\xfe\xff", 4, {"UTF-32", .charset = "UCS-4BE"}},
+        {"\xff\xfe", 2, {"UTF-16", .charset = UTF16 "LE"}},
+        {"\xfe\xff", 2, {"UTF-16", .charset = UTF16 "BE"}},
+    };
+    for (size_t i = 0; i < COUNT_OF(encodings); i++)
+        if (head.left >= encodings[i].size &&
+            memcmp(head.at, encodings[i].mark, encodings[i].size) == 0)
+            return &encodings[i].filter;
     return NULL;
 }
