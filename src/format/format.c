@@ -56,9 +56,8 @@ bool format_read(const struct format *format, struct input *input,
                  const struct read_options *options, struct sink *sink, struct error *error)
 {
     struct growth_meter meter = growth_meter_of(input, sink);
-    /* Every recording must open, however well it has packed. */
-    meter.is_for_recording = format == &recording_format;
-    struct emitter emitter = {.sink = &meter.sink};
+    /* Every recording must open, however well it has packed, so its reader has its own limit. */
+    struct emitter emitter = {.sink = format == &recording_format ? sink : &meter.sink};
     bool done = format->read(input, options, &emitter, error);
     emit_meta(&emitter, META_FORMAT, "%s", format->description);
     emitter_flush(&emitter);

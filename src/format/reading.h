@@ -2,13 +2,10 @@
 #ifndef STACKTOP_FORMAT_READING_H
 #define STACKTOP_FORMAT_READING_H
 
+#include "base/bounds.h"
 #include "base/error.h"
 #include "base/span.h"
 #include "stream/emitter.h"
-
-enum {
-    LIMIT_TABLE_ENTRIES = 4 * 1000 * 1000 /* frames, nodes or profiles that a reader must hold */
-};
 
 /* Fails past LIMIT_TABLE_ENTRIES. `what` is a plural noun. */
 bool reading_check_entries(size_t count, const char *what, struct error *error);

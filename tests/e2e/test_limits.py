@@ -14,7 +14,9 @@ from samples import message
 MOST = 2**64 - 1
 UNPACKS = "unpacks past the limit"
 GROWS = "grows past the limit"
-WORKS = "limit on work"
+RECORDS = "more samples and other records than the limit of 4,000,000"
+VALUES = "more frames and values than the limit of 32,000,000"
+ROWS = "more rows under its many events than the limit of 600,000"
 
 
 def bomb(start, unit, pack=gzip.compress, megabytes=1024):
@@ -131,11 +133,13 @@ class Bombs(CappedCase):
                 self.assert_refused(bomb(start, unit), GROWS)
 
     def test_items_that_take_time_but_no_memory(self):
-        for start, unit in [(samples.pprof(["n/count"], []), message((2, message((2, 0))))),
-                            (b"events: Ir\nfn=f\n", b"1 0\n"),
-                            (b"a;b 1\n", b";" * 1000 + b"b 1\n")]:
+        for start, unit, cause in [
+            (samples.pprof(["n/count"], []), message((2, message((2, 0)))), RECORDS),
+            (b"events: Ir\nfn=f\n", b"1 0\n", RECORDS),
+            (b"a;b 1\n", b";" * 1000 + b"b 1\n", VALUES),
+        ]:
             with self.subTest(start[:12]):
-                self.assert_refused(bomb(start, unit, megabytes=40), WORKS)
+                self.assert_refused(bomb(start, unit, megabytes=40), cause)
 
     def test_events_multiply_the_rows_of_a_report(self):
         def profile(values, depth):
@@ -143,8 +147,8 @@ class Bombs(CappedCase):
             types = [f"e{i}/count" for i in range(len(values))]
             return gzip.compress(samples.pprof(types, [(stack, values)] * 2))
 
-        self.assert_refused(profile([1] * 1000, 1000), WORKS)
-        self.assert_refused(profile([1] + [0] * 1499, 90000), WORKS)
+        self.assert_refused(profile([1] * 1000, 1000), ROWS)
+        self.assert_refused(profile([1] + [0] * 1499, 90000), VALUES)
         events = self.events(profile([1] * 200, 50)).values()
         self.assertEqual([event["weight"] for event in events], [2] * 200)
 

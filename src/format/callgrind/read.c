@@ -436,8 +436,9 @@ static bool add_costs(struct callgrind_reader *reader, struct span costs)
 
 static bool read_costs(struct callgrind_reader *reader, struct span line)
 {
-    uint64_t steps = STEPS_OF_RECORD + line.size;
-    if (!input_take_steps(reader->lines.input, steps, reader->error))
+    /* A value takes at least a digit and a space. */
+    if (!input_count(reader->lines.input, INPUT_RECORDS, 1, reader->error) ||
+        !input_count(reader->lines.input, INPUT_VALUES, line.size / 2, reader->error))
         return false;
     uint64_t positions[CALLGRIND_MOST_POSITIONS] = {0};
     bool is_valid = reader->header.events.listed > 0 &&

@@ -225,7 +225,7 @@ static bool add_row(struct folded_reader *reader, struct row row)
 {
     stack_id stack = 0;
     for (size_t depth = 1; row.stack.size > 0; depth++) {
-        if (!input_take_steps(reader->input, STEPS_OF_WORD, reader->error))
+        if (!input_count(reader->input, INPUT_VALUES, 1, reader->error))
             return false;
         struct span place = take_place(&row.stack);
         if (place.size == 0)

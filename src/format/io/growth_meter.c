@@ -1,9 +1,6 @@
 #include "format/io/growth_meter.h"
 
-#include "base/units.h"
-
 #include <string.h>
-#include <unistd.h>
 
 enum {
     SAMPLE_BYTES = 24,
@@ -16,43 +13,38 @@ static size_t length_of(const char *text)
     return text ? strlen(text) : 0;
 }
 
-static size_t note_location(struct growth_meter *meter, struct frame_list frames)
+static size_t note_location(location_depths *depths, struct frame_list frames)
 {
     size_t bytes = DEFINITION_BYTES;
     for (uint32_t i = 0; i < frames.count; i++)
         bytes += sizeof(struct frame) + length_of(frames.items[i].name) +
                  length_of(frames.items[i].file);
-    VEC_PUSH(&meter->depths, (uint8_t)MAX(frames.count, 1));
+    VEC_PUSH(depths, (uint8_t)MAX(frames.count, 1));
     return bytes;
 }
 
 /* Each inlined frame is a node of its own in a tree. */
-static size_t note_stack(struct growth_meter *meter, const struct stack_record *stack)
+static uint32_t frames_of(const location_depths *depths, location_id location)
 {
-    bool is_known = stack->location > 0 && stack->location <= meter->depths.count;
-    uint32_t frames = is_known ? meter->depths.items[stack->location - 1] : 1;
-    if (!meter->is_for_recording)
-        VEC_PUSH(&meter->stacks, (struct metered_stack){stack->parent, frames});
-    return (size_t)DEFINITION_BYTES * frames;
+    return location > 0 && location <= depths->count ? depths->items[location - 1] : 1;
 }
 
-static size_t measure(struct growth_meter *meter, const struct record *record)
+size_t growth_of_record(location_depths *depths, const struct record *record)
 {
     switch (record->kind) {
     case RECORD_SAMPLE:
         return SAMPLE_BYTES + length_of(record->sample.detail);
     case RECORD_STACK:
-        return note_stack(meter, &record->stack);
+        return (size_t)DEFINITION_BYTES * frames_of(depths, record->stack.location);
     case RECORD_LOCATION:
-        return note_location(meter, record->location.frames);
+        return note_location(depths, record->location.frames);
     case RECORD_THREAD:
         return DEFINITION_BYTES + length_of(record->thread.name) +
                length_of(record->thread.process);
     case RECORD_MODULE:
         return sizeof record->module + length_of(record->module.path);
     case RECORD_EPOCH:
-        meter->depths.count = meter->stacks.count = 0;
-        map_clear(&meter->rows);
+        depths->count = 0;
         return 0;
     default:
         return DEFINITION_BYTES;
@@ -77,55 +69,37 @@ static uint64_t count_new_rows(struct growth_meter *meter, const struct sample_r
  * Events share their stacks, but a report goes through them all for each event and gives it a table
  * of its own, so thousands of events multiply the work.
  */
-static uint64_t steps_of_many_events(struct growth_meter *meter, const struct record *record)
+static bool may_multiply(struct growth_meter *meter, const struct record *record)
 {
-    switch (record->kind) {
-    case RECORD_EVENT:
-        if (record->event.id <= USUAL_EVENTS + meter->extra_events)
-            return 0;
+    uint64_t frames = 0;
+    uint64_t rows = 0;
+    if (record->kind == RECORD_EVENT && record->event.id > USUAL_EVENTS + meter->extra_events) {
         meter->extra_events++;
-        return meter->stacks.count;
-    case RECORD_STACK:
-        return meter->extra_events;
-    case RECORD_SAMPLE:
-        return record->sample.event > USUAL_EVENTS
-                   ? STEPS_OF_ROW * count_new_rows(meter, &record->sample)
-                   : 0;
-    case RECORD_EDGE:
-        return record->edge.event > USUAL_EVENTS ? STEPS_OF_ROW : 0;
-    default:
-        return 0;
+        frames = meter->stacks.count;
+    } else if (record->kind == RECORD_STACK) {
+        VEC_PUSH(&meter->stacks,
+                 (struct metered_stack){record->stack.parent,
+                                        frames_of(&meter->depths, record->stack.location)});
+        frames = meter->extra_events;
+    } else if (record->kind == RECORD_SAMPLE && record->sample.event > USUAL_EVENTS) {
+        rows = count_new_rows(meter, &record->sample);
+    } else if (record->kind == RECORD_EDGE) {
+        rows = record->edge.event > USUAL_EVENTS;
+    } else if (record->kind == RECORD_EPOCH) {
+        meter->stacks.count = 0;
+        map_clear(&meter->rows);
     }
-}
-
-static uint64_t steps_of(struct growth_meter *meter, const struct record *record)
-{
-    uint64_t steps = record->kind == RECORD_LOCATION ? STEPS_OF_LOCATION : STEPS_OF_RECORD;
-    return steps + steps_of_many_events(meter, record);
-}
-
-/* Each epoch repeats earlier stacks, so size alone says nothing against a long recording. */
-static bool may_go_on(struct growth_meter *meter, const struct record *record)
-{
-    if (!meter->is_for_recording)
-        return input_check_growth(meter->input, meter->bytes, &meter->refusal) &&
-               input_take_steps(meter->input, steps_of(meter, record), &meter->refusal);
-    /* Tables and trees take at least as much again as the stacks. */
-    return meter->bytes <= meter->machine_bytes / 2 ||
-           input_check_growth(meter->input, meter->bytes, &meter->refusal) ||
-           FAIL(&meter->refusal,
-                "its stacks need more than the %s of memory in this machine; open it on a larger "
-                "one",
-                units_bytes(meter->machine_bytes).text);
+    return meter->extra_events == 0 ||
+           (input_count(meter->input, INPUT_VALUES, frames, &meter->refusal) &&
+            input_count(meter->input, INPUT_ROWS, rows, &meter->refusal));
 }
 
 static bool put(struct sink *sink, const struct record *record)
 {
     struct growth_meter *meter = CONTAINER_OF(sink, struct growth_meter, sink);
-    size_t bytes = measure(meter, record);
-    if (!meter->is_for_recording || record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
-        meter->bytes += bytes;
-    if (may_go_on(meter, record))
+    meter->bytes += growth_of_record(&meter->depths, record);
+    if (input_check_growth(meter->input, meter->bytes, &meter->refusal) &&
+        input_count(meter->input, INPUT_RECORDS, 1, &meter->refusal) && may_multiply(meter, record))
         return sink_put(meter->next, record);
     meter->has_refused = true;
     record_close_descriptors(record);
@@ -139,12 +113,7 @@ static bool flush(struct sink *sink)
 
 struct growth_meter growth_meter_of(struct input *input, struct sink *next)
 {
-    long pages = sysconf(_SC_PHYS_PAGES);
-    return (struct growth_meter){
-        .sink = {put, flush},
-        .next = next,
-        .input = input,
-        .machine_bytes = pages > 0 ? (uint64_t)pages * (uint64_t)getpagesize() : UINT64_MAX};
+    return (struct growth_meter){.sink = {put, flush}, .next = next, .input = input};
 }
 
 bool growth_meter_finish(struct growth_meter *meter, struct error *error)

@@ -10,6 +10,12 @@
 #include "format/io/input.h"
 #include "stream/record.h"
 
+/* The number of frames of each location of a stream. Starts zeroed. */
+typedef VEC(uint8_t) location_depths;
+
+/* About what a record takes in a profile. It must see a stream's locations and epochs in order. */
+size_t growth_of_record(location_depths *depths, const struct record *record);
+
 struct metered_stack {
     stack_id parent;
     uint32_t frames; /* of its last location */
@@ -19,13 +25,11 @@ struct growth_meter {
     struct sink sink; /* for the reader */
     struct sink *next;
     struct input *input;
-    bool is_for_recording; /* which is refused only if it cannot fit in this machine either */
-    VEC(uint8_t) depths;   /* the frames of each location */
+    location_depths depths;
     VEC(struct metered_stack) stacks;
     struct map rows;       /* holds each (stack, event) that has been counted */
     uint32_t extra_events; /* beyond the usual few */
     uint64_t bytes;        /* about what the records so far take in a profile */
-    uint64_t machine_bytes;
     bool has_refused;
     struct error refusal;
 };

@@ -1,5 +1,6 @@
 #include "format/io/input.h"
 
+#include "base/bounds.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "format/io/input_filter.h"
@@ -33,7 +34,7 @@ struct input {
     struct stage stages[1 + LIMIT_INPUT_LAYERS];
     size_t top; /* the stage that holds the content */
     uint64_t consumed;
-    uint64_t steps;
+    uint64_t items[INPUT_ITEM_KINDS];
     _Atomic uint64_t bytes_read;
     atomic_bool cancelled;
     bool failed;
@@ -194,7 +195,7 @@ void input_cancel(struct input *input)
 
 enum {
     MEMBER_COST_BYTES = 1024, /* setting up for a member takes time even if it is empty */
-    ITEM_COST_BYTES = 32,
+    LINE_COST_BYTES = 32,
 };
 
 /* Ends a stage for a reason. The first reason stands, since later ones follow from it. */
@@ -281,9 +282,9 @@ static bool step_filter(struct input *input, struct stage *stage, struct stage *
     return in.left < offered || stage->bytes.size > had || stage->ended;
 }
 
-static uint64_t allowance_for_size(const struct input *input)
+static uint64_t size_so_far(const struct input *input)
 {
-    return atomic_load_explicit(&input->bytes_read, memory_order_relaxed) * LIMIT_UNPACKED_RATIO;
+    return atomic_load_explicit(&input->bytes_read, memory_order_relaxed);
 }
 
 static const char *cure_for_excess(const struct input *input)
@@ -293,17 +294,29 @@ static const char *cure_for_excess(const struct input *input)
 
 bool input_check_growth(const struct input *input, uint64_t held, struct error *error)
 {
-    return held <= LIMIT_HELD_BYTES + allowance_for_size(input) ||
+    return held <= LIMIT_HELD_BYTES + LIMIT_UNPACKED_RATIO * size_so_far(input) ||
            FAIL(error, "the profile grows past the limit of %s plus %d times the file's size; %s",
                 units_bytes(LIMIT_HELD_BYTES).text, LIMIT_UNPACKED_RATIO, cure_for_excess(input));
 }
 
-bool input_take_steps(struct input *input, uint64_t steps, struct error *error)
+bool input_count(struct input *input, enum input_item kind, uint64_t count, struct error *error)
 {
-    input->steps += steps;
-    return input->steps <= LIMIT_STEPS + allowance_for_size(input) ||
-           FAIL(error, "the profile grows past the limit on work for a file of its size; %s",
-                cure_for_excess(input));
+    static const struct {
+        const char *name;
+        uint64_t most;
+        uint64_t per_byte;
+    } limits[] = {
+        [INPUT_RECORDS] = {"samples and other records", LIMIT_RECORDS, LIMIT_RECORDS_PER_BYTE},
+        [INPUT_VALUES] = {"frames and values", LIMIT_VALUES, LIMIT_VALUES_PER_BYTE},
+        [INPUT_ROWS] = {"rows under its many events", LIMIT_ROWS, LIMIT_ROWS_PER_BYTE},
+    };
+    input->items[kind] += count;
+    return input->items[kind] <= limits[kind].most + limits[kind].per_byte * size_so_far(input) ||
+           FAIL(
+               error,
+               "the profile has more %s than the limit of %s plus %s for each byte of the file; %s",
+               limits[kind].name, units_count(limits[kind].most).text,
+               units_count(limits[kind].per_byte).text, cure_for_excess(input));
 }
 
 static void check_unpacking(struct input *input, struct stage *stage)
@@ -460,8 +473,8 @@ void input_consume(struct input *input, size_t size)
     input->consumed += size;
 }
 
-void input_count_items(struct input *input, uint64_t count)
+void input_count_lines(struct input *input, uint64_t count)
 {
     if (input->top > 0)
-        input->stages[input->top].produced += count * ITEM_COST_BYTES;
+        input->stages[input->top].produced += count * LINE_COST_BYTES;
 }

@@ -10,21 +10,15 @@
 #define RECORDING_MAGIC_SIZE (sizeof RECORDING_MAGIC - 1)
 
 enum {
-    INPUT_HEAD_BYTES = 256 * 1024, /* the most that input_head() gives */
-    LIMIT_INPUT_LAYERS = 4,        /* compressions and encodings, one inside another */
-    /* Compressed input may grow to this many bytes plus this many times its own size. */
-    LIMIT_UNPACKED_BYTES = 512 * 1024 * 1024,
-    LIMIT_UNPACKED_RATIO = 200,
-    LIMIT_HELD_BYTES = 256 * 1024 * 1024, /* and what is made of it in memory, likewise */
-    LIMIT_STEPS = 96 * 1024 * 1024,       /* and the steps that it takes, likewise */
+    INPUT_HEAD_BYTES = 256 * 1024 /* the most that input_head() gives */
 };
 
-/* About how long things take. */
-enum input_steps {
-    STEPS_OF_WORD = 3,    /* a frame in a stack, a number or a JSON value */
-    STEPS_OF_RECORD = 24, /* a sample, a label or a line of costs */
-    STEPS_OF_LOCATION = 80,
-    STEPS_OF_ROW = 160, /* in a table or tree, and in the report of it */
+/* What takes time even if it takes no memory, and so has a limit in base/bounds.h. */
+enum input_item {
+    INPUT_RECORDS,
+    INPUT_VALUES,
+    INPUT_ROWS,
+    INPUT_ITEM_KINDS,
 };
 
 struct input;
@@ -69,7 +63,7 @@ bool input_peek_all(struct input *input, size_t limit, struct cursor *all, struc
 void input_consume(struct input *input, size_t size);
 
 /* Counts lines towards the limit on unpacking, since even the shortest take time. */
-void input_count_items(struct input *input, uint64_t count);
+void input_count_lines(struct input *input, uint64_t count);
 
 /* The number of bytes consumed so far. */
 uint64_t input_offset(const struct input *input);
@@ -77,8 +71,8 @@ uint64_t input_offset(const struct input *input);
 /* Fails if `held` bytes of memory are out of all proportion to what has been read of the file. */
 bool input_check_growth(const struct input *input, uint64_t held, struct error *error);
 
-/* Counts work. Fails once the sum is out of all proportion to what has been read of the file. */
-bool input_take_steps(struct input *input, uint64_t steps, struct error *error);
+/* Counts items. Fails once there are too many of the kind for what has been read of the file. */
+bool input_count(struct input *input, enum input_item kind, uint64_t count, struct error *error);
 
 /* A descriptor for pread() if the content is a plain regular file, else -1. */
 int input_seekable_descriptor(const struct input *input);

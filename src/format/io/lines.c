@@ -42,7 +42,7 @@ static void slide_window(struct lines *lines)
     /* A long line grows by a share of itself, so that searching it again stays cheap. */
     size_t wanted = kept + kept / 2 + 1;
     input_consume(lines->input, done);
-    input_count_items(lines->input, lines->number - lines->counted);
+    input_count_lines(lines->input, lines->number - lines->counted);
     lines->counted = lines->number;
     set_window(lines, input_peek(lines->input, wanted));
     lines->at_end = lines->window.size < wanted;

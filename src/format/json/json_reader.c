@@ -98,7 +98,7 @@ static struct span take_key(struct json_reader *reader)
 static int on_scalar(struct json_reader *reader, struct span text)
 {
     struct json_value value = {VEC_LAST(&reader->roles), take_key(reader), text};
-    return input_take_steps(reader->input, STEPS_OF_WORD, reader->error) &&
+    return input_count(reader->input, INPUT_VALUES, 1, reader->error) &&
            (value.parent == JSON_ROLE_IGNORED ||
             reader->handler->value(reader->handler, &value, reader->error));
 }
@@ -140,7 +140,7 @@ static int on_open(void *context)
         return FAIL(reader->error,
                     "the JSON nests deeper than the limit of %s; check what wrote the file",
                     units_count(LIMIT_JSON_NESTING).text);
-    if (!input_take_steps(reader->input, STEPS_OF_WORD, reader->error))
+    if (!input_count(reader->input, INPUT_VALUES, 1, reader->error))
         return false;
     struct span key = take_key(reader);
     int role = reader->roles.count == 0 ? JSON_ROLE_TOP

@@ -198,10 +198,10 @@ static bool read_sample(struct pprof_reader *reader, const Pprof__Sample *sample
 {
     if (!sample || sample->n_value != reader->columns.count)
         return pprof_fail_damaged(reader->error, "a sample does not match the sample types");
-    uint64_t steps = STEPS_OF_WORD * (sample->n_location_id + sample->n_value) +
-                     STEPS_OF_RECORD * sample->n_label;
+    size_t values = sample->n_location_id + sample->n_value;
     if (!reading_check_depth(sample->n_location_id, reader->error) ||
-        !input_take_steps(reader->input, steps, reader->error))
+        !input_count(reader->input, INPUT_VALUES, values, reader->error) ||
+        !input_count(reader->input, INPUT_RECORDS, sample->n_label, reader->error))
         return false;
     struct sample_record record = {.thread = thread_of(reader, sample)};
     size_t pruned = pprof_pruned_depth(&reader->tables, sample);
@@ -224,7 +224,7 @@ static bool read_samples(struct pprof_reader *reader, struct cursor profile)
     bool done = true;
     struct pprof_field field;
     while (done && !reader->emitter->refused && pprof_next_field(&profile, &field)) {
-        if (!input_take_steps(reader->input, STEPS_OF_RECORD, reader->error))
+        if (!input_count(reader->input, INPUT_RECORDS, 1, reader->error))
             return false;
         if (field.number != PPROF_SAMPLE || !field.is_delimited)
             continue;

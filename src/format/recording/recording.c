@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "format/format.h"
 #include "format/io/destination.h"
+#include "format/io/growth_meter.h"
 #include "format/io/rotation.h"
 #include "format/recording/recording_layout.h"
 #include "profile/query/replay.h"
@@ -202,6 +203,7 @@ enum outcome {
     OUTCOME_CUT,
     OUTCOME_DAMAGED,
     OUTCOME_TOO_LARGE,
+    OUTCOME_NO_MEMORY,
 };
 
 struct reader {
@@ -211,6 +213,9 @@ struct reader {
     struct codec codec;
     struct buffer records;
     uint32_t checksum;
+    location_depths depths;
+    uint64_t stack_bytes; /* about what the stacks so far take in a profile */
+    uint64_t machine_bytes;
     /* How far the recording is whole. */
     uint64_t unpacked_bytes;
     uint64_t known_records;
@@ -281,7 +286,22 @@ static void note_progress(struct reader *reader, const struct record *record)
     reader->last_time = MAX(reader->last_time, time);
 }
 
-static bool emit_records(struct reader *reader)
+bool recording_stacks_fit(const struct input *input, uint64_t bytes, uint64_t machine_bytes)
+{
+    /* Tables and trees take at least as much again as the stacks. */
+    return bytes <= machine_bytes / 2 || input_check_growth(input, bytes, &(struct error){0});
+}
+
+static bool has_room_for(struct reader *reader, const struct record *record)
+{
+    if (record->kind != RECORD_STACK && record->kind != RECORD_LOCATION &&
+        record->kind != RECORD_EPOCH)
+        return true;
+    reader->stack_bytes += growth_of_record(&reader->depths, record);
+    return recording_stacks_fit(reader->input, reader->stack_bytes, reader->machine_bytes);
+}
+
+static enum outcome emit_records(struct reader *reader)
 {
     struct cursor bytes = cursor_over(reader->records.bytes, reader->records.size);
     while (bytes.left > 0 && !reader->emitter->refused) {
@@ -292,11 +312,13 @@ static bool emit_records(struct reader *reader)
             continue;
         }
         if (result != DECODE_RECORD)
-            return false;
+            return OUTCOME_DAMAGED;
+        if (!has_room_for(reader, &record))
+            return OUTCOME_NO_MEMORY;
         note_progress(reader, &record);
         emit_record(reader->emitter, &record);
     }
-    return true;
+    return OUTCOME_MORE;
 }
 
 static enum outcome read_block(struct reader *reader)
@@ -319,8 +341,11 @@ static enum outcome read_block(struct reader *reader)
     reader->unpacked_bytes += unpacked;
     if (reader->unpacked_bytes > BLOCK_MOST_BYTES + MOST_EXPANSION * input_offset(reader->input))
         return OUTCOME_TOO_LARGE;
-    if (!unpack(reader, block.at + BLOCK_HEADER_BYTES, packed, unpacked) || !emit_records(reader))
+    if (!unpack(reader, block.at + BLOCK_HEADER_BYTES, packed, unpacked))
         return OUTCOME_DAMAGED;
+    enum outcome outcome = emit_records(reader);
+    if (outcome != OUTCOME_MORE)
+        return outcome;
     input_consume(reader->input, size);
     /* The next block of a live stream may be a second away. */
     emitter_flush(reader->emitter);
@@ -351,6 +376,11 @@ static bool report_outcome(struct reader *reader, enum outcome outcome, struct e
                     "the recording unpacks to over %d times its size, which is the limit; "
                     "record it again",
                     MOST_EXPANSION);
+    if (outcome == OUTCOME_NO_MEMORY)
+        return FAIL(error,
+                    "its stacks need more than the %s of memory in this machine; open it on a "
+                    "larger one",
+                    units_bytes(reader->machine_bytes).text);
     if (outcome != OUTCOME_WHOLE && reader->known_records == 0)
         return FAIL(error, "the recording is %s in its first block; record or copy it again",
                     fault);
@@ -373,6 +403,8 @@ static bool read_recording(struct input *input, const struct read_options *optio
 {
     (void)options;
     struct reader reader = {.input = input, .emitter = emitter};
+    long pages = sysconf(_SC_PHYS_PAGES);
+    reader.machine_bytes = pages > 0 ? (uint64_t)pages * (uint64_t)getpagesize() : UINT64_MAX;
     if (!read_header(&reader, error))
         return false;
     reader.decompressor = ZSTD_createDCtx();
@@ -385,6 +417,7 @@ static bool read_recording(struct input *input, const struct read_options *optio
     bool done = emitter->refused || report_outcome(&reader, outcome, error);
     ZSTD_freeDCtx(reader.decompressor);
     codec_free(&reader.codec);
+    VEC_FREE(&reader.depths);
     buffer_free(&reader.records);
     return done;
 }

@@ -3,6 +3,7 @@
 #define STACKTOP_FORMAT_RECORDING_RECORDING_H
 
 #include "base/error.h"
+#include "format/io/input.h"
 #include "stream/record.h"
 
 #include <stdio.h>
@@ -30,5 +31,11 @@ uint64_t recording_size(const struct recording_writer *writer);
 
 /* Ends the recording and releases the writer. False, with errno, if any write ever failed. */
 bool recording_close(struct recording_writer *writer, struct error *error);
+
+/*
+ * Whether a reader may go on after stacks that take `bytes`. Each epoch repeats earlier stacks, so
+ * they are too many only if they are out of proportion to both the machine and the file.
+ */
+bool recording_stacks_fit(const struct input *input, uint64_t bytes, uint64_t machine_bytes);
 
 #endif

@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "format/format.h"
-#include "format/io/growth_meter.h"
+#include "format/recording/recording.h"
 #include "format/recording/recording_layout.h"
 #include "stream/codec.h"
 #include "support/unit.h"
@@ -249,17 +249,9 @@ TEST(a_long_recording_may_repeat_more_stacks_than_the_machine_could_hold)
 {
     static const char file[4 * KIB];
     struct input *input = input_from_memory(file, sizeof file);
-    struct growth_meter meter = growth_meter_of(input, &(struct sink){.put = sink_discard});
-    meter.is_for_recording = true;
-    meter.machine_bytes = 64 * KIB;
-    struct emitter emitter = {.sink = &meter.sink};
-    for (int epoch = 0; epoch < 1000; epoch++) {
-        emit_stack(&emitter, 0, emit_marker(&emitter, MARKER_TRUNCATED));
-        emit_epoch(&emitter);
-    }
-    assert_true(meter.bytes > meter.machine_bytes);
-    assert_true(growth_meter_finish(&meter, &(struct error){0}));
-    emitter_free(&emitter);
+    assert_true(recording_stacks_fit(input, LIMIT_HELD_BYTES + sizeof file, 64 * KIB));
+    assert_false(recording_stacks_fit(input, GIB, 64 * KIB));
+    assert_true(recording_stacks_fit(input, GIB, 2 * GIB));
     input_close(input);
 }
 
