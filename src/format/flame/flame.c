@@ -9,12 +9,12 @@ struct builder {
     const struct export_request *request;
     flame_labeller *label;
     struct buffer text;
-    struct map labels;   /* (function, flags) to label */
-    struct map children; /* (parent, label) to node */
+    struct map labels; /* (function, flags) to label */
 };
 
-static uint32_t label_of(struct builder *builder, const struct tree_node *node)
+static uint32_t label_of(void *context, const struct tree_node *node)
 {
+    struct builder *builder = context;
     uint32_t id = map_get(&builder->labels, node->function, node->flags);
     if (id != 0)
         return id;
@@ -30,22 +30,6 @@ static uint32_t label_of(struct builder *builder, const struct tree_node *node)
     else if (!text_equal(flame->labels.items[id].module, function->module))
         flame->labels.items[id].module = "";
     map_put(&builder->labels, node->function, node->flags, id);
-    return id;
-}
-
-static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t label)
-{
-    struct flame *flame = builder->flame;
-    uint32_t id = map_get(&builder->children, parent, label);
-    if (id == 0) {
-        id = (uint32_t)flame->nodes.count;
-        struct flame_node child = {.parent = parent,
-                                   .next_sibling = flame->nodes.items[parent].first_child,
-                                   .label = label};
-        VEC_PUSH(&flame->nodes, child);
-        flame->nodes.items[parent].first_child = id;
-        map_put(&builder->children, parent, label, id);
-    }
     return id;
 }
 
@@ -73,16 +57,24 @@ static void add_change(const struct flame *flame, struct flame_node *node,
 static void add_tree(struct builder *builder, struct tree tree, const struct cost_change *changes)
 {
     struct flame *flame = builder->flame;
-    uint32_t *merged = xcalloc(tree.count, sizeof *merged);
+    struct trie paths = {0};
+    trie_reset(&paths);
+    node_id *merged = tree_merge(&paths, tree, label_of, builder);
+    VEC_EXTEND(&flame->nodes, paths.nodes.count);
+    for (uint32_t id = 1; id < paths.nodes.count; id++) {
+        const struct trie_node *path = &paths.nodes.items[id];
+        uint32_t *first = &flame->nodes.items[path->parent].first_child;
+        flame->nodes.items[id] = (struct flame_node){
+            .parent = path->parent, .next_sibling = *first, .label = path->label};
+        *first = id;
+    }
+    trie_free(&paths);
     for (size_t i = 0; i < tree.count; i++) {
-        const struct tree_node *source = &tree.nodes[i];
-        if (i > 0)
-            merged[i] = child_of(builder, merged[source->parent], label_of(builder, source));
         struct flame_node *node = &flame->nodes.items[merged[i]];
         if (changes)
             add_change(flame, node, &changes[i]);
         else
-            add_cost(flame, &node->cost[FLAME_NOW], source->cost);
+            add_cost(flame, &node->cost[FLAME_NOW], tree.nodes[i].cost);
     }
     free(merged);
 }
@@ -187,7 +179,6 @@ bool flame_build(struct flame *flame, const struct export_request *request, flam
     analysis_free(now);
     buffer_free(&builder.text);
     map_free(&builder.labels);
-    map_free(&builder.children);
     return done;
 }
 

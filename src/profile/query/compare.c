@@ -425,36 +425,50 @@ struct compared_table comparison_table(struct comparison *comparison)
                                    comparison->row_changes.items};
 }
 
+node_id *tree_merge(struct trie *paths, struct tree tree, tree_labeller *label, void *context)
+{
+    node_id *merged = xcalloc(tree.count, sizeof *merged);
+    for (node_id id = 1; id < tree.count; id++)
+        merged[id] =
+            trie_child(paths, merged[tree.nodes[id].parent], label(context, &tree.nodes[id]));
+    return merged;
+}
+
 struct merger {
     struct comparison *comparison;
     struct merged_tree *into;
-    struct trie paths;      /* labelled by name */
+    struct trie paths;
     struct map name_labels; /* by the address of an interned name */
+    bool is_before;         /* the side that is being merged */
+    function_id *adopted;   /* by that side's function */
 };
 
-static node_id merged_child(struct merger *merger, node_id parent, function_id id, uint32_t flags)
+static uint32_t label_by_name(void *context, const struct tree_node *node)
 {
-    const char *name = profile_function(merger->comparison->after.analysis->profile, id)->name;
-    uint32_t kind = flags & (FRAME_KERNEL | FRAME_THREAD);
+    struct merger *merger = context;
+    function_id *id = &merger->adopted[node->function];
+    if (*id == 0)
+        *id = merger->is_before ? adopt(merger->comparison, node->function) : node->function;
+    const char *name = profile_function(merger->comparison->after.analysis->profile, *id)->name;
+    uint32_t kind = node->flags & (FRAME_KERNEL | FRAME_THREAD);
     if (map_get(&merger->name_labels, (uintptr_t)name, kind) == 0)
         map_put(&merger->name_labels, (uintptr_t)name, kind,
                 (uint32_t)merger->name_labels.count + 1);
-    node_id child =
-        trie_child(&merger->paths, parent, map_get(&merger->name_labels, (uintptr_t)name, kind));
-    struct built_tree *tree = &merger->into->tree;
-    if (child == tree->nodes.count) {
-        struct tree_node node = {
-            .key =
-                tree_child_key(tree->nodes.items[parent].key, label_of(id, flags & FRAME_INLINED)),
-            .parent = parent,
-            .function = id,
-            .depth = tree->nodes.items[parent].depth + 1,
-            .flags = flags,
-        };
-        VEC_PUSH(&tree->nodes, node);
-        VEC_PUSH(&merger->into->changes, (struct cost_change){0});
-    }
-    return child;
+    return map_get(&merger->name_labels, (uintptr_t)name, kind);
+}
+
+static void add_node(struct merged_tree *into, node_id parent, function_id id, uint32_t flags)
+{
+    const struct tree_node *above = &into->tree.nodes.items[parent];
+    struct tree_node node = {
+        .key = tree_child_key(above->key, label_of(id, flags & FRAME_INLINED)),
+        .parent = parent,
+        .function = id,
+        .depth = above->depth + 1,
+        .flags = flags,
+    };
+    VEC_PUSH(&into->tree.nodes, node);
+    VEC_PUSH(&into->changes, (struct cost_change){0});
 }
 
 static void add_cost(struct cost *sum, const struct cost *more)
@@ -468,21 +482,18 @@ static void add_cost(struct cost *sum, const struct cost *more)
 static void merge_side(struct merger *merger, const struct side *side, bool inverted)
 {
     struct tree tree = (inverted ? analysis_inverted_tree : analysis_tree)(side->analysis);
-    bool is_before = side == &merger->comparison->before;
-    node_id *copies = xcalloc(tree.count, sizeof *copies);
-    function_id *adopted =
-        xcalloc(side->analysis->profile->catalogue.functions.count, sizeof *adopted);
+    merger->is_before = side == &merger->comparison->before;
+    merger->adopted =
+        xcalloc(side->analysis->profile->catalogue.functions.count, sizeof *merger->adopted);
+    node_id *copies = tree_merge(&merger->paths, tree, label_by_name, merger);
     for (node_id id = 0; id < tree.count; id++) {
         const struct tree_node *node = &tree.nodes[id];
-        if (adopted[node->function] == 0)
-            adopted[node->function] =
-                is_before ? adopt(merger->comparison, node->function) : node->function;
-        if (id > 0)
-            copies[id] =
-                merged_child(merger, copies[node->parent], adopted[node->function], node->flags);
+        if (copies[id] == merger->into->tree.nodes.count)
+            add_node(merger->into, copies[node->parent], merger->adopted[node->function],
+                     node->flags);
         struct cost_change *change = &merger->into->changes.items[copies[id]];
         struct tree_node *copy = &merger->into->tree.nodes.items[copies[id]];
-        if (is_before) {
+        if (merger->is_before) {
             add_before(change, side, &node->cost);
         } else {
             /* Of namesakes in several modules, a node shows the one that costs most. */
@@ -493,7 +504,7 @@ static void merge_side(struct merger *merger, const struct side *side, bool inve
         }
     }
     merger->into->tree.pruned |= tree.pruned;
-    free(adopted);
+    free(merger->adopted);
     free(copies);
 }
 

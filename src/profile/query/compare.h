@@ -5,6 +5,7 @@
 #ifndef STACKTOP_PROFILE_QUERY_COMPARE_H
 #define STACKTOP_PROFILE_QUERY_COMPARE_H
 
+#include "base/containers/trie.h"
 #include "profile/query/analysis.h"
 
 struct comparison;
@@ -67,6 +68,15 @@ struct compared_table comparison_table(struct comparison *comparison);
 
 /* Both call trees, or both inverted ones, merged. */
 struct compared_tree comparison_tree(struct comparison *comparison, bool inverted);
+
+/* What a frame is known by in a merged tree. */
+typedef uint32_t tree_labeller(void *context, const struct tree_node *node);
+
+/*
+ * Adds a tree's paths to `paths`, where frames with equal labels merge under one parent. Returns
+ * the path of each node, for the caller to free. New paths are numbered in the order of the nodes.
+ */
+node_id *tree_merge(struct trie *paths, struct tree tree, tree_labeller *label, void *context);
 
 /*
  * The largest rise that is not noise, in the whole or in one row's self weight, as a percentage of
