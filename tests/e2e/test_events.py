@@ -120,8 +120,8 @@ class Tracepoints(Case):
         self.assertRegex(counted, r"(?m)^0,,syscalls:sys_enter_getpgid,")
         self.stacktop("record", "-e", "sched:sched_switch", "--", program, "descend", 3)
         self.assertGreaterEqual(self.folded("stacktop.prof").weight("main", "descend"), 3)
-        if "+libtraceevent" in self.stacktop("--version").stdout:
-            self.assertIn("prev_comm=calls", self.stacktop("script", "stacktop.prof").stdout)
+        self.assertRegex(self.stacktop("script", "stacktop.prof").stdout,
+                         r"prev_comm=calls .*prev_state=1\(S\)")
 
     def test_a_mount_of_our_own_is_seen_by_nobody(self):
         script = (f"umount -l /sys/kernel/tracing /sys/kernel/debug; mount --make-rshared /; "

@@ -7,7 +7,7 @@ import struct
 from pathlib import Path
 
 import perf_file
-from harness import IS_ROOT, STACKTOP, Case, build_program, need_root, need_sampling, need_tool
+from harness import IS_ROOT, Case, build_program, need_root, need_sampling, need_tool
 from perf_file import PerfFile
 
 FRAME_POINTERS = ("-O1", "-fno-omit-frame-pointer")
@@ -78,12 +78,8 @@ class RecordedByPerf(Case):
         self.perf_record("-N", "-e", "syscalls:sys_enter_exit_group")
         event = self.report("perf.data")[0]
         self.assertEqual((event["name"], event["samples"]), ("syscalls:sys_enter_exit_group", 1))
-        # Only a description that equals the running kernel's is trusted, so tracefs must be there.
-        script = ('mountpoint -q /sys/kernel/tracing || mount -t tracefs none /sys/kernel/tracing;'
-                  'exec "$0" script perf.data')
-        done = self.command("unshare", "-m", "sh", "-c", script, STACKTOP)
-        self.assertIn("error_code: 0x00000000", done.stdout)
-        # As from another kernel, whose description libtraceevent does not get to see.
+        self.assertRegex(self.stacktop("script", "perf.data").stdout, r"error_code=0\b")
+        # As from another kernel.
         data = (self.dir / "perf.data").read_bytes()
         foreign = self.write("foreign", data.replace(b"error_code", b"exit_value"))
         self.assertRegex(self.stacktop("script", foreign).stdout, r"exit_value=0\b")
@@ -108,8 +104,7 @@ class MadeUpCase(Case):
 
 class Tracepoints(MadeUpCase):
     def printed(self, print_format, fields=struct.pack("<HII", 0, 2_000_000_000, 0)):
-        """A sample as text, where the running kernel seems to have the same tracepoint."""
-        need_root()
+        """A sample as text."""
         description = ("name: turn\nID: 7\nformat:\n"
                        "\tfield:u16 common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
                        "\tfield:u8 key[2];\toffset:2;\tsize:2;\tsigned:0;\n"
@@ -121,11 +116,7 @@ class Tracepoints(MadeUpCase):
         data.event(perf_file.TRACEPOINT, 7, perf_file.RAW)
         data.describe_tracepoint("wheel", description)
         data.sample(1, 0, data.pack("IH", 2 + len(fields), 7) + fields)
-        self.write("made-up", data.as_pipe())
-        script = ('mount -t tmpfs none /sys/kernel && mkdir -p "$1" && printf %s "$2" >"$1/format" '
-                  '&& exec "$0" script made-up')
-        return self.command("unshare", "-m", "sh", "-c", script, STACKTOP,
-                            "/sys/kernel/tracing/events/wheel/turn", description).stdout
+        return self.stacktop("script", self.write("made-up", data.as_pipe())).stdout
 
     def test_a_sample_chooses_no_length_width_index_or_divisor(self):
         for print_format in ['"%s", __print_hex(REC->key, REC->size)',
@@ -135,11 +126,18 @@ class Tracepoints(MadeUpCase):
             with self.subTest(print_format):
                 self.assertIn("size=2000000000 none=0", self.printed(print_format))
 
-    def test_a_safe_format_is_followed_even_for_a_short_sample(self):
-        if "-libtraceevent" in self.stacktop("--version").stdout:
-            self.skipTest("this build lacks libtraceevent")
-        self.assertIn("<2000 0>", self.printed('"<%u %u>", REC->size / 1000000, REC->key[1]'))
-        self.assertIn("<>", self.printed('"<%s>", REC->rest', bytes(2)))
+    def test_a_short_sample_has_empty_fields(self):
+        self.assertIn("key=0000 size= none= rest=", self.printed('"%s", REC->rest', bytes(2)))
+
+    def test_values_get_the_names_that_the_format_lists(self):
+        names = '{ 1, "A" }, { 0x2, "B" }, { 0x4, "C" }, { 5, "five" }'
+        for call, expected in [(f"__print_symbolic(REC->size, {names})", "size=5(five) none=2 "),
+                               (f"__print_symbolic(REC->none, {names})", "size=5 none=2(B) "),
+                               ('__print_flags(REC->size & (7), "|", { 1, "A" }, { 2, "B" }, '
+                                '{ 4, "C" }), f({ 5, "no" })', "size=5(A|C) none=2 "),
+                               (f"__print_symbolic(REC->size >> 1, {names})", "size=5 none=2 ")]:
+            with self.subTest(call):
+                self.assertIn(expected, self.printed(f'"%s", {call}', struct.pack("<HII", 0, 5, 2)))
 
 
 class MadeUp(MadeUpCase):

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "format/reading.h"
+#include "ingest/tracepoint_text.h"
 #include "perf/events/names.h"
 #include "perf/perf_open.h"
 #include "perf/throttle.h"
@@ -152,7 +153,7 @@ struct perf_event {
     event_id id;   /* 0 until it is in the stream */
     uint64_t lost; /* as perf totals it when it stops */
     struct throttle throttle;
-    struct tracing_printer *printer;
+    struct tracepoint_handler *printer;
     struct ingest_handler output; /* takes a sample once it has its weight and its whole stack */
 };
 
@@ -167,7 +168,7 @@ static void define(struct perf_event *event)
                              : perf_attr_name(&event->attr);
     event->id = emit_event(events->emitter, perf_attr_event(&event->attr, event->name));
     if (format)
-        event->printer = tracing_printer_new(format, events->ingest, event->id);
+        event->printer = tracepoint_handler_new(events->ingest, event->id, format->text, 0);
     const char *call_graph = perf_attr_call_graph(&event->attr);
     if (call_graph)
         emit_meta(events->emitter, META_CALL_GRAPH, "%s", call_graph);
@@ -178,7 +179,7 @@ static void put_out(struct ingest_handler *handler, const struct perf_record *re
     struct perf_event *event = CONTAINER_OF(handler, struct perf_event, output);
     uint64_t weight = record->sample.period;
     if (event->printer && record->sample.raw.left > 0)
-        tracing_printer_emit(event->printer, record, weight);
+        tracepoint_handler_emit(event->printer, record, weight);
     else
         ingest_emit_sample(event->events->ingest, record, event->id, weight, NULL);
 }
@@ -413,7 +414,7 @@ void perf_events_finish(struct perf_events *events)
 void perf_events_free(struct perf_events *events)
 {
     VEC_EACH (event, &events->all) {
-        tracing_printer_free((*event)->printer);
+        tracepoint_handler_free((*event)->printer);
         throttle_free(&(*event)->throttle);
         free((*event)->name);
         free(*event);

@@ -1,4 +1,4 @@
-/* The descriptions of tracepoints that a perf.data file carries, and their samples as text. */
+/* The descriptions of tracepoints that a perf.data file carries. */
 #ifndef STACKTOP_FORMAT_PERF_DATA_TRACING_H
 #define STACKTOP_FORMAT_PERF_DATA_TRACING_H
 
@@ -26,21 +26,5 @@ const struct tracing_format *tracing_find(const struct tracing_data *tracing, ui
 
 /* Releases the memory. */
 void tracing_free(struct tracing_data *tracing);
-
-struct tracing_printer;
-
-/*
- * libtraceevent trusts what it is given, so it gets only formats that the running kernel has too,
- * and that no sample can abuse. The others are printed field by field.
- */
-struct tracing_printer *tracing_printer_new(const struct tracing_format *format,
-                                            struct ingest *ingest, event_id event);
-
-/* Emits a sample with its fields as the detail. */
-void tracing_printer_emit(struct tracing_printer *printer, const struct perf_record *record,
-                          uint64_t weight);
-
-/* Releases a printer. Accepts NULL. */
-void tracing_printer_free(struct tracing_printer *printer);
 
 #endif
