@@ -1,4 +1,4 @@
-"""The commands that the documents show, and the links between them."""
+"""The commands, files and names that the documents show, and the links between them."""
 
 import re
 import shlex
@@ -19,6 +19,18 @@ def shown_commands():
         yield shlex.split(re.split(r" [|>#]| {2,}|;", command)[0])
 
 
+def anchors(page):
+    """What a link may name after "#": the page's headings, as Markdown viewers spell them."""
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def code_spans(pattern):
+    """The code spans of every page that match, apart from those with a placeholder."""
+    return {span for page in PAGES for span in re.findall(f"`({pattern})`", page.read_text())
+            if "NAME" not in span}
+
+
 class Documents(Case):
     def test_every_option_shown_exists(self):
         commands = list(shown_commands())
@@ -34,10 +46,26 @@ class Documents(Case):
 
     def test_links_lead_somewhere_and_every_page_is_listed(self):
         for page in PAGES:
-            for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page.name}: {target}")
+            for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page.name}: {name}")
+                if anchor:
+                    self.assertIn(anchor, anchors(target), page.name)
         for page in PAGES[1:]:
             self.assertIn(f"docs/{page.name}", PAGES[0].read_text())
+
+    def test_every_file_mentioned_exists(self):
+        paths = code_spans(r"(?:src|tests|build-aux|demos|man)/[\w./-]*")
+        self.assertGreater(len(paths), 30)
+        self.assertEqual([path for path in paths if not (SOURCE / path).exists()], [])
+
+    def test_every_function_and_type_mentioned_exists(self):
+        files = [*SOURCE.glob("src/**/*.[ch]"), *SOURCE.glob("tests/e2e/*.py")]
+        code = "".join(file.read_text() for file in files)
+        functions = {call[:-1] for call in code_spans(r"\w+_\w+\(\)")}
+        types = {f"{tag} {{" for tag in code_spans(r"(?:struct|enum) \w+")}
+        self.assertGreater(min(len(functions), len(types)), 5)
+        self.assertEqual([name for name in functions | types if name not in code], [])
 
     def test_the_tutorial_shows_what_it_says(self):
         need_sampling()
