@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "profile/query/query.h"
+#include "profile/query/replay.h"
 
 struct measure {
     struct event_record event; /* id 0 if the profile has no events at all */
@@ -31,5 +32,12 @@ event_id *measure_list_events(const struct profile *profile, const struct query 
 
 /* For formats without fractions: "0.01" if that is what one of the weights stands for, else "". */
 struct short_text measure_step(const struct event_record *scale);
+
+/*
+ * For formats that keep no times: visits the first sample of each distinct thread and stack, with
+ * the weight and count of all of them. False if the visitor stopped the walk.
+ */
+bool measure_each_stack(struct profile *profile, const struct query *query, sample_visitor *visit,
+                        void *context);
 
 #endif

@@ -1,6 +1,5 @@
 /* Stacks as a call graph: the cost of each source line, and of the calls made from it. */
 #include "base/text.h"
-#include "format/distinct.h"
 #include "format/measure.h"
 #include "format/writers.h"
 #include "profile/query/callers.h"
@@ -199,7 +198,7 @@ bool callgrind_write(const struct export_request *request, FILE *out, struct err
     query.thread_roots = false;
     if ((graph.measure.event.flags & EVENT_IS_GRAPH) && !graph.measure.counts_samples)
         add_exact_calls(&graph, &query);
-    distinct_each_stack(graph.profile, &query, add_stack, &graph);
+    measure_each_stack(graph.profile, &query, add_stack, &graph);
     write_header(out, &graph, request->disclosure);
     write_lines(out, &graph);
     fprintf(out, "\ntotals: %" PRIu64 "\n", graph.total);

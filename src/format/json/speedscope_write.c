@@ -1,6 +1,5 @@
 /* One sampled profile per thread. Keys that speedscope ignores keep modules and kinds of frame. */
 #include "base/text.h"
-#include "format/distinct.h"
 #include "format/io/json_writer.h"
 #include "format/measure.h"
 #include "format/writers.h"
@@ -207,7 +206,7 @@ bool speedscope_write(const struct export_request *request, FILE *out, struct er
     if (profile_each_sample(all.profile, &request->query, spend_frames, &(uint64_t){0}))
         profile_each_sample(all.profile, &request->query, collect_sample, &all);
     else
-        distinct_each_stack(all.profile, &request->query, collect_sample, &all);
+        measure_each_stack(all.profile, &request->query, collect_sample, &all);
     if (all.lanes.count == 0)
         lane_of(&all, 0); /* speedscope opens no file without a profile */
     VEC_SORT(&all.lanes, compare_lanes);

@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "binary/elf/build_id.h"
-#include "format/distinct.h"
 #include "format/io/gzip_writer.h"
 #include "format/measure.h"
 #include "format/pprof/pprof.pb-c.h"
@@ -275,7 +274,7 @@ static bool write_samples(struct writer *writer, struct query query, const event
         writer->total_weight = writer->total_count = 0;
         memset(writer->values.items, 0, writer->values.count * sizeof *writer->values.items);
         query.event = event->name;
-        if (!distinct_each_stack(writer->profile, &query, write_sample, writer))
+        if (!measure_each_stack(writer->profile, &query, write_sample, writer))
             return FAIL(error, "the weights overflow the 63 bits of pprof; choose another format");
     }
     return true;

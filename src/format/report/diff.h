@@ -21,7 +21,4 @@ void diff_close(struct diff *diff);
 bool diff_shows(const struct export_request *request, const struct comparison *comparison,
                 const struct cost_change *change);
 
-/* The JSON report, for a request that has a baseline. */
-bool diff_write_json(const struct export_request *request, FILE *out, struct error *error);
-
 #endif

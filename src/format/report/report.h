@@ -29,9 +29,6 @@ void report_choose_rows(const struct export_request *request, struct analysis *a
 /* A row's function or, under a grouping without one, its line, module or thread. Free it. */
 char *report_row_name(const struct table_row *row);
 
-/* Writes the JSON fields that say which row this is. */
-void report_put_identity(struct json_writer *json, const struct table_row *row, uint32_t group);
-
 /* Writes the JSON array "warnings". */
 void report_put_warnings(struct json_writer *json, const struct profile *profile,
                          enum disclosure disclosure);

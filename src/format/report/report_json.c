@@ -21,19 +21,8 @@ static void put_threads(struct json_writer *json, struct analysis *analysis)
     json_close_array(json);
 }
 
-static void put_row(struct json_writer *json, const struct table_row *row, uint32_t group,
-                    uint32_t decimals)
-{
-    json_open_object(json, NULL);
-    report_put_identity(json, row, group);
-    json_put_decimal(json, "self", row->cost.self, decimals);
-    json_put_decimal(json, "total", row->cost.total, decimals);
-    json_put_u64(json, "self_samples", row->cost.self_samples);
-    json_put_u64(json, "total_samples", row->cost.total_samples);
-    json_close_object(json);
-}
-
-void report_put_identity(struct json_writer *json, const struct table_row *row, uint32_t group)
+/* The fields that say which row this is. */
+static void put_identity(struct json_writer *json, const struct table_row *row, uint32_t group)
 {
     char *name = report_row_name(row);
     json_put_string(json, "name", name);
@@ -53,6 +42,18 @@ void report_put_identity(struct json_writer *json, const struct table_row *row, 
         json_put_bool(json, "kernel", true);
     if (row->flags & FRAME_INLINED)
         json_put_bool(json, "inlined", true);
+}
+
+static void put_row(struct json_writer *json, const struct table_row *row, uint32_t group,
+                    uint32_t decimals)
+{
+    json_open_object(json, NULL);
+    put_identity(json, row, group);
+    json_put_decimal(json, "self", row->cost.self, decimals);
+    json_put_decimal(json, "total", row->cost.total, decimals);
+    json_put_u64(json, "self_samples", row->cost.self_samples);
+    json_put_u64(json, "total_samples", row->cost.total_samples);
+    json_close_object(json);
 }
 
 static void put_event(struct json_writer *json, const struct export_request *request,
@@ -135,6 +136,61 @@ void report_put_warnings(struct json_writer *json, const struct profile *profile
         free(text);
     }
     json_close_array(json);
+}
+
+static void put_change(struct json_writer *json, const struct change *change, uint32_t decimals)
+{
+    json_put_decimal(json, "before", change->before, decimals);
+    json_put_decimal(json, "after", change->after, decimals);
+    if (change->significance == CHANGE_UNKNOWN) {
+        json_put_null(json, "significant");
+        return;
+    }
+    json_put_bool(json, "significant", change->significance == CHANGE_SIGNIFICANT);
+    json_put_u64(json, "before_samples", change->before_samples);
+    json_put_u64(json, "after_samples", change->after_samples);
+}
+
+static void put_diff(struct json_writer *json, const struct export_request *request,
+                     const struct diff *diff)
+{
+    const struct compared_totals *totals = comparison_totals(diff->comparison);
+    struct compared_table compared = comparison_table(diff->comparison);
+    json_put_string(json, "event", totals->event.name);
+    json_put_string(json, "unit", totals->event.unit);
+    json_put_bool(json, "per_second", totals->per_second);
+    put_change(json, &totals->weight, totals->event.decimals);
+    json_put_string(json, "warning", totals->caveat);
+    json_open_array(json, "functions");
+    for (size_t i = 0; i < compared.table.count; i++) {
+        if (!diff_shows(request, diff->comparison, &compared.changes[i]))
+            continue;
+        json_open_object(json, NULL);
+        put_identity(json, &compared.table.rows[i], query_group(&request->query));
+        put_change(json, &compared.changes[i].self, totals->event.decimals);
+        json_open_object(json, "total");
+        put_change(json, &compared.changes[i].total, totals->event.decimals);
+        json_close_object(json);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
+static bool diff_write_json(const struct export_request *request, FILE *out, struct error *error)
+{
+    struct diff diff;
+    if (!diff_open(&diff, request, error))
+        return false;
+    struct json_writer *json = json_writer_new(out, true, error);
+    bool can_write = json != NULL;
+    if (can_write) {
+        json_open_object(json, NULL);
+        put_diff(json, request, &diff);
+        json_close_object(json);
+        json_writer_finish(json);
+    }
+    diff_close(&diff);
+    return can_write;
 }
 
 static bool write_json(const struct export_request *request, FILE *out, struct error *error)
