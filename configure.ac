@@ -98,8 +98,6 @@ STACKTOP_OPTION([PROTOBUF], [protobuf-c], [libprotobuf-c-dev and protobuf-c-comp
     [pprof files], [
     AC_PATH_PROG([PROTOC_C], [protoc-c])
     AS_IF([test -n "$PROTOC_C"], [STACKTOP_FIND([PROTOBUF], [libprotobuf-c])])])
-STACKTOP_OPTION([TRACEEVENT], [libtraceevent], [libtraceevent-dev], [tracepoint fields],
-    [STACKTOP_FIND([TRACEEVENT], [libtraceevent])])
 STACKTOP_OPTION([LIBPFM], [libpfm], [libpfm4-dev], [vendor event names],
     [STACKTOP_FIND_LIB([LIBPFM], [perfmon/pfmlib_perf_event.h], [pfm], [pfm_initialize])])
 
