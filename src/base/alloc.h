@@ -4,6 +4,7 @@
 
 #include "base/attributes.h"
 
+#include <stdbool.h>
 #include <stdlib.h>
 
 /* Called when memory runs out. The default aborts; the program replaces it at link time. */
@@ -32,5 +33,14 @@ NEVER_NULL char *xstrndup(const char *text, size_t length);
 
 /* A formatted string. */
 NEVER_NULL PRINTF_LIKE(1, 2) char *xasprintf(const char *format, ...);
+
+/* Keeps the allocator from setting aside address space, if that is limited. Call before threads. */
+void headroom_prepare(void);
+
+/*
+ * Whether `bytes` more could be allocated under ulimit -v or -d, or strict overcommit, with a few
+ * megabytes left for everything else. Whatever can grow large asks first.
+ */
+bool headroom_allows(size_t bytes);
 
 #endif

@@ -9,7 +9,7 @@
 #include "format/io/rotation.h"
 #include "format/privacy.h"
 #include "format/recording/recording.h"
-#include "profile/model/renaming.h"
+#include "profile/query/replay.h"
 
 #include <ctype.h>
 #include <errno.h>

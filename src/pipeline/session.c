@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/headroom.h"
 #include "base/text.h"
 #include "perf/target.h"
 #include "pipeline/held_files.h"

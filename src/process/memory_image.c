@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "binary/elf/build_id.h"
-#include "binary/elf/dynamic_sections.h"
+#include "binary/elf/elf_file.h"
 #include "process/proc_scan.h"
 
 #include <fcntl.h>
@@ -101,7 +101,7 @@ static bool copy_dynamic(const struct copying *copying, const struct elf_file *h
     for (struct cursor entries = cursor_over(bytes, size); entries.left >= 2 * word;) {
         uint64_t tag = cursor_word(&entries, word);
         uint64_t value = cursor_word(&entries, word);
-        if (dynamic_sections_use(tag) && value >= copying->bias)
+        if (elf_file_uses_dynamic_tag(tag) && value >= copying->bias)
             put_word(bytes + size - entries.left - word, value - copying->bias, word);
     }
     return write_at(copying->image, dynamic->offset, bytes, size);

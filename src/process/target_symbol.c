@@ -3,7 +3,7 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "binary/cfi/functions.h"
-#include "binary/elf/namesakes.h"
+#include "binary/elf/short_name.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -99,7 +99,7 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
     }
     symbol_matches matches = {0};
     /* Only debug info tells namesakes apart, so the screen's name for one stands for them all. */
-    char *bare = xstrndup(name, namesakes_bare_length(name));
+    char *bare = xstrndup(name, short_name_bare_length(name));
     symbol_table_find(target_image_symbols(image), bare, kinds, &matches);
     free(bare);
     VEC_EACH (match, &matches)

@@ -1,6 +1,6 @@
 #include "view/search.h"
 
-#include "profile/query/search.h"
+#include "profile/query/analysis.h"
 #include "view/tree_path.h"
 
 #include <string.h>

@@ -2,8 +2,9 @@
 
 #include "base/containers/arena.h"
 #include "base/containers/intern.h"
-#include "binary/cfi/go.h"
+#include "base/text.h"
 #include "binary/cfi/guard.h"
+#include "binary/elf/go_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -28,7 +29,7 @@ struct cfi {
     struct cfi_registers registers;
 
     bool is_loaded;
-    struct go_frames *go;
+    struct go_table *go;
     Dwarf_CFI *eh_frame;
     struct cfi_guard guard;
     bool tried_debug_frame;
@@ -75,7 +76,7 @@ void cfi_free(struct cfi *cfi)
 {
     if (!cfi)
         return;
-    go_frames_free(cfi->go);
+    go_table_free(cfi->go);
     dwarf_cfi_end(cfi->eh_frame);
     cfi_guard_free(&cfi->guard);
     dwarf_end(cfi->debug);
@@ -99,7 +100,7 @@ static void load(struct cfi *cfi)
     if (cfi->is_loaded)
         return;
     cfi->is_loaded = true;
-    cfi->go = go_frames_load(cfi->file);
+    cfi->go = go_table_load(cfi->file);
     Elf *checked = cfi_guard_eh_frame(&cfi->guard, cfi->file);
     if (checked)
         cfi->eh_frame = dwarf_getcfi_elf(checked);
@@ -216,11 +217,49 @@ static struct cfi_rule compile(const struct cfi *cfi, Dwarf_Frame *frame)
     return rule;
 }
 
+/* These leave a goroutine for good, so what its frame pointer leads to has not called them. */
+static bool never_returns_to_stack(const char *name)
+{
+    return text_list_has("runtime.mcall,runtime.morestack,runtime.gogo,gogo,runtime.clone", name);
+}
+
+static struct cfi_rule go_rule_for_size(uint16_t machine, int32_t size)
+{
+    if (machine == EM_AARCH64)
+        return (struct cfi_rule){size, -size, 0, CFI_FROM_SP, size > 0 ? CFI_SAVES_RETURN : 0};
+    if (machine == EM_386)
+        return (struct cfi_rule){size + 4, -4, 0, CFI_FROM_SP, CFI_SAVES_RETURN};
+    return (struct cfi_rule){size + 8, -8, -16, CFI_FROM_SP,
+                             CFI_SAVES_RETURN | CFI_SAVES_FRAME | CFI_FRAME_IS_LATE};
+}
+
+/*
+ * A rule from the table that Go's runtime unwinds by. Stripping leaves it, and unlike Go's
+ * .debug_frame it marks where stacks begin and where the runtime changes stacks. False if the
+ * address is not in Go code.
+ */
+static bool go_rule(const struct cfi *cfi, uint64_t address, struct cfi_rule *rule)
+{
+    struct go_function function;
+    if (!go_table_find(cfi->go, address, &function))
+        return false;
+    int32_t size = go_table_frame_size(cfi->go, &function, address);
+    if (size < 0)
+        return false;
+    if (function.is_top_frame || never_returns_to_stack(function.name))
+        *rule = (struct cfi_rule){.kind = CFI_OUTERMOST};
+    else if (function.writes_sp)
+        *rule = (struct cfi_rule){.kind = CFI_SWITCHES_STACK};
+    else
+        *rule = go_rule_for_size(cfi->file->machine, size);
+    return true;
+}
+
 static struct cfi_rule look_up(struct cfi *cfi, uint64_t address)
 {
     struct cfi_rule rule = {.kind = CFI_NONE};
     load(cfi);
-    if (cfi->go && go_frames_rule(cfi->go, address, &rule))
+    if (cfi->go && go_rule(cfi, address, &rule))
         return rule;
     Dwarf_Frame *frame = find_frame(cfi, address);
     if (frame)

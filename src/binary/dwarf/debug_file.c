@@ -3,7 +3,6 @@
 #include "base/cancel.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "binary/dwarf/debuginfod.h"
 #include "binary/elf/build_id.h"
 #include "binary/elf/module_file.h"
 

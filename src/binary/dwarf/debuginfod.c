@@ -23,34 +23,6 @@ struct download {
     atomic_uint_fast64_t size;
 };
 
-bool debuginfod_is_enabled(void)
-{
-    const char *servers = getenv("DEBUGINFOD_URLS");
-    return servers && servers[strspn(servers, " ")] != '\0';
-}
-
-int debuginfod_open_cached(const struct build_id *id, const char *kind)
-{
-    static const struct {
-        const char *variable, *folder;
-    } caches[] = {{"DEBUGINFOD_CACHE_PATH", "."},
-                  {"HOME", ".debuginfod_client_cache"},
-                  {"XDG_CACHE_HOME", "debuginfod_client"},
-                  {"HOME", ".cache/debuginfod_client"}};
-    if (id->size == 0 || !debuginfod_is_enabled())
-        return -1;
-    int descriptor = -1;
-    for (size_t i = 0; i < COUNT_OF(caches) && descriptor < 0; i++) {
-        const char *base = getenv(caches[i].variable);
-        if (!base)
-            continue;
-        char *path = xasprintf("%s/%s/%s/%s", base, caches[i].folder, build_id_text(id).text, kind);
-        descriptor = file_open_regular(FILE_OWN_ROOT, path);
-        free(path);
-    }
-    return descriptor;
-}
-
 void download_free(struct download *download)
 {
     if (download && atomic_fetch_sub(&download->owners, 1) == 1)

@@ -5,7 +5,7 @@
 #ifndef STACKTOP_BINARY_DWARF_DEBUGINFOD_H
 #define STACKTOP_BINARY_DWARF_DEBUGINFOD_H
 
-#include "stream/record.h"
+#include "binary/elf/module_file.h"
 
 struct download;
 
@@ -23,12 +23,6 @@ struct download_progress {
     uint64_t size; /* 0 if unknown */
     int error;     /* DOWNLOAD_FAILED: an errno */
 };
-
-/* Whether the user has named any server. */
-bool debuginfod_is_enabled(void);
-
-/* Opens the cached "debuginfo" or "executable" of a build id. -1 if none, or not enabled. */
-int debuginfod_open_cached(const struct build_id *id, const char *kind);
 
 /* Starts fetching the debug file of a build id, its dwz file and, if asked, the module itself. */
 struct download *download_start(const struct build_id *id, bool with_executable);

@@ -2,7 +2,17 @@
 #ifndef STACKTOP_BINARY_DWARF_SPLIT_UNIT_H
 #define STACKTOP_BINARY_DWARF_SPLIT_UNIT_H
 
-#include "binary/dwarf/package.h"
+#include "binary/dwarf/debug_file.h"
+#include "binary/dwarf/image.h"
+
+/* A .dwp file, which packs the .dwo files of a program into one. Starts zeroed. */
+struct dwarf_package {
+    bool was_sought;
+    struct elf_file *file; /* or NULL */
+    struct dwarf_image image;
+    char *index;
+    size_t index_size;
+};
 
 struct split_unit {
     struct dwarf_image image;
@@ -20,5 +30,8 @@ struct split_unit *split_unit_load(const struct dwarf_image *main, Dwarf_Die *sk
 
 /* Releases a unit. Accepts NULL. */
 void split_unit_free(struct split_unit *unit);
+
+/* Releases a package and closes its file. */
+void dwarf_package_free(struct dwarf_package *package);
 
 #endif

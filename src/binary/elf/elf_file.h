@@ -116,4 +116,7 @@ static inline size_t elf_file_word_size(const struct elf_file *file)
     return file->is_64_bit ? sizeof(uint64_t) : sizeof(uint32_t);
 }
 
+/* Whether a DT_ tag gives the address of a table that is read when there are no section headers. */
+bool elf_file_uses_dynamic_tag(uint64_t tag);
+
 #endif

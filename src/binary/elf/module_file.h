@@ -25,6 +25,12 @@ int module_file_open_in_symfs(const char *symfs, const char *path);
 /* Opens the file `leaf` ("elf", "debug", "kallsyms") of an entry of perf's cache, or gives -1. */
 int module_file_open_cached(const char *symfs, const struct build_id *id, const char *leaf);
 
+/* Whether the user has named any debuginfod server. */
+bool debuginfod_is_enabled(void);
+
+/* Opens the cached "debuginfo" or "executable" of a build id. -1 if none, or not enabled. */
+int debuginfod_open_cached(const struct build_id *id, const char *kind);
+
 /* A mapped path, which may be NULL, without the kernel's " (deleted)" mark; free() it. */
 char *module_file_path(const char *mapped);
 

@@ -1,10 +1,10 @@
 #include "binary/elf/short_name.h"
 
 #include "base/text.h"
-#include "binary/elf/namesakes.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <limits.h>
 #include <string.h>
 
 struct short_name_entry {
@@ -203,11 +203,33 @@ static void remove_all(char *text, const char *part)
         memmove(at, at + strlen(part), strlen(at + strlen(part)) + 1);
 }
 
+/* A symbol's version, such as GLIBC_2.2.5, has a number after its last dot. */
+static bool is_file_name(const char *text)
+{
+    size_t length =
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.");
+    const char *dot = strrchr(text, '.');
+    return text[length] == '\0' && dot && isalpha((unsigned char)dot[1]);
+}
+
+void short_name_add_file(struct buffer *out, const char *file)
+{
+    if (is_file_name(file) && strlen(file) <= NAME_MAX)
+        buffer_printf(out, "@%s", file);
+}
+
+size_t short_name_bare_length(const char *name)
+{
+    const char *at = strrchr(name, '@');
+    return at && at > name && at[-1] != '@' && is_file_name(at + 1) ? (size_t)(at - name)
+                                                                    : strlen(name);
+}
+
 bool short_name_matches(const char *pattern, const char *name)
 {
     if (fits(pattern, name))
         return true;
-    char *bare = xstrndup(name, namesakes_bare_length(name));
+    char *bare = xstrndup(name, short_name_bare_length(name));
     struct buffer path = {0};
     short_name_add(&path, bare, NAME_DETAIL_PATH);
     char *text = buffer_text(&path);

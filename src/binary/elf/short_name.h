@@ -18,6 +18,13 @@ enum name_detail {
 /* Appends `name` with that much detail. Names of other languages, and markers, stay whole. */
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail);
 
+/* Appends the "@file.c" that tells a static function from its namesakes, if the file fits that
+ * form. */
+void short_name_add_file(struct buffer *out, const char *file);
+
+/* The length of a function's name without such a label. */
+size_t short_name_bare_length(const char *name);
+
 /* Whether a name or shell wildcard fits `name`: whole, or without parameters, arguments or file. */
 bool short_name_matches(const char *pattern, const char *name);
 

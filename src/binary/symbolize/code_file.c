@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/elf/demangle.h"
+#include "binary/elf/short_name.h"
 
 #include <inttypes.h>
 
@@ -28,7 +29,7 @@ void code_file_free(struct code_file *file)
     symbol_table_free(&file->symbols);
     symbol_table_free(&file->debug_symbols);
     VEC_FREE(&file->functions);
-    namesakes_free(&file->namesakes);
+    map_free(&file->namesakes);
     intern_free(&file->names);
     buffer_free(&file->scratch);
     free(file->path);
@@ -121,6 +122,59 @@ static const struct symbol *symbol_at(struct code_file *file, uint64_t address,
     return function && function->start > symbol->address ? NULL : symbol;
 }
 
+/* The tags in `namesakes`. */
+enum {
+    FIRST_SYMBOL, /* its position in the table, from 1 */
+    IS_SHARED,    /* several source files have a function of this name */
+};
+
+static uint64_t stem_hash(const struct symbol *symbol)
+{
+    const char *suffix = demangle_copy_suffix(symbol->name);
+    return hash_bytes(symbol->name,
+                      suffix ? (size_t)(suffix - symbol->name) : strlen(symbol->name));
+}
+
+static bool are_from_other_files(struct debug_info *dwarf, const struct symbol *first,
+                                 const struct symbol *second)
+{
+    const char *one = debug_info_unit_name(dwarf, first->address);
+    const char *other = debug_info_unit_name(dwarf, second->address);
+    return one && other && !text_equal(text_base_name(one), text_base_name(other));
+}
+
+static void index_namesakes(struct code_file *file, const struct symbol_table *table)
+{
+    file->has_indexed_namesakes = true;
+    for (uint32_t i = 0; i < table->symbols.count; i++) {
+        const struct symbol *symbol = &table->symbols.items[i];
+        if (symbol->kind != SYMBOL_FUNCTION)
+            continue;
+        uint64_t stem = stem_hash(symbol);
+        uint32_t first = map_get(&file->namesakes, stem, FIRST_SYMBOL);
+        if (!first)
+            map_put(&file->namesakes, stem, FIRST_SYMBOL, i + 1);
+        else if (are_from_other_files(file->dwarf, &table->symbols.items[first - 1], symbol))
+            map_put(&file->namesakes, stem, IS_SHARED, 1);
+    }
+}
+
+/*
+ * Static functions of one name in several source files are each shown as "name@file.c", or they
+ * would share a row. The copies that units get of a header's function stay one function. Returns
+ * the file that a symbol needs in its name, or NULL.
+ */
+static const char *telling_file(struct code_file *file, const struct symbol_table *table,
+                                const struct symbol *symbol)
+{
+    if (!file->dwarf || !(symbol->flags & SYMBOL_IS_LOCAL) || table->is_go)
+        return NULL;
+    if (!file->has_indexed_namesakes)
+        index_namesakes(file, table);
+    bool is_shared = map_get(&file->namesakes, stem_hash(symbol), IS_SHARED);
+    return is_shared ? debug_info_home(file->dwarf, symbol->address) : NULL;
+}
+
 static const char *symbol_name(struct code_file *file, uint64_t address)
 {
     const struct symbol_table *table;
@@ -129,8 +183,9 @@ static const char *symbol_name(struct code_file *file, uint64_t address)
         return NULL;
     file->scratch.size = 0;
     symbol_table_add_name(table, symbol, &file->scratch);
-    if (file->dwarf)
-        namesakes_add_label(&file->namesakes, table, symbol, file->dwarf, &file->scratch);
+    const char *home = telling_file(file, table, symbol);
+    if (home)
+        short_name_add_file(&file->scratch, home);
     return intern_string(&file->names, buffer_text(&file->scratch));
 }
 
@@ -205,7 +260,6 @@ size_t code_file_bytes(const struct code_file *file)
 {
     return sizeof *file + symbol_table_bytes(&file->symbols) +
            symbol_table_bytes(&file->debug_symbols) + intern_bytes(&file->names) +
-           map_bytes(&file->namesakes.stems) +
-           file->functions.capacity * sizeof(struct cfi_function) +
+           map_bytes(&file->namesakes) + file->functions.capacity * sizeof(struct cfi_function) +
            (file->dwarf ? debug_info_bytes(file->dwarf) : 0);
 }

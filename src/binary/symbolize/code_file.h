@@ -6,7 +6,6 @@
 #include "binary/cfi/functions.h"
 #include "binary/dwarf/debug_info.h"
 #include "binary/elf/module_file.h"
-#include "binary/elf/namesakes.h"
 #include "binary/elf/symbol_table.h"
 
 /* As stored in the file, DWARF entries that load in a few tenths of a second. */
@@ -25,10 +24,11 @@ struct code_file {
     uint64_t skipped_dwarf_bytes; /* of DWARF that was too large to load, or 0 */
     bool has_read_symbols;
     bool has_read_functions;
+    bool has_indexed_namesakes;
     struct symbol_table symbols;
     struct symbol_table debug_symbols;
     cfi_function_list functions;
-    struct namesakes namesakes;
+    struct map namesakes; /* by the hash of a name without a compiler's suffix */
     struct intern names;
     struct buffer scratch;
     struct frame frames[LIMIT_INLINE_DEPTH];

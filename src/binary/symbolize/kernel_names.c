@@ -54,9 +54,8 @@ static bool read_image(struct kallsyms *symbols, const struct module_record *mod
 
 /* For a stream from a file. The list has to be of the same build, and is moved to its boot. */
 static enum kallsyms_result read_matching(struct kernel_names *names,
-                                          const struct module_record *module)
+                                          const struct module_record *module, const char *symfs)
 {
-    const char *symfs = names->out->options.symfs;
     struct kallsyms *symbols = &names->symbols;
     if (module->text_address == 0)
         return KALLSYMS_MISSING;
@@ -83,14 +82,15 @@ static void explain(struct kernel_names *names, enum kallsyms_result result)
     name_sink_notice(names->out, NOTICE_WARNING, TOPIC, "%s", text);
 }
 
-struct kernel_names *kernel_names_new(struct name_sink *out, const struct module_record *module)
+struct kernel_names *kernel_names_new(struct name_sink *out, const struct module_record *module,
+                                      const char *symfs)
 {
     struct kernel_names *names = xcalloc(1, sizeof *names);
     names->out = out;
     names->is_live = names->covers_modules = module->flags & MODULE_IS_LIVE;
     sink_flush(out->sink);
-    enum kallsyms_result result =
-        names->is_live ? kallsyms_read_running(&names->symbols) : read_matching(names, module);
+    enum kallsyms_result result = names->is_live ? kallsyms_read_running(&names->symbols)
+                                                 : read_matching(names, module, symfs);
     if (result != KALLSYMS_READ) {
         explain(names, result);
         kallsyms_free(&names->symbols);

@@ -11,7 +11,8 @@ struct kernel_names;
 #define KERNEL_STAND_IN "[kernel]"
 
 /* Reads the symbols that fit `module`, the first MODULE_KERNEL of a stream, or sends a notice. */
-struct kernel_names *kernel_names_new(struct name_sink *out, const struct module_record *module);
+struct kernel_names *kernel_names_new(struct name_sink *out, const struct module_record *module,
+                                      const char *symfs);
 
 /* Releases the symbols. Accepts NULL. */
 void kernel_names_free(struct kernel_names *names);

@@ -5,8 +5,8 @@
 #ifndef STACKTOP_BINARY_SYMBOLIZE_MODULE_STORE_H
 #define STACKTOP_BINARY_SYMBOLIZE_MODULE_STORE_H
 
-#include "binary/jit/jit_names.h"
 #include "binary/symbolize/code_file.h"
+#include "binary/symbolize/jit_names.h"
 
 struct known_module {
     struct module_record record; /* with our own copy of the path */

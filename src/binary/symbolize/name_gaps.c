@@ -1,7 +1,6 @@
 #include "binary/symbolize/name_gaps.h"
 
 #include "base/text.h"
-#include "binary/dwarf/debuginfod.h"
 #include "binary/elf/module_file.h"
 
 enum {

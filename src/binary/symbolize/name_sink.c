@@ -8,7 +8,7 @@
 
 void name_sink_send(struct name_sink *out, const struct names_record *names)
 {
-    if (names->quality > NAME_STAND_IN || !out->options.fill_in_only)
+    if (names->quality > NAME_STAND_IN || !out->fill_in_only)
         sink_put(out->sink, &(struct record){.kind = RECORD_NAMES, .names = *names});
 }
 
@@ -34,7 +34,7 @@ void name_sink_send_unknown(struct name_sink *out, const struct module_record *m
 void name_sink_notice(struct name_sink *out, enum notice_level level, const char *topic,
                       const char *format, ...)
 {
-    if (out->options.fill_in_only && level != NOTICE_PROGRESS)
+    if (out->fill_in_only && level != NOTICE_PROGRESS)
         return;
     char text[1024];
     va_list arguments;

@@ -3,11 +3,11 @@
 #define STACKTOP_BINARY_SYMBOLIZE_NAME_SINK_H
 
 #include "base/attributes.h"
-#include "binary/symbolize/symbolizer.h"
+#include "stream/record.h"
 
 struct name_sink {
     struct sink *sink;
-    struct symbolizer_options options;
+    bool fill_in_only; /* the stream has names of its own */
 };
 
 /* Sends names, unless they are stand-ins and the stream has its own. */

@@ -18,6 +18,7 @@ enum {
 };
 
 struct symbolizer {
+    struct symbolizer_options options;
     struct name_sink out;
     struct module_store store;
     struct kernel_names *kernel;
@@ -31,7 +32,8 @@ struct symbolizer {
 struct symbolizer *symbolizer_new(const struct symbolizer_options *options, struct sink *sink)
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
-    symbolizer->out = (struct name_sink){sink, *options};
+    symbolizer->options = *options;
+    symbolizer->out = (struct name_sink){sink, options->fill_in_only};
     symbolizer->fetches.out = &symbolizer->out;
     symbolizer->last_runtime = "";
     return symbolizer;
@@ -51,7 +53,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
 
 static bool is_deep(const struct symbolizer *symbolizer)
 {
-    return symbolizer->out.options.depth == SYMBOLIZE_DEEPLY;
+    return symbolizer->options.depth == SYMBOLIZE_DEEPLY;
 }
 
 static bool is_file(const struct module_record *module)
@@ -81,7 +83,7 @@ static void report_gap(struct symbolizer *symbolizer, struct known_module *modul
 /* Gives a module its tables, with or without a file. Returns why there is none, if so. */
 static enum name_gap open_code(struct symbolizer *symbolizer, struct known_module *module)
 {
-    const struct symbolizer_options *options = &symbolizer->out.options;
+    const struct symbolizer_options *options = &symbolizer->options;
     struct module_search search = {options->symfs, options->fill_in_only};
     struct elf_file *elf = module_store_open(module, &search);
     module->code = code_file_new(&module->record, elf, options->symfs, options->cancel);
@@ -130,13 +132,13 @@ static void name_generated(struct symbolizer *symbolizer, struct known_module *m
                            uint64_t address)
 {
     /* Whatever map has that pid today is another process's. */
-    if (symbolizer->out.options.fill_in_only)
+    if (symbolizer->options.fill_in_only)
         return;
     if (!module->jit) {
         if (symbolizer->has_hinted)
             name_sink_withdraw(&symbolizer->out, TOPIC_INTERPRETER);
         symbolizer->has_hinted = true;
-        module->jit = jit_names_new(&symbolizer->out, &module->record);
+        module->jit = jit_names_new(&symbolizer->out, &module->record, symbolizer->options.symfs);
         module_store_hold(&symbolizer->store, module);
     }
     jit_names_ask(module->jit, address);
@@ -149,7 +151,8 @@ static void name_quickly(struct symbolizer *symbolizer, struct known_module *mod
         name_file_quickly(symbolizer, module, address);
     } else if (module->record.kind == MODULE_KERNEL) {
         if (!symbolizer->kernel)
-            symbolizer->kernel = kernel_names_new(&symbolizer->out, &module->record);
+            symbolizer->kernel =
+                kernel_names_new(&symbolizer->out, &module->record, symbolizer->options.symfs);
         kernel_names_ask(symbolizer->kernel, &module->record, address);
     } else {
         name_generated(symbolizer, module, address);
@@ -267,7 +270,7 @@ static bool refresh_generated(struct symbolizer *symbolizer, bool last)
 static void name_again(struct symbolizer *symbolizer, struct known_module *module,
                        const uint64_t *addresses, size_t count)
 {
-    for (size_t i = 0; i < count && !is_cancelled(symbolizer->out.options.cancel); i++)
+    for (size_t i = 0; i < count && !is_cancelled(symbolizer->options.cancel); i++)
         name_deeply(symbolizer, module, addresses[i]);
 }
 
@@ -307,7 +310,7 @@ bool symbolizer_refresh(struct symbolizer *symbolizer, bool last)
     may_change |= symbolizer->kernel && kernel_names_refresh(symbolizer->kernel, last);
     take_downloads(symbolizer);
     while (last && symbolizer->fetches.fetches.count > 0 &&
-           !is_cancelled(symbolizer->out.options.cancel)) {
+           !is_cancelled(symbolizer->options.cancel)) {
         sink_flush(symbolizer->out.sink);
         poll(NULL, 0, DOWNLOAD_POLL_MILLISECONDS);
         take_downloads(symbolizer);

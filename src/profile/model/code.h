@@ -3,7 +3,7 @@
 #define STACKTOP_PROFILE_MODEL_CODE_H
 
 #include "base/containers/intern.h"
-#include "profile/model/profile.h"
+#include "profile/model/function.h"
 
 /* What lasts as long as the profile. */
 struct catalogue {
@@ -22,6 +22,19 @@ struct catalogued_module {
     const char *base_name;
     bool is_overflow; /* stands for all that came past the budget */
 };
+
+/* A function, and whether it is inlined, as the label of a trie node. */
+typedef uint32_t function_label;
+
+static inline function_label label_of(function_id function, bool inlined)
+{
+    return function << 1 | inlined;
+}
+
+static inline function_id label_function(function_label label)
+{
+    return label >> 1;
+}
 
 struct stored_frame {
     const char *file;

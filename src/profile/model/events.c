@@ -54,6 +54,13 @@ uint64_t model_lost(const struct profile *profile, event_id event, struct bounds
     return lost;
 }
 
+void model_infer_stacks(struct profile *profile, event_id event)
+{
+    struct event *stored = &profile->events.items[event];
+    if (stored->record.flags & EVENT_IS_GRAPH)
+        graph_prepare(&stored->graph, event, &profile->detail, &profile->catalogue);
+}
+
 static bool shift_decimals(uint64_t *weight, uint32_t places)
 {
     for (; places > 0; places--) {

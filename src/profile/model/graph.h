@@ -6,10 +6,7 @@
 #ifndef STACKTOP_PROFILE_MODEL_GRAPH_H
 #define STACKTOP_PROFILE_MODEL_GRAPH_H
 
-#include "base/containers/map.h"
-#include "base/containers/vec.h"
-#include "profile/model/amount.h"
-#include "profile/query/callers.h"
+#include "profile/model/detail.h"
 
 struct graph_cost {
     location_id location; /* 0 if unknown */
@@ -41,17 +38,9 @@ MUST_CHECK bool graph_add_edge(struct graph *graph, const struct edge_record *ed
 /* Multiplies every weight. False, with nothing changed, if the calls' costs would overflow. */
 MUST_CHECK bool graph_rescale(struct graph *graph, uint64_t factor);
 
-/* Brings the links, totals and inferred cells of an event up to date. */
-void graph_prepare(struct profile *profile, event_id event);
-
-/* The function that really runs at a location, rather than one inlined there. */
-function_id graph_function(struct profile *profile, location_id location);
-
-/* graph_cycles.c: sets `closes_cycle` and `totals` from the links and each function's self cost. */
-void graph_resolve_cycles(struct graph *graph, const uint64_t *self, size_t function_count);
-
-/* graph_stacks.c: replaces the cells of an event with stacks inferred from its links. */
-void graph_infer_stacks(struct profile *profile, event_id event);
+/* Brings the links and totals up to date, and the inferred cells of `event` in the detail. */
+void graph_prepare(struct graph *graph, event_id event, struct detail *detail,
+                   struct catalogue *catalogue);
 
 /* Releases the memory. */
 void graph_free(struct graph *graph);

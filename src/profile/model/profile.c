@@ -7,27 +7,6 @@ enum {
     LONGEST_LIST = 256,  /* in bytes, of the targets of merged runs */
 };
 
-void detail_init(struct detail *detail)
-{
-    locations_init(&detail->locations);
-    trie_reset(&detail->stacks);
-}
-
-size_t detail_bytes(const struct detail *detail)
-{
-    return locations_bytes(&detail->locations) + threads_bytes(&detail->threads) +
-           trie_bytes(&detail->stacks) + cells_bytes(&detail->cells) + detail->log.bytes;
-}
-
-void detail_free(struct detail *detail)
-{
-    locations_free(&detail->locations);
-    threads_free(&detail->threads);
-    trie_free(&detail->stacks);
-    cells_free(&detail->cells);
-    sample_log_free(&detail->log);
-}
-
 struct profile *profile_new(size_t memory_cap)
 {
     struct profile *profile = xcalloc(1, sizeof *profile);

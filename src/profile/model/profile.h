@@ -8,30 +8,11 @@
 #define STACKTOP_PROFILE_MODEL_PROFILE_H
 
 #include "base/error.h"
+#include "profile/model/function.h"
 #include "stream/record.h"
-
-typedef uint32_t function_id;
 
 struct profile;
 struct profile_feed;
-
-/* Beside enum frame_flag: not code, but a thread's name at the root of a tree. Also a marker. */
-enum {
-    FRAME_THREAD = 1 << 16
-};
-
-/* Stand for a stack of which a query hides every frame. */
-#define MARKER_HIDDEN_KERNEL "[kernel]"
-#define MARKER_HIDDEN_USER "[user]"
-#define MARKER_LEFT_OUT "[left out]"
-
-/* One name in one module, whether called or inlined. */
-struct function {
-    const char *name;
-    const char *module; /* the base name, or "" */
-    const char *file;   /* the first source file seen, or "" */
-    uint32_t flags;     /* enum frame_flag, never FRAME_INLINED */
-};
 
 /* The topic of the notice that says what the memory cap has taken away. */
 #define NOTICE_TOPIC_MEMORY_CAP "memory cap"

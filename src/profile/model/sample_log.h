@@ -7,7 +7,7 @@
 
 #include "base/containers/buffer.h"
 #include "base/cursor.h"
-#include "profile/model/amount.h"
+#include "profile/model/weight.h"
 
 typedef uint32_t cell_id;
 

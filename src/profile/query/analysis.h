@@ -112,4 +112,13 @@ struct profile *analysis_profile(const struct analysis *analysis);
 /* The selected threads, heaviest first. */
 const struct thread_share *analysis_threads(struct analysis *analysis, size_t *count);
 
+/* Whether a function belongs to the set. */
+typedef bool function_matcher(void *context, function_id function);
+
+/*
+ * The cost of the stacks of `tree` that pass through (total) or end in (self) any function of a
+ * set, each stack counted once. `matches` is asked once per function.
+ */
+struct cost tree_matched(struct tree tree, function_matcher *matches, void *context);
+
 #endif

@@ -1,7 +1,6 @@
 #include "profile/query/callers.h"
 
 #include "profile/query/analysis_internal.h"
-#include "profile/query/search.h"
 
 /* The callers, or the callees, as they are collected. */
 struct side {

@@ -14,17 +14,6 @@ struct call_edge {
     uint64_t calls; /* known for call graphs only, else 0 */
 };
 
-/* All the calls from one function to another, in a call graph. */
-struct graph_link {
-    function_id caller;
-    function_id callee;
-    location_id site; /* of the costliest of the calls */
-    uint64_t site_weight;
-    uint64_t weight;
-    uint64_t calls;
-    bool closes_cycle; /* inferred stacks do not use it */
-};
-
 typedef VEC(struct call_edge) call_edge_vec;
 
 /* Starts zeroed, and can be filled again and again. */

@@ -1,7 +1,7 @@
 #include "profile/query/common_names.h"
 
-#include "binary/elf/namesakes.h"
-#include "profile/model/model_internal.h"
+#include "binary/elf/short_name.h"
+#include "profile/model/store.h"
 
 /* The catalogue will not do: it also has the names that better ones have replaced. */
 static void list_names(const struct profile *profile, struct intern *names)
@@ -19,7 +19,7 @@ static void find_ambiguous(const struct intern *own, const struct intern *other,
                            struct intern *ambiguous)
 {
     VEC_EACH (name, &own->strings) {
-        size_t bare = namesakes_bare_length(name->bytes);
+        size_t bare = short_name_bare_length(name->bytes);
         if (!intern_find(other, name->bytes, name->size) && intern_find(other, name->bytes, bare))
             intern_add(ambiguous, name->bytes, bare);
     }
@@ -29,7 +29,7 @@ static void remove_labels(struct profile *profile, const struct intern *ambiguou
 {
     VEC_EACH (frame, &profile->detail.locations.frames) {
         struct function function = *profile_function(profile, frame->function);
-        uint32_t id = intern_find(ambiguous, function.name, namesakes_bare_length(function.name));
+        uint32_t id = intern_find(ambiguous, function.name, short_name_bare_length(function.name));
         if (id == 0)
             continue;
         function.name = intern_text(ambiguous, id);

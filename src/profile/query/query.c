@@ -1,7 +1,7 @@
 #include "profile/query/query.h"
 
 #include "base/text.h"
-#include "profile/model/model_internal.h"
+#include "profile/model/store.h"
 
 bool query_add_filter(struct query *query, struct filter filter)
 {

@@ -1,7 +1,64 @@
 #include "profile/query/replay.h"
 
+#include "base/text.h"
+#include "profile/model/calls.h"
 #include "profile/query/sample_selector.h"
 #include "stream/emitter.h"
+
+#include <string.h>
+
+struct visit {
+    sample_visitor *visitor;
+    void *context;
+    stack_id stack; /* whose frames are held */
+    VEC(struct visible_frame) frames;
+};
+
+static void list_frames(struct visit *visit, const struct sample_selector *selector, stack_id stack)
+{
+    size_t depth = 0;
+    for (uint32_t node = stack; node != 0; node = selector_parent(selector, node))
+        depth++;
+    VEC_RESERVE(&visit->frames, depth);
+    visit->frames.count = depth;
+    visit->stack = stack;
+    for (uint32_t node = stack; node != 0; node = selector_parent(selector, node)) {
+        struct site site = selector_site(selector, node);
+        visit->frames.items[--depth] = (struct visible_frame){
+            .function = label_function(site.label),
+            .module = selector_location(selector, site)->module,
+            .address = selector_location(selector, site)->address,
+            .file = site.file,
+            .line = site.line,
+            .flags = label_flags(selector->profile, site.label),
+        };
+    }
+}
+
+static bool visit_sample(void *context, struct sample_selector *selector,
+                         struct sample_record sample)
+{
+    struct visit *visit = context;
+    if (visit->stack != sample.stack)
+        list_frames(visit, selector, sample.stack);
+    struct visible_sample visible = {sample, visit->frames.items, visit->frames.count};
+    return visit->visitor(visit->context, &visible);
+}
+
+bool profile_each_sample(struct profile *profile, const struct query *query, sample_visitor *visit,
+                         void *context)
+{
+    struct sample_selector selector = {0};
+    selector_aim(&selector, profile, query, BY_ADDRESS);
+    bool *wanted = xcalloc(profile->events.count, sizeof *wanted);
+    wanted[selector.parts[0]] = wanted[selector.parts[1]] = true;
+    struct visit state = {visit, context};
+    bool finished = selector_each_sample(&selector, wanted, visit_sample, &state);
+    VEC_FREE(&state.frames);
+    free(wanted);
+    selector_free(&selector);
+    return finished;
+}
 
 /* The vectors lead from the profile's ids to the stream's; 0 until one is sent. */
 struct replay {
@@ -315,10 +372,8 @@ static void send_run(struct replay *replay, const struct query *query)
 bool profile_replay(struct profile *profile, const struct query *query, struct sink *sink)
 {
     struct replay replay = {profile, .emitter.sink = sink, .keeps_graphs = query_is_plain(query)};
-    for (event_id id = 1; id < profile->events.count && !replay.keeps_graphs; id++) {
-        if (profile_event(profile, id)->flags & EVENT_IS_GRAPH)
-            graph_prepare(profile, id);
-    }
+    for (event_id id = 1; id < profile->events.count && !replay.keeps_graphs; id++)
+        model_infer_stacks(profile, id);
     selector_aim(&replay.selector, profile, query, BY_ADDRESS);
     send_run(&replay, query);
     emitter_flush(&replay.emitter);
@@ -332,4 +387,48 @@ bool profile_replay(struct profile *profile, const struct query *query, struct s
     VEC_FREE(&replay.stacks);
     VEC_FREE(&replay.pending);
     return sent;
+}
+
+struct renamer {
+    struct sink sink;
+    struct sink *next;
+    const struct profile *profile;
+    name_cutter *cut;
+};
+
+static bool put_renamed(struct sink *sink, const struct record *record)
+{
+    const struct renamer *renamer = CONTAINER_OF(sink, struct renamer, sink);
+    if (record->kind != RECORD_THREAD || !record->thread.process)
+        return sink_put(renamer->next, record);
+    const char *process = record->thread.process;
+    char *name = xstrndup(process, renamer->cut(renamer->profile, process));
+    struct record renamed = *record;
+    renamed.thread.process = name;
+    if (text_equal(record->thread.name, process))
+        renamed.thread.name = name;
+    bool taken = sink_put(renamer->next, &renamed);
+    free(name);
+    return taken;
+}
+
+static bool changes_any(const struct profile *profile, name_cutter *cut)
+{
+    VEC_EACH (thread, &profile->detail.threads.threads) {
+        if (thread->process[cut(profile, thread->process)] != '\0')
+            return true;
+    }
+    return false;
+}
+
+struct profile *profile_with_cut_names(struct profile *profile, name_cutter *cut)
+{
+    if (!changes_any(profile, cut))
+        return NULL;
+    struct profile *copy = profile_new(0);
+    struct profile_feed *feed = profile_feed_new(copy);
+    struct renamer renamer = {{put_renamed}, profile_feed_sink(feed), profile, cut};
+    profile_replay(profile, &(struct query){0}, &renamer.sink);
+    profile_feed_free(feed);
+    return copy;
 }

@@ -38,4 +38,13 @@ bool profile_each_sample(struct profile *profile, const struct query *query, sam
  */
 bool profile_replay(struct profile *profile, const struct query *query, struct sink *sink);
 
+/* How many bytes to keep of the name of a process. */
+typedef size_t name_cutter(const struct profile *profile, const char *name);
+
+/*
+ * A copy with the names of processes cut, and those of the threads that share them, for the caller
+ * to free. NULL if no name would change.
+ */
+struct profile *profile_with_cut_names(struct profile *profile, name_cutter *cut);
+
 #endif

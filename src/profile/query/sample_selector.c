@@ -145,8 +145,7 @@ void selector_aim(struct sample_selector *selector, struct profile *profile,
     selector->profile = profile;
     selector->event = query_event(query, profile, &ignored);
     model_event_parts(profile, selector->event, selector->parts);
-    if (profile_event(profile, selector->event)->flags & EVENT_IS_GRAPH)
-        graph_prepare(profile, selector->event);
+    model_infer_stacks(profile, selector->event);
     selector->range = query_range(query, profile);
     selector->bounds = query_bounds(selector, query);
     selector->is_whole_run = selector->bounds.from == 0 && selector->bounds.to == UINT64_MAX;

@@ -6,7 +6,7 @@
 #ifndef STACKTOP_PROFILE_QUERY_STACK_FILTER_H
 #define STACKTOP_PROFILE_QUERY_STACK_FILTER_H
 
-#include "profile/model/model_internal.h"
+#include "profile/model/store.h"
 #include "profile/query/query.h"
 
 /* What tells the visible frames apart. */
@@ -15,19 +15,6 @@ enum precision {
     BY_LINE,
     BY_ADDRESS,
 };
-
-/* A function, and whether it is inlined, as the label of a trie node. */
-typedef uint32_t function_label;
-
-static inline function_label label_of(function_id function, bool inlined)
-{
-    return function << 1 | inlined;
-}
-
-static inline function_id label_function(function_label label)
-{
-    return label >> 1;
-}
 
 static inline uint32_t label_flags(const struct profile *profile, function_label label)
 {
@@ -87,20 +74,20 @@ struct stack_filter {
 };
 
 /* Gets ready for a query, which must last while stack_filter_shape() is in use. */
-void stack_filter_prepare(struct stack_filter *stack_filter, struct profile *profile,
+void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
                           const struct query *query, enum precision precision);
 
 /* What the query makes of a stack. Unless it is dropped, it has at least one frame. */
-struct shape stack_filter_shape(struct stack_filter *stack_filter, stack_id stack);
+struct shape stack_filter_shape(struct stack_filter *state, stack_id stack);
 
 /* The frame that a label of `paths` stands for. */
-static inline struct site stack_filter_site(const struct stack_filter *stack_filter, uint32_t label)
+static inline struct site stack_filter_site(const struct stack_filter *state, uint32_t label)
 {
-    return stack_filter->precision == BY_FUNCTION ? (struct site){.label = label, .file = ""}
-                                                  : stack_filter->sites.items[label];
+    return state->precision == BY_FUNCTION ? (struct site){.label = label, .file = ""}
+                                           : state->sites.items[label];
 }
 
 /* Releases the memory. */
-void stack_filter_free(struct stack_filter *stack_filter);
+void stack_filter_free(struct stack_filter *state);
 
 #endif

@@ -2,21 +2,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "profile/model/model_internal.h"
+#include "profile/model/store.h"
 #include "profile/model/weight.h"
-
-enum {
-    MOST_COUNTERS = 1024
-};
-
-/* Idle threads beside a busy one do not make the target a waiting one. */
-static uint64_t waiting_in(const struct usage_record *reading)
-{
-    uint64_t left = reading->span;
-    left -= MIN(left, reading->user);
-    left -= MIN(left, reading->kernel);
-    return left - MIN(left, reading->runnable);
-}
 
 void usage_add(struct usage *sum, const struct usage_record *reading)
 {
@@ -24,7 +11,7 @@ void usage_add(struct usage *sum, const struct usage_record *reading)
     sum->user += reading->user;
     sum->kernel += reading->kernel;
     sum->runnable += reading->runnable;
-    sum->waiting += waiting_in(reading);
+    sum->waiting += usage_waiting(reading);
     sum->threads = MAX(sum->threads, reading->threads);
 }
 
@@ -38,16 +25,6 @@ struct usage_shares usage_shares(const struct usage *usage)
         .waiting = units_percent(usage->waiting, whole),
         .cpu = units_percent(usage->user + usage->kernel, usage->span),
     };
-}
-
-bool model_add_usage(struct profile *profile, const struct usage_record *usage)
-{
-    struct reading reading = {.time = usage->time, .span = usage->span, .peak = usage->threads};
-    reading.values[USAGE_USER] = usage->user;
-    reading.values[USAGE_KERNEL] = usage->kernel;
-    reading.values[USAGE_RUNNABLE] = usage->runnable;
-    reading.values[USAGE_WAITING] = waiting_in(usage);
-    return series_add(&profile->usage, reading);
 }
 
 static struct usage usage_within(const struct profile *profile, struct bounds bounds)
@@ -81,27 +58,6 @@ void profile_usage_buckets(const struct profile *profile, struct time_range rang
     }
 }
 
-static size_t counter_index(const struct profile *profile, const char *name)
-{
-    size_t index = 0;
-    while (index < profile->counters.count &&
-           !text_equal(profile->counters.items[index].name, name))
-        index++;
-    return index;
-}
-
-bool model_add_counter(struct profile *profile, const struct counter_record *counter)
-{
-    const char *name = catalogue_string(&profile->catalogue, counter->name);
-    size_t index = counter_index(profile, name);
-    if (index == MOST_COUNTERS)
-        return false;
-    if (index == profile->counters.count)
-        VEC_PUSH(&profile->counters, (struct counter){name});
-    return series_add(&profile->counters.items[index].series,
-                      (struct reading){counter->time, counter->span, {counter->value}});
-}
-
 size_t profile_counter_count(const struct profile *profile)
 {
     return profile->counters.count;
@@ -110,7 +66,7 @@ size_t profile_counter_count(const struct profile *profile)
 struct counter_sum profile_counter(const struct profile *profile, size_t index,
                                    struct time_range range)
 {
-    const struct counter *counter = &profile->counters.items[index];
+    const struct counter_series *counter = &profile->counters.items[index];
     struct reading sum = series_sum(&counter->series, model_bounds(profile, range));
     return (struct counter_sum){counter->name, sum.values[0], sum.span};
 }
@@ -118,7 +74,9 @@ struct counter_sum profile_counter(const struct profile *profile, size_t index,
 struct counter_sum profile_counter_named(const struct profile *profile, const char *name,
                                          struct time_range range)
 {
-    size_t index = counter_index(profile, name);
-    return index < profile->counters.count ? profile_counter(profile, index, range)
-                                           : (struct counter_sum){.name = name};
+    for (size_t i = 0; i < profile->counters.count; i++) {
+        if (text_equal(profile->counters.items[i].name, name))
+            return profile_counter(profile, i, range);
+    }
+    return (struct counter_sum){.name = name};
 }

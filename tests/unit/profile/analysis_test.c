@@ -1,6 +1,6 @@
 #include "base/text.h"
+#include "profile/query/analysis.h"
 #include "profile/query/callers.h"
-#include "profile/query/search.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 

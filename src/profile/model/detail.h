@@ -1,10 +1,11 @@
-/* Threads, and the cells that tie a stack to a thread and an event. */
-#ifndef STACKTOP_PROFILE_MODEL_CELLS_H
-#define STACKTOP_PROFILE_MODEL_CELLS_H
+/* The samples of a profile, with their threads and stacks, and the cells that tie those together.
+ */
+#ifndef STACKTOP_PROFILE_MODEL_DETAIL_H
+#define STACKTOP_PROFILE_MODEL_DETAIL_H
 
-#include "base/containers/intern.h"
+#include "base/containers/trie.h"
+#include "profile/model/code.h"
 #include "profile/model/sample_log.h"
-#include "stream/record.h"
 
 /* Owns its threads' names. A zeroed table is empty. */
 struct thread_table {
@@ -28,6 +29,15 @@ struct cell_table {
     struct map others;           /* plus 1 */
 };
 
+/* What the memory cap may thin out. */
+struct detail {
+    struct location_table locations;
+    struct thread_table threads;
+    struct trie stacks; /* labelled with locations */
+    struct cell_table cells;
+    struct sample_log log;
+};
+
 /* The id of the thread with these numbers and names, added if it is new. */
 thread_id threads_add(struct thread_table *table, const struct thread_record *thread);
 
@@ -49,10 +59,13 @@ void cells_prefetch(const struct cell_table *table, const struct cell *keys, siz
 /* Adds `more->sum` to the cell with that stack, thread and event, which is made if it is new. */
 cell_id cells_add(struct cell_table *table, const struct cell *more);
 
-/* The memory that the table holds. */
-size_t cells_bytes(const struct cell_table *table);
+/* Prepares a zeroed set of detail. */
+void detail_init(struct detail *detail);
 
-/* Releases the memory and leaves the table empty. */
-void cells_free(struct cell_table *table);
+/* The memory that the detail holds. */
+size_t detail_bytes(const struct detail *detail);
+
+/* Releases the detail. */
+void detail_free(struct detail *detail);
 
 #endif

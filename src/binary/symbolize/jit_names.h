@@ -1,13 +1,14 @@
 /* Names the generated code of one process, and renames it as its map or jitdump grows. */
-#ifndef STACKTOP_BINARY_JIT_JIT_NAMES_H
-#define STACKTOP_BINARY_JIT_JIT_NAMES_H
+#ifndef STACKTOP_BINARY_SYMBOLIZE_JIT_NAMES_H
+#define STACKTOP_BINARY_SYMBOLIZE_JIT_NAMES_H
 
 #include "binary/symbolize/name_sink.h"
 
 struct jit_names;
 
 /* For a MODULE_ANONYMOUS or MODULE_JITDUMP, whose record must outlive the result. */
-struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module);
+struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module,
+                                const char *symfs);
 
 /* Releases the names and closes their files. Accepts NULL. */
 void jit_names_free(struct jit_names *names);

@@ -1,4 +1,4 @@
-#include "binary/jit/jit_names.h"
+#include "binary/symbolize/jit_names.h"
 
 #include "base/clock.h"
 #include "binary/jit/jit_hint.h"
@@ -21,6 +21,7 @@ enum {
 struct jit_names {
     struct name_sink *out;
     const struct module_record *module;
+    const char *symfs;
     struct perf_map map;
     struct jitdump *dump;
     struct map given; /* each address that may yet be renamed, to the mark of its name */
@@ -33,19 +34,20 @@ struct jit_names {
 
 static void read_files(struct jit_names *names, bool is_final)
 {
-    const char *symfs = names->out->options.symfs;
-    names->has_news |= perf_map_update(&names->map, names->module, symfs, is_final);
+    names->has_news |= perf_map_update(&names->map, names->module, names->symfs, is_final);
     names->has_news |= names->dump && jitdump_read_on(names->dump);
     names->read_at = clock_now();
 }
 
-struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module)
+struct jit_names *jit_names_new(struct name_sink *out, const struct module_record *module,
+                                const char *symfs)
 {
     struct jit_names *names = xcalloc(1, sizeof *names);
     names->out = out;
     names->module = module;
+    names->symfs = symfs;
     if (module->kind == MODULE_JITDUMP)
-        names->dump = jitdump_open(module, out->options.symfs);
+        names->dump = jitdump_open(module, symfs);
     read_files(names, !(module->flags & MODULE_IS_LIVE));
     return names;
 }

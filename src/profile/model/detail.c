@@ -1,4 +1,4 @@
-#include "profile/model/cells.h"
+#include "profile/model/detail.h"
 
 static uint32_t name_id(struct thread_table *table, const char *name)
 {
@@ -92,15 +92,38 @@ cell_id cells_add(struct cell_table *table, const struct cell *more)
     return count - 1;
 }
 
-size_t cells_bytes(const struct cell_table *table)
+/* The memory that the table holds. */
+static size_t cells_bytes(const struct cell_table *table)
 {
     return table->cells.capacity * sizeof(struct cell) +
            table->first_of_stack.capacity * sizeof(cell_id) + map_bytes(&table->others);
 }
 
-void cells_free(struct cell_table *table)
+/* Releases the memory and leaves the table empty. */
+static void cells_free(struct cell_table *table)
 {
     VEC_FREE(&table->cells);
     VEC_FREE(&table->first_of_stack);
     map_free(&table->others);
+}
+
+void detail_init(struct detail *detail)
+{
+    locations_init(&detail->locations);
+    trie_reset(&detail->stacks);
+}
+
+size_t detail_bytes(const struct detail *detail)
+{
+    return locations_bytes(&detail->locations) + threads_bytes(&detail->threads) +
+           trie_bytes(&detail->stacks) + cells_bytes(&detail->cells) + detail->log.bytes;
+}
+
+void detail_free(struct detail *detail)
+{
+    locations_free(&detail->locations);
+    threads_free(&detail->threads);
+    trie_free(&detail->stacks);
+    cells_free(&detail->cells);
+    sample_log_free(&detail->log);
 }
