@@ -4,97 +4,136 @@
 
 #define REFRESH_INTERVAL (250 * MILLISECOND)
 
-/* The thread's own state: a sink for requests. */
-struct desk {
-    struct sink sink;
-    struct namer *namer;
-    struct symbolizer *symbolizer;
-    uint64_t refresh_due; /* 0 while nothing can change */
+enum {
+    REQUESTS_PER_BATCH = 4096
 };
 
-static bool take_request(struct sink *sink, const struct record *record)
+/* A module to learn of, or else an address to name. */
+struct name_request {
+    struct module_record *new_module; /* owns its path and its descriptors */
+    module_id module;
+    uint64_t address;
+};
+
+/*
+ * Waits for requests until a time on the monotonic clock (0: for ever), and swaps them for the
+ * empty `requests`. False once there will be no more.
+ */
+static bool receive(struct namer *namer, name_request_vec *requests, uint64_t deadline)
 {
-    struct desk *desk = CONTAINER_OF(sink, struct desk, sink);
-    if (record->kind == RECORD_MODULE)
-        symbolizer_add_module(desk->symbolizer, &record->module);
-    else if (record->kind == RECORD_TICK)
-        sink_put(channel_sink(desk->namer->worker.outbox), record);
-    else if (!atomic_load(&desk->namer->cancelled))
-        symbolizer_name(desk->symbolizer, record->location.module, record->location.address);
-    if (desk->refresh_due == 0)
-        desk->refresh_due = clock_now() + REFRESH_INTERVAL;
-    return true;
+    struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    pthread_mutex_lock(&namer->lock);
+    for (int failure = 0; failure == 0 && namer->posted.count == 0 && !namer->is_closed;)
+        failure = deadline ? pthread_cond_timedwait(&namer->has_news, &namer->lock, &until)
+                           : pthread_cond_wait(&namer->has_news, &namer->lock);
+    name_request_vec received = namer->posted;
+    namer->posted = *requests;
+    *requests = received;
+    bool is_open = !namer->is_closed || received.count > 0;
+    pthread_mutex_unlock(&namer->lock);
+    return is_open;
 }
 
-static void *answer_requests(void *argument)
+static void serve(struct namer *namer, struct symbolizer *symbolizer, struct name_request request)
+{
+    if (request.new_module) {
+        symbolizer_add_module(symbolizer, request.new_module);
+        free((char *)request.new_module->path);
+        free(request.new_module);
+    } else if (!atomic_load(&namer->cancelled)) {
+        symbolizer_name(symbolizer, request.module, request.address);
+    }
+}
+
+static void *serve_requests(void *argument)
 {
     struct namer *namer = argument;
-    struct sink *answers = channel_sink(namer->worker.outbox);
-    struct desk desk = {{take_request, NULL}, namer, symbolizer_new(&namer->options, answers), 0};
-    while (channel_drain(namer->worker.inbox, &desk.sink) == CHANNEL_OPEN) {
-        if (desk.refresh_due != 0 && clock_now() >= desk.refresh_due) {
-            bool may_change = symbolizer_refresh(desk.symbolizer, false);
-            desk.refresh_due = may_change ? clock_now() + REFRESH_INTERVAL : 0;
+    struct channel *outbox = namer->worker.outbox;
+    struct symbolizer *symbolizer = symbolizer_new(&namer->options, channel_sink(outbox));
+    name_request_vec requests = {0};
+    size_t next = 0;
+    uint64_t addresses = 0;
+    uint64_t refresh_due = 0; /* 0 while nothing can change */
+    while (next < requests.count || receive(namer, &requests, refresh_due)) {
+        for (size_t end = MIN(next + REQUESTS_PER_BATCH, requests.count); next < end; next++) {
+            addresses += !requests.items[next].new_module;
+            serve(namer, symbolizer, requests.items[next]);
+            refresh_due = refresh_due ? refresh_due : clock_now() + REFRESH_INTERVAL;
         }
-        sink_flush(answers);
-        worker_wait(&namer->worker, desk.refresh_due);
+        if (next == requests.count)
+            next = requests.count = 0;
+        if (refresh_due != 0 && clock_now() >= refresh_due) {
+            bool may_change = symbolizer_refresh(symbolizer, false);
+            refresh_due = may_change ? clock_now() + REFRESH_INTERVAL : 0;
+        }
+        channel_report_progress(outbox, addresses);
     }
     if (!atomic_load(&namer->cancelled))
-        symbolizer_refresh(desk.symbolizer, true);
-    symbolizer_free(desk.symbolizer);
-    channel_close(namer->worker.outbox, true);
+        symbolizer_refresh(symbolizer, true);
+    symbolizer_free(symbolizer);
+    VEC_FREE(&requests);
+    channel_close(outbox, true);
     return NULL;
 }
 
 bool namer_start(struct namer *namer, struct symbolizer_options options, int poller,
                  struct error *error)
 {
-    struct worker *worker = &namer->worker;
     namer->options = options;
     namer->options.cancel = &namer->cancelled;
-    worker->inbox = channel_new(CHANNEL_QUEUES, error);
-    worker->outbox = channel_new(CHANNEL_WAITS, error);
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&namer->has_news, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&namer->lock, NULL);
+    namer->worker.outbox = channel_new(CHANNEL_WAITS, error);
     const char *name = options.depth == SYMBOLIZE_QUICKLY ? "symbols" : "debug-info";
-    return worker->inbox && worker->outbox &&
-           worker_start(worker, name, answer_requests, namer, poller, error);
+    return namer->worker.outbox &&
+           worker_start(&namer->worker, name, serve_requests, namer, poller, error);
+}
+
+static bool takes_requests(const struct namer *namer)
+{
+    return namer->worker.running && !namer->is_closed;
 }
 
 void namer_add_module(struct namer *namer, const struct module_record *module)
 {
-    if (!namer->worker.running)
+    if (!takes_requests(namer))
         return;
-    struct record record = {.kind = RECORD_MODULE, .module = *module};
-    record.module.file = record_copy_descriptor(module->file);
-    record.module.root = record_copy_descriptor(module->root);
-    sink_put(channel_sink(namer->worker.inbox), &record);
+    struct module_record *copy = xmalloc(sizeof *copy);
+    *copy = *module;
+    copy->path = xstrdup(module->path ? module->path : "");
+    copy->file = record_copy_descriptor(module->file);
+    copy->root = record_copy_descriptor(module->root);
+    VEC_PUSH(&namer->unposted, (struct name_request){.new_module = copy});
 }
 
 void namer_ask(struct namer *namer, module_id module, uint64_t address)
 {
-    if (!namer->worker.running)
+    if (!takes_requests(namer))
         return;
-    struct record record = {.kind = RECORD_LOCATION,
-                            .location = {.module = module, .address = address}};
-    sink_put(channel_sink(namer->worker.inbox), &record);
+    VEC_PUSH(&namer->unposted, (struct name_request){NULL, module, address});
     namer->asked++;
 }
 
-/* A tick goes in behind the requests, and comes back behind their answers. */
-static void send_requests(struct namer *namer)
+static void post(struct namer *namer, bool are_last)
 {
-    struct sink *requests = channel_sink(namer->worker.inbox);
-    if (namer->marked != namer->asked)
-        sink_put(requests, &(struct record){.kind = RECORD_TICK, .tick = {namer->asked}});
-    namer->marked = namer->asked;
-    sink_flush(requests);
+    if (!takes_requests(namer) || (namer->unposted.count == 0 && !are_last))
+        return;
+    pthread_mutex_lock(&namer->lock);
+    VEC_EACH (request, &namer->unposted)
+        VEC_PUSH(&namer->posted, *request);
+    namer->is_closed = are_last;
+    pthread_mutex_unlock(&namer->lock);
+    pthread_cond_signal(&namer->has_news);
+    VEC_FREE(&namer->unposted);
 }
 
 void namer_finish(struct namer *namer)
 {
-    if (!namer->worker.running)
-        return;
-    send_requests(namer);
-    channel_close(namer->worker.inbox, false);
+    post(namer, true);
 }
 
 void namer_cancel(struct namer *namer)
@@ -102,38 +141,22 @@ void namer_cancel(struct namer *namer)
     atomic_store(&namer->cancelled, true);
 }
 
-struct answer_filter {
-    struct sink sink;
-    struct namer *namer;
-    struct sink *next;
-};
-
-static bool take_answer(struct sink *sink, const struct record *record)
-{
-    struct answer_filter *filter = CONTAINER_OF(sink, struct answer_filter, sink);
-    if (record->kind != RECORD_TICK)
-        return sink_put(filter->next, record);
-    filter->namer->answered = record->tick.time;
-    return true;
-}
-
 void namer_pump(struct namer *namer, struct sink *sink)
 {
-    if (!namer->worker.running)
-        return;
-    send_requests(namer);
-    struct answer_filter filter = {{take_answer, NULL}, namer, sink};
-    if (channel_drain(namer->worker.outbox, &filter.sink) != CHANNEL_OPEN)
+    post(namer, false);
+    if (namer->worker.running && channel_drain(namer->worker.outbox, sink) != CHANNEL_OPEN)
         namer_join(namer);
 }
 
 bool namer_is_behind(const struct namer *namer)
 {
-    return namer->worker.running && namer->answered != namer->asked;
+    return namer->worker.running && channel_progress(namer->worker.outbox) != namer->asked;
 }
 
 void namer_join(struct namer *namer)
 {
     namer_cancel(namer);
+    namer_finish(namer);
     worker_join(&namer->worker);
+    VEC_FREE(&namer->posted);
 }

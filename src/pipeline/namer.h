@@ -2,17 +2,24 @@
 #ifndef STACKTOP_PIPELINE_NAMER_H
 #define STACKTOP_PIPELINE_NAMER_H
 
+#include "base/containers/vec.h"
 #include "binary/symbolize/symbolizer.h"
 #include "pipeline/worker.h"
 
-/* Starts zeroed. Until it is started, and after it has ended, requests are ignored. */
+typedef VEC(struct name_request) name_request_vec;
+
+/* Starts zeroed. Until it is started, and after it is finished, requests are ignored. */
 struct namer {
     struct worker worker;
     struct symbolizer_options options;
     atomic_bool cancelled;
-    uint64_t asked;    /* addresses */
-    uint64_t marked;   /* the value of `asked` in the last tick that was sent */
-    uint64_t answered; /* ... and in the last one that came back */
+    uint64_t asked; /* addresses; the outbox's progress is how many have been looked at */
+    name_request_vec unposted;
+
+    pthread_mutex_t lock; /* over what follows */
+    pthread_cond_t has_news;
+    name_request_vec posted;
+    bool is_closed;
 };
 
 /* Starts the thread. */

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <poll.h>
 
 /* Samples are dropped long before this; only definitions can pile up so far. */
 #define MOST_BACKLOG (64 * MIB)
@@ -16,13 +17,14 @@ static void *write_stream(void *argument)
     struct sink *sink = recording_sink(recorder->writer);
     uint64_t interval = text_equal(recorder->path, "-") ? PIPE_FLUSH_INTERVAL : FILE_FLUSH_INTERVAL;
     uint64_t flush_due = clock_now() + interval / 2;
+    struct pollfd inbox = {.fd = channel_data_descriptor(recorder->worker.inbox), .events = POLLIN};
     while (channel_drain(recorder->worker.inbox, sink) == CHANNEL_OPEN) {
         if (clock_now() >= flush_due) {
             if (!sink_flush(sink))
                 break;
             flush_due = clock_now() + interval;
         }
-        worker_wait(&recorder->worker, flush_due);
+        poll(&inbox, 1, clock_timeout_until(flush_due));
     }
     recorder->failed = !recording_close(recorder->writer, &recorder->error);
     recorder->lost_reader = recorder->failed && errno == EPIPE;

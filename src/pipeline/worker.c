@@ -1,9 +1,6 @@
 #include "pipeline/worker.h"
 
-#include "base/clock.h"
-
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -43,12 +40,6 @@ bool worker_start(struct worker *worker, const char *name, void *(*body)(void *)
     pthread_setname_np(worker->thread, name);
     worker->running = true;
     return true;
-}
-
-void worker_wait(const struct worker *worker, uint64_t deadline)
-{
-    struct pollfd inbox = {.fd = channel_data_descriptor(worker->inbox), .events = POLLIN};
-    poll(&inbox, 1, deadline ? clock_timeout_until(deadline) : -1);
 }
 
 void worker_join(struct worker *worker)

@@ -21,9 +21,6 @@ struct worker {
 bool worker_start(struct worker *worker, const char *name, void *(*body)(void *), void *argument,
                   int poller, struct error *error);
 
-/* For the worker: waits for its inbox until a time on the monotonic clock (0: for ever). */
-void worker_wait(const struct worker *worker, uint64_t deadline);
-
 /*
  * Ends the inbox, abandons the outbox, waits for the thread and releases the channels. Does nothing
  * the second time.

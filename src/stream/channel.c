@@ -4,6 +4,7 @@
 #include "stream/codec.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 
 enum {
     RING_BYTES = 256 * 1024,
@@ -13,6 +14,7 @@ enum {
 
 struct channel {
     struct ring *ring;
+    atomic_uint_fast64_t reported_progress;
 
     /* The producer's side. */
     struct sink sink;
@@ -27,6 +29,7 @@ struct channel {
     /* The consumer's side. */
     struct codec decoder;
     struct buffer incoming;
+    uint64_t progress;
 };
 
 size_t channel_backlog(const struct channel *channel)
@@ -126,6 +129,13 @@ int channel_room_descriptor(const struct channel *channel)
     return ring_room_descriptor(channel->ring);
 }
 
+void channel_report_progress(struct channel *channel, uint64_t progress)
+{
+    flush(&channel->sink);
+    if (atomic_exchange(&channel->reported_progress, progress) != progress)
+        ring_wake_consumer(channel->ring);
+}
+
 void channel_close(struct channel *channel, bool wait)
 {
     channel->closing = true;
@@ -160,11 +170,20 @@ static bool deliver(struct channel *channel, struct sink *sink)
 enum channel_state channel_drain(struct channel *channel, struct sink *sink)
 {
     receive(channel, (size_t)2 * BATCH_BYTES);
+    /* In this order: a report that comes after the load also wakes us again. */
+    uint64_t reported = atomic_load(&channel->reported_progress);
+    if (ring_is_empty(channel->ring))
+        channel->progress = reported;
     if (!deliver(channel, sink)) {
         channel_abandon(channel);
         return CHANNEL_REFUSED;
     }
     return ring_is_finished(channel->ring) ? CHANNEL_FINISHED : CHANNEL_OPEN;
+}
+
+uint64_t channel_progress(const struct channel *channel)
+{
+    return channel->progress;
 }
 
 void channel_abandon(struct channel *channel)

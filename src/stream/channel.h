@@ -10,8 +10,7 @@ struct channel;
 /* What the producer does when the consumer falls behind. */
 enum channel_policy {
     CHANNEL_WAITS,         /* blocks */
-    CHANNEL_QUEUES,        /* keeps everything, for a later flush */
-    CHANNEL_DROPS_SAMPLES, /* as QUEUES up to a limit, then turns samples into RECORD_LOST */
+    CHANNEL_DROPS_SAMPLES, /* queues up to a limit, then turns samples into RECORD_LOST */
 };
 
 enum channel_state {
@@ -35,6 +34,9 @@ size_t channel_backlog(const struct channel *channel);
 /* Producer: signalled when a flush may get further, and when the channel is abandoned. */
 int channel_room_descriptor(const struct channel *channel);
 
+/* Producer, of a channel that waits: flushes, and says how much of its work is now done. */
+void channel_report_progress(struct channel *channel, uint64_t progress);
+
 /* Producer: ends the stream. Without `wait`, later flushes must deliver what is queued. */
 void channel_close(struct channel *channel, bool wait);
 
@@ -43,6 +45,9 @@ int channel_data_descriptor(const struct channel *channel);
 
 /* Consumer: hands one batch of waiting records, if any, to `sink`. Never blocks. */
 enum channel_state channel_drain(struct channel *channel, struct sink *sink);
+
+/* Consumer: a reported progress, never ahead of the records that have been drained. */
+uint64_t channel_progress(const struct channel *channel);
 
 /* Consumer: says that nothing more will be read, and frees a waiting producer. */
 void channel_abandon(struct channel *channel);

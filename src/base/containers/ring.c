@@ -1,12 +1,12 @@
 #include "base/containers/ring.h"
 
 #include "base/alloc.h"
+#include "base/file.h"
 
 #include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 /*
  * Each side clears its eventfd and only then looks at the other's counter, and signals only after
@@ -49,10 +49,8 @@ void ring_free(struct ring *ring)
 {
     if (!ring)
         return;
-    if (ring->data_event >= 0)
-        close(ring->data_event);
-    if (ring->room_event >= 0)
-        close(ring->room_event);
+    file_close(&ring->data_event);
+    file_close(&ring->room_event);
     free(ring);
 }
 
@@ -97,6 +95,11 @@ int ring_room_descriptor(const struct ring *ring)
     return ring->room_event;
 }
 
+void ring_wake_consumer(struct ring *ring)
+{
+    eventfd_write(ring->data_event, 1);
+}
+
 void ring_close(struct ring *ring)
 {
     atomic_store(&ring->closed, true);
@@ -133,9 +136,14 @@ int ring_data_descriptor(const struct ring *ring)
     return ring->data_event;
 }
 
+bool ring_is_empty(const struct ring *ring)
+{
+    return room(ring) == ring->capacity;
+}
+
 bool ring_is_finished(const struct ring *ring)
 {
-    return atomic_load(&ring->closed) && room(ring) == ring->capacity;
+    return atomic_load(&ring->closed) && ring_is_empty(ring);
 }
 
 void ring_abandon(struct ring *ring)

@@ -24,6 +24,9 @@ bool ring_write_whole(struct ring *ring, const void *bytes, size_t size);
 /* Producer: readable when there may be room again, after a write that did not fit. */
 int ring_room_descriptor(const struct ring *ring);
 
+/* Producer: makes the consumer look, although nothing was written. */
+void ring_wake_consumer(struct ring *ring);
+
 /* Producer: says that nothing more will be written. */
 void ring_close(struct ring *ring);
 
@@ -35,6 +38,9 @@ size_t ring_read(struct ring *ring, void *bytes, size_t size);
 
 /* Consumer: readable while there may be something to read, and once the ring is closed. */
 int ring_data_descriptor(const struct ring *ring);
+
+/* Consumer: whether all that was written has been read. */
+bool ring_is_empty(const struct ring *ring);
 
 /* Consumer: whether the ring is closed and empty. */
 bool ring_is_finished(const struct ring *ring);

@@ -91,11 +91,34 @@ TEST(a_stalled_consumer_costs_counted_samples_but_no_definitions)
 
 TEST(undelivered_descriptors_are_closed)
 {
-    struct channel *channel = channel_new(CHANNEL_QUEUES, &(struct error){0});
+    struct channel *channel = channel_new(CHANNEL_DROPS_SAMPLES, &(struct error){0});
     int file = fcntl(channel_data_descriptor(channel), F_DUPFD, 3);
     sink_put(channel_sink(channel), &(struct record){RECORD_MODULE, .module = {.file = file}});
     channel_free(channel);
     assert_int_equal(fcntl(file, F_GETFD), -1);
+}
+
+static void *produce_and_report(void *channel)
+{
+    send_samples(channel);
+    channel_report_progress(channel, 1);
+    channel_report_progress(channel, 2); /* with no record to wake the consumer */
+    return NULL;
+}
+
+TEST(progress_arrives_behind_its_records)
+{
+    struct counter counter = {.sink.put = count};
+    struct channel *channel = channel_new(CHANNEL_WAITS, &(struct error){0});
+    pthread_t producer;
+    assert_int_equal(pthread_create(&producer, NULL, produce_and_report, channel), 0);
+    while (channel_progress(channel) < 2) {
+        poll(&(struct pollfd){.fd = channel_data_descriptor(channel), .events = POLLIN}, 1, -1);
+        assert_int_equal(channel_drain(channel, &counter.sink), CHANNEL_OPEN);
+        assert_true(channel_progress(channel) == 0 || counter.samples == SAMPLES);
+    }
+    pthread_join(producer, NULL);
+    channel_free(channel);
 }
 
 int main(void)
@@ -105,6 +128,7 @@ int main(void)
         cmocka_unit_test(a_refusal_frees_a_waiting_producer),
         cmocka_unit_test(a_stalled_consumer_costs_counted_samples_but_no_definitions),
         cmocka_unit_test(undelivered_descriptors_are_closed),
+        cmocka_unit_test(progress_arrives_behind_its_records),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
