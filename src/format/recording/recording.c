@@ -169,11 +169,6 @@ struct sink *recording_sink(struct recording_writer *writer)
     return &writer->sink;
 }
 
-uint64_t recording_size(const struct recording_writer *writer)
-{
-    return writer->size;
-}
-
 bool recording_close(struct recording_writer *writer, struct error *error)
 {
     if (flush_records(&writer->sink))

@@ -26,9 +26,6 @@ struct recording_writer *recording_create_on(FILE *out);
 /* Takes the records. Each flush writes a block; after a write error, records are refused. */
 struct sink *recording_sink(struct recording_writer *writer);
 
-/* The bytes written so far. */
-uint64_t recording_size(const struct recording_writer *writer);
-
 /* Ends the recording and releases the writer. False, with errno, if any write ever failed. */
 bool recording_close(struct recording_writer *writer, struct error *error);
 

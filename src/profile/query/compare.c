@@ -7,9 +7,9 @@
 
 #include <math.h>
 
-/* Whether a change in sampled cost is more than chance, and large enough to matter. */
-
 /*
+ * A change is significant if it is more than chance, and large enough to matter.
+ *
  * If a cost has not changed, its samples fall on the two sides like tosses of a coin, whose bias
  * follows from the weight of one sample on each side. A likelihood-ratio test says how unlikely
  * the observed split is, and Bonferroni's correction allows for the number of tests.

@@ -79,7 +79,7 @@ static struct sample_file write_sample_file(void)
             emit_sample(&emitter, sample);
         }
         emitter_flush(&emitter);
-        file.block_ends[block] = recording_size(writer);
+        file.block_ends[block] = (size_t)ftell(out);
     }
     emitter_free(&emitter);
     assert_true(recording_close(writer, &(struct error){0}));
