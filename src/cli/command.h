@@ -58,6 +58,9 @@ int command_doctor(struct settings *settings);
 int command_help(struct settings *settings);
 int command_completions(struct settings *settings);
 
+/* Prints the usage and options of a command; for the default one, the other commands as well. */
+void command_print_usage(const struct command *command);
+
 /* Prints "stacktop: cause; cure" and returns the exit status for that error. */
 int command_fail(const struct error *error);
 

@@ -2,7 +2,6 @@
 #include "cli/interrupts.h"
 #include "cli/options/arguments.h"
 #include "cli/options/config_file.h"
-#include "cli/options/help.h"
 #include "cli/outputs.h"
 #include "tui/signals.h"
 
@@ -37,7 +36,7 @@ static int run_command(const struct command *command, char *const *words, struct
         !arguments_parse(command, words, settings, &error))
         return command_fail(&error);
     if (settings->help) {
-        help_print(command);
+        command_print_usage(command);
         return STATUS_SUCCESS;
     }
     if (settings->version) {

@@ -6,7 +6,9 @@
 #define STACKTOP_CLI_OUTPUTS_H
 
 #include "cli/command.h"
-#include "cli/options/settings.h"
+#include "format/io/atomic_file.h"
+
+#include <stdio.h>
 
 /* Runs before each command: no -o, or else standard output, may be an input or another output. */
 bool outputs_check(const struct command *command, const struct settings *settings,
@@ -23,12 +25,6 @@ enum run_worth outputs_judge_command(uint32_t status, uint64_t duration, uint64_
 
 /* Judges a live run that has ended. */
 enum run_worth outputs_judge_run(struct profile *profile);
-
-/*
- * Where the output for `path` of a run of this worth goes: there, to another name, or nowhere
- * (NULL). Tells the user unless it is `path`. The caller frees the result.
- */
-char *outputs_choose_path(const struct settings *settings, const char *path, enum run_worth worth);
 
 /* Runs after each command, and puts back what a run that never started has moved. */
 void outputs_end(struct settings *settings);
@@ -69,5 +65,30 @@ enum run_worth outputs_worth(const struct output_plan *plan, struct profile *pro
  */
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error);
+
+/* Where a command prints text that is no export, with the same care as for an export. */
+struct printout {
+    FILE *stream;
+    const char *path;
+    char *chosen_path;  /* owns `path` once printout_spare_earlier() has chosen it */
+    struct draft draft; /* a file replaces an older one only once there is something to show */
+    bool is_draft;
+};
+
+/* Opens `path`, or standard error if that is NULL. */
+bool printout_open(struct printout *printout, const char *path, struct error *error);
+
+/* Call once, before delivery: the text of a run that was no good then replaces no file. */
+void printout_spare_earlier(struct printout *printout, const struct settings *settings,
+                            enum run_worth worth);
+
+/* Delivers what has been printed so far. */
+bool printout_flush(struct printout *printout, struct error *error);
+
+/* Delivers the rest. A reader that has left, such as `head`, is then no failure. */
+bool printout_finish(struct printout *printout, struct error *error);
+
+/* Releases a printout. One that was never flushed leaves no file. Accepts a zeroed one. */
+void printout_close(struct printout *printout);
 
 #endif

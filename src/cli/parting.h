@@ -2,7 +2,6 @@
 #ifndef STACKTOP_CLI_PARTING_H
 #define STACKTOP_CLI_PARTING_H
 
-#include "base/error.h"
 #include "perf/config.h"
 #include "sampler/launch.h"
 

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "format/output.h"
-#include "profile/query/analysis.h"
 
 #include <errno.h>
 #include <pwd.h>

@@ -146,8 +146,6 @@ void picker_draw(struct picker *picker, struct pane pane)
     draw_footer(picker, pane_pen(pane_take_bottom(&pane, spare), 0));
     struct pen titles = list_heading(&picker->list, &pane);
     picker->list.heading = pane.y;
-    pen_paint(titles, ROLE_HEADING);
-    pen_take(&titles, 1);
     draw_columns(&titles, ROLE_HEADING,
                  (const char *[]){"PID", "User", "CPU%", "Thr", "Memory", "Name", "Command"});
     size_t end = list_fit(&picker->list, pane.height);

@@ -73,7 +73,7 @@ struct scene *scene_new(const struct screen_config *config)
     if (start->range.from > 0 || start->range.to > 0)
         scene_select_range(scene, start->range);
     else if (scene->status.attached && start->window == 0)
-        scene_set_window(scene, ATTACHED_WINDOW);
+        own->settings.query.window = ATTACHED_WINDOW;
     return scene;
 }
 
@@ -104,6 +104,7 @@ void scene_toggle(struct scene *scene, enum action action)
     struct query *query = &settings->query;
     settings->by_total ^= action == ACTION_SORT;
     settings->inverted ^= action == ACTION_INVERT;
+    query->thread_roots ^= action == ACTION_GROUP;
     query->hide_inlined ^= action == ACTION_INLINE;
     if (action == ACTION_KERNEL) {
         query->hide_kernel = !query->hide_kernel;
@@ -114,10 +115,10 @@ void scene_toggle(struct scene *scene, enum action action)
     }
 }
 
-void scene_set_group(struct scene *scene, uint32_t group, bool thread_roots)
+void scene_set_group(struct scene *scene, uint32_t group)
 {
     change(scene)->query.group = group;
-    change(scene)->query.thread_roots = thread_roots;
+    scene->cursor_used = false;
 }
 
 void scene_choose_event(struct scene *scene, enum query_mode mode, const char *event)
@@ -235,22 +236,24 @@ void scene_undo_all(struct scene *scene, enum view_step_kind kind)
 
 const struct view_step *scene_step(const struct scene *scene, enum view_step_kind kind)
 {
-    const struct view_step *latest = NULL;
-    VEC_EACH (step, &scene->settings->steps)
+    for (size_t i = scene->settings->steps.count; i-- > 0;) {
+        const struct view_step *step = &scene->settings->steps.items[i];
         if (step->kind == kind)
-            latest = step;
-    return latest;
+            return step;
+    }
+    return NULL;
 }
 
 const struct view_step *scene_filter(const struct scene *scene, enum filter_kind kind,
                                      const char *text)
 {
-    const struct view_step *latest = NULL;
-    VEC_EACH (step, &scene->settings->steps)
+    for (size_t i = scene->settings->steps.count; i-- > 0;) {
+        const struct view_step *step = &scene->settings->steps.items[i];
         if (step->kind == STEP_FILTER && step->filter.kind == kind &&
             (!text || text_equal(step->filter.text, text)))
-            latest = step;
-    return latest;
+            return step;
+    }
+    return NULL;
 }
 
 static struct query effective_query(const struct scene *scene, bool for_tree)

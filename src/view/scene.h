@@ -8,7 +8,6 @@
 #include "view/search.h"
 #include "view/tree_path.h"
 #include "view/widgets/action.h"
-#include "view/widgets/grid.h"
 #include "view/widgets/list.h"
 
 /*
@@ -123,11 +122,11 @@ bool scene_answer(struct scene *scene, bool for_tree);
 /* Makes the next answer take in what has been added to the profile. */
 void scene_catch_up(struct scene *scene);
 
-/* Turns the setting of an action on or off: hidden frames, sorting, inverting or full names. */
+/* Flips an action's setting: hidden frames, sorting, inverting, full names or thread roots. */
 void scene_toggle(struct scene *scene, enum action action);
 
-/* Sets what tells the Table's rows apart, and whether trees start at their threads. */
-void scene_set_group(struct scene *scene, uint32_t group, bool thread_roots);
+/* Sets what tells the Table's rows apart: enum group_key, or 0. */
+void scene_set_group(struct scene *scene, uint32_t group);
 
 /* Shows a mode or, with MODE_DEFAULT, an event, which the user has chosen. */
 void scene_choose_event(struct scene *scene, enum query_mode mode, const char *event);

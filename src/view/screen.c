@@ -6,7 +6,6 @@
 #include "view/display_actions.h"
 #include "view/empty.h"
 #include "view/layout.h"
-#include "view/narrow.h"
 #include "view/notices.h"
 #include "view/sampler_actions.h"
 #include "view/saving.h"
@@ -215,7 +214,7 @@ static void accept_prompt(struct screen *screen, enum action action, const char 
     } else if (action == ACTION_SAVE) {
         if (catch_up_for_saving(screen))
             save_as(scene, front_type(screen)->shows_tree, text);
-    } else if (narrow_by_search(scene, text)) {
+    } else if (display_actions_search(scene, text)) {
         scene->cursor_used = true;
         if (!front_type(screen)->lists_functions)
             tabs_show(&screen->tabs, VIEW_TABLE);
@@ -311,7 +310,7 @@ static void act_on_screen(struct screen *screen, enum action action)
     }
     bool in_tree = front_type(screen)->shows_tree;
     if (action == ACTION_BACK) {
-        if (!narrow_undo(scene, in_tree))
+        if (!display_actions_undo(scene, in_tree))
             scene->warnings_read = notices_digest(scene->profile);
     } else if (action == ACTION_SNAPSHOT) {
         if (catch_up_for_saving(screen))
@@ -320,7 +319,7 @@ static void act_on_screen(struct screen *screen, enum action action)
                (action == ACTION_FREQUENCY && sampler_actions_allowed(scene))) {
         screen->prompt = action;
         screen->typed.size = 0;
-    } else if (narrow_act(scene, action) || display_actions_apply(scene, action, in_tree) ||
+    } else if (display_actions_apply(scene, action, in_tree) ||
                sampler_actions_apply(scene, action)) {
         show_effect(screen, action);
     } else {

@@ -3,7 +3,6 @@
 #define STACKTOP_VIEW_VIEW_H
 
 #include "view/scene.h"
-#include "view/widgets/list.h"
 
 /* An entry of the footer: the action's key, then the label. */
 struct hint {

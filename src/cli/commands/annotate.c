@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/options/options.h"
-#include "cli/printout.h"
+#include "cli/outputs.h"
 #include "cli/run.h"
 #include "format/report/annotation_text.h"
 

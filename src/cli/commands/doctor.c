@@ -2,7 +2,6 @@
  * stacktop doctor: what the machine and a process allow. Settings can mislead, under seccomp or in
  * a user namespace, so each right is tried for real.
  */
-#include "base/error.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -58,7 +57,9 @@ static void say(enum finding finding, const char *subject, const char *format, .
 static const uint64_t AMPLE_RING_BYTES = 2 * MIB;
 
 enum {
-    AMPLE_THREADS = 500
+    AMPLE_THREADS = 500,
+    LISTED_BYTES = 200, /* of the names of modules that lack something */
+    STUB_BYTES = 256,   /* less code than this is only what the linker adds */
 };
 
 /* Opens an event and closes it again. Returns 0, or the errno of the refusal. */
@@ -209,11 +210,6 @@ static bool check_machine(void)
     check_build();
     return can_sample;
 }
-
-enum {
-    LISTED_BYTES = 200, /* of the names of modules that lack something */
-    STUB_BYTES = 256,   /* less code than this is only what the linker adds */
-};
 
 enum module_gap {
     LACKS_FILE,

@@ -1,7 +1,7 @@
 /* stacktop list: the events that work here. */
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/printout.h"
+#include "cli/outputs.h"
 #include "format/io/json_writer.h"
 #include "perf/counter_set.h"
 #include "perf/events/catalog.h"

@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/options/settings.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
 #include "profile/query/analysis.h"

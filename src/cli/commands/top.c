@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
-#include "cli/options/options.h"
 #include "cli/outputs.h"
 #include "cli/parting.h"
 #include "cli/rescue.h"

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/options/options.h"
 #include "cli/outputs.h"
-#include "cli/printout.h"
 #include "cli/run.h"
 #include "format/report/calls.h"
 #include "os/machine.h"

@@ -33,16 +33,16 @@ struct annotate_state {
 };
 
 /* The rows of one side. */
-static const listing *annotate_rows(const struct annotate_state *state, enum annotate_side side)
+static const listing *rows_of(const struct annotate_state *state, enum annotate_side side)
 {
     return side == SIDE_SOURCE ? &state->annotation.source : &state->annotation.code;
 }
 
 /* The row under the cursor of one side, or NULL. */
-static const struct listing_row *annotate_row(const struct annotate_state *state,
-                                              enum annotate_side side)
+static const struct listing_row *cursor_row(const struct annotate_state *state,
+                                            enum annotate_side side)
 {
-    const listing *rows = annotate_rows(state, side);
+    const listing *rows = rows_of(state, side);
     return state->lists[side].cursor < rows->count ? &rows->items[state->lists[side].cursor] : NULL;
 }
 
@@ -92,8 +92,8 @@ static enum role text_role(const struct painter *painter, const struct listing_r
 static void draw_instruction(const struct painter *painter, struct pen *pen,
                              const struct listing_row *row)
 {
-    const struct listing_row *line = annotate_row(painter->state, SIDE_SOURCE);
-    const struct listing_row *cursor = annotate_row(painter->state, SIDE_CODE);
+    const struct listing_row *line = cursor_row(painter->state, SIDE_SOURCE);
+    const struct listing_row *cursor = cursor_row(painter->state, SIDE_CODE);
     bool is_of_line = line && row->line != 0 && row->line == line->line && row->file == line->file;
     bool is_aimed_at = cursor && cursor->jump == row->address;
     if (line) {
@@ -136,8 +136,6 @@ static void draw_row(const struct painter *painter, struct pen pen, const struct
 static void draw_titles(const struct painter *painter, struct pen pen, enum annotate_side side)
 {
     const struct annotate_state *state = painter->state;
-    pen_paint(pen, ROLE_HEADING);
-    pen_take(&pen, 1);
     pen_right(&pen, ROLE_HEADING, PERCENT_WIDTH, "Self");
     pen_right(&pen, ROLE_HEADING, PERCENT_WIDTH, "Total");
     if (shows_samples(painter, &pen))
@@ -164,7 +162,7 @@ static void draw_side(const struct painter *painter, struct pane pane, enum anno
         struct pen pen = pane_pen(pane, (int)(row - list->top));
         pen_text(&pen, ROLE_DIM, row == list->cursor ? "-" : " ");
         draw_row(painter, side == state->side ? list_pen(list, pane, row) : pen,
-                 &annotate_rows(state, side)->items[row]);
+                 &rows_of(state, side)->items[row]);
     }
     if (side == state->side)
         list_highlight(list, pane);
@@ -212,7 +210,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
         struct pane part =
             pane_take_top(&pane, side == SIDE_SOURCE ? (int)for_source : pane.height);
         state->first_lines[side] = part.y - top;
-        if (annotate_rows(state, side)->count > 0)
+        if (rows_of(state, side)->count > 0)
             draw_side(&painter, part, side);
     }
     state->needs_centring = false;
@@ -228,7 +226,7 @@ static bool is_interrupt(const struct scene *scene, const struct listing_row *ro
 static void describe(void *view, struct scene *scene, struct pen *pen)
 {
     const struct annotate_state *state = view;
-    const struct listing_row *row = annotate_row(state, state->side);
+    const struct listing_row *row = cursor_row(state, state->side);
     if (!row)
         return;
     if (row->line != 0)
@@ -264,8 +262,8 @@ static uint64_t hash_of_file(const struct listing_row *row)
 
 static struct annotate_place place_of(const struct annotate_state *state)
 {
-    const struct listing_row *line = annotate_row(state, SIDE_SOURCE);
-    const struct listing_row *instruction = annotate_row(state, SIDE_CODE);
+    const struct listing_row *line = cursor_row(state, SIDE_SOURCE);
+    const struct listing_row *instruction = cursor_row(state, SIDE_CODE);
     return (struct annotate_place){state->annotation.function, state->side,
                                    line ? hash_of_file(line) : 0, line ? line->line : 0,
                                    instruction && instruction->size ? instruction->address : 0};
@@ -275,7 +273,7 @@ static struct annotate_place place_of(const struct annotate_state *state)
 static size_t row_of(const struct annotate_state *state, enum annotate_side side,
                      const struct annotate_place *place)
 {
-    const listing *rows = annotate_rows(state, side);
+    const listing *rows = rows_of(state, side);
     size_t found = side == SIDE_CODE ? listing_find_address(rows, place->address) : SIZE_MAX;
     for (size_t i = 0; side == SIDE_SOURCE && place->line != 0 && i < rows->count; i++)
         if (rows->items[i].line == place->line && hash_of_file(&rows->items[i]) == place->file_hash)
@@ -285,8 +283,8 @@ static size_t row_of(const struct annotate_state *state, enum annotate_side side
 
 static void follow_cursor(struct annotate_state *state)
 {
-    const struct listing_row *row = annotate_row(state, state->side);
-    size_t match = row ? listing_find_line(annotate_rows(state, other_side(state)), row) : SIZE_MAX;
+    const struct listing_row *row = cursor_row(state, state->side);
+    size_t match = row ? listing_find_line(rows_of(state, other_side(state)), row) : SIZE_MAX;
     if (match != SIZE_MAX)
         list_jump(&state->lists[other_side(state)], match);
 }
@@ -302,8 +300,7 @@ static bool go_to_row(struct annotate_state *state, size_t row)
 
 static bool go_to_hottest(struct annotate_state *state)
 {
-    return go_to_row(state,
-                     listing_next_hottest(annotate_rows(state, state->side), SIZE_MAX, false));
+    return go_to_row(state, listing_next_hottest(rows_of(state, state->side), SIZE_MAX, false));
 }
 
 /* Lists the function of a place afresh, with the cursor there. */
@@ -320,10 +317,9 @@ static void list_place(struct annotate_state *state, struct scene *scene,
     annotation_update(&state->annotation, scene->profile, &scene->results->query, place.function,
                       &options);
     for (enum annotate_side side = 0; side < SIDE_COUNT; side++)
-        list_replace(&state->lists[side], annotate_rows(state, side)->count,
-                     row_of(state, side, &place));
+        list_replace(&state->lists[side], rows_of(state, side)->count, row_of(state, side, &place));
     state->side = place.side;
-    if (annotate_rows(state, state->side)->count == 0)
+    if (rows_of(state, state->side)->count == 0)
         state->side = state->annotation.source.count > 0 ? SIDE_SOURCE : SIDE_CODE;
     if (!state->is_placed)
         state->needs_centring = state->is_placed = go_to_hottest(state);
@@ -360,7 +356,7 @@ static void arrive(void *view, struct scene *scene)
 
 static void follow(struct annotate_state *state, struct scene *scene)
 {
-    const struct listing_row *row = annotate_row(state, state->side);
+    const struct listing_row *row = cursor_row(state, state->side);
     bool calls = row && row->callee != 0 &&
                  !(profile_function(scene->profile, row->callee)->flags & FRAME_MARKER);
     if (!row || (row->jump == 0 && !calls)) {
@@ -390,7 +386,7 @@ static bool go_back(struct annotate_state *state, struct scene *scene)
 static size_t next_match(const struct annotate_state *state, const struct scene *scene,
                          bool backwards)
 {
-    const listing *rows = annotate_rows(state, state->side);
+    const listing *rows = rows_of(state, state->side);
     size_t row = state->lists[state->side].cursor;
     for (size_t step = 0; scene->search.pattern && step < rows->count; step++) {
         row = (row + (backwards ? rows->count - 1 : 1)) % rows->count;
@@ -404,14 +400,14 @@ static void go_to_next(struct annotate_state *state, struct scene *scene, bool b
 {
     if (go_to_row(state, next_match(state, scene, backwards)))
         return;
-    const listing *rows = annotate_rows(state, state->side);
+    const listing *rows = rows_of(state, state->side);
     if (!go_to_row(state, listing_next_hottest(rows, state->lists[state->side].cursor, backwards)))
         go_to_hottest(state);
 }
 
 static bool switch_side(struct annotate_state *state)
 {
-    if (annotate_rows(state, other_side(state))->count == 0)
+    if (rows_of(state, other_side(state))->count == 0)
         return false;
     state->side = other_side(state);
     return true;

@@ -1,7 +1,6 @@
 /* Callers: one function between those that call it and those that it calls. */
 #include "profile/query/callers.h"
 #include "base/containers/map.h"
-#include "base/containers/vec.h"
 #include "profile/query/compare.h"
 #include "view/figures.h"
 #include "view/tree_path.h"
@@ -83,7 +82,7 @@ static int compare_edges(const void *first, const void *second)
 }
 
 /* Sums the calls to and from `function` in a tree that is not inverted, each once per stack. */
-static void edge_changes_find(struct edge_changes *out, struct compared_tree tree,
+static void find_edge_changes(struct edge_changes *out, struct compared_tree tree,
                               function_id function)
 {
     struct walk walk = {tree, .path = xcalloc(tree.tree.count + 1, sizeof(node_id))};
@@ -108,13 +107,6 @@ static void edge_changes_find(struct edge_changes *out, struct compared_tree tre
     map_free(&walk.places);
     map_free(&walk.outermost);
     free(walk.path);
-}
-
-/* Releases the lists and leaves them empty. */
-static void edge_changes_free(struct edge_changes *changes)
-{
-    VEC_FREE(&changes->callers);
-    VEC_FREE(&changes->callees);
 }
 
 enum side {
@@ -162,7 +154,7 @@ static struct entry changed_entry(enum side side, const struct edge_change *edge
 static void fill_with_changes(struct callers *callers, struct scene *scene)
 {
     struct edge_changes *changes = &callers->changes;
-    edge_changes_find(changes, comparison_tree(scene->results->comparison, false), callers->centre);
+    find_edge_changes(changes, comparison_tree(scene->results->comparison, false), callers->centre);
     struct compared_table compared = scene_table(scene);
     for (size_t i = 0; scene->results->query.group == 0 && i < compared.table.count; i++)
         if (compared.table.rows[i].function == callers->centre)
@@ -262,8 +254,6 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct callers *callers = view;
     struct list *list = &callers->list;
     struct pen titles = list_heading(list, &pane);
-    pen_paint(titles, ROLE_HEADING);
-    pen_take(&titles, 1);
     if (scene->results->comparison) {
         draw_change_titles(&titles);
     } else {
@@ -352,7 +342,8 @@ static void release(void *view)
 {
     struct callers *callers = view;
     neighbours_free(&callers->neighbours);
-    edge_changes_free(&callers->changes);
+    VEC_FREE(&callers->changes.callers);
+    VEC_FREE(&callers->changes.callees);
     VEC_FREE(&callers->rows);
     VEC_FREE(&callers->trail);
 }

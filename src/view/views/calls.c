@@ -236,8 +236,6 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     pen_text(&note, ROLE_WARNING,
              "Calls are counted over all the time traced: ranges and filters do not apply.");
     struct pen titles = list_heading(&state->list, &pane);
-    pen_paint(titles, ROLE_HEADING);
-    pen_take(&titles, 1);
     draw_columns(&titles, ROLE_HEADING,
                  (struct short_text[]){
                      {"Calls"}, {"Per s"}, {"Errors"}, {"Total"}, {"p50"}, {"p99"}, {"Max"}});

@@ -1,6 +1,5 @@
 /* The health line explained: what is missing from the profile, and the cure. */
 #include "base/text.h"
-#include "view/figures.h"
 #include "view/notices.h"
 #include "view/view.h"
 #include "view/views/page.h"

@@ -2,8 +2,8 @@
 #include "base/text.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "view/display_actions.h"
 #include "view/figures.h"
-#include "view/narrow.h"
 #include "view/view.h"
 
 #include <math.h>
@@ -153,8 +153,6 @@ static bool shows_children(const struct scene *scene)
 static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
 {
     uint32_t group = table->group;
-    pen_paint(pen, ROLE_HEADING);
-    pen_take(&pen, 1);
     if (table->data.changes) {
         draw_change_titles(&pen);
     } else {
@@ -272,19 +270,18 @@ static void zoom_in(const struct table_state *table, struct scene *scene)
 {
     const struct table_row *row = row_at(table, table->list.cursor);
     if (row->function) {
-        narrow_act(scene, ACTION_FOCUS);
+        display_actions_apply(scene, ACTION_FOCUS, false);
         return;
     }
     if (row->tid || row->pid)
-        narrow_to_selected_thread(scene);
+        display_actions_narrow_to_thread(scene);
     else if (table->group & GROUP_BY_THREADS)
         scene_add_filter(scene, (struct filter){FILTER_THREAD_NAMES, row->thread_name},
                          row->thread_name);
     else
         scene_add_filter(scene, (struct filter){FILTER_MODULES, row->module},
                          *row->module ? row->module : "[none]");
-    scene_set_group(scene, 0, scene->settings->query.thread_roots);
-    scene->cursor_used = false;
+    scene_set_group(scene, 0);
 }
 
 static bool act(void *view, struct scene *scene, enum action action)

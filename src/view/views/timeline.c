@@ -12,7 +12,9 @@
 #define LIGHT_LOAD 0.4
 
 enum {
-    COLUMNS_PER_TICK = 10
+    COLUMNS_PER_TICK = 10,
+    LOAD_WIDTH = 7,
+    FIRST_BUCKETS = 56, /* until it has been drawn */
 };
 
 /* The first of 1, 2, 5, 10, 20, ... that is at least `least`. */
@@ -121,11 +123,6 @@ static void draw_legend(const struct timeline *timeline, struct pen *pen)
 }
 
 #define SHORTEST_SPAN (10 * MILLISECOND)
-
-enum {
-    LOAD_WIDTH = 7,
-    FIRST_BUCKETS = 56, /* until it has been drawn */
-};
 
 struct timeline_state {
     struct timeline data;

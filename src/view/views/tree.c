@@ -102,8 +102,6 @@ static void arrive(void *view, struct scene *scene)
 
 static void draw_titles(const struct tree_state *tree, const struct scene *scene, struct pen *pen)
 {
-    pen_paint(*pen, ROLE_HEADING);
-    pen_take(pen, 1);
     if (tree->at.changes) {
         draw_change_titles(pen);
     } else {

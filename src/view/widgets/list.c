@@ -80,7 +80,10 @@ bool list_point(struct list *list, struct keystroke mouse)
 struct pen list_heading(struct list *list, struct pane *pane)
 {
     list->heading = pane->height > 2 ? 1 : 0;
-    return pane_pen(pane_take_top(pane, list->heading), 0);
+    struct pen pen = pane_pen(pane_take_top(pane, list->heading), 0);
+    pen_paint(pen, ROLE_HEADING);
+    pen_take(&pen, 1);
+    return pen;
 }
 
 size_t list_fit(struct list *list, int height)

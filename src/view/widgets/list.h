@@ -31,7 +31,7 @@ bool list_click(struct list *list, int line);
 /* As list_click(), for a click within a pane that may start with the titles. */
 bool list_point(struct list *list, struct keystroke mouse);
 
-/* Cuts a line for titles off the top of a pane, if it can spare one, and returns a pen for it. */
+/* Cuts a title line off a pane that can spare one, and returns a pen past the cursor's column. */
 struct pen list_heading(struct list *list, struct pane *pane);
 
 /* Scrolls so that the cursor shows in `height` lines. Returns the end of the rows to draw. */

@@ -1,5 +1,4 @@
-#include "cli/options/help.h"
-
+/* stacktop help: usage, keys and the man page's lists, all made from their tables. */
 #include "base/text.h"
 #include "cli/options/options.h"
 #include "view/widgets/action.h"
@@ -182,7 +181,7 @@ static void print_overview(void)
         print_entry(commands[i].name, commands[i].summary, SUMMARY_COLUMN);
 }
 
-void help_print(const struct command *command)
+void command_print_usage(const struct command *command)
 {
     if (command->bit == COMMAND_TOP)
         print_overview();
@@ -228,7 +227,7 @@ int command_help(struct settings *settings)
     const char *topic = topics->count > 0 ? topics->items[0] : "top";
     const struct command *command = command_named(topic);
     if (command)
-        help_print(command);
+        command_print_usage(command);
     else if (text_equal(topic, "keys"))
         print_keys();
     else if (!text_equal(topic, "mdoc") || topics->count != 2 ||
