@@ -6,9 +6,9 @@
 #include "cli/options/options.h"
 #include "cli/run.h"
 #include "format/io/destination.h"
-#include "format/io/precious.h"
 #include "format/io/rotation.h"
 #include "format/output.h"
+#include "format/precious.h"
 #include "profile/model/calls.h"
 #include "profile/query/analysis.h"
 #include "sampler/launch.h"
@@ -383,10 +383,11 @@ static int open_descriptor(struct printout *printout, const char *path, struct e
         return destination_open_stream(path, false, error);
     if (path && !destination_check(path, false, error))
         return -1;
-    printout->is_draft = path && draft_open(&printout->draft, path, draft_mode_for(path));
+    printout->is_atomic =
+        path && atomic_file_open(&printout->atomic, path, atomic_file_mode_for(path));
     int descriptor = -1;
-    if (!path || printout->is_draft)
-        descriptor = fcntl(path ? printout->draft.descriptor : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (!path || printout->is_atomic)
+        descriptor = fcntl(path ? printout->atomic.descriptor : STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
     if (descriptor < 0)
         destination_fail(printout->path, errno, error);
     return descriptor;
@@ -409,28 +410,28 @@ bool printout_open(struct printout *printout, const char *path, struct error *er
 void printout_spare_earlier(struct printout *printout, const struct settings *settings,
                             enum run_worth worth)
 {
-    if (!printout->is_draft)
+    if (!printout->is_atomic)
         return;
     printout->chosen_path = choose_path(settings, printout->path, worth);
     if (printout->chosen_path) {
         printout->path = printout->chosen_path;
         return;
     }
-    draft_close(&printout->draft);
-    printout->is_draft = false;
+    atomic_file_close(&printout->atomic);
+    printout->is_atomic = false;
 }
 
 bool printout_flush(struct printout *printout, struct error *error)
 {
     /* A recording may have been given the name while the run went on. */
-    if (printout->is_draft && !precious_check(printout->path, false, error))
+    if (printout->is_atomic && !precious_check(printout->path, false, error))
         return false;
     if (fflush(printout->stream) != 0 || ferror(printout->stream) ||
-        (printout->is_draft && !draft_publish(&printout->draft, printout->path, true)))
+        (printout->is_atomic && !atomic_file_publish(&printout->atomic, printout->path, true)))
         return destination_fail(printout->path, errno, error);
-    if (printout->is_draft)
-        draft_close(&printout->draft);
-    printout->is_draft = false;
+    if (printout->is_atomic)
+        atomic_file_close(&printout->atomic);
+    printout->is_atomic = false;
     return true;
 }
 
@@ -446,8 +447,8 @@ void printout_close(struct printout *printout)
 {
     if (printout->stream)
         fclose(printout->stream);
-    if (printout->is_draft)
-        draft_close(&printout->draft);
+    if (printout->is_atomic)
+        atomic_file_close(&printout->atomic);
     free(printout->chosen_path);
     *printout = (struct printout){0};
 }

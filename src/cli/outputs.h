@@ -70,9 +70,10 @@ bool outputs_write(const struct settings *settings, const struct output_plan *pl
 struct printout {
     FILE *stream;
     const char *path;
-    char *chosen_path;  /* owns `path` once printout_spare_earlier() has chosen it */
-    struct draft draft; /* a file replaces an older one only once there is something to show */
-    bool is_draft;
+    char *chosen_path; /* owns `path` once printout_spare_earlier() has chosen it */
+    struct atomic_file
+        atomic; /* a file replaces an older one only once there is something to show */
+    bool is_atomic;
 };
 
 /* Opens `path`, or standard error if that is NULL. */

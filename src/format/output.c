@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "format/io/atomic_file.h"
 #include "format/io/destination.h"
-#include "format/io/precious.h"
 #include "format/io/rotation.h"
+#include "format/precious.h"
 #include "format/privacy.h"
 #include "format/recording/recording.h"
 #include "profile/query/replay.h"
@@ -115,14 +115,14 @@ static bool export_to_stream(const struct format *format, const struct export_re
     return done;
 }
 
-/* Writes a whole draft for `path`. The caller closes it, also after a failure. */
-static bool write_draft(const struct format *format, const struct export_request *request,
-                        const char *path, struct draft *draft, struct error *error)
+/* Writes a whole file for `path`. The caller closes it, also after a failure. */
+static bool write_unpublished(const struct format *format, const struct export_request *request,
+                              const char *path, struct atomic_file *file, struct error *error)
 {
-    mode_t mode = format == &recording_format ? RECORDING_MODE : draft_mode_for(path);
-    if (!draft_open(draft, path, mode))
+    mode_t mode = format == &recording_format ? RECORDING_MODE : atomic_file_mode_for(path);
+    if (!atomic_file_open(file, path, mode))
         return destination_fail(path, errno, error);
-    struct outlet outlet = {draft->descriptor};
+    struct outlet outlet = {file->descriptor};
     if (!write_format(format, request, &outlet, error))
         return false;
     return outlet.failure == 0 || destination_fail(path, outlet.failure, error);
@@ -131,13 +131,13 @@ static bool write_draft(const struct format *format, const struct export_request
 static bool export_to_file(const struct format *format, const struct export_request *request,
                            const char *path, bool replace, struct error *error)
 {
-    struct draft draft;
-    bool done = write_draft(format, request, path, &draft, error);
+    struct atomic_file file;
+    bool done = write_unpublished(format, request, path, &file, error);
     if (done && replace && format == &recording_format)
         done = rotation_keep_old(path, error);
-    if (done && !draft_publish(&draft, path, replace))
+    if (done && !atomic_file_publish(&file, path, replace))
         done = destination_fail(path, errno, error);
-    draft_close(&draft);
+    atomic_file_close(&file);
     return done;
 }
 
@@ -182,17 +182,17 @@ static bool is_free(const char *path)
     return lstat(path, &status) != 0;
 }
 
-/* Gives both drafts the name, or neither. Returns 0 or an errno. */
-static int publish_pair(struct draft *folded, struct draft *svg, const char *name)
+/* Gives both files the name, or neither. Returns 0 or an errno. */
+static int publish_pair(struct atomic_file *folded, struct atomic_file *svg, const char *name)
 {
     char *folded_path = xasprintf("%s%s", name, folded_format.extension);
     char *svg_path = xasprintf("%s%s", name, svg_format.extension);
     int cause = 0;
     if (!is_free(folded_path) || !is_free(svg_path)) {
         cause = EEXIST;
-    } else if (!draft_publish(folded, folded_path, false)) {
+    } else if (!atomic_file_publish(folded, folded_path, false)) {
         cause = errno;
-    } else if (!draft_publish(svg, svg_path, false)) {
+    } else if (!atomic_file_publish(svg, svg_path, false)) {
         cause = errno;
         unlink(folded_path);
     }
@@ -201,7 +201,7 @@ static int publish_pair(struct draft *folded, struct draft *svg, const char *nam
     return cause;
 }
 
-static char *publish_snapshot(struct draft *folded, struct draft *svg, const char *stem,
+static char *publish_snapshot(struct atomic_file *folded, struct atomic_file *svg, const char *stem,
                               struct error *error)
 {
     int cause = EEXIST;
@@ -218,15 +218,15 @@ static char *publish_snapshot(struct draft *folded, struct draft *svg, const cha
 
 char *output_snapshot(const struct export_request *request, struct error *error)
 {
-    struct draft folded = {.descriptor = -1};
-    struct draft svg = {.descriptor = -1};
+    struct atomic_file folded = {.descriptor = -1};
+    struct atomic_file svg = {.descriptor = -1};
     char *stem = snapshot_stem(request->profile);
     char *name = NULL;
-    if (write_draft(&folded_format, request, stem, &folded, error) &&
-        write_draft(&svg_format, request, stem, &svg, error))
+    if (write_unpublished(&folded_format, request, stem, &folded, error) &&
+        write_unpublished(&svg_format, request, stem, &svg, error))
         name = publish_snapshot(&folded, &svg, stem, error);
-    draft_close(&folded);
-    draft_close(&svg);
+    atomic_file_close(&folded);
+    atomic_file_close(&svg);
     free(stem);
     return name;
 }

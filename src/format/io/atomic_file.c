@@ -21,7 +21,7 @@ static char *temporary_path_beside(const char *path)
     return temporary;
 }
 
-mode_t draft_mode_for(const char *path)
+mode_t atomic_file_mode_for(const char *path)
 {
     const mode_t read_write = 0666;
     struct stat status;
@@ -29,63 +29,63 @@ mode_t draft_mode_for(const char *path)
     return replaces_file ? status.st_mode & read_write : read_write;
 }
 
-bool draft_open(struct draft *draft, const char *path, mode_t mode)
+bool atomic_file_open(struct atomic_file *file, const char *path, mode_t mode)
 {
-    *draft = (struct draft){.descriptor = -1};
+    *file = (struct atomic_file){.descriptor = -1};
     /* A nameless file vanishes even if we are killed, but only /proc can name it later. */
     if (faccessat(AT_FDCWD, "/proc/self/fd", X_OK, AT_EACCESS) == 0) {
         char *folder = destination_folder(path);
-        draft->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+        file->descriptor = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
         free(folder);
     }
-    if (draft->descriptor >= 0)
+    if (file->descriptor >= 0)
         return true;
     char *temporary = temporary_path_beside(path);
-    draft->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-    if (draft->descriptor >= 0)
-        draft->temporary_path = temporary;
+    file->descriptor = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (file->descriptor >= 0)
+        file->temporary_path = temporary;
     else
         free(temporary);
-    return draft->descriptor >= 0;
+    return file->descriptor >= 0;
 }
 
-static bool link_nameless(const struct draft *draft, const char *path)
+static bool link_nameless(const struct atomic_file *file, const char *path)
 {
     char source[40];
-    snprintf(source, sizeof source, "/proc/self/fd/%d", draft->descriptor);
+    snprintf(source, sizeof source, "/proc/self/fd/%d", file->descriptor);
     return linkat(AT_FDCWD, source, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
-static bool publish_named(const struct draft *draft, const char *path, bool replace)
+static bool publish_named(const struct atomic_file *file, const char *path, bool replace)
 {
     /* Network file systems report a full disk only when a descriptor is closed. */
-    int copy = fcntl(draft->descriptor, F_DUPFD_CLOEXEC, 0);
+    int copy = fcntl(file->descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy >= 0 && close(copy) != 0)
         return false;
     if (replace)
-        return rename(draft->temporary_path, path) == 0;
+        return rename(file->temporary_path, path) == 0;
     /* FAT has no links, and NFS no exclusive rename. */
-    return renameat2(AT_FDCWD, draft->temporary_path, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
-           (errno != EEXIST && link(draft->temporary_path, path) == 0);
+    return renameat2(AT_FDCWD, file->temporary_path, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+           (errno != EEXIST && link(file->temporary_path, path) == 0);
 }
 
-bool draft_publish(struct draft *draft, const char *path, bool replace)
+bool atomic_file_publish(struct atomic_file *file, const char *path, bool replace)
 {
-    if (draft->temporary_path)
-        return publish_named(draft, path, replace);
-    if (link_nameless(draft, path))
+    if (file->temporary_path)
+        return publish_named(file, path, replace);
+    if (link_nameless(file, path))
         return true;
     if (errno != EEXIST || !replace)
         return false;
-    draft->temporary_path = temporary_path_beside(path);
-    return link_nameless(draft, draft->temporary_path) && publish_named(draft, path, replace);
+    file->temporary_path = temporary_path_beside(path);
+    return link_nameless(file, file->temporary_path) && publish_named(file, path, replace);
 }
 
-void draft_close(struct draft *draft)
+void atomic_file_close(struct atomic_file *file)
 {
-    if (draft->temporary_path)
-        unlink(draft->temporary_path);
-    free(draft->temporary_path);
-    draft->temporary_path = NULL;
-    file_close(&draft->descriptor);
+    if (file->temporary_path)
+        unlink(file->temporary_path);
+    free(file->temporary_path);
+    file->temporary_path = NULL;
+    file_close(&file->descriptor);
 }

@@ -1,4 +1,4 @@
-#include "format/io/precious.h"
+#include "format/precious.h"
 
 #include "format/format.h"
 #include "format/io/destination.h"

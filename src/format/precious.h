@@ -1,6 +1,6 @@
 /* The files that no output replaces, whatever the command: recordings and programs. */
-#ifndef STACKTOP_FORMAT_IO_PRECIOUS_H
-#define STACKTOP_FORMAT_IO_PRECIOUS_H
+#ifndef STACKTOP_FORMAT_PRECIOUS_H
+#define STACKTOP_FORMAT_PRECIOUS_H
 
 #include "base/error.h"
 
