@@ -21,13 +21,13 @@ static uint32_t instruction_at(struct cursor code)
     return cursor_u32(&code);
 }
 
-static struct call_site call_before(const uint8_t *code)
+static struct call_instruction call_before(const uint8_t *code)
 {
     uint32_t instruction = instruction_at(cursor_over(code + CALL_WINDOW_BYTES - 4, 4));
     if ((instruction & 0xfc000000) == 0x94000000) /* bl */
-        return (struct call_site){true, true, (int32_t)(instruction << 6) / 16 - 4};
+        return (struct call_instruction){true, true, (int32_t)(instruction << 6) / 16 - 4};
     /* blr, with or without authentication */
-    return (struct call_site){.is_call = (instruction & 0xfefff000) == 0xd63f0000};
+    return (struct call_instruction){.is_call = (instruction & 0xfefff000) == 0xd63f0000};
 }
 
 static struct cfi_rule rule_outside_frame(struct cursor code, const struct registers *registers)

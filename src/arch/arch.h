@@ -36,7 +36,7 @@ static inline void registers_forget(struct registers *registers, unsigned number
     registers->known &= ~(1U << number);
 }
 
-struct call_site {
+struct call_instruction {
     bool is_call;
     bool is_direct;
     int32_t displacement; /* of a direct call's target, from the return address */
@@ -68,7 +68,7 @@ struct arch {
     struct cfi_rule init_rule; /* in the body of .init and .fini, if they keep no frame pointer */
 
     /* Judges the CALL_WINDOW_BYTES that end at a return address. */
-    struct call_site (*call_before)(const uint8_t *code);
+    struct call_instruction (*call_before)(const uint8_t *code);
     /* The rule at an instruction that only occurs outside a frame, as in a stub; else CFI_NONE. */
     struct cfi_rule (*rule_outside_frame)(struct cursor code, const struct registers *registers);
     /* How far below the frame pointer a prologue leaves sp; negative if unclear. May be NULL. */

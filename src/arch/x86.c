@@ -19,18 +19,19 @@ static size_t length_with_operand(uint8_t modrm, uint8_t sib)
     return (has_sib ? 3U : 2U) + displacement;
 }
 
-static struct call_site call_before(const uint8_t *code)
+static struct call_instruction call_before(const uint8_t *code)
 {
     const uint8_t *end = code + CALL_WINDOW_BYTES;
     for (size_t length = 2; length < CALL_WINDOW_BYTES; length++) {
         const uint8_t *start = end - length;
         if (start[0] == 0xff && (start[1] >> 3 & 7) == 2 &&
             length_with_operand(start[1], length > 2 ? start[2] : 0) == length && end[-5] != 0xe8)
-            return (struct call_site){.is_call = true};
+            return (struct call_instruction){.is_call = true};
     }
     struct cursor operand = cursor_over(end - 4, 4);
     cursor_set_big_endian(&operand, false);
-    return (struct call_site){end[-5] == 0xe8, end[-5] == 0xe8, (int32_t)cursor_u32(&operand)};
+    return (struct call_instruction){end[-5] == 0xe8, end[-5] == 0xe8,
+                                     (int32_t)cursor_u32(&operand)};
 }
 
 static struct cfi_rule x86_rule_outside_frame(struct cursor code, int32_t word)

@@ -1,6 +1,9 @@
 #include "base/clock.h"
 #include "ingest/ingest_internal.h"
-#include "process/proc_scan.h"
+
+enum {
+    MISC_FORK_IS_MADE_UP = 1 << 13 /* perf's own, for a process that it found running */
+};
 
 static const uint64_t SWEEP_INTERVAL = 500 * MILLISECOND;
 static const uint64_t EXIT_CHECK_INTERVAL = 10 * SECOND;
@@ -13,10 +16,10 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
     ingest->emitter = emitter;
     ingest->hooks = options->hooks;
     ingest->arch = arch_of_host();
-    ingest->modules =
-        (struct modules){.emitter = emitter, .live = options->live, .symfs = options->symfs};
-    ingest->tasks.modules = &ingest->modules;
-    ingest->kernel.space = address_space_new(&ingest->modules, &ingest->tasks.totals);
+    ingest->is_live = options->live;
+    ingest->tasks.modules =
+        (struct modules){emitter, options->live ? &live_system : &recorded_system, options->symfs};
+    ingest->kernel.space = address_space_new(&ingest->tasks.modules, &ingest->tasks.totals);
     ingest->unwinder.libunwind_only = options->libunwind_only;
     return ingest;
 }
@@ -31,8 +34,6 @@ void ingest_free(struct ingest *ingest)
     registry_free(&ingest->event_of_id);
     kernel_code_free(&ingest->kernel);
     tasks_free(&ingest->tasks);
-    modules_free(&ingest->modules);
-    registry_free(&ingest->tasks.roots.by_identity);
     unwinder_free(&ingest->unwinder);
     VEC_FREE(&ingest->chain.places);
     VEC_FREE(&ingest->last_places);
@@ -44,13 +45,13 @@ void ingest_describe_origin(struct ingest *ingest, const struct ingest_origin *o
 {
     if (origin->machine && origin->machine[0])
         ingest->arch = arch_named(origin->machine);
-    ingest->modules.is_this_host = origin->is_this_host;
-    ingest->modules.is_this_kernel = origin->is_this_kernel;
+    ingest->tasks.modules.is_this_host = origin->is_this_host;
+    ingest->tasks.modules.is_this_kernel = origin->is_this_kernel;
 }
 
 void ingest_set_build_id(struct ingest *ingest, const char *path, struct build_id id)
 {
-    modules_set_build_id(&ingest->modules, path, id);
+    modules_set_build_id(&ingest->tasks.modules, path, id);
 }
 
 void ingest_set_probe_passage(struct ingest *ingest, struct probe_passage *passage)
@@ -108,7 +109,7 @@ static const struct ingest_event *event_of(const struct ingest *ingest, uint64_t
     const struct ingest_event *event = registry_get(&ingest->event_of_id, id);
     if (event || ingest->events.count == 0)
         return event;
-    bool is_only = ingest->events.count == 1 && !ingest->modules.live;
+    bool is_only = ingest->events.count == 1 && !ingest->is_live;
     return id == 0 || is_only ? ingest->events.items[0] : NULL;
 }
 
@@ -132,15 +133,6 @@ struct cursor ingest_unused_part(const struct ingest *ingest, struct cursor byte
     return cursor_over(stack.at + stack.left, (size_t)record.sample.user_stack_asked - stack.left);
 }
 
-struct thread *ingest_find_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)
-{
-    struct thread *thread = tasks_find(&ingest->tasks, pid, tid);
-    if (!thread->process->is_stale)
-        return thread;
-    proc_scan_process(&ingest->tasks, thread->process->pid);
-    return tasks_find(&ingest->tasks, pid, tid);
-}
-
 struct tasks *ingest_tasks(struct ingest *ingest)
 {
     return &ingest->tasks;
@@ -148,7 +140,7 @@ struct tasks *ingest_tasks(struct ingest *ingest)
 
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)
 {
-    return tasks_thread_id(&ingest->tasks, ingest_find_thread(ingest, pid, tid));
+    return tasks_thread_id(&ingest->tasks, tasks_find_fresh(&ingest->tasks, pid, tid));
 }
 
 event_id ingest_event_of(const struct ingest *ingest, const struct perf_record *record)
@@ -159,7 +151,7 @@ event_id ingest_event_of(const struct ingest *ingest, const struct perf_record *
 
 bool ingest_is_code(struct ingest *ingest, const struct perf_record *record, uint64_t address)
 {
-    struct process *process = ingest_find_thread(ingest, record->pid, record->tid)->process;
+    struct process *process = tasks_find_fresh(&ingest->tasks, record->pid, record->tid)->process;
     return process->space.code.find(&process->space.code, address) != NULL;
 }
 
@@ -180,6 +172,14 @@ static void take_mapping(struct ingest *ingest, const struct perf_record *record
     else if (record->mapping.executable && mode != PERF_RECORD_MISC_GUEST_KERNEL)
         tasks_map(&ingest->tasks, tasks_find(&ingest->tasks, record->pid, record->tid),
                   &record->mapping);
+}
+
+static void take_name(struct ingest *ingest, const struct perf_record *record)
+{
+    struct thread *thread = tasks_find(&ingest->tasks, record->pid, record->tid);
+    thread_rename(thread, record->name);
+    if (perf_record_is_exec(record))
+        tasks_exec(&ingest->tasks, thread);
 }
 
 static void take_loss(struct ingest *ingest, const struct perf_record *record)
@@ -203,13 +203,15 @@ static void take_side_record(struct ingest *ingest, const struct perf_record *re
         kernel_code_add_symbol(&ingest->kernel, &record->mapping);
         break;
     case PERF_RECORD_FORK:
-        /* The child may be gone before it is sampled, so it needs what its parent has. */
-        ingest_find_thread(ingest, record->other.pid, record->other.tid);
-        tasks_follow(&ingest->tasks, record);
+        tasks_fork(&ingest->tasks, &(struct task_birth){record->pid, record->tid, record->other.pid,
+                                                        record->other.tid, record->time,
+                                                        record->misc & MISC_FORK_IS_MADE_UP});
         break;
     case PERF_RECORD_COMM:
+        take_name(ingest, record);
+        break;
     case PERF_RECORD_EXIT:
-        tasks_follow(&ingest->tasks, record);
+        tasks_exit(&ingest->tasks, record->tid);
         break;
     case PERF_RECORD_LOST:
     case PERF_RECORD_LOST_SAMPLES:
@@ -245,31 +247,28 @@ bool ingest_record(struct ingest *ingest, struct cursor bytes)
 
 void ingest_read_process(struct ingest *ingest, uint32_t pid)
 {
-    proc_scan_process(&ingest->tasks, pid);
+    tasks_read_process(&ingest->tasks, pid);
 }
 
 void ingest_distrust(struct ingest *ingest)
 {
-    VEC_EACH (entry, &ingest->tasks.processes.entries) {
-        struct process *process = entry->object;
-        process->is_stale = ingest->modules.live;
-    }
+    tasks_distrust(&ingest->tasks);
 }
 
 void ingest_tidy(struct ingest *ingest)
 {
-    bool live = ingest->modules.live;
-    if (emitter_bytes(ingest->emitter) > (live ? MOST_LIVE_TABLE_BYTES : MOST_FILE_TABLE_BYTES))
+    size_t most = ingest->is_live ? MOST_LIVE_TABLE_BYTES : MOST_FILE_TABLE_BYTES;
+    if (emitter_bytes(ingest->emitter) > most)
         emit_epoch(ingest->emitter);
     if (ingest->latest - ingest->swept_at < SWEEP_INTERVAL)
         return;
     ingest->swept_at = ingest->latest;
     tasks_sweep(&ingest->tasks);
     /* Records that are still on their way may speak of a thread that has just gone. */
-    if (live && ingest->latest - ingest->checked_at >= EXIT_CHECK_INTERVAL &&
+    if (ingest->latest - ingest->checked_at >= EXIT_CHECK_INTERVAL &&
         clock_now() - ingest->latest < SWEEP_INTERVAL) {
         if (ingest->checked_at != 0)
-            proc_scan_exits(&ingest->tasks);
+            tasks_find_exits(&ingest->tasks);
         ingest->checked_at = ingest->latest;
     }
 }

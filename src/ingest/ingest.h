@@ -7,12 +7,11 @@
 #define STACKTOP_INGEST_INGEST_H
 
 #include "ingest/perf_record.h"
-#include "stream/emitter.h"
-#include "unwind/probe_passage.h"
+#include "process/tasks.h"
+#include "unwind/walk.h"
 
 struct ingest;
 struct ingest_event;
-struct tasks;
 
 /* Watches all records. Embed it and use CONTAINER_OF. Any function may be NULL. */
 struct ingest_hooks {
@@ -133,12 +132,6 @@ stack_id ingest_stack(struct ingest *ingest, const struct perf_record *record);
 /* Emits a sample as an event without a handler would, but with this event, weight and detail. */
 void ingest_emit_sample(struct ingest *ingest, const struct perf_record *record, event_id event,
                         uint64_t weight, const char *detail);
-
-struct code_place {
-    uint64_t address;
-    module_id module;
-    bool in_kernel;
-};
 
 /* A stack in a form that outlives epochs. Starts zeroed, can be reused; VEC_FREE its places. */
 struct call_chain {

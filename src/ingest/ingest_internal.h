@@ -4,8 +4,6 @@
 
 #include "ingest/ingest.h"
 #include "process/kernel_code.h"
-#include "process/tasks.h"
-#include "unwind/walk.h"
 
 struct ingest_event {
     struct perf_layout layout;
@@ -17,13 +15,13 @@ struct ingest_event {
 struct ingest {
     struct emitter *emitter;
     struct ingest_hooks *hooks;
+    bool is_live;
     const struct arch *arch; /* of the kernel; NULL if we cannot unwind it */
 
     VEC(struct ingest_event *) events;
     struct registry event_of_id;
     struct perf_layout common_layout; /* the first event's; all agree on where the id is */
 
-    struct modules modules;
     struct tasks tasks;
     struct kernel_code kernel;
     uint64_t latest;   /* the time of the newest record */
@@ -40,8 +38,5 @@ struct ingest {
     bool last_was_truncated;
     uint32_t last_epoch;
 };
-
-/* The thread of a record, after reading its process from /proc if that is due. */
-struct thread *ingest_find_thread(struct ingest *ingest, uint32_t pid, uint32_t tid);
 
 #endif

@@ -164,7 +164,7 @@ static void read_sample(const struct perf_layout *layout, struct cursor *body,
     read_user_context(layout, body, sample);
 }
 
-static void read_file_identity(struct cursor *body, uint16_t misc, struct perf_mapping *mapping)
+static void read_file_identity(struct cursor *body, uint16_t misc, struct memory_mapping *mapping)
 {
     if (misc & MISC_MAPPING_HAS_BUILD_ID) {
         uint8_t size = cursor_u8(body);
@@ -182,7 +182,7 @@ static void read_file_identity(struct cursor *body, uint16_t misc, struct perf_m
 
 static void read_mapping(struct cursor *body, struct perf_record *record)
 {
-    struct perf_mapping *mapping = &record->mapping;
+    struct memory_mapping *mapping = &record->mapping;
     read_task(body, record);
     mapping->start = cursor_u64(body);
     mapping->size = cursor_u64(body);
@@ -195,7 +195,7 @@ static void read_mapping(struct cursor *body, struct perf_record *record)
     mapping->path = cursor_string(body);
 }
 
-static void read_kernel_symbol(struct cursor *body, struct perf_mapping *mapping)
+static void read_kernel_symbol(struct cursor *body, struct memory_mapping *mapping)
 {
     mapping->start = cursor_u64(body);
     mapping->size = cursor_u32(body);

@@ -3,7 +3,7 @@
 #define STACKTOP_INGEST_PERF_RECORD_H
 
 #include "base/cursor.h"
-#include "stream/record.h"
+#include "os/proc.h"
 
 #include <linux/perf_event.h>
 
@@ -40,18 +40,6 @@ struct perf_sample {
     uint64_t user_stack_asked;    /* how many it had room for */
 };
 
-/* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
-struct perf_mapping {
-    uint64_t start;
-    uint64_t size;
-    uint64_t offset;
-    uint64_t device; /* major << 32 | minor; this and the inode are 0 if unknown */
-    uint64_t inode;
-    struct build_id build_id;
-    bool executable;
-    const char *path;
-};
-
 struct perf_record {
     uint32_t type; /* PERF_RECORD_ */
     uint16_t misc;
@@ -63,9 +51,9 @@ struct perf_record {
     uint64_t id; /* an inherited event reports the id of the one that was opened */
     union {
         struct perf_sample sample;
-        struct perf_mapping mapping; /* also KSYMBOL, with the symbol as the path */
-        const char *name;            /* COMM */
-        uint64_t lost;               /* LOST, LOST_SAMPLES */
+        struct memory_mapping mapping; /* MMAP, MMAP2; KSYMBOL, with the symbol as the path */
+        const char *name;              /* COMM */
+        uint64_t lost;                 /* LOST, LOST_SAMPLES */
         struct {
             uint32_t pid;
             uint32_t tid;

@@ -1,8 +1,6 @@
 /* From a sample to its stack: picks the way to unwind, and turns addresses into places. */
 #include "base/clock.h"
 #include "ingest/ingest_internal.h"
-#include "process/jit_code.h"
-#include "process/proc_scan.h"
 
 static const uint64_t REREAD_INTERVAL = SECOND;
 
@@ -68,9 +66,9 @@ static void add_user_frames(struct ingest *ingest, const struct thread *thread, 
         struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
         if (module)
             place = (struct code_place){frame->address - frame->region->bias,
-                                        modules_id(&ingest->modules, module)};
+                                        modules_id(&ingest->tasks.modules, module)};
         else if (frame->region)
-            place = generated_place(&ingest->tasks, thread, frame->address, time);
+            place = tasks_jit_place(&ingest->tasks, thread, frame->address, time);
         chain->places.items[chain->places.count++] = place;
     }
 }
@@ -165,7 +163,7 @@ static bool walk_user_frames(struct ingest *ingest, const struct perf_record *re
         return false;
     /* Without the file of the last frame, we cannot tell an entry from a cut. */
     const struct code_region *last = VEC_LAST(&unwinder->frames).region;
-    if (ingest->modules.live || (last && (last->file || !mapping_of(last)->module)))
+    if (ingest->is_live || (last && (last->file || !mapping_of(last)->module)))
         return true;
     ingest->met_unjudged_stack = true;
     return false;
@@ -174,14 +172,14 @@ static bool walk_user_frames(struct ingest *ingest, const struct perf_record *re
 /* A mapping may have been made where we were not listening, as on another CPU. */
 static struct thread *thread_at(struct ingest *ingest, const struct perf_record *record)
 {
-    struct thread *thread = ingest_find_thread(ingest, record->pid, record->tid);
+    struct thread *thread = tasks_find_fresh(&ingest->tasks, record->pid, record->tid);
     struct process *process = thread->process;
-    if (!ingest->modules.live || mode_of(record) != PERF_RECORD_MISC_USER ||
+    if (!ingest->is_live || mode_of(record) != PERF_RECORD_MISC_USER ||
         record->time < process->read_at + REREAD_INTERVAL || record->sample.ip == 0 ||
         process->space.code.find(&process->space.code, record->sample.ip))
         return thread;
     process->is_stale = true;
-    return ingest_find_thread(ingest, record->pid, record->tid);
+    return tasks_find_fresh(&ingest->tasks, record->pid, record->tid);
 }
 
 static void add_user_part(struct ingest *ingest, const struct perf_record *record,
@@ -227,7 +225,7 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
 {
     struct process *process = registry_get(&ingest->tasks.processes, sleeper->pid);
     if (!process || process->is_stale)
-        process = proc_scan_process(&ingest->tasks, sleeper->pid);
+        process = tasks_read_process(&ingest->tasks, sleeper->pid);
     struct thread thread = {sleeper->pid, process};
     struct walk_input input = {
         .code = &process->space.code, .tid = sleeper->tid, .registers.pc = sleeper->pc};
@@ -274,7 +272,7 @@ stack_id ingest_chain_stack(struct ingest *ingest, const struct call_chain *chai
     for (size_t i = chain->places.count - depth; i-- > 0;) {
         struct code_place place = chain->places.items[i];
         stack = emit_stack(emitter, stack,
-                           modules_location(&ingest->modules, place.module, place.address));
+                           modules_location(&ingest->tasks.modules, place.module, place.address));
         VEC_PUSH(&ingest->last_places, place);
         VEC_PUSH(&ingest->last_stacks, stack);
     }

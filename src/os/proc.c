@@ -1,12 +1,16 @@
 #include "os/proc.h"
 
 #include "base/clock.h"
+#include "base/containers/map.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -141,16 +145,32 @@ static bool parse_labelled(const char *text, const char *label, uint64_t *number
     return found && parse_numbers(found + strlen(label), numbers, count);
 }
 
+/* The last number on a labelled line, which for NStgid is the innermost namespace's. */
+static uint64_t last_labelled(const char *text, const char *label, uint64_t otherwise)
+{
+    const char *line = strstr(text, label);
+    if (!line)
+        return otherwise;
+    const char *last = strchrnul(line + 1, '\n');
+    while (last > line && last[-1] != '\t')
+        last--;
+    return strtoull(last, NULL, 10);
+}
+
 bool proc_read_status(pid_t task, struct proc_status *status)
 {
-    char text[1024];
+    struct buffer file = {0};
+    const char *text = file_read(&file, "/proc/%d/status", task) ? buffer_text(&file) : "";
     uint64_t process;
-    uint64_t users[2];
-    if (!proc_read_task_file(task, 0, "status", text, sizeof text) ||
-        !parse_labelled(text, "\nTgid:", &process, 1) || !parse_labelled(text, "\nUid:", users, 2))
-        return false;
-    *status = (struct proc_status){(pid_t)process, (uid_t)users[0], (uid_t)users[1]};
-    return true;
+    uint64_t users[4];
+    bool found = parse_labelled(text, "\nTgid:", &process, 1) &&
+                 parse_labelled(text, "\nUid:", users, COUNT_OF(users));
+    if (found)
+        *status =
+            (struct proc_status){(pid_t)process, (uid_t)users[0], (uid_t)users[1], (uid_t)users[3],
+                                 (pid_t)last_labelled(text, "\nNStgid:", process)};
+    buffer_free(&file);
+    return found;
 }
 
 bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable)
@@ -186,6 +206,81 @@ bool proc_read_command(pid_t pid, struct buffer *out)
     return true;
 }
 
+bool proc_read_link(pid_t task, const char *link, char *out, size_t size)
+{
+    return file_read_link(out, size, "/proc/%d/%s", task, link);
+}
+
+/* Reads a number and the one character after it, which must be `separator`. */
+static bool take_number(const char **text, int base, char separator, uint64_t *value)
+{
+    char *end;
+    *value = strtoull(*text, &end, base);
+    bool found = end != *text && (*end == separator || *end == '\0');
+    *text = *end ? end + 1 : end;
+    return found;
+}
+
+bool proc_parse_mapping(const char *line, struct memory_mapping *mapping)
+{
+    uint64_t end, major, minor;
+    *mapping = (struct memory_mapping){0};
+    if (!take_number(&line, 16, '-', &mapping->start) || !take_number(&line, 16, ' ', &end) ||
+        strnlen(line, 5) < 5)
+        return false;
+    mapping->size = end - mapping->start;
+    mapping->executable = line[2] == 'x';
+    line += 5;
+    if (!take_number(&line, 16, ' ', &mapping->offset) || !take_number(&line, 16, ':', &major) ||
+        !take_number(&line, 16, ' ', &minor) || !take_number(&line, 10, ' ', &mapping->inode))
+        return false;
+    mapping->device = major << 32 | minor;
+    mapping->path = line + strspn(line, " ");
+    return true;
+}
+
+bool proc_read_maps(pid_t task, struct proc_maps *maps)
+{
+    maps->each.count = 0;
+    char *rest = file_read(&maps->text, "/proc/%d/maps", task) ? buffer_text(&maps->text) : NULL;
+    struct memory_mapping mapping;
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        if (proc_parse_mapping(line, &mapping))
+            VEC_PUSH(&maps->each, mapping);
+    return maps->each.count > 0;
+}
+
+void proc_maps_free(struct proc_maps *maps)
+{
+    VEC_FREE(&maps->each);
+    buffer_free(&maps->text);
+}
+
+char *proc_path_of_file(pid_t task, const struct memory_mapping *mapping)
+{
+    return mapping ? xasprintf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, task, mapping->start,
+                               mapping->start + mapping->size)
+                   : xasprintf("/proc/%d/exe", task);
+}
+
+int proc_open_root(pid_t task)
+{
+    return file_open(O_PATH | O_DIRECTORY, "/proc/%d/root", task);
+}
+
+uint64_t proc_root_identity(pid_t task)
+{
+    char path[64];
+    struct stat directory, namespace;
+    snprintf(path, sizeof path, "/proc/%d/root", task);
+    if (stat(path, &directory) != 0)
+        return 0;
+    snprintf(path, sizeof path, "/proc/%d/ns/mnt", task);
+    if (stat(path, &namespace) != 0)
+        return 0;
+    return hash_pair(hash_pair(directory.st_dev, directory.st_ino), namespace.st_ino) | 1;
+}
+
 ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size)
 {
     struct iovec local = {out, size};
@@ -197,6 +292,13 @@ bool proc_thread_is_alive(pid_t pid, pid_t tid)
 {
     struct proc_stat stat;
     return proc_read_stat(pid, tid, &stat) && stat.state != 'Z' && stat.state != 'X';
+}
+
+bool proc_thread_is_gone(pid_t pid, pid_t tid)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d", pid, tid);
+    return access(path, F_OK) != 0 && errno == ENOENT;
 }
 
 pid_t proc_live_thread(pid_t pid)

@@ -3,6 +3,7 @@
 #define STACKTOP_OS_PROC_H
 
 #include "base/containers/buffer.h"
+#include "stream/record.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
@@ -38,6 +39,26 @@ struct proc_status {
     pid_t process; /* the one that the task belongs to */
     uid_t real_user;
     uid_t effective_user;
+    uid_t file_user; /* who owns the files that it makes */
+    pid_t inner_pid; /* the process's number in its own pid namespace */
+};
+
+/* A line of a maps file, or what a perf record says of the same. */
+struct memory_mapping {
+    uint64_t start;
+    uint64_t size;
+    uint64_t offset;
+    uint64_t device; /* major << 32 | minor; this and the inode are 0 if unknown */
+    uint64_t inode;
+    struct build_id build_id;
+    bool executable;
+    const char *path;
+};
+
+/* Starts zeroed. */
+struct proc_maps {
+    VEC(struct memory_mapping) each; /* by address; the paths point into the text */
+    struct buffer text;
 };
 
 /* The step in which /proc counts time, in nanoseconds. */
@@ -70,11 +91,36 @@ bool proc_read_command(pid_t pid, struct buffer *out);
 /* Reads the start of a thread's file as a C string. False if it is empty or unreadable. */
 bool proc_read_task_file(pid_t pid, pid_t tid, const char *file, char *out, size_t size);
 
+/* Reads a task's "exe" or "root" link as a C string, which on failure is "". */
+bool proc_read_link(pid_t task, const char *link, char *out, size_t size);
+
+/* Replaces `maps` with a task's mappings. False if it shows none, as after it has exited. */
+bool proc_read_maps(pid_t task, struct proc_maps *maps);
+
+/* Releases the memory. */
+void proc_maps_free(struct proc_maps *maps);
+
+/* Parses a line of a maps file; `mapping` then points into it. False if it is malformed. */
+bool proc_parse_mapping(const char *line, struct memory_mapping *mapping);
+
+/* The path of the link to a task's program or, given a mapping, to its file. Free it. */
+char *proc_path_of_file(pid_t task, const struct memory_mapping *mapping);
+
+/* A descriptor of a task's root directory, or -1. */
+int proc_open_root(pid_t task);
+
+/* Tells root directories apart, also one directory in two mount namespaces. 0 if we may not look.
+ */
+uint64_t proc_root_identity(pid_t task);
+
 /* Copies a running task's memory up to the first unmapped page. Returns how much, or -1. */
 ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size);
 
 /* Whether the thread exists and has not exited. */
 bool proc_thread_is_alive(pid_t pid, pid_t tid);
+
+/* Whether the thread is surely not there, even as a zombie. */
+bool proc_thread_is_gone(pid_t pid, pid_t tid);
 
 /* A descriptor that becomes readable when the process ends, or -1 on old kernels. */
 int proc_open_exit_descriptor(pid_t pid);

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "os/cgroup.h"
+#include "process/target_symbol.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -56,6 +57,16 @@ void target_list_processes(struct target *target, struct pid_list *list)
         cgroup_list_processes(target->cgroup_path, list);
     else
         list_followed(target, list);
+}
+
+void target_images_add_all(struct target_images *images, struct target *target)
+{
+    struct pid_list processes = {0};
+    target_list_processes(target, &processes);
+    VEC_EACH (pid, &processes.ids)
+        if (*pid != getpid())
+            target_images_add_process(images, *pid);
+    VEC_FREE(&processes.ids);
 }
 
 void target_list_threads(struct target *target, struct thread_list *list)

@@ -5,6 +5,8 @@
 #include "base/containers/map.h"
 #include "os/machine.h"
 #include "os/proc.h"
+
+struct target_images;
 #include "perf/config.h"
 #include "perf/perf_open.h"
 
@@ -59,6 +61,9 @@ void target_list_processes(struct target *target, struct pid_list *list);
 
 /* The same for its threads. */
 void target_list_threads(struct target *target, struct thread_list *list);
+
+/* Adds what all its processes have mapped. */
+void target_images_add_all(struct target_images *images, struct target *target);
 
 /* Notes a process that the target has started. */
 void target_add_process(struct target *target, pid_t pid);

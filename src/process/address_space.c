@@ -71,7 +71,7 @@ static bool has_room(struct address_space *space, size_t removed, size_t added)
     if (space->mappings.count - removed + added <= MOST_MAPPINGS_OF_ONE &&
         space->totals->mappings - removed + added <= MOST_MAPPINGS_OF_ALL)
         return true;
-    if (!space->totals->is_over_limit)
+    if (!space->totals->is_over_limit && space->modules->emitter)
         emit_notice(space->modules->emitter, NOTICE_WARNING, "mappings",
                     "code beyond %d mappings in a process, or %d in all, shows as [unknown]; "
                     "profile a shorter run or fewer processes",
@@ -96,7 +96,7 @@ static void splice(struct address_space *space, size_t first, size_t last,
     space->code.version = ++space->totals->last_version;
 }
 
-void address_space_map(struct address_space *space, const struct perf_mapping *mapping,
+void address_space_map(struct address_space *space, const struct memory_mapping *mapping,
                        struct module *module)
 {
     uint64_t start = mapping->start;

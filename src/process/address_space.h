@@ -30,7 +30,7 @@ struct address_space {
 struct address_space address_space_new(struct modules *modules, struct space_totals *totals);
 
 /* Adds a mapping, taking over a reference to its module. Past a limit it sends a notice instead. */
-void address_space_map(struct address_space *space, const struct perf_mapping *mapping,
+void address_space_map(struct address_space *space, const struct memory_mapping *mapping,
                        struct module *module);
 
 /* Replaces the mappings with those of another space, as fork() does. */

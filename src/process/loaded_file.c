@@ -78,12 +78,12 @@ size_t loaded_file_read(struct loaded_file *file, uint64_t address, void *out, s
     return done;
 }
 
-struct call_site loaded_file_call_before(struct loaded_file *file, uint64_t address)
+struct call_instruction loaded_file_call_before(struct loaded_file *file, uint64_t address)
 {
     uint8_t code[CALL_WINDOW_BYTES];
     if (!file->arch ||
         loaded_file_read(file, address - sizeof code, code, sizeof code) < sizeof code)
-        return (struct call_site){0};
+        return (struct call_instruction){0};
     return file->arch->call_before(code);
 }
 

@@ -27,7 +27,7 @@ void loaded_file_free(struct loaded_file *file);
 size_t loaded_file_read(struct loaded_file *file, uint64_t address, void *out, size_t size);
 
 /* The instruction that ends at a return address. */
-struct call_site loaded_file_call_before(struct loaded_file *file, uint64_t address);
+struct call_instruction loaded_file_call_before(struct loaded_file *file, uint64_t address);
 
 /* Whether an address is in .init or .fini, which are pieced together and have no rules. */
 bool loaded_file_is_init_code(const struct loaded_file *file, uint64_t address);

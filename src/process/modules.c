@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "binary/dwarf/debug_file.h"
 #include "binary/elf/module_file.h"
 #include "process/live_file.h"
-#include "process/memory_image.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -31,7 +31,7 @@ struct build_id modules_build_id(const struct modules *modules, const char *path
     return index ? modules->ids.items[index - 1] : (struct build_id){0};
 }
 
-static uint64_t key_of(const struct perf_mapping *mapping, bool is_vdso)
+static uint64_t key_of(const struct memory_mapping *mapping, bool is_vdso)
 {
     uint64_t key = hash_bytes(mapping->path, strlen(mapping->path));
     key = hash_pair(key, hash_bytes(mapping->build_id.bytes, mapping->build_id.size));
@@ -49,6 +49,8 @@ struct module *module_new(struct module_record record, struct root *root)
 static void destroy(struct modules *modules, struct module *module)
 {
     registry_remove(&modules->by_key, module->key, module);
+    exit_finder_free(module->exits);
+    symbol_table_free(&module->symbols);
     loaded_file_free(module->file);
     root_release(module->root);
     free((char *)module->record.path);
@@ -72,7 +74,7 @@ void modules_release(struct modules *modules, struct module *module)
     }
 }
 
-static void adopt_file(struct module *module, struct elf_file *elf)
+void module_adopt_file(struct module *module, struct elf_file *elf)
 {
     module->was_sought = true;
     if (!elf) {
@@ -89,74 +91,51 @@ static void adopt_file(struct module *module, struct elf_file *elf)
     }
 }
 
-/* Runtimes map many files that are not ELF, and looking for each in memory would be slow. */
-static bool is_out_of_reach(const struct module *module)
+void modules_explain_shortage(struct modules *modules)
 {
-    const char *path = module->record.path;
-    if (path[0] != '/' || text_starts_with(path, "/memfd:"))
-        return false;
-    int descriptor = file_open_regular(root_descriptor(module->root), path);
-    bool is_missing = descriptor < 0;
-    file_close(&descriptor);
-    return is_missing;
-}
-
-/* Call it when a descriptor could not be had. Later warnings would blame the file. */
-static void explain_shortage(struct modules *modules)
-{
-    if (errno == EMFILE || errno == ENFILE)
+    if (modules->emitter && (errno == EMFILE || errno == ENFILE))
         emit_notice(modules->emitter, NOTICE_WARNING, "no-descriptors",
                     "too many open files, so some code has no names and no callers; raise "
                     "`ulimit -n`");
 }
 
-static void open_live(struct modules *modules, struct module *module,
-                      const struct perf_mapping *mapping, uint32_t tid)
-{
-    errno = 0;
-    struct elf_file *elf = module->record.kind == MODULE_VDSO
-                               ? live_file_open_vdso(mapping, tid)
-                               : live_file_open(mapping, tid, root_descriptor(module->root));
-    if (!elf)
-        explain_shortage(modules);
-    if (!elf && is_out_of_reach(module)) {
-        elf = memory_image_open(mapping, tid);
-        module->is_from_memory = elf != NULL;
-    }
-    adopt_file(module, elf);
-    module->record.flags |= MODULE_IS_LIVE;
-    module->is_nameless = !module->file && mapping->build_id.size == 0;
-}
-
-/* Without a build id, only the inode or the host's name says that our file is theirs. */
-static bool is_credible(const struct modules *modules, const struct module *module,
-                        const struct elf_file *elf)
-{
-    if (module->record.build_id.size > 0 || modules->symfs)
-        return true;
-    enum file_likeness likeness = file_likeness_to(elf, &module->origin);
-    return likeness == FILE_IS_SAME || (likeness == FILE_MAY_BE_SAME && modules->is_this_host);
-}
-
 struct loaded_file *modules_file(struct modules *modules, struct module *module)
 {
-    if (module->was_sought)
-        return module->file;
-    struct module_search search = {.symfs = modules->symfs};
-    struct elf_file *elf = module_file_open(&module->record, &search);
-    if (elf && !is_credible(modules, module, elf)) {
-        module->is_nameless = true;
-        elf_file_close(elf);
-        elf = NULL;
-    }
-    if (module->record.kind == MODULE_VDSO && module->record.build_id.size == 0 &&
-        modules->is_this_kernel && !vdso_is_32_bit(&module->origin))
-        elf = elf_file_own_vdso();
-    adopt_file(module, elf);
+    if (!module->was_sought)
+        modules->system->open_needed(modules, module);
     return module->file;
 }
 
-/* A known module, unless its file was out of reach then or has been overwritten since. */
+/* Takes over `file`, which may be NULL. */
+static void add_symbols_of(struct module *module, struct elf_file *file)
+{
+    if (file)
+        symbol_table_load(&module->symbols, file, SYMBOL_FUNCTION | SYMBOL_INDIRECT | SYMBOL_DATA);
+    elf_file_close(file);
+}
+
+const struct symbol_table *module_symbols(struct module *module)
+{
+    if (module->has_symbols)
+        return &module->symbols;
+    module->has_symbols = true;
+    symbol_table_load(&module->symbols, module->file->elf, SYMBOL_CODE | SYMBOL_DATA);
+    struct debug_search search = {.path = module->record.path,
+                                  .root = root_descriptor(module->root)};
+    if (!module->symbols.is_complete)
+        add_symbols_of(module, debug_file_find(&search, module->file->elf));
+    if (!module->symbols.is_complete)
+        add_symbols_of(module, debug_file_embedded(module->file->elf));
+    return &module->symbols;
+}
+
+struct exit_finder *module_exits(struct module *module)
+{
+    if (!module->exits)
+        module->exits = exit_finder_new(module->file->elf, module_symbols(module));
+    return module->exits;
+}
+
 static struct module *reuse(struct modules *modules, uint64_t key)
 {
     struct module *module = registry_get(&modules->by_key, key);
@@ -164,14 +143,14 @@ static struct module *reuse(struct modules *modules, uint64_t key)
         return NULL;
     if (module->users++ == 0)
         VEC_REMOVE(&modules->idle, module);
-    if (!modules->live || (module->file && !elf_file_has_changed(module->file->elf)))
+    if (!modules->system->is_outdated || !modules->system->is_outdated(module))
         return module;
     registry_remove(&modules->by_key, key, module);
     modules_release(modules, module);
     return NULL;
 }
 
-struct module *modules_acquire(struct modules *modules, const struct perf_mapping *mapping,
+struct module *modules_acquire(struct modules *modules, const struct memory_mapping *mapping,
                                uint32_t tid, struct root *root)
 {
     bool is_vdso = text_equal(mapping->path, "[vdso]");
@@ -189,22 +168,10 @@ struct module *modules_acquire(struct modules *modules, const struct perf_mappin
     module->origin = *mapping;
     module->origin.path = NULL;
     module->key = key;
-    if (modules->live)
-        open_live(modules, module, mapping, tid);
+    if (modules->system->open_mapped)
+        modules->system->open_mapped(modules, module, mapping, tid);
     registry_put(&modules->by_key, key, module);
     return module;
-}
-
-static void explain_nameless(struct modules *modules, const char *path)
-{
-    if (path[0] != '/')
-        return;
-    emit_notice(modules->emitter, NOTICE_WARNING, "unverified-file",
-                modules->live ? "%s is deleted, replaced or unreadable, so its code has no names; "
-                                "run as root, or restart the process"
-                              : "%s has no build id in this profile and may be another file here, "
-                                "so its code has no names; give its system's files with --symfs",
-                text_base_name(path));
 }
 
 void modules_emit(struct modules *modules, struct module *module)
@@ -213,13 +180,14 @@ void modules_emit(struct modules *modules, struct module *module)
     if (module->file && module->file->elf->descriptor >= 0) {
         record.file = record_copy_descriptor(module->file->elf->descriptor);
         if (record.file == 0)
-            explain_shortage(modules);
+            modules_explain_shortage(modules);
     }
     record.root = record_copy_descriptor(root_descriptor(module->root));
     module->record.id = emit_module(modules->emitter, record);
     char *path = module_file_path(record.path);
-    if (module->is_nameless)
-        explain_nameless(modules, path);
+    if (module->is_nameless && path[0] == '/')
+        emit_notice(modules->emitter, NOTICE_WARNING, "unverified-file", "%s %s",
+                    text_base_name(path), modules->system->nameless_advice);
     if (module->is_from_memory)
         emit_notice(modules->emitter, NOTICE_WARNING, "file-from-memory",
                     "%s is deleted, replaced or unreadable, so only its exported functions have "

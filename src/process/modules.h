@@ -5,30 +5,41 @@
 #ifndef STACKTOP_PROCESS_MODULES_H
 #define STACKTOP_PROCESS_MODULES_H
 
-#include "ingest/perf_record.h"
+#include "binary/code/function_exits.h"
 #include "process/loaded_file.h"
 #include "process/roots.h"
+#include "process/system.h"
 #include "stream/emitter.h"
 
+/* An address in a module's own terms. */
+struct code_place {
+    uint64_t address;
+    module_id module;
+    bool in_kernel;
+};
+
 struct module {
-    struct module_record record; /* owns its path; the id is 0 until it is emitted */
-    struct perf_mapping origin;  /* its first mapping, which identifies the file */
+    struct module_record record;  /* owns its path; the id is 0 until it is emitted */
+    struct memory_mapping origin; /* its first mapping, which identifies the file */
     struct root *root;
     struct loaded_file *file; /* NULL if it is not at hand */
     bool was_sought;
     bool is_nameless; /* the file at its path is another, so nobody may name it from there */
     bool is_from_memory;
     char *function; /* the name of all its code, if it is a BPF program */
+    bool has_symbols;
+    struct symbol_table symbols; /* see module_symbols() */
+    struct exit_finder *exits;   /* see module_exits() */
     uint64_t key;
     size_t users;
 };
 
-/* Starts as `{.emitter = ...}`. */
+/* Starts as `{.emitter = ..., .system = ...}`. */
 struct modules {
-    struct emitter *emitter;
-    bool live;
+    struct emitter *emitter; /* may be NULL if no module is to be emitted */
+    const struct profiled_system *system;
     const char *symfs;
-    bool is_this_host;   /* not live: the records were taken on this machine */
+    bool is_this_host;   /* recorded: the records were taken on this machine */
     bool is_this_kernel; /* and on the same release of its kernel */
     struct registry by_key;
     VEC(struct module *) idle; /* open but unmapped, the oldest first */
@@ -38,11 +49,8 @@ struct modules {
     struct map label_of; /* for the modules whose code we name ourselves */
 };
 
-/*
- * The module of a mapping of a file or the vdso, with a reference for the caller. A live file is
- * opened at once, through the thread that mapped it, since files vanish.
- */
-struct module *modules_acquire(struct modules *modules, const struct perf_mapping *mapping,
+/* The module of a mapping of a file or the vdso, with a reference for the caller. */
+struct module *modules_acquire(struct modules *modules, const struct memory_mapping *mapping,
                                uint32_t tid, struct root *root);
 
 /* A module without a file, with a reference for the caller. It takes over the path. */
@@ -53,6 +61,19 @@ void modules_release(struct modules *modules, struct module *module);
 
 /* The module's file, which is looked for now if it has not been. NULL if it is not at hand. */
 struct loaded_file *modules_file(struct modules *modules, struct module *module);
+
+/* Gives a module the file that was found for it, or NULL. */
+void module_adopt_file(struct module *module, struct elf_file *elf);
+
+/* Call it when a descriptor could not be had. Later warnings would blame the file. */
+void modules_explain_shortage(struct modules *modules);
+
+/* The code and data symbols of a module that has a file, and of its debug file; read on first use.
+ */
+const struct symbol_table *module_symbols(struct module *module);
+
+/* The finder of the exits of such a module's functions, made on first use. */
+struct exit_finder *module_exits(struct module *module);
 
 /* Defines a module in the stream. */
 void modules_emit(struct modules *modules, struct module *module);

@@ -1,10 +1,8 @@
 #include "process/roots.h"
 
 #include "base/file.h"
+#include "os/proc.h"
 
-#include <fcntl.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 struct root {
@@ -14,23 +12,9 @@ struct root {
     size_t users;
 };
 
-/* The same directory in another mount namespace is another root. 0 if we may not look. */
-static uint64_t identity_of(uint32_t tid)
+static struct root *open_root(struct roots *roots, pid_t task, uint64_t identity)
 {
-    char path[64];
-    struct stat directory, namespace;
-    snprintf(path, sizeof path, "/proc/%u/root", tid);
-    if (stat(path, &directory) != 0)
-        return 0;
-    snprintf(path, sizeof path, "/proc/%u/ns/mnt", tid);
-    if (stat(path, &namespace) != 0)
-        return 0;
-    return hash_pair(hash_pair(directory.st_dev, directory.st_ino), namespace.st_ino) | 1;
-}
-
-static struct root *open_root(struct roots *roots, uint32_t tid, uint64_t identity)
-{
-    int descriptor = file_open(O_PATH | O_DIRECTORY, "/proc/%u/root", tid);
+    int descriptor = proc_open_root(task);
     if (descriptor < 0)
         return NULL;
     struct root *root = xmalloc(sizeof *root);
@@ -42,11 +26,11 @@ static struct root *open_root(struct roots *roots, uint32_t tid, uint64_t identi
 void roots_update(struct roots *roots, struct root **root, uint32_t tid)
 {
     if (!roots->own_identity)
-        roots->own_identity = identity_of((uint32_t)getpid());
-    uint64_t identity = identity_of(tid);
+        roots->own_identity = proc_root_identity(getpid());
+    uint64_t identity = proc_root_identity((pid_t)tid);
     struct root *found = registry_get(&roots->by_identity, identity);
     if (!found && identity != 0 && identity != roots->own_identity)
-        found = open_root(roots, tid, identity);
+        found = open_root(roots, (pid_t)tid, identity);
     if (!found && (identity == 0 || identity != roots->own_identity))
         return;
     root_hold(found);

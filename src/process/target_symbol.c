@@ -1,12 +1,107 @@
 #include "process/target_symbol.h"
 
+#include "base/file.h"
 #include "base/nearest.h"
 #include "base/text.h"
 #include "binary/cfi/functions.h"
+#include "binary/elf/module_file.h"
 #include "binary/elf/short_name.h"
+#include "process/live_file.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <sys/stat.h>
+
+static struct target_image *add_image(struct target_images *images, struct module *module)
+{
+    struct target_image *image = xmalloc(sizeof *image);
+    *image = (struct target_image){module, module->record.path, module->file->elf,
+                                   module->origin.device, module->origin.inode};
+    module->users++;
+    VEC_PUSH(&images->each, image);
+    return image;
+}
+
+/* A file is one image under all its paths. */
+static struct target_image *image_of(struct target_images *images, struct module *module)
+{
+    VEC_EACH (known, &images->each)
+        if ((*known)->device == module->origin.device && (*known)->inode == module->origin.inode)
+            return *known;
+    return add_image(images, module);
+}
+
+void target_images_add_process(struct target_images *images, pid_t pid)
+{
+    pid_t task = proc_live_thread(pid);
+    char link[PATH_MAX];
+    if (!live_system.read_program((uint32_t)task, link, sizeof link))
+        return;
+    char *program = module_file_path(link);
+    images->tasks.modules.system = &live_system;
+    struct address_space *space = &tasks_read_process(&images->tasks, (uint32_t)pid)->space;
+    VEC_EACH (mapping, &space->mappings) {
+        struct module *module = mapping->module;
+        /* A copy from memory has no variables, and a probe in it would never be hit. */
+        if (!module || !module->file || module->is_from_memory ||
+            module->record.kind != MODULE_FILE)
+            continue;
+        struct target_image *image = image_of(images, module);
+        uint64_t address;
+        image->is_program |= text_equal(module->record.path, program);
+        if (!elf_file_mapping_address(image->file, mapping->offset,
+                                      mapping->region.end - mapping->region.start, &address))
+            continue;
+        uint64_t bias = mapping->region.start - address;
+        image->bias_varies |= image->task != 0 && image->bias != bias;
+        image->bias = bias;
+        image->task = task;
+    }
+    free(program);
+}
+
+static bool is_file(const struct target_image *image, const char *path)
+{
+    struct stat named;
+    struct stat held;
+    return stat(path, &named) == 0 && fstat(image->file->descriptor, &held) == 0 &&
+           named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+bool target_images_have_file(const struct target_images *images, const char *path)
+{
+    VEC_EACH (image, &images->each)
+        if (is_file(*image, path))
+            return true;
+    return false;
+}
+
+bool target_images_add_file(struct target_images *images, const char *path)
+{
+    struct module *module =
+        module_new((struct module_record){.kind = MODULE_FILE, .path = xstrdup(path)}, NULL);
+    module_adopt_file(module, elf_file_open(FILE_OWN_ROOT, path));
+    struct stat about;
+    bool is_read = module->file && fstat(module->file->elf->descriptor, &about) == 0;
+    if (is_read) {
+        module->origin.device = mapping_device(about.st_dev);
+        module->origin.inode = about.st_ino;
+        add_image(images, module);
+    }
+    modules_release(&images->tasks.modules, module);
+    return is_read;
+}
+
+void target_images_free(struct target_images *images)
+{
+    VEC_EACH (image, &images->each) {
+        modules_release(&images->tasks.modules, (*image)->module);
+        free(*image);
+    }
+    VEC_FREE(&images->each);
+    tasks_free(&images->tasks);
+}
 
 struct image_query image_query_parse(const char *text)
 {
@@ -24,7 +119,7 @@ struct image_query image_query_parse(const char *text)
 static bool is_called(const struct target_image *image, const char *module)
 {
     if (strchr(module, '/'))
-        return text_equal(image->path, module) || target_image_is_file(image, module);
+        return text_equal(image->path, module) || is_file(image, module);
     const char *base = text_base_name(image->path);
     if (fnmatch(module, base, 0) == 0)
         return true;
@@ -70,7 +165,7 @@ static bool describe_function_at(const struct target_image *image, uint64_t addr
 static void find_by_address(struct target_image *image, uint64_t address, image_symbols *found)
 {
     char *name = xasprintf("%s+0x%" PRIx64, text_base_name(image->path), address);
-    struct symbol symbol = {.name = arena_strdup(&image->symbols.names, name)};
+    struct symbol symbol = {.name = arena_strdup(&image->module->symbols.names, name)};
     free(name);
     if (describe_function_at(image, address, &symbol))
         VEC_PUSH(found, (struct image_symbol){image, symbol});
@@ -78,7 +173,7 @@ static void find_by_address(struct target_image *image, uint64_t address, image_
 
 void target_image_find_at(struct target_image *image, uint64_t address, image_symbols *found)
 {
-    const struct symbol *symbol = symbol_table_at(target_image_symbols(image), address);
+    const struct symbol *symbol = symbol_table_at(module_symbols(image->module), address);
     if (symbol && symbol->address == address && (symbol->kind & SYMBOL_CODE))
         VEC_PUSH(found, (struct image_symbol){image, *symbol});
     else
@@ -100,7 +195,7 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
     symbol_matches matches = {0};
     /* Only debug info tells namesakes apart, so the screen's name for one stands for them all. */
     char *bare = xstrndup(name, short_name_bare_length(name));
-    symbol_table_find(target_image_symbols(image), bare, kinds, &matches);
+    symbol_table_find(module_symbols(image->module), bare, kinds, &matches);
     free(bare);
     VEC_EACH (match, &matches)
         VEC_PUSH(found, (struct image_symbol){image, **match});
@@ -117,14 +212,14 @@ static bool refuse_name(struct target_images *images, const struct image_query *
         struct target_image *image = *each;
         if (*query->module ? !is_called(image, query->module) : !image->is_program)
             continue;
-        if (!target_image_symbols(image)->is_complete)
+        if (!module_symbols(image->module)->is_complete)
             advice =
                 "the file is stripped, so install its debug symbols or use an unstripped build";
-        VEC_EACH (symbol, &image->symbols.symbols) {
+        VEC_EACH (symbol, &image->module->symbols.symbols) {
             if (!(symbol->kind & kinds))
                 continue;
             name.size = 0;
-            symbol_table_add_name(&image->symbols, symbol, &name);
+            symbol_table_add_name(&image->module->symbols, symbol, &name);
             name.size = strcspn(buffer_text(&name), "(");
             nearest_offer(&nearest, buffer_text(&name));
         }

@@ -2,11 +2,9 @@
 
 #include "base/text.h"
 #include "binary/jit/jitdump.h"
-#include "process/jit_code.h"
 
-enum {
-    MISC_FORK_IS_MADE_UP = 1 << 13 /* perf's own, for a process that it found running */
-};
+#include <limits.h>
+#include <unistd.h>
 
 void *task_state(const struct task_states *states, const struct task_slot *slot)
 {
@@ -51,11 +49,19 @@ void tasks_release_slot(struct tasks *tasks, struct task_slot *slot)
     }
 }
 
+static void forget_jit(struct tasks *tasks, struct process *process)
+{
+    modules_release(&tasks->modules, process->jit_code);
+    jitdump_close(process->dump);
+    process->jit_code = NULL;
+    process->dump = NULL;
+}
+
 static void forget_program(struct tasks *tasks, struct process *process)
 {
     release_states(&process->states);
     address_space_clear(&process->space);
-    generated_forget(tasks, process);
+    forget_jit(tasks, process);
     process->knows_root = false;
 }
 
@@ -63,8 +69,8 @@ static struct process *add_process(struct tasks *tasks, uint32_t pid)
 {
     struct process *process = xmalloc(sizeof *process);
     *process = (struct process){.pid = pid,
-                                .space = address_space_new(tasks->modules, &tasks->totals),
-                                .is_stale = tasks->modules->live && pid != 0};
+                                .space = address_space_new(&tasks->modules, &tasks->totals),
+                                .is_stale = tasks->modules.system->read_process && pid != 0};
     registry_put(&tasks->processes, pid, process);
     return process;
 }
@@ -114,6 +120,32 @@ struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid)
     return thread;
 }
 
+struct process *tasks_read_process(struct tasks *tasks, uint32_t pid)
+{
+    struct process *process = registry_get(&tasks->processes, pid);
+    if (!process)
+        process = tasks_find(tasks, pid, pid)->process;
+    process->is_stale = false;
+    if (tasks->modules.system->read_process)
+        tasks->modules.system->read_process(tasks, process);
+    return process;
+}
+
+struct thread *tasks_find_fresh(struct tasks *tasks, uint32_t pid, uint32_t tid)
+{
+    struct thread *thread = tasks_find(tasks, pid, tid);
+    if (!thread->process->is_stale)
+        return thread;
+    tasks_read_process(tasks, thread->process->pid);
+    return tasks_find(tasks, pid, tid);
+}
+
+void tasks_distrust(struct tasks *tasks)
+{
+    VEC_EACH (entry, &tasks->processes.entries)
+        ((struct process *)entry->object)->is_stale = true;
+}
+
 struct thread *tasks_known_thread(const struct tasks *tasks, uint32_t tid)
 {
     return registry_get(&tasks->threads, tid);
@@ -131,7 +163,7 @@ struct thread *tasks_thread_at(const struct tasks *tasks, size_t index)
 
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
 {
-    struct emitter *emitter = tasks->modules->emitter;
+    struct emitter *emitter = tasks->modules.emitter;
     const struct process *process = thread->process;
     if (thread->id && thread->epoch == emitter->epoch && thread->renames == process->renames)
         return thread->id;
@@ -159,11 +191,11 @@ void thread_rename(struct thread *thread, const char *name)
     }
 }
 
-static struct process *fork_process(struct tasks *tasks, const struct perf_record *record,
+static struct process *fork_process(struct tasks *tasks, const struct task_birth *birth,
                                     const struct process *parent)
 {
-    struct process *child = add_process(tasks, record->pid);
-    if (record->misc & MISC_FORK_IS_MADE_UP)
+    struct process *child = add_process(tasks, birth->pid);
+    if (birth->is_made_up)
         return child;
     address_space_copy(&child->space, &parent->space);
     child->root = root_hold(parent->root);
@@ -171,26 +203,23 @@ static struct process *fork_process(struct tasks *tasks, const struct perf_recor
     return child;
 }
 
-static void follow_fork(struct tasks *tasks, const struct perf_record *record)
+void tasks_fork(struct tasks *tasks, const struct task_birth *birth)
 {
-    const struct process *known = registry_get(&tasks->processes, record->pid);
-    bool is_new_process = record->pid != record->other.pid;
+    /* The child may be gone before it is sampled, so it needs what its parent has. */
+    struct thread *parent = tasks_find_fresh(tasks, birth->parent_pid, birth->parent_tid);
+    const struct process *known = registry_get(&tasks->processes, birth->pid);
     /* What was read from /proc after the fork is newer than the parent's state. */
-    if (known && known->read_at > record->time && registry_get(&tasks->threads, record->tid))
+    if (known && known->read_at > birth->time && tasks_known_thread(tasks, birth->tid))
         return;
-    struct thread *parent = tasks_find(tasks, record->other.pid, record->other.tid);
     struct task_name name = parent->name;
-    struct process *process =
-        is_new_process ? fork_process(tasks, record, parent->process) : parent->process;
-    thread_rename(add_thread(tasks, process, record->tid), name.text);
+    struct process *process = birth->pid != birth->parent_pid
+                                  ? fork_process(tasks, birth, parent->process)
+                                  : parent->process;
+    thread_rename(add_thread(tasks, process, birth->tid), name.text);
 }
 
-static void follow_rename(struct tasks *tasks, const struct perf_record *record)
+void tasks_exec(struct tasks *tasks, struct thread *thread)
 {
-    struct thread *thread = tasks_find(tasks, record->pid, record->tid);
-    thread_rename(thread, record->name);
-    if (!perf_record_is_exec(record))
-        return;
     /* Whichever thread calls exec takes the number of the main one, which has exited. */
     thread->has_exited = thread->is_due = false;
     forget_program(tasks, thread->process);
@@ -198,17 +227,65 @@ static void follow_rename(struct tasks *tasks, const struct perf_record *record)
     thread->process->is_in_exec = true;
 }
 
-void tasks_follow(struct tasks *tasks, const struct perf_record *record)
+void tasks_exit(struct tasks *tasks, uint32_t tid)
 {
-    if (record->type == PERF_RECORD_FORK) {
-        follow_fork(tasks, record);
-    } else if (record->type == PERF_RECORD_COMM) {
-        follow_rename(tasks, record);
-    } else {
-        struct thread *thread = registry_get(&tasks->threads, record->tid);
-        if (thread)
-            thread->has_exited = true;
-    }
+    struct thread *thread = tasks_known_thread(tasks, tid);
+    if (thread)
+        thread->has_exited = true;
+}
+
+struct module_record system_describe_jit(const struct profiled_system *system, uint32_t pid,
+                                         uint32_t tid)
+{
+    struct module_record record = {.pid = pid, .inner_pid = pid, .owner = geteuid()};
+    if (system->describe_jit)
+        system->describe_jit(&record, tid);
+    return record;
+}
+
+/* Notes, while the process is still there, what is needed to find its perf map later. */
+static void expect_jit(struct tasks *tasks, const struct thread *thread)
+{
+    const struct profiled_system *system = tasks->modules.system;
+    struct process *process = thread->process;
+    if (process->jit_code)
+        return;
+    struct module_record record = system_describe_jit(system, process->pid, thread->tid);
+    /* It is named after the program, since that tells which runtime it is. */
+    char program[PATH_MAX];
+    bool is_read =
+        system->read_program && system->read_program(thread->tid, program, sizeof program);
+    record.kind = MODULE_ANONYMOUS;
+    record.path = xasprintf("[jit:%s]", is_read ? text_base_name(program) : process->name.text);
+    process->jit_code = module_new(record, process->root);
+}
+
+static void use_jitdump(struct tasks *tasks, const struct thread *thread, const char *path)
+{
+    struct process *process = thread->process;
+    if (process->dump && text_equal(process->jit_code->record.path, path))
+        return;
+    struct module_record record =
+        system_describe_jit(tasks->modules.system, process->pid, thread->tid);
+    record.kind = MODULE_JITDUMP;
+    record.path = path;
+    record.root = MAX(root_descriptor(process->root), 0);
+    struct jitdump *dump = jitdump_open(&record, tasks->modules.symfs);
+    if (!dump)
+        return;
+    forget_jit(tasks, process);
+    record.path = xstrdup(path);
+    process->jit_code = module_new(record, process->root);
+    process->dump = dump;
+}
+
+struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,
+                                  uint64_t address, uint64_t time)
+{
+    const struct process *process = thread->process;
+    expect_jit(tasks, thread);
+    return (struct code_place){process->dump ? jitdump_key(process->dump, address, time) : address,
+                               modules_id(&tasks->modules, process->jit_code)};
 }
 
 static bool is_anonymous(const char *path)
@@ -221,41 +298,51 @@ static bool is_anonymous(const char *path)
 }
 
 static struct module *open_module(struct tasks *tasks, struct thread *thread,
-                                  const struct perf_mapping *mapping)
+                                  const struct memory_mapping *mapping)
 {
     struct process *process = thread->process;
-    struct module *module = modules_acquire(tasks->modules, mapping, thread->tid, process->root);
-    if (!tasks->modules->live || module->file)
+    struct module *module = modules_acquire(&tasks->modules, mapping, thread->tid, process->root);
+    if (!tasks->modules.system->read_root || module->file)
         return module;
     /* The process may have entered another root since we looked. */
     const struct root *tried = process->root;
-    roots_update(&tasks->roots, &process->root, thread->tid);
+    tasks->modules.system->read_root(tasks, thread);
     if (process->root == tried)
         return module;
-    modules_release(tasks->modules, module);
-    return modules_acquire(tasks->modules, mapping, thread->tid, process->root);
+    modules_release(&tasks->modules, module);
+    return modules_acquire(&tasks->modules, mapping, thread->tid, process->root);
 }
 
-void tasks_map(struct tasks *tasks, struct thread *thread, const struct perf_mapping *mapping)
+void tasks_map(struct tasks *tasks, struct thread *thread, const struct memory_mapping *mapping)
 {
     struct process *process = thread->process;
-    if (tasks->modules->live && !process->knows_root)
-        roots_update(&tasks->roots, &process->root, thread->tid);
+    if (tasks->modules.system->read_root && !process->knows_root)
+        tasks->modules.system->read_root(tasks, thread);
     process->knows_root = true;
     if (jitdump_is_path(mapping->path)) {
-        generated_use_dump(tasks, thread, mapping->path);
+        use_jitdump(tasks, thread, mapping->path);
         return;
     }
     struct module *module =
         is_anonymous(mapping->path) ? NULL : open_module(tasks, thread, mapping);
     /* A memfd holds either a whole program or the code of a JIT. */
     if (module && !module->file && text_starts_with(mapping->path, "/memfd:")) {
-        modules_release(tasks->modules, module);
+        modules_release(&tasks->modules, module);
         module = NULL;
     }
     if (!module)
-        generated_expect(tasks, thread);
+        expect_jit(tasks, thread);
     address_space_map(&process->space, mapping, module);
+}
+
+void tasks_find_exits(struct tasks *tasks)
+{
+    const struct profiled_system *system = tasks->modules.system;
+    VEC_EACH (entry, &tasks->threads.entries) {
+        struct thread *thread = entry->object;
+        if (!thread->has_exited && system->is_gone)
+            thread->has_exited = system->is_gone((pid_t)thread->process->pid, (pid_t)thread->tid);
+    }
 }
 
 void tasks_sweep(struct tasks *tasks)
@@ -275,4 +362,6 @@ void tasks_free(struct tasks *tasks)
         remove_thread(tasks, tasks->threads.entries.items[i].object);
     registry_free(&tasks->threads);
     registry_free(&tasks->processes);
+    modules_free(&tasks->modules);
+    registry_free(&tasks->roots.by_identity);
 }

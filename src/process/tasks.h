@@ -38,9 +38,9 @@ struct process {
     struct address_space space;
     struct root *root;
     bool knows_root;
-    struct module *generated; /* its JIT's code, once it has some */
+    struct module *jit_code; /* all its code in anonymous memory, once it has some */
     struct jitdump *dump;
-    bool is_stale;    /* live: records may be missing, so /proc must be read before unwinding */
+    bool is_stale;    /* records may be missing, so it must be read before unwinding */
     bool is_in_exec;  /* the user registers may still be those of the program before */
     uint64_t read_at; /* when /proc was last read */
     size_t threads;   /* it lasts while a thread refers to it */
@@ -59,17 +59,35 @@ struct thread {
     struct task_states states;
 };
 
-/* Starts as `{.modules = ...}`. */
+/* Starts as `{.modules = {...}}`, and must not move. */
 struct tasks {
-    struct modules *modules;
+    struct modules modules;
     struct roots roots;
     struct registry processes;
     struct registry threads;
     struct space_totals totals;
 };
 
+struct task_birth {
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t parent_pid;
+    uint32_t parent_tid;
+    uint64_t time;
+    bool is_made_up; /* it was found running, so it has nothing from its parent */
+};
+
 /* A thread with its process; either is made up if it is unknown. Valid until the next change. */
 struct thread *tasks_find(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* As tasks_find(), after reading the process if it is stale. */
+struct thread *tasks_find_fresh(struct tasks *tasks, uint32_t pid, uint32_t tid);
+
+/* Asks the system for a process's threads and mappings, and lays them over those that are known. */
+NEVER_NULL struct process *tasks_read_process(struct tasks *tasks, uint32_t pid);
+
+/* After a loss of records: makes every process stale. */
+void tasks_distrust(struct tasks *tasks);
 
 /* The thread with this number, or NULL. */
 struct thread *tasks_known_thread(const struct tasks *tasks, uint32_t tid);
@@ -93,16 +111,29 @@ thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);
 /* Renames a thread, and with the main thread its process. */
 void thread_rename(struct thread *thread, const char *name);
 
-/* Follows a FORK, COMM or EXIT record. */
-void tasks_follow(struct tasks *tasks, const struct perf_record *record);
+/* Follows the start of a thread or process, a call of exec, and the end of a thread. */
+void tasks_fork(struct tasks *tasks, const struct task_birth *birth);
+void tasks_exec(struct tasks *tasks, struct thread *thread);
+void tasks_exit(struct tasks *tasks, uint32_t tid);
 
 /* Adds an executable mapping that a thread has made. */
-void tasks_map(struct tasks *tasks, struct thread *thread, const struct perf_mapping *mapping);
+void tasks_map(struct tasks *tasks, struct thread *thread, const struct memory_mapping *mapping);
+
+/* The place of an address in generated code at a time. */
+struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,
+                                  uint64_t address, uint64_t time);
+
+/* A module, without kind or path, whose pids and owner decide which perf map is the process's. */
+struct module_record system_describe_jit(const struct profiled_system *system, uint32_t pid,
+                                         uint32_t tid);
+
+/* Marks the threads that have gone without a record of it. */
+void tasks_find_exits(struct tasks *tasks);
 
 /* Forgets the threads that had exited by the previous sweep; the last samples may trail an EXIT. */
 void tasks_sweep(struct tasks *tasks);
 
-/* Forgets everything and releases the memory. */
+/* Forgets everything and closes the files. Other references to modules must have been dropped. */
 void tasks_free(struct tasks *tasks);
 
 #endif

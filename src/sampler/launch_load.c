@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "perf/counter_places.h"
 #include "perf/events/spec.h"
-#include "process/target_image.h"
+#include "process/target_symbol.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -89,7 +89,7 @@ static void stop_after_loading(pid_t pid, struct descriptor_list *stoppers)
             stop_at(pid, image->bias + image->file->entry, 1, stoppers);
         if (image->is_program || hooks.count > 0)
             continue;
-        symbol_table_find(target_image_symbols(image), LOADER_HOOK, SYMBOL_FUNCTION, &hooks);
+        symbol_table_find(module_symbols(image->module), LOADER_HOOK, SYMBOL_FUNCTION, &hooks);
         if (hooks.count > 0)
             stop_at(pid, image->bias + hooks.items[0]->address, 2, stoppers);
     }

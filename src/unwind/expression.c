@@ -1,4 +1,5 @@
-#include "unwind/expression.h"
+/* The DWARF expressions that call frame information uses. */
+#include "unwind/walk_internal.h"
 
 #include <dwarf.h>
 

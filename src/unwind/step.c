@@ -1,5 +1,4 @@
 /* The steps that are not plain, and not left to libunwind. */
-#include "unwind/expression.h"
 #include "unwind/walk_internal.h"
 
 enum {
@@ -291,7 +290,7 @@ static bool can_have_called(const struct walk *walk, uint64_t pc, uint64_t start
     if (!caller.region || !caller.region->file)
         return false;
     uint64_t address = caller.address + 1 - caller.region->bias;
-    struct call_site site = loaded_file_call_before(caller.region->file, address);
+    struct call_instruction site = loaded_file_call_before(caller.region->file, address);
     if (!site.is_direct || caller.region->file != walk->frame.region->file)
         return site.is_call;
     uint64_t target = address + (uint64_t)site.displacement;

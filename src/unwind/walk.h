@@ -3,7 +3,6 @@
 #define STACKTOP_UNWIND_WALK_H
 
 #include "process/loaded_file.h"
-#include "unwind/probe_passage.h"
 
 struct stack_copy {
     uint64_t base; /* the address of the first byte */
@@ -42,6 +41,21 @@ struct walked_frame {
     /* As they are while this frame runs. 0 where unknown, as all along a callchain. */
     uint64_t sp;
     uint64_t fp;
+};
+
+/* Where a call returns to, and the stack pointer there. */
+struct return_point {
+    uint64_t pc;
+    uint64_t cfa;
+};
+
+/*
+ * The kernel runs a probed instruction in a page of its own, which has no unwind rules. Probes are
+ * at the edges of calls, so whoever placed them knows the caller of a thread in that page.
+ */
+struct probe_passage {
+    /* That of the call whose probe a thread hit last, or zeros. */
+    struct return_point (*find)(struct probe_passage *passage, uint32_t tid);
 };
 
 /* Starts zeroed, and serves walk after walk. */

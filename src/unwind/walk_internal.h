@@ -19,6 +19,22 @@ struct walk {
     uint64_t floor;       /* the stack pointer or, where that is unknown, a bound below it */
 };
 
+struct expression_context {
+    const struct registers *registers;
+    struct stack_copy *stack;
+    uint64_t cfa;
+};
+
+struct expression_result {
+    uint64_t value;
+    bool is_address; /* as a location: the value is where the thing is, not the thing */
+};
+
+/* Evaluates a DWARF expression of a row, in a bounded number of steps. */
+enum walk_end expression_evaluate(struct cfi_expression expression,
+                                  const struct expression_context *context,
+                                  struct expression_result *result);
+
 /* The frame of a code address, with any signature taken off. */
 struct walked_frame step_locate(const struct walk_input *input, uint64_t pc, bool is_exact);
 

@@ -4,7 +4,7 @@
 #include "binary/symbolize/code_file.h"
 #include "collect/calls/probe_points.h"
 #include "fuzz/harness.h"
-#include "process/memory_image.h"
+#include "process/live_file.h"
 
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -40,12 +40,13 @@ static void disassemble(const struct elf_file *elf, uint64_t address)
 
 static void judge_probes(const struct code_file *file)
 {
-    struct target_image image = {
-        .path = file->path, .file = file->elf, .has_symbols = true, .symbols = file->symbols};
+    struct loaded_file loaded = {.elf = file->elf};
+    struct module module = {.file = &loaded, .has_symbols = true, .symbols = file->symbols};
+    struct target_image image = {&module, file->path, file->elf};
     struct target_images images = {0};
     VEC_PUSH(&images.each, &image);
     symbol_matches functions = {0};
-    symbol_table_find(&image.symbols, "*", SYMBOL_CODE, &functions);
+    symbol_table_find(&module.symbols, "*", SYMBOL_CODE, &functions);
     for (size_t i = 0; i < functions.count && i < FUNCTIONS; i++) {
         struct image_symbol function = {.image = &image, .symbol = *functions.items[i]};
         struct probe_points points;
@@ -53,7 +54,7 @@ static void judge_probes(const struct code_file *file)
         VEC_FREE(&points.exits);
     }
     VEC_FREE(&functions);
-    exit_finder_free(image.exits);
+    exit_finder_free(module.exits);
     VEC_FREE(&images.each);
 }
 
@@ -64,8 +65,8 @@ static void rebuild_from_memory(struct cursor input)
     struct stat status;
     void *start = mmap(NULL, input.left, PROT_READ, MAP_PRIVATE, descriptor, 0);
     REQUIRE(start != MAP_FAILED && fstat(descriptor, &status) == 0);
-    struct perf_mapping mapping = {(uintptr_t)start, input.left, .inode = status.st_ino};
-    elf_file_close(memory_image_open(&mapping, (uint32_t)getpid()));
+    struct memory_mapping mapping = {(uintptr_t)start, input.left, .inode = status.st_ino};
+    elf_file_close(live_file_from_memory(&mapping, (uint32_t)getpid()));
     munmap(start, input.left);
     file_close(&descriptor);
 }

@@ -9,7 +9,6 @@
 #include "binary/symbolize/kallsyms.h"
 #include "fuzz/harness.h"
 #include "os/proc.h"
-#include "process/proc_scan.h"
 
 #include <unistd.h>
 
@@ -106,8 +105,8 @@ static void parse_proc_line(char *text, size_t size)
     struct proc_stat stat;
     if (proc_parse_stat(text, &stat))
         REQUIRE(strlen(stat.name) < size);
-    struct perf_mapping mapping;
-    if (proc_scan_mapping(text, &mapping))
+    struct memory_mapping mapping;
+    if (proc_parse_mapping(text, &mapping))
         REQUIRE(strlen(mapping.path) < size);
 }
 

@@ -121,7 +121,7 @@ static bool probe_function(struct tracer *tracer, struct probe_plan plan,
                            struct target_images *images, struct error *error)
 {
     struct buffer name = {0};
-    symbol_table_add_name(target_image_symbols(plan.function->image), &plan.function->symbol,
+    symbol_table_add_name(module_symbols(plan.function->image->module), &plan.function->symbol,
                           &name);
     plan.name = buffer_text(&name);
     struct probe_points points = {0};

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_COLLECT_CALLS_FUNCTION_LOOKUP_H
 #define STACKTOP_COLLECT_CALLS_FUNCTION_LOOKUP_H
 
+#include "perf/target.h"
 #include "process/target_symbol.h"
 
 /* Starts zeroed, apart from the first three fields. */

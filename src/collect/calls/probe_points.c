@@ -46,7 +46,7 @@ static void find_definitions(struct target_images *images, const char *stub, ima
 {
     size_t length = strcspn(stub, "@");
     VEC_EACH (image, &images->each) {
-        VEC_EACH (symbol, &target_image_symbols(*image)->symbols) {
+        VEC_EACH (symbol, &module_symbols((*image)->module)->symbols) {
             if (!(symbol->kind & (SYMBOL_FUNCTION | SYMBOL_INDIRECT)) ||
                 (symbol->flags & SYMBOL_IS_LOCAL) || strncmp(symbol->name, stub, length) != 0 ||
                 symbol->name[length] != '\0')
@@ -83,7 +83,7 @@ static bool reach(struct jump_search *search, const struct image_symbol *functio
             return true;
     struct reached_function next = {*function};
     if (search->reached.count > MOST_FOLLOWED_FUNCTIONS ||
-        !function_exits_find(target_image_exits(function->image), &function->symbol, &next.exits,
+        !function_exits_find(module_exits(function->image->module), &function->symbol, &next.exits,
                              &(struct error){0}))
         return false;
     VEC_PUSH(&search->reached, next);
@@ -118,7 +118,7 @@ bool probe_points_find(struct target_images *images, const struct image_symbol *
                        struct probe_points *points, struct error *why_not)
 {
     struct reached_function first = {*function};
-    bool is_found = function_exits_find(target_image_exits(function->image), &function->symbol,
+    bool is_found = function_exits_find(module_exits(function->image->module), &function->symbol,
                                         &first.exits, why_not);
     *points = (struct probe_points){.entry = first.exits.entry};
     struct jump_search search = {images};

@@ -3,6 +3,7 @@
 #define STACKTOP_PERF_EVENTS_WATCHPOINT_H
 
 #include "perf/events/spec.h"
+#include "perf/target.h"
 #include "process/target_symbol.h"
 
 /* Whether any event waits for event_list_locate(). */

@@ -4,7 +4,7 @@
 #define CODE(literal) cursor_over(literal, sizeof(literal) - 1)
 
 /* Judges an instruction that has nops before it. */
-static struct call_site site_of(const struct arch *arch, struct cursor instruction)
+static struct call_instruction site_of(const struct arch *arch, struct cursor instruction)
 {
     uint8_t window[CALL_WINDOW_BYTES];
     memset(window, 0x90, sizeof window);
@@ -21,13 +21,13 @@ TEST(x86_calls_of_every_length_are_found)
     assert_true(site_of(&arch_x86_64, CODE("\xff\x14\xc5\x01\x02\x03\x04")).is_call);
     assert_false(site_of(&arch_x86_64, CODE("\xff\xe0")).is_call);
     assert_false(site_of(&arch_x86_64, CODE("\xff\xd0\x90")).is_call);
-    struct call_site direct = site_of(&arch_x86_64, CODE("\xe8\xf0\xff\xff\xff"));
+    struct call_instruction direct = site_of(&arch_x86_64, CODE("\xe8\xf0\xff\xff\xff"));
     assert_true(direct.is_call && direct.is_direct && direct.displacement == -16);
 }
 
 TEST(aarch64_calls_are_told_from_jumps)
 {
-    struct call_site direct = site_of(&arch_aarch64, CODE("\xfe\xff\xff\x97"));
+    struct call_instruction direct = site_of(&arch_aarch64, CODE("\xfe\xff\xff\x97"));
     assert_true(direct.is_call && direct.is_direct && direct.displacement == -12);
     assert_true(site_of(&arch_aarch64, CODE("\x20\x00\x3f\xd6")).is_call);  /* blr x1 */
     assert_true(site_of(&arch_aarch64, CODE("\x22\x08\x3f\xd7")).is_call);  /* blraa x1, x2 */

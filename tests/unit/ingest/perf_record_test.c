@@ -1,6 +1,6 @@
 #include "base/attributes.h"
 #include "ingest/perf_record.h"
-#include "process/proc_scan.h"
+#include "os/proc.h"
 #include "support/unit.h"
 
 static const struct perf_layout LAYOUT = {
@@ -96,15 +96,15 @@ TEST(another_record_is_about_its_own_thread_and_has_the_trailers_time)
 
 TEST(a_line_of_maps_stands_for_a_record)
 {
-    struct perf_mapping mapping;
+    struct memory_mapping mapping;
     assert_true(
-        proc_scan_mapping("1000-3000 r-xp 0000a000 fd:01 77    /my lib (deleted)", &mapping));
+        proc_parse_mapping("1000-3000 r-xp 0000a000 fd:01 77    /my lib (deleted)", &mapping));
     assert_true(mapping.executable && mapping.size == 0x2000 && mapping.offset == 0xa000);
     assert_true(mapping.device == ((uint64_t)0xfd << 32 | 1) && mapping.inode == 77);
     assert_string_equal(mapping.path, "/my lib (deleted)");
-    assert_true(proc_scan_mapping("1000-3000 rwxp 00000000 00:00 0", &mapping));
+    assert_true(proc_parse_mapping("1000-3000 rwxp 00000000 00:00 0", &mapping));
     assert_string_equal(mapping.path, "");
-    assert_false(proc_scan_mapping("1000-3000 r-", &mapping));
+    assert_false(proc_parse_mapping("1000-3000 r-", &mapping));
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 #include "support/unit.h"
-#include "unwind/expression.h"
+#include "unwind/walk_internal.h"
 
 #include <dwarf.h>
 
