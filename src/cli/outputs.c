@@ -9,9 +9,9 @@
 #include "format/io/rotation.h"
 #include "format/output.h"
 #include "format/precious.h"
+#include "perf/target.h"
 #include "profile/model/calls.h"
 #include "profile/query/analysis.h"
-#include "sampler/launch.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +42,7 @@ static bool is_input(const char *path, const struct stat *output)
 
 static bool is_used_by_command(char *const *words, const char *path, const struct stat *output)
 {
-    char *program = launch_find_program(words[0]);
+    char *program = target_find_program(words[0]);
     bool is_program = is_input(program, output);
     free(program);
     if (is_program || is_input("-", output))

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
-#include "perf/event_set_parts.h"
+#include "perf/attachment_internal.h"
 
 #include <unistd.h>
 

@@ -1,7 +1,156 @@
 #include "perf/counter_set.h"
 
+#include "base/file.h"
+#include "base/sums.h"
+
 #include <errno.h>
 #include <unistd.h>
+
+enum {
+    COUNTER_ATTEMPTS = 8,
+};
+
+static uint64_t scaled(struct counter_reading rise)
+{
+    if (rise.running == 0 || rise.running >= rise.enabled)
+        return rise.value;
+    long double whole = (long double)rise.value * rise.enabled / rise.running + 0.5L;
+    return whole < (long double)UINT64_MAX ? (uint64_t)whole : UINT64_MAX;
+}
+
+void counter_value_add(struct counter_value *value, struct counter_reading before,
+                       struct counter_reading after)
+{
+    struct counter_reading rise = {.value = saturating_rise(before.value, after.value),
+                                   .enabled = saturating_rise(before.enabled, after.enabled),
+                                   .running = saturating_rise(before.running, after.running)};
+    struct counter_reading *sum = &value->sum;
+    sum->value = saturating_sum(sum->value, scaled(rise));
+    sum->enabled = saturating_sum(sum->enabled, rise.enabled);
+    sum->running = saturating_sum(sum->running, rise.running);
+    /* A target that never ran has really counted nothing. */
+    value->state = sum->running == 0 && sum->enabled > 0 ? COUNTER_NOT_COUNTED : COUNTER_COUNTED;
+}
+
+double counter_running_share(const struct counter_value *value)
+{
+    if (value->state != COUNTER_COUNTED)
+        return 0;
+    const struct counter_reading *sum = &value->sum;
+    return sum->running < sum->enabled ? (double)sum->running / (double)sum->enabled : 1;
+}
+
+size_t counter_places_count(struct target *target)
+{
+    size_t cpus = target->cpus.numbers.count;
+    if (!target_is_per_thread(target))
+        return cpus;
+    struct thread_list list = {0};
+    target_list_threads(target, &list);
+    size_t threads = list.threads.count;
+    VEC_FREE(&list.threads);
+    return target->has_cpu_filter ? threads * cpus : threads;
+}
+
+/* One call of counter_places_open(). */
+struct counter_job {
+    struct target *target;
+    counter_opener *open;
+    void *context;
+    struct descriptor_list *out;
+    struct perf_place *refused;
+};
+
+static bool open_place(const struct counter_job *job, struct perf_place place)
+{
+    size_t before = job->out->descriptors.count;
+    if (job->open(job->context, place, job->out))
+        return true;
+    while (job->out->descriptors.count > before)
+        file_close(&job->out->descriptors.items[--job->out->descriptors.count]);
+    *job->refused = place;
+    return false;
+}
+
+static bool open_on_cpus(const struct counter_job *job, int task, bool is_cgroup)
+{
+    VEC_EACH (cpu, &job->target->cpus.numbers) {
+        if (!open_place(job, (struct perf_place){task, *cpu, is_cgroup}))
+            return false;
+    }
+    return true;
+}
+
+static bool open_on_threads(const struct counter_job *job, const struct thread_list *list)
+{
+    bool any = false;
+    errno = ESRCH;
+    VEC_EACH (thread, &list->threads) {
+        if (job->target->has_cpu_filter
+                ? open_on_cpus(job, thread->tid, false)
+                : open_place(job, (struct perf_place){.task = thread->tid, .cpu = PERF_ANY}))
+            any = true;
+        else if (!target_may_skip(job->target, errno))
+            return false;
+    }
+    return any;
+}
+
+static bool has_newcomer(struct target *target, const struct thread_list *before)
+{
+    struct map known = {0};
+    VEC_EACH (thread, &before->threads)
+        map_put(&known, (uint64_t)thread->tid, 0, 1);
+    struct thread_list now = {0};
+    target_list_threads(target, &now);
+    bool found = false;
+    VEC_EACH (thread, &now.threads)
+        found |= !map_get(&known, (uint64_t)thread->tid, 0);
+    VEC_FREE(&now.threads);
+    map_free(&known);
+    return found;
+}
+
+/*
+ * A thread born meanwhile may or may not have inherited a counter, and nothing tells which, so we
+ * start again. If threads never stop coming, their parent is old, and was among the first opened.
+ */
+static bool open_until_stable(const struct counter_job *job)
+{
+    struct thread_list list = {0};
+    bool opened;
+    int attempts = 0;
+    do {
+        descriptor_list_close(job->out);
+        target_list_threads(job->target, &list);
+        opened = open_on_threads(job, &list);
+    } while (opened && ++attempts < COUNTER_ATTEMPTS && has_newcomer(job->target, &list));
+    int number = errno;
+    VEC_FREE(&list.threads);
+    errno = number;
+    return opened;
+}
+
+bool counter_places_open(struct target *target, counter_opener *open, void *context,
+                         struct descriptor_list *out, struct perf_place *refused)
+{
+    const struct counter_job job = {target, open, context, out, refused};
+    *refused = (struct perf_place){.cpu = PERF_ANY};
+    bool is_cgroup = target->kind == TARGET_CGROUP;
+    bool opened = target_is_per_thread(target)
+                      ? open_until_stable(&job)
+                      : open_on_cpus(&job, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup);
+    if (!opened)
+        descriptor_list_close(out);
+    return opened;
+}
+
+void descriptor_list_close(struct descriptor_list *list)
+{
+    VEC_EACH (descriptor, &list->descriptors)
+        file_close(descriptor);
+    VEC_FREE(&list->descriptors);
+}
 
 /* As the time enabled, marks a pinned event that has lost its place and so reads nothing. */
 static const uint64_t EVICTED = UINT64_MAX;
@@ -11,10 +160,10 @@ struct opening {
     struct counter_set *set;
     bool inherits;
     bool at_exec;
-    const struct counter *failed;
+    const struct counted_event *failed;
 };
 
-static int open_counter(struct counter *counter, struct perf_event_attr attr,
+static int open_counter(struct counted_event *counter, struct perf_event_attr attr,
                         struct perf_place place, int leader)
 {
     const struct event_spec *spec = counter->spec;
@@ -44,7 +193,7 @@ static enum counter_state state_after(int number, const struct event_spec *spec)
 }
 
 /* Appends one descriptor for each counter: -1 for those that do not count here. */
-static bool open_place(void *context, struct perf_place place, struct descriptor_list *out)
+static bool open_counters_at(void *context, struct perf_place place, struct descriptor_list *out)
 {
     struct opening *opening = context;
     int leader = -1;
@@ -79,7 +228,7 @@ static bool open_place(void *context, struct perf_place place, struct descriptor
 }
 
 /* Such a PMU counts for a whole package, whatever runs there. */
-static void open_on_packages(struct counter *counter)
+static void open_on_packages(struct counted_event *counter)
 {
     struct cpu_list cpus = {0};
     if (!cpu_list_parse(counter->spec->cpus, &cpus))
@@ -100,13 +249,13 @@ bool counter_set_open(struct counter_set *set, const struct event_list *events,
                       struct target *target, bool at_exec, struct error *error)
 {
     VEC_EACH (spec, events)
-        VEC_PUSH(&set->counters, (struct counter){.spec = spec});
+        VEC_PUSH(&set->counters, (struct counted_event){.spec = spec});
     /* A thread's counter on one CPU stays enabled while the thread runs on others. */
     set->is_unscaled = target->has_cpu_filter && target_is_per_thread(target);
     struct opening opening = {set, target_inherits(target), at_exec, set->counters.items};
     struct descriptor_list all = {0};
     struct perf_place refused;
-    if (!counter_places_open(target, open_place, &opening, &all, &refused))
+    if (!counter_places_open(target, open_counters_at, &opening, &all, &refused))
         return perf_explain(errno, &opening.failed->spec->attr, refused, opening.failed->spec->name,
                             error);
     for (size_t i = 0; i < all.descriptors.count; i++)
@@ -162,7 +311,7 @@ void counter_set_close(struct counter_set *set)
 
 enum counter_state counter_try(const struct event_spec *spec)
 {
-    struct counter counter = {.spec = spec};
+    struct counted_event counter = {.spec = spec};
     if (spec->cpus) {
         open_on_packages(&counter);
         descriptor_list_close(&counter.places);

@@ -2,11 +2,59 @@
 #ifndef STACKTOP_PERF_COUNTER_SET_H
 #define STACKTOP_PERF_COUNTER_SET_H
 
-#include "perf/counter_places.h"
-#include "perf/counter_scale.h"
 #include "perf/events/spec.h"
+#include "perf/target.h"
 
-struct counter {
+/* As read() gives it. Times are nanoseconds. */
+struct counter_reading {
+    uint64_t value;
+    uint64_t enabled; /* how long it should have counted */
+    uint64_t running; /* how long it did */
+};
+
+enum counter_state {
+    COUNTER_COUNTED,
+    COUNTER_NOT_COUNTED, /* the hardware never had room for it, or evicted a pinned one */
+    COUNTER_NOT_SUPPORTED,
+    COUNTER_NOT_PERMITTED,
+};
+
+/* Starts zeroed: a count of nothing. */
+struct counter_value {
+    enum counter_state state;
+    struct counter_reading sum; /* with the value scaled to all of the time enabled */
+};
+
+/* Adds the rise of one thread's or CPU's counter between two readings. Sums saturate. */
+void counter_value_add(struct counter_value *value, struct counter_reading before,
+                       struct counter_reading after);
+
+/* The share of the time in which it was really counted, from 0 to 1. */
+double counter_running_share(const struct counter_value *value);
+
+struct descriptor_list {
+    VEC(int) descriptors;
+};
+
+/* At how many places counter_places_open() would open events now. */
+size_t counter_places_count(struct target *target);
+
+/* Opens events at one place and appends their descriptors. False with errno set on failure. */
+typedef bool counter_opener(void *context, struct perf_place place, struct descriptor_list *out);
+
+/*
+ * Calls `open` for places that cover the whole target once, also while it starts
+ * threads, and skips those that have gone. It may close what `open` has put in the empty list `out`
+ * and start again, so keep no other state. On failure it empties `out`, keeps errno, and names the
+ * place in `*refused`.
+ */
+bool counter_places_open(struct target *target, counter_opener *open, void *context,
+                         struct descriptor_list *out, struct perf_place *refused);
+
+/* Closes the descriptors that are not negative, and leaves the list empty. Keeps errno. */
+void descriptor_list_close(struct descriptor_list *list);
+
+struct counted_event {
     const struct event_spec *spec;
     enum counter_state state; /* whether it could be opened */
     bool misses_kernel;       /* for want of privileges, it counts only what user code causes */
@@ -15,7 +63,7 @@ struct counter {
 
 /* Starts zeroed. */
 struct counter_set {
-    VEC(struct counter) counters; /* one for each event, in order */
+    VEC(struct counted_event) counters; /* one for each event, in order */
     bool is_unscaled;
 };
 

@@ -46,6 +46,12 @@ struct target {
 /* Whether the spec names anything but a command, which then only sets the duration. */
 bool target_spec_attaches(const struct target_spec *spec);
 
+/* The executable file that a command of this name would run, or NULL. Free it. */
+char *target_find_program(const char *name);
+
+/* 0 if there is one; else the errno with which its exec would fail. */
+int target_check_command(const char *name);
+
 /* Finds the target. `command` is the pid of the held command, or 0. Call target_free() anyway. */
 bool target_resolve(struct target *target, const struct target_spec *spec, pid_t command,
                     struct error *error);

@@ -26,9 +26,6 @@ struct launch {
     bool was_left; /* running, as it would not end */
 };
 
-/* The executable file that a command of this name would run, or NULL. Free it. */
-char *launch_find_program(const char *name);
-
 /*
  * Forks `spec->command`, or fails with ERROR_NOT_FOUND. It gets default signal handling and our
  * present limits, and does not depend on us once released. With `spec->command_output` it gets a
@@ -40,6 +37,12 @@ bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_
 
 /* Lets the command exec, and returns when it has. */
 bool launch_release(struct launch *launch, struct error *error);
+
+/*
+ * In place of launch_release(): lets the command exec, and returns when it is stopped with its
+ * libraries mapped and none of its own code run. SIGCONT lets it go on. No ptrace is involved.
+ */
+bool launch_load(struct launch *launch, struct error *error);
 
 /* Whether it has ended. It stays a zombie, whose /proc files can be read, until launch_reap(). */
 bool launch_is_over(const struct launch *launch);

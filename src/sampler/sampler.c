@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "collect/collector.h"
 #include "os/priority.h"
-#include "sampler/launch_load.h"
+#include "sampler/launch.h"
 #include "sampler/run_facts.h"
 #include "stream/codec.h"
 

@@ -13,7 +13,6 @@
 #include "perf/events/watchpoint.h"
 #include "perf/target.h"
 #include "sampler/launch.h"
-#include "sampler/launch_load.h"
 
 #include <poll.h>
 #include <signal.h>

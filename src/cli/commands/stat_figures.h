@@ -2,7 +2,7 @@
 #ifndef STACKTOP_CLI_COMMANDS_STAT_FIGURES_H
 #define STACKTOP_CLI_COMMANDS_STAT_FIGURES_H
 
-#include "perf/counter_scale.h"
+#include "perf/counter_set.h"
 #include "perf/events/spec.h"
 #include "profile/query/usage.h"
 

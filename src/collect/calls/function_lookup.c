@@ -1,7 +1,7 @@
 #include "collect/calls/function_lookup.h"
 
 #include "base/text.h"
-#include "sampler/launch.h"
+#include "perf/target.h"
 
 #include <string.h>
 
@@ -29,7 +29,7 @@ static void load_images(struct function_lookup *lookup)
 
 static bool add_program(struct target_images *images, const char *word)
 {
-    char *path = launch_find_program(word);
+    char *path = target_find_program(word);
     bool is_new =
         path && !target_images_have_file(images, path) && target_images_add_file(images, path);
     if (is_new)

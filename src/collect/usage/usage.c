@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/sums.h"
 #include "collect/collector.h"
-#include "perf/counter_places.h"
+#include "perf/counter_set.h"
 
 #include <string.h>
 #include <unistd.h>

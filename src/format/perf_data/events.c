@@ -6,7 +6,7 @@
 #include "base/units.h"
 #include "format/reading.h"
 #include "ingest/tracepoint_text.h"
-#include "perf/events/names.h"
+#include "perf/events/catalog.h"
 #include "perf/perf_open.h"
 #include "perf/throttle.h"
 #include "stream/record.h"

@@ -1,10 +1,6 @@
-#include "perf/events/catalog.h"
 
 #include "base/nearest.h"
-#include "perf/events/names.h"
-#include "perf/events/pmu.h"
-#include "perf/events/tracepoint.h"
-#include "perf/events/vendor.h"
+#include "perf/events/families_internal.h"
 
 static const char *keep(struct event_catalog *catalog, const char *text)
 {

@@ -27,17 +27,17 @@ struct event_catalog {
     struct arena storage;
 };
 
-/* Adds an entry, copying its strings. */
-void event_catalog_add(struct event_catalog *catalog, struct catalog_entry entry);
-
 /* Adds the names of one family, whether they work here or not. `list` says where to look. */
 void event_catalog_load(struct event_catalog *catalog, struct event_list *list,
                         enum event_family family);
 
+/* Sets the type and config of `spec` if `name` is a generic event of perf's, or a raw code. */
+bool event_find_generic(const char *name, struct event_spec *spec);
+
+/* Adds the names of the hardware, software or cache family. */
+void event_generic_catalog(struct event_catalog *catalog, enum event_family family);
+
 /* Releases the memory and leaves the catalog empty. */
 void event_catalog_free(struct event_catalog *catalog);
-
-/* Describes `name` as unknown, with the nearest right names, and returns false. */
-bool event_refuse_unknown(struct event_list *list, const char *name, struct error *error);
 
 #endif

@@ -1,4 +1,5 @@
-#include "perf/events/names.h"
+/* perf's names for the kernel's generic hardware, software and cache events, and raw codes. */
+#include "perf/events/families_internal.h"
 
 #include "base/text.h"
 

@@ -1,9 +1,9 @@
-#include "perf/events/pmu.h"
+/* The PMUs that the kernel describes in sysfs, their named events, and /TERMS/ in general. */
 
 #include "base/file.h"
 #include "base/nearest.h"
 #include "base/text.h"
-#include "perf/events/names.h"
+#include "perf/events/families_internal.h"
 
 #include <glob.h>
 #include <string.h>

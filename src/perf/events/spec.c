@@ -1,11 +1,7 @@
 #include "perf/events/spec.h"
 
 #include "base/text.h"
-#include "perf/events/catalog.h"
-#include "perf/events/names.h"
-#include "perf/events/pmu.h"
-#include "perf/events/tracepoint.h"
-#include "perf/events/vendor.h"
+#include "perf/events/families_internal.h"
 #include "perf/perf_open.h"
 #include "stream/record.h"
 

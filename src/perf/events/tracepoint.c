@@ -1,4 +1,5 @@
-#include "perf/events/tracepoint.h"
+/* Kernel tracepoints and kernel function probes as events. */
+#include "perf/events/families_internal.h"
 
 #include "base/text.h"
 

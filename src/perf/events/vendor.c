@@ -1,4 +1,5 @@
-#include "perf/events/vendor.h"
+/* The CPU vendors' own event names, through libpfm4. Without that library there are none. */
+#include "perf/events/families_internal.h"
 
 #ifdef HAVE_LIBPFM
 

@@ -1,4 +1,4 @@
-#include "perf/counter_scale.h"
+#include "perf/counter_set.h"
 
 #include "support/unit.h"
 

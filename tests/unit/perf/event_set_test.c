@@ -1,5 +1,5 @@
 /* Twins, throttling and old kernels, on made-up records: none can be had at will from a kernel. */
-#include "perf/event_set_parts.h"
+#include "perf/attachment_internal.h"
 
 #include "base/clock.h"
 #include "support/unit.h"

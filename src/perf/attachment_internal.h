@@ -1,6 +1,6 @@
-/* The inside of an event set, shared by its two files and by the attachment that drives it. */
-#ifndef STACKTOP_PERF_EVENT_SET_PARTS_H
-#define STACKTOP_PERF_EVENT_SET_PARTS_H
+/* The inside of an event set, for the attachment that drives it. The two form one module. */
+#ifndef STACKTOP_PERF_ATTACHMENT_INTERNAL_H
+#define STACKTOP_PERF_ATTACHMENT_INTERNAL_H
 
 #include "perf/event_set.h"
 #include "perf/throttle.h"
