@@ -52,99 +52,6 @@ size_t counter_places_count(struct target *target)
     return target->has_cpu_filter ? threads * cpus : threads;
 }
 
-/* One call of counter_places_open(). */
-struct counter_job {
-    struct target *target;
-    counter_opener *open;
-    void *context;
-    struct descriptor_list *out;
-    struct perf_place *refused;
-};
-
-static bool open_place(const struct counter_job *job, struct perf_place place)
-{
-    size_t before = job->out->descriptors.count;
-    if (job->open(job->context, place, job->out))
-        return true;
-    while (job->out->descriptors.count > before)
-        file_close(&job->out->descriptors.items[--job->out->descriptors.count]);
-    *job->refused = place;
-    return false;
-}
-
-static bool open_on_cpus(const struct counter_job *job, int task, bool is_cgroup)
-{
-    VEC_EACH (cpu, &job->target->cpus.numbers) {
-        if (!open_place(job, (struct perf_place){task, *cpu, is_cgroup}))
-            return false;
-    }
-    return true;
-}
-
-static bool open_on_threads(const struct counter_job *job, const struct thread_list *list)
-{
-    bool any = false;
-    errno = ESRCH;
-    VEC_EACH (thread, &list->threads) {
-        if (job->target->has_cpu_filter
-                ? open_on_cpus(job, thread->tid, false)
-                : open_place(job, (struct perf_place){.task = thread->tid, .cpu = PERF_ANY}))
-            any = true;
-        else if (!target_may_skip(job->target, errno))
-            return false;
-    }
-    return any;
-}
-
-static bool has_newcomer(struct target *target, const struct thread_list *before)
-{
-    struct map known = {0};
-    VEC_EACH (thread, &before->threads)
-        map_put(&known, (uint64_t)thread->tid, 0, 1);
-    struct thread_list now = {0};
-    target_list_threads(target, &now);
-    bool found = false;
-    VEC_EACH (thread, &now.threads)
-        found |= !map_get(&known, (uint64_t)thread->tid, 0);
-    VEC_FREE(&now.threads);
-    map_free(&known);
-    return found;
-}
-
-/*
- * A thread born meanwhile may or may not have inherited a counter, and nothing tells which, so we
- * start again. If threads never stop coming, their parent is old, and was among the first opened.
- */
-static bool open_until_stable(const struct counter_job *job)
-{
-    struct thread_list list = {0};
-    bool opened;
-    int attempts = 0;
-    do {
-        descriptor_list_close(job->out);
-        target_list_threads(job->target, &list);
-        opened = open_on_threads(job, &list);
-    } while (opened && ++attempts < COUNTER_ATTEMPTS && has_newcomer(job->target, &list));
-    int number = errno;
-    VEC_FREE(&list.threads);
-    errno = number;
-    return opened;
-}
-
-bool counter_places_open(struct target *target, counter_opener *open, void *context,
-                         struct descriptor_list *out, struct perf_place *refused)
-{
-    const struct counter_job job = {target, open, context, out, refused};
-    *refused = (struct perf_place){.cpu = PERF_ANY};
-    bool is_cgroup = target->kind == TARGET_CGROUP;
-    bool opened = target_is_per_thread(target)
-                      ? open_until_stable(&job)
-                      : open_on_cpus(&job, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup);
-    if (!opened)
-        descriptor_list_close(out);
-    return opened;
-}
-
 void descriptor_list_close(struct descriptor_list *list)
 {
     VEC_EACH (descriptor, &list->descriptors)
@@ -158,9 +65,12 @@ static const uint64_t EVICTED = UINT64_MAX;
 /* The opening of the counters that follow the target. */
 struct opening {
     struct counter_set *set;
-    bool inherits;
+    struct target *target;
     bool at_exec;
+    struct descriptor_list
+        all; /* for each place, one for each counter: -1 if it does not count there */
     const struct counted_event *failed;
+    struct perf_place refused;
 };
 
 static int open_counter(struct counted_event *counter, struct perf_event_attr attr,
@@ -192,10 +102,8 @@ static enum counter_state state_after(int number, const struct event_spec *spec)
     return perf_is_unsupported(number) || is_unknown_code ? COUNTER_NOT_SUPPORTED : COUNTER_COUNTED;
 }
 
-/* Appends one descriptor for each counter: -1 for those that do not count here. */
-static bool open_counters_at(void *context, struct perf_place place, struct descriptor_list *out)
+static bool open_counters_at(struct opening *opening, struct perf_place place)
 {
-    struct opening *opening = context;
     int leader = -1;
     uint32_t group = 0;
     VEC_EACH (counter, &opening->set->counters) {
@@ -204,7 +112,7 @@ static bool open_counters_at(void *context, struct perf_place place, struct desc
             leader = -1;
         group = spec->group;
         struct perf_event_attr attr = spec->attr;
-        attr.inherit = opening->inherits;
+        attr.inherit = target_inherits(opening->target);
         attr.disabled = attr.enable_on_exec = opening->at_exec && leader < 0;
         bool is_wanted = counter->state == COUNTER_COUNTED && !spec->cpus;
         int descriptor = is_wanted ? open_counter(counter, attr, place, leader) : -1;
@@ -222,9 +130,80 @@ static bool open_counters_at(void *context, struct perf_place place, struct desc
         }
         if (leader < 0)
             leader = descriptor;
-        VEC_PUSH(&out->descriptors, descriptor);
+        VEC_PUSH(&opening->all.descriptors, descriptor);
     }
     return true;
+}
+
+static bool open_place(struct opening *opening, struct perf_place place)
+{
+    struct descriptor_list *all = &opening->all;
+    size_t before = all->descriptors.count;
+    if (open_counters_at(opening, place))
+        return true;
+    while (all->descriptors.count > before)
+        file_close(&all->descriptors.items[--all->descriptors.count]);
+    opening->refused = place;
+    return false;
+}
+
+static bool open_on_cpus(struct opening *opening, int task, bool is_cgroup)
+{
+    VEC_EACH (cpu, &opening->target->cpus.numbers) {
+        if (!open_place(opening, (struct perf_place){task, *cpu, is_cgroup}))
+            return false;
+    }
+    return true;
+}
+
+static bool open_on_threads(struct opening *opening, const struct thread_list *list)
+{
+    bool any = false;
+    errno = ESRCH;
+    VEC_EACH (thread, &list->threads) {
+        if (opening->target->has_cpu_filter
+                ? open_on_cpus(opening, thread->tid, false)
+                : open_place(opening, (struct perf_place){.task = thread->tid, .cpu = PERF_ANY}))
+            any = true;
+        else if (!target_may_skip(opening->target, errno))
+            return false;
+    }
+    return any;
+}
+
+static bool has_newcomer(struct target *target, const struct thread_list *before)
+{
+    struct map known = {0};
+    VEC_EACH (thread, &before->threads)
+        map_put(&known, (uint64_t)thread->tid, 0, 1);
+    struct thread_list now = {0};
+    target_list_threads(target, &now);
+    bool found = false;
+    VEC_EACH (thread, &now.threads)
+        found |= !map_get(&known, (uint64_t)thread->tid, 0);
+    VEC_FREE(&now.threads);
+    map_free(&known);
+    return found;
+}
+
+/*
+ * A thread born meanwhile may or may not have inherited a counter, and nothing tells which, so we
+ * start again. If threads never stop coming, their parent is old, and was among the first opened.
+ */
+static bool open_until_stable(struct opening *opening)
+{
+    struct thread_list list = {0};
+    bool opened;
+    int attempts = 0;
+    do {
+        descriptor_list_close(&opening->all);
+        target_list_threads(opening->target, &list);
+        opened = open_on_threads(opening, &list);
+    } while (opened && ++attempts < COUNTER_ATTEMPTS && has_newcomer(opening->target, &list));
+    int number = errno;
+    VEC_FREE(&list.threads);
+    errno = number;
+    return opened;
 }
 
 /* Such a PMU counts for a whole package, whatever runs there. */
@@ -252,12 +231,18 @@ bool counter_set_open(struct counter_set *set, const struct event_list *events,
         VEC_PUSH(&set->counters, (struct counted_event){.spec = spec});
     /* A thread's counter on one CPU stays enabled while the thread runs on others. */
     set->is_unscaled = target->has_cpu_filter && target_is_per_thread(target);
-    struct opening opening = {set, target_inherits(target), at_exec, set->counters.items};
-    struct descriptor_list all = {0};
-    struct perf_place refused;
-    if (!counter_places_open(target, open_counters_at, &opening, &all, &refused))
-        return perf_explain(errno, &opening.failed->spec->attr, refused, opening.failed->spec->name,
-                            error);
+    struct opening opening = {set, target, at_exec, .failed = set->counters.items,
+                              .refused.cpu = PERF_ANY};
+    bool is_cgroup = target->kind == TARGET_CGROUP;
+    bool opened = target_is_per_thread(target)
+                      ? open_until_stable(&opening)
+                      : open_on_cpus(&opening, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup);
+    struct descriptor_list all = opening.all;
+    if (!opened) {
+        descriptor_list_close(&all);
+        const struct event_spec *spec = opening.failed->spec;
+        return perf_explain(errno, &spec->attr, opening.refused, spec->name, error);
+    }
     for (size_t i = 0; i < all.descriptors.count; i++)
         if (all.descriptors.items[i] >= 0)
             VEC_PUSH(&set->counters.items[i % events->count].places.descriptors,

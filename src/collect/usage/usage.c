@@ -7,7 +7,6 @@
 #include "perf/counter_set.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum {
     SPARE_DESCRIPTORS = 64,
@@ -40,7 +39,8 @@ struct ledger {
 
 struct usage_meter {
     struct target *target;
-    struct descriptor_list counters; /* empty if there are none, and /proc must do */
+    struct event_spec clock;
+    struct counter_set counter; /* of that; empty if it cannot be had, and /proc must do */
     uint64_t counted;
     uint64_t time;
 
@@ -53,33 +53,36 @@ struct usage_meter {
     uint32_t threads;
 };
 
-static bool open_counter(void *context, struct perf_place place, struct descriptor_list *out)
+static bool has_counter(const struct usage_meter *usage)
 {
-    const struct target *target = context;
-    /* These clocks run on in the kernel, whatever is excluded. */
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = place.is_cgroup ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-        .inherit = target_inherits(target),
-        .disabled = target->kind == TARGET_COMMAND,
-        .enable_on_exec = target->kind == TARGET_COMMAND,
-    };
-    int descriptor = perf_open(&attr, place, -1);
-    if (descriptor >= 0)
-        VEC_PUSH(&out->descriptors, descriptor);
-    return descriptor >= 0;
+    return usage->counter.counters.count > 0;
 }
 
-static uint64_t read_counters(const struct usage_meter *usage)
+static void open_counter(struct usage_meter *usage)
+{
+    struct target *target = usage->target;
+    bool is_cgroup = target->kind == TARGET_CGROUP;
+    /* These clocks run on in the kernel, whatever is excluded. */
+    usage->clock = (struct event_spec){
+        .name = "clock",
+        .attr = {.type = PERF_TYPE_SOFTWARE,
+                 .config = is_cgroup ? PERF_COUNT_SW_CPU_CLOCK : PERF_COUNT_SW_TASK_CLOCK,
+                 .exclude_kernel = 1,
+                 .exclude_hv = 1}};
+    if (!counter_set_open(&usage->counter, &(struct event_list){&usage->clock, 1}, target,
+                          target->kind == TARGET_COMMAND, &(struct error){0}) ||
+        usage->counter.counters.items[0].state != COUNTER_COUNTED)
+        counter_set_close(&usage->counter);
+}
+
+static uint64_t read_counter(const struct usage_meter *usage)
 {
     uint64_t sum = 0;
-    VEC_EACH (descriptor, &usage->counters.descriptors) {
-        uint64_t value;
-        if (read(*descriptor, &value, sizeof value) == sizeof value)
-            sum += value;
-    }
+    counter_mark mark = {0};
+    counter_set_read(&usage->counter, &mark);
+    VEC_EACH (reading, &mark)
+        sum += reading->value;
+    VEC_FREE(&mark);
     return MAX(sum, usage->counted);
 }
 
@@ -222,9 +225,8 @@ static void survey(struct usage_meter *usage, struct usage_record *record)
 {
     uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
     uint64_t span = record->time - usage->surveyed;
-    uint64_t most = usage->counters.descriptors.count > 0
-                        ? usage->counted - usage->counted_at_survey
-                        : span * usage->target->cpus.numbers.count;
+    uint64_t most = has_counter(usage) ? usage->counted - usage->counted_at_survey
+                                       : span * usage->target->cpus.numbers.count;
     struct cpu_times added = survey_ticks(usage, 2 * most + 2 * SPLIT_MEMORY);
     remember_split(usage, added);
     record->user = added.user;
@@ -233,7 +235,7 @@ static void survey(struct usage_meter *usage, struct usage_record *record)
     usage->surveyed = record->time;
     usage->counted_at_survey = usage->counted;
     uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
-    bool may_rest = cost > CHEAP_SURVEY && usage->counters.descriptors.count > 0;
+    bool may_rest = cost > CHEAP_SURVEY && has_counter(usage);
     usage->rest_until = may_rest ? record->time + cost * SURVEY_REST : 0;
 }
 
@@ -245,10 +247,9 @@ struct usage_meter *usage_open(struct target *target)
     remember_split(usage, usage->ticks);
     survey_threads(usage, 0);
     uint64_t places = counter_places_count(target);
-    struct perf_place refused;
     if (target->kind != TARGET_CPUS && machine_free_descriptors() > places + SPARE_DESCRIPTORS)
-        counter_places_open(target, open_counter, target, &usage->counters, &refused);
-    usage->counted = usage->counted_at_survey = read_counters(usage);
+        open_counter(usage);
+    usage->counted = usage->counted_at_survey = read_counter(usage);
     usage->time = usage->surveyed = clock_now();
     return usage;
 }
@@ -256,18 +257,17 @@ struct usage_meter *usage_open(struct target *target)
 struct usage_record usage_read(struct usage_meter *usage)
 {
     uint64_t before = usage->counted;
-    usage->counted = read_counters(usage);
+    usage->counted = read_counter(usage);
     struct usage_record record = {.time = clock_now()};
     record.span = record.time - usage->time;
     usage->time = record.time;
 
-    bool has_counters = usage->counters.descriptors.count > 0;
-    bool has_run = !has_counters || usage->counted > usage->counted_at_survey;
+    bool has_run = !has_counter(usage) || usage->counted > usage->counted_at_survey;
     if (has_run && record.time >= usage->rest_until)
         survey(usage, &record);
     else if (usage->counted > before)
         record.runnable = glance_at_threads(usage);
-    if (has_counters) {
+    if (has_counter(usage)) {
         uint64_t used = usage->counted - before;
         record.kernel =
             scale(used, usage->recent.kernel, usage->recent.user + usage->recent.kernel);
@@ -281,7 +281,7 @@ void usage_close(struct usage_meter *usage)
 {
     if (!usage)
         return;
-    descriptor_list_close(&usage->counters);
+    counter_set_close(&usage->counter);
     ledger_free(&usage->runnable);
     free(usage);
 }

@@ -1,11 +1,16 @@
 #include "collect/waits/waiters.h"
 
 #include "base/clock.h"
-#include "collect/waits/wait_pool.h"
 #include "process/tasks.h"
 
-/* Each CPU that the thread has run on holds a part of a period that is yet to be sampled. */
-#define PERIODS_PENDING 2
+enum {
+    /* Each CPU that the thread has run on holds a part of a period that is yet to be sampled. */
+    PERIODS_PENDING = 2,
+    MOST_ROUNDS_HELD = 4,
+    CLAIM_DECAY = 16,     /* old claims only serve where there are no new ones */
+    FAINTEST_CLAIM = 1000 /* claims below this part of all are dropped */
+};
+
 /* A look takes about this long, so it says nothing of shorter waits. */
 #define BRIEF_WAIT (50 * MICROSECOND)
 /* How far back a long sleeper is believed to have slept on, across a loss of records. */
@@ -35,6 +40,29 @@ struct run_account {
     uint64_t since;  /* on a CPU since then, or 0 */
     int64_t balance; /* time on a CPU that no sample has claimed; negative if they are ahead */
     uint64_t period; /* of its latest sample */
+};
+
+struct wait_claim {
+    stack_id stack;
+    double weight;
+};
+
+/*
+ * One thread's time in waits whose stacks were not taken. It is shared out among the stacks that
+ * were, each by the missed time that it stands for, so the total stays exact and the shares fair.
+ */
+struct wait_pool {
+    uint64_t missed;
+    VEC(struct wait_claim) claims;
+    bool has_fresh_claim; /* one was made since the last sharing */
+    uint32_t rounds_held;
+};
+
+/* When we last looked at sleeping threads: later than planned, on a busy machine. */
+struct look_history {
+    uint64_t gaps[64];
+    size_t count;
+    uint64_t last;
 };
 
 struct waiter {
@@ -110,6 +138,89 @@ static uint64_t run_account_settle(struct run_account *account, uint64_t time, b
     uint64_t unclaimed = (uint64_t)account->balance - pending;
     account->balance = (int64_t)pending;
     return unclaimed;
+}
+
+static void look_history_add(struct look_history *history, uint64_t time)
+{
+    if (history->last != 0 && time > history->last)
+        history->gaps[history->count++ % COUNT_OF(history->gaps)] = time - history->last;
+    history->last = time;
+}
+
+/*
+ * The chance that a look falls in a wait of this length, going by the recent gaps. Of the moments
+ * in a gap at which the wait may begin, those in its last `duration` are caught.
+ */
+static double look_history_chance(const struct look_history *history, uint64_t duration)
+{
+    uint64_t caught = 0;
+    uint64_t all = 0;
+    for (size_t i = 0; i < COUNT_OF(history->gaps); i++) {
+        caught += MIN(duration, history->gaps[i]);
+        all += history->gaps[i];
+    }
+    return all > 0 ? (double)caught / (double)all : 0;
+}
+
+/* Notes a wait whose stack was taken, which had this chance of happening. */
+static void wait_pool_claim(struct wait_pool *pool, stack_id stack, uint64_t duration,
+                            double chance)
+{
+    if (chance <= 0 || chance >= 1 || duration == 0)
+        return;
+    double weight = (double)duration * (1 / chance - 1);
+    pool->has_fresh_claim = true;
+    VEC_EACH (claim, &pool->claims) {
+        if (claim->stack == stack) {
+            claim->weight += weight;
+            return;
+        }
+    }
+    VEC_PUSH(&pool->claims, (struct wait_claim){stack, weight});
+}
+
+/* Whether to share now. Time without a fresh claim is held back for a few rounds to await one. */
+static bool wait_pool_is_due(struct wait_pool *pool)
+{
+    return pool->missed > 0 && (pool->has_fresh_claim || ++pool->rounds_held >= MOST_ROUNDS_HELD);
+}
+
+static void age_claims(struct wait_pool *pool, double sum)
+{
+    size_t kept = 0;
+    VEC_EACH (claim, &pool->claims) {
+        if (claim->weight * FAINTEST_CLAIM >= sum)
+            pool->claims.items[kept++] =
+                (struct wait_claim){claim->stack, claim->weight / CLAIM_DECAY};
+    }
+    /* Claims that have served twice say nothing about the present. */
+    pool->claims.count = pool->has_fresh_claim ? kept : 0;
+}
+
+/*
+ * Emits the claimed time as samples like `model`, end to end up to `model->time`, which it moves
+ * back. Returns the time that nothing claims. The pool is then empty.
+ */
+static uint64_t wait_pool_share(struct wait_pool *pool, struct emitter *emitter,
+                                struct sample_record *model)
+{
+    double sum = 0;
+    VEC_EACH (claim, &pool->claims)
+        sum += claim->weight;
+    uint64_t left = pool->missed;
+    VEC_EACH (claim, &pool->claims) {
+        uint64_t share = (uint64_t)((double)pool->missed * claim->weight / sum);
+        model->stack = claim->stack;
+        model->weight = claim == &VEC_LAST(&pool->claims) ? left : MIN(share, left);
+        if (model->weight > 0)
+            emit_sample(emitter, *model);
+        model->time -= MIN(model->weight, model->time);
+        left -= model->weight;
+    }
+    age_claims(pool, sum);
+    pool->missed = pool->rounds_held = 0;
+    pool->has_fresh_claim = false;
+    return left;
 }
 
 static stack_id marked_stack(struct waiters *waiters, const struct call_chain *chain,
@@ -317,8 +428,10 @@ static void waiter_look(struct waiters *waiters, struct waiter *waiter)
 static void waiter_forget_stacks(struct waiter *waiter)
 {
     waiter->stack = 0;
-    for (size_t i = 0; i < POOL_COUNT; i++)
-        wait_pool_forget(&waiter->pools[i]);
+    for (size_t i = 0; i < POOL_COUNT; i++) {
+        VEC_FREE(&waiter->pools[i].claims);
+        waiter->pools[i].has_fresh_claim = false;
+    }
 }
 
 static void waiter_free(__attribute__((unused)) struct task_slot *slot, void *state)
