@@ -1,6 +1,6 @@
 #include "pipeline/naming.h"
 
-#include "binary/symbolize/name_gaps.h"
+#include "binary/symbolize/name_sink.h"
 
 bool naming_start(struct naming *naming, const char *symfs, bool fill_in_only, int poller,
                   struct error *error)

@@ -2,7 +2,7 @@
 
 #include "base/containers/hash.h"
 #include "base/text.h"
-#include "binary/symbolize/name_gaps.h"
+#include "binary/symbolize/name_sink.h"
 #include "sampler/sampler.h"
 
 #include <string.h>

@@ -39,6 +39,19 @@ static inline uint32_t map_get(const struct map *map, uint64_t key, uint32_t tag
 /* Stores a non-zero value, replacing any earlier one. */
 void map_put(struct map *map, uint64_t key, uint32_t tag, uint32_t value);
 
+/*
+ * For a map whose values are places in an array of `count` items, plus 1: the index of a key's
+ * item. A new key gets the index `count`, and the caller must append its item.
+ */
+static inline size_t map_index(struct map *map, uint64_t key, uint32_t tag, size_t count)
+{
+    uint32_t number = map_get(map, key, tag);
+    if (number != 0)
+        return number - 1;
+    map_put(map, key, tag, (uint32_t)count + 1);
+    return count;
+}
+
 /* Forgets a key, if it is there. */
 void map_remove(struct map *map, uint64_t key, uint32_t tag);
 

@@ -3,7 +3,7 @@
 #include "base/containers/arena.h"
 #include "base/containers/intern.h"
 #include "base/text.h"
-#include "binary/cfi/guard.h"
+#include "binary/cfi/entries.h"
 #include "binary/elf/go_table.h"
 
 #include <dwarf.h>

@@ -2,8 +2,7 @@
 #ifndef STACKTOP_BINARY_CFI_ENTRIES_H
 #define STACKTOP_BINARY_CFI_ENTRIES_H
 
-#include "base/bounds.h"
-#include "base/cursor.h"
+#include "binary/elf/elf_file.h"
 
 #include <libelf.h>
 
@@ -43,12 +42,35 @@ struct frame_section frame_section_at(Elf *elf, size_t index, bool is_eh_frame);
 enum entry_kind frame_section_next(const struct frame_section *section, uint64_t *offset,
                                    struct frame_entry *entry);
 
-/* A cursor over bytes of the section's file, in its byte order. */
-struct cursor frame_section_cursor(const struct frame_section *section, const void *bytes,
-                                   size_t size);
+/*
+ * Keeps hostile call frame information from libdw, which allocates room for whatever register
+ * number an instruction names, and a copy of that for each state that it is told to remember.
+ */
 
-/* The next value in a DW_EH_PE_ encoding, without the base that it counts from. */
-uint64_t frame_section_value(const struct frame_section *section, struct cursor *cursor,
-                             uint8_t encoding);
+/* It points into data that the libelf handle of the file, or of its copy, holds. */
+struct cfi_guard {
+    struct frame_section frames;
+    struct cursor table; /* the sorted pairs of .eh_frame_hdr; empty if it has none */
+    uint64_t table_base;
+    struct elf_file *copy; /* only of a file that goes by its segment */
+};
+
+/* Whether PT_GNU_EH_FRAME stands in for a missing .eh_frame, in a file small enough to load. */
+bool cfi_guard_goes_by_segment(const struct elf_file *file);
+
+/*
+ * Finds .eh_frame as libdw will, and returns the handle to give it, which lasts as long as both
+ * the guard and the file. NULL if there are no entries, or libdw must not see them.
+ */
+Elf *cfi_guard_eh_frame(struct cfi_guard *guard, const struct elf_file *file);
+
+/* Releases a guard, which may be zeroed. */
+void cfi_guard_free(struct cfi_guard *guard);
+
+/* Whether the entry that the search table gives for an address is harmless. */
+bool cfi_guard_allows(const struct cfi_guard *guard, uint64_t address);
+
+/* Whether every entry is harmless, for a section that libdw searches from its start. */
+bool cfi_guard_allows_all(struct frame_section section);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "base/containers/bisect.h"
 #include "base/text.h"
-#include "binary/cfi/guard.h"
+#include "binary/cfi/entries.h"
 
 #include <gelf.h>
 

@@ -1,7 +1,7 @@
 #include "binary/code/code_pieces.h"
 
 #include "base/containers/bisect.h"
-#include "binary/cfi/guard.h"
+#include "binary/cfi/entries.h"
 
 #include <dwarf.h>
 

@@ -1,9 +1,12 @@
-/* The modules whose debug files are being downloaded, with the addresses that wait for each. */
+/*
+ * The modules whose debug files are being downloaded from the servers in DEBUGINFOD_URLS, with the
+ * addresses that wait for each. A download runs on a thread of its own and only fills debuginfod's
+ * cache, where the usual search for files then finds what came.
+ */
 #ifndef STACKTOP_BINARY_SYMBOLIZE_FETCH_QUEUE_H
 #define STACKTOP_BINARY_SYMBOLIZE_FETCH_QUEUE_H
 
 #include "base/containers/vec.h"
-#include "binary/dwarf/debuginfod.h"
 #include "binary/symbolize/name_sink.h"
 
 struct fetch {

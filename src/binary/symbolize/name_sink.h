@@ -1,13 +1,27 @@
-/* How the parts of a symbolizer send what they find. */
+/* How the parts of a symbolizer send what they find, and say which modules lack names and why. */
 #ifndef STACKTOP_BINARY_SYMBOLIZE_NAME_SINK_H
 #define STACKTOP_BINARY_SYMBOLIZE_NAME_SINK_H
 
-#include "base/attributes.h"
+#include "base/containers/buffer.h"
 #include "stream/record.h"
 
+#define TOPIC_STRIPPED "stripped"
+
+enum name_gap {
+    GAP_STRIPPED,
+    GAP_MISSING,
+    GAP_OTHER_BUILD,
+    GAP_SPLIT_DWARF,
+    GAP_DAMAGED_DWARF,
+    GAP_COUNT,
+};
+
+/* Starts zeroed, apart from its first two fields. */
 struct name_sink {
     struct sink *sink;
-    bool fill_in_only; /* the stream has names of its own */
+    bool fill_in_only;                    /* the stream has names of its own */
+    struct buffer gap_modules[GAP_COUNT]; /* the first few names */
+    uint32_t gap_counts[GAP_COUNT];
 };
 
 /* Sends names, unless they are stand-ins and the stream has its own. */
@@ -28,5 +42,15 @@ void name_sink_notice(struct name_sink *out, enum notice_level level, const char
 
 /* Withdraws the notice on a topic. */
 void name_sink_withdraw(struct name_sink *out, const char *topic);
+
+/* What closes a gap. */
+const char *name_gap_cure(enum name_gap gap);
+
+/* Adds a module to the notice about a gap, and sends that again. */
+void name_sink_report_gap(struct name_sink *out, enum name_gap gap,
+                          const struct module_record *module);
+
+/* Releases the memory. */
+void name_sink_free(struct name_sink *out);
 
 #endif

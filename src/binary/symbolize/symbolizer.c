@@ -6,7 +6,7 @@
 #include "binary/symbolize/fetch_queue.h"
 #include "binary/symbolize/kernel_names.h"
 #include "binary/symbolize/module_store.h"
-#include "binary/symbolize/name_gaps.h"
+#include "binary/symbolize/name_sink.h"
 
 #include <poll.h>
 
@@ -24,7 +24,6 @@ struct symbolizer {
     struct kernel_names *kernel;
     struct fetch_queue fetches;
     VEC(struct known_module *) large; /* whose DWARF waits until all else has been named */
-    struct name_gaps gaps;
     bool has_hinted;          /* at how to see an interpreter's functions, or that is needless */
     const char *last_runtime; /* the latest module that is known to generate code, or "" */
 };
@@ -46,7 +45,7 @@ void symbolizer_free(struct symbolizer *symbolizer)
     fetch_queue_free(&symbolizer->fetches);
     kernel_names_free(symbolizer->kernel);
     module_store_free(&symbolizer->store);
-    name_gaps_free(&symbolizer->gaps);
+    name_sink_free(&symbolizer->out);
     VEC_FREE(&symbolizer->large);
     free(symbolizer);
 }
@@ -76,7 +75,7 @@ static void report_gap(struct symbolizer *symbolizer, struct known_module *modul
 {
     /* Labels such as "[unknown]" and "[vdso]" are no files that the user could supply. */
     if (!module->was_reported && module->record.path[0] == '/')
-        name_gaps_report(&symbolizer->gaps, &symbolizer->out, gap, &module->record);
+        name_sink_report_gap(&symbolizer->out, gap, &module->record);
     module->was_reported = true;
 }
 

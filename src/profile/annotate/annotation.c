@@ -6,7 +6,7 @@
 #include "binary/elf/demangle.h"
 #include "binary/elf/short_name.h"
 #include "binary/symbolize/code_file.h"
-#include "binary/symbolize/name_gaps.h"
+#include "binary/symbolize/name_sink.h"
 #include "profile/annotate/sites.h"
 
 #include <inttypes.h>

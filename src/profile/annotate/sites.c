@@ -20,18 +20,15 @@ static uint32_t site_of(struct collector *collector, const struct visible_frame 
 {
     /* Formats without addresses tell sites apart by line. */
     uint64_t key = hash_pair(hash_pair(frame->address, frame->line), (uintptr_t)frame->file);
-    uint32_t id = map_get(&collector->site_ids, key, frame->module);
-    if (id == 0) {
+    size_t at = map_index(&collector->site_ids, key, frame->module, collector->sites->list.count);
+    if (at == collector->sites->list.count)
         VEC_PUSH(&collector->sites->list,
                  (struct code_site){.module = frame->module,
                                     .address = frame->address,
                                     .file = frame->file ? frame->file : "",
                                     .line = frame->line,
                                     .is_inlined = frame->flags & FRAME_INLINED});
-        id = (uint32_t)collector->sites->list.count;
-        map_put(&collector->site_ids, key, frame->module, id);
-    }
-    return id - 1;
+    return (uint32_t)at;
 }
 
 /* The first frame of the place where the sample was taken. */

@@ -62,17 +62,14 @@ function_id catalogue_function(struct catalogue *catalogue, struct function func
     uint32_t name = string_id(catalogue, function.name);
     uint64_t key = (uint64_t)name << 32 | string_id(catalogue, function.module);
     uint32_t flags = function.flags & IDENTITY_FLAGS;
-    function_id id = map_get(&catalogue->function_ids, key, flags);
-    if (id == 0) {
-        id = (function_id)catalogue->functions.count;
+    size_t id = map_index(&catalogue->function_ids, key, flags, catalogue->functions.count);
+    if (id == catalogue->functions.count)
         VEC_PUSH(&catalogue->functions,
                  (struct function){intern_text(&catalogue->strings, name),
                                    catalogue_string(catalogue, function.module), "", flags});
-        map_put(&catalogue->function_ids, key, flags, id);
-    }
     if (!full && !*catalogue->functions.items[id].file)
         catalogue->functions.items[id].file = catalogue_string(catalogue, function.file);
-    return id;
+    return (function_id)id;
 }
 
 /* Run-time addresses mean nothing in another run, so only files and the vdso can be shared. */
@@ -208,13 +205,10 @@ static void set_frames(struct location_table *table, location_id id, const struc
 static location_id address_location(struct location_table *table, module_id module,
                                     uint64_t address)
 {
-    location_id id = map_get(&table->by_address, address, module);
-    if (id == 0) {
-        id = (location_id)table->locations.count;
+    size_t id = map_index(&table->by_address, address, module, table->locations.count);
+    if (id == table->locations.count)
         VEC_PUSH(&table->locations, (struct location){address, module, .by_address = true});
-        map_put(&table->by_address, address, module, id);
-    }
-    return id;
+    return (location_id)id;
 }
 
 static location_id final_location(struct location_table *table, module_id module, uint64_t address,

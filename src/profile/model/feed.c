@@ -58,7 +58,7 @@ struct profile_feed {
     struct sample_batch batch;
 };
 
-/* Every function here that yields false has set the feed's error. */
+/* Every function below that yields false has set the feed's error. */
 
 /* Far enough from the top that ranges can be added to times. */
 #define LATEST_TIME ((uint64_t)INT64_MAX)

@@ -8,13 +8,11 @@ void graph_add_cost(struct graph *graph, struct graph_cost cost)
     if (amount_is_zero(cost.amount))
         return;
     graph->is_prepared = false;
-    uint32_t number = map_get(&graph->cost_index, cost.location, cost.thread);
-    if (number != 0) {
-        amount_add(&graph->costs.items[number - 1].amount, cost.amount);
-        return;
-    }
-    VEC_PUSH(&graph->costs, cost);
-    map_put(&graph->cost_index, cost.location, cost.thread, (uint32_t)graph->costs.count);
+    size_t at = map_index(&graph->cost_index, cost.location, cost.thread, graph->costs.count);
+    if (at == graph->costs.count)
+        VEC_PUSH(&graph->costs, cost);
+    else
+        amount_add(&graph->costs.items[at].amount, cost.amount);
 }
 
 bool graph_add_edge(struct graph *graph, const struct edge_record *edge)
@@ -24,14 +22,11 @@ bool graph_add_edge(struct graph *graph, const struct edge_record *edge)
         return false;
     amount_add(&graph->edge_sum, (struct amount){edge->weight, edge->calls});
     graph->is_prepared = false;
-    uint32_t number = map_get(&graph->edge_index, edge->caller, edge->callee);
-    if (number != 0) {
-        graph->edges.items[number - 1].weight += edge->weight;
-        graph->edges.items[number - 1].calls += edge->calls;
-        return true;
-    }
-    VEC_PUSH(&graph->edges, *edge);
-    map_put(&graph->edge_index, edge->caller, edge->callee, (uint32_t)graph->edges.count);
+    size_t at = map_index(&graph->edge_index, edge->caller, edge->callee, graph->edges.count);
+    if (at == graph->edges.count)
+        VEC_PUSH(&graph->edges, (struct edge_record){edge->event, edge->caller, edge->callee});
+    graph->edges.items[at].weight += edge->weight;
+    graph->edges.items[at].calls += edge->calls;
     return true;
 }
 
@@ -75,13 +70,10 @@ static void link_functions(struct graph *graph, struct detail *detail, struct ca
     VEC_EACH (edge, &graph->edges) {
         function_id caller = function_at(detail, catalogue, edge->caller);
         function_id callee = function_at(detail, catalogue, edge->callee);
-        uint32_t number = map_get(&index, caller, callee);
-        if (number == 0) {
+        size_t at = map_index(&index, caller, callee, graph->links.count);
+        if (at == graph->links.count)
             VEC_PUSH(&graph->links, (struct graph_link){caller, callee, edge->caller});
-            number = (uint32_t)graph->links.count;
-            map_put(&index, caller, callee, number);
-        }
-        struct graph_link *link = &graph->links.items[number - 1];
+        struct graph_link *link = &graph->links.items[at];
         link->weight += edge->weight;
         link->calls += edge->calls;
         if (edge->weight > link->site_weight) {

@@ -95,10 +95,10 @@ struct cause {
 
 typedef VEC(struct cause) cause_vec;
 
-/* causes.c: lists the causes of the stacks that end in one kind of activity, heaviest first. */
+/* verdict.c: lists the causes of the stacks that end in one kind of activity, heaviest first. */
 void analysis_causes(const struct analysis *analysis, enum activity_kind kind, cause_vec *causes);
 
-/* paths.c */
+/* analysis.c */
 
 /* Adds self weight to a node. */
 void paths_add(struct weighted_paths *paths, uint32_t node, struct amount amount);

@@ -11,15 +11,13 @@ struct side {
 
 static size_t edge_index(struct side *side, function_id other, uint32_t flags)
 {
-    uint32_t number = map_get(&side->numbers, other, 0);
-    if (number == 0) {
+    size_t at = map_index(&side->numbers, other, 0, side->edges->count);
+    if (at == side->edges->count) {
         VEC_PUSH(side->edges, (struct call_edge){other, flags});
         VEC_PUSH(&side->open, 0);
-        number = (uint32_t)side->edges->count;
-        map_put(&side->numbers, other, 0, number);
     }
-    side->edges->items[number - 1].flags &= flags | ~(uint32_t)FRAME_INLINED;
-    return number - 1;
+    side->edges->items[at].flags &= flags | ~(uint32_t)FRAME_INLINED;
+    return at;
 }
 
 static void cross(struct side *side, const struct tree_node *other, const struct tree_node *callee,

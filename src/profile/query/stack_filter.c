@@ -79,16 +79,11 @@ static uint32_t site_label(struct stack_filter *state, struct site site)
         site.location = site.index = 0;
     if (site.location == 0) {
         /* Files are interned, so two steps of one table of ids identify (file, line, function). */
-        uint32_t place = map_get(&state->site_of_line, (uintptr_t)site.file, site.line + 1);
-        if (place == 0) {
-            place = (uint32_t)state->site_of_line.count + 1;
-            map_put(&state->site_of_line, (uintptr_t)site.file, site.line + 1, place);
-        }
-        uint64_t key = (uint64_t)place << 32 | site.label;
-        uint32_t known = map_get(&state->site_of_line, key, 0);
-        if (known != 0)
-            return known - 1;
-        map_put(&state->site_of_line, key, 0, (uint32_t)state->sites.count + 1);
+        struct map *ids = &state->site_of_line;
+        uint64_t place = map_index(ids, (uintptr_t)site.file, site.line + 1, ids->count);
+        size_t at = map_index(ids, place << 32 | site.label, 0, state->sites.count);
+        if (at < state->sites.count)
+            return (uint32_t)at;
     }
     VEC_PUSH(&state->sites, site);
     return (uint32_t)state->sites.count - 1;

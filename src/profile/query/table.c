@@ -90,16 +90,14 @@ static struct table_row describe(const struct builder *builder, struct site site
 static uint32_t row_of_site(struct builder *builder, struct site site)
 {
     struct table_row row = describe(builder, site);
-    uint32_t number = map_get(&builder->row_of_key, row.key, 0);
-    if (number == 0) {
+    size_t at = map_index(&builder->row_of_key, row.key, 0, builder->rows->count);
+    if (at == builder->rows->count) {
         VEC_PUSH(builder->rows, row);
         VEC_PUSH(&builder->sums, (struct row_sum){0});
-        number = (uint32_t)builder->rows->count;
-        map_put(&builder->row_of_key, row.key, 0, number);
     }
     if (!(row.flags & FRAME_INLINED))
-        builder->rows->items[number - 1].flags &= ~(uint32_t)FRAME_INLINED;
-    return number - 1;
+        builder->rows->items[at].flags &= ~(uint32_t)FRAME_INLINED;
+    return (uint32_t)at;
 }
 
 static uint32_t row_of_label(struct builder *builder, uint32_t label)

@@ -96,14 +96,10 @@ static void list_lanes(struct builder *builder, const struct activity *of_thread
         const struct thread_record *thread = profile_thread(builder->selector.profile, id);
         if ((of_thread[id].user | of_thread[id].kernel | of_thread[id].waiting) == 0)
             continue;
-        if (map_get(&numbers, lane_key(thread), lane_tag(thread)) == 0) {
-            VEC_PUSH(&timeline->lanes, (struct lane){0});
-            map_put(&numbers, lane_key(thread), lane_tag(thread), (uint32_t)timeline->lanes.count);
-        }
-        struct lane *lane =
-            &timeline->lanes.items[map_get(&numbers, lane_key(thread), lane_tag(thread)) - 1];
-        lane->thread = *thread;
-        add_activity(&lane->sum, &of_thread[id]);
+        size_t at = map_index(&numbers, lane_key(thread), lane_tag(thread), timeline->lanes.count);
+        VEC_EXTEND(&timeline->lanes, at + 1);
+        timeline->lanes.items[at].thread = *thread;
+        add_activity(&timeline->lanes.items[at].sum, &of_thread[id]);
     }
     VEC_SORT(&timeline->lanes, compare_lanes);
     for (uint32_t i = 0; i < timeline->lanes.count; i++) {

@@ -1,8 +1,8 @@
 /* What a hostile program can make indexing cost, on files that are made up section by section. */
 #include "support/unit.h"
 
+#include "binary/cfi/entries.h"
 #include "binary/cfi/functions.h"
-#include "binary/cfi/guard.h"
 #include "binary/dwarf/image.h"
 #include "binary/dwarf/range_tree.h"
 #include "binary/elf/symbol_table.h"
