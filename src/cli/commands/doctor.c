@@ -19,10 +19,8 @@
 #include "perf/config.h"
 #include "perf/perf_open.h"
 #include "perf/target.h"
-#include "process/jit_code.h"
 #include "process/live_file.h"
-#include "process/memory_image.h"
-#include "process/proc_scan.h"
+#include "process/tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -306,7 +304,7 @@ static void check_file(struct examination *exam, struct code_file *code, const c
     elf_file_close(debug);
 }
 
-static void check_mapping(struct examination *exam, const struct perf_mapping *mapping)
+static void check_mapping(struct examination *exam, const struct memory_mapping *mapping)
 {
     const char *path = mapping->path;
     exam->has_jitdump |= jitdump_is_path(path);
@@ -318,7 +316,7 @@ static void check_mapping(struct examination *exam, const struct perf_mapping *m
         exam->runtime = text_base_name(path);
     struct elf_file *elf = live_file_open(mapping, (uint32_t)exam->task, exam->root);
     if (!elf)
-        elf = memory_image_open(mapping, (uint32_t)exam->task);
+        elf = live_file_from_memory(mapping, (uint32_t)exam->task);
     if (!elf && (text_starts_with(path, "/memfd:") || text_starts_with(path, "/dev/"))) {
         exam->has_generated_code = true;
     } else if (!elf) {
@@ -355,7 +353,7 @@ static void report_lacks(struct examination *exam)
 static void check_generated_code(const struct examination *exam)
 {
     struct module_record module =
-        generated_describe_live((uint32_t)exam->pid, (uint32_t)exam->task);
+        system_describe_jit(&live_system, (uint32_t)exam->pid, (uint32_t)exam->task);
     module.root = MAX(exam->root, 0);
     struct perf_map map = {0};
     perf_map_update(&map, &module, exam->symfs, true);
@@ -377,24 +375,21 @@ static void check_generated_code(const struct examination *exam)
 
 static void check_modules(struct examination *exam)
 {
-    struct buffer maps = {0};
-    if (!file_read(&maps, "/proc/%d/maps", exam->task) || maps.size == 0) {
+    struct proc_maps maps = {0};
+    if (!proc_read_maps(exam->task, &maps)) {
         say(FINDING_NOTE, "modules", "none can be seen");
-        buffer_free(&maps);
+        proc_maps_free(&maps);
         return;
     }
     putchar('\n');
     print_module("CFI", "Symbols", "Debug info", "Module");
-    char *rest = buffer_text(&maps);
-    for (const char *line; (line = strsep(&rest, "\n"));) {
-        struct perf_mapping mapping;
-        if (proc_scan_mapping(line, &mapping) && mapping.executable)
-            check_mapping(exam, &mapping);
-    }
+    VEC_EACH (mapping, &maps.each)
+        if (mapping->executable)
+            check_mapping(exam, mapping);
     putchar('\n');
     report_lacks(exam);
     check_generated_code(exam);
-    buffer_free(&maps);
+    proc_maps_free(&maps);
 }
 
 /* Reports on a process and each of its modules. False if it cannot be sampled. */
@@ -411,9 +406,7 @@ static bool check_process(pid_t pid, const char *symfs)
         say(FINDING_GAP, "access", "it has exited; choose a running process");
         return false;
     }
-    char *root = xasprintf("/proc/%d/root", exam.task);
-    exam.root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    free(root);
+    exam.root = proc_open_root(exam.task);
     bool can_sample = check_access(&exam);
     check_modules(&exam);
     file_close(&exam.root);
