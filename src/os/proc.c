@@ -31,6 +31,7 @@ enum {
 enum {
     FLAG_EXITING = 0x4,
     FLAG_KERNEL_THREAD = 0x00200000,
+    SYSTEM_CALL_ARGUMENTS = 6,
     LIMIT_COMMAND_BYTES = 4096
 };
 
@@ -187,6 +188,60 @@ bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable)
         return false;
     *runnable = times[RUNNABLE];
     return true;
+}
+
+struct cpu_times proc_read_cpu_times(const struct cpu_list *cpus)
+{
+    struct buffer text = {0};
+    file_read(&text, "/proc/stat");
+    uint64_t tick = proc_clock_tick();
+    struct cpu_times sum = {0};
+    for (char *line = buffer_text(&text); (line = strstr(line, "\ncpu"));) {
+        int cpu = (int)strtol(line + strlen("\ncpu"), &line, 10);
+        enum {
+            USER,
+            NICE,
+            SYSTEM,
+            IDLE,
+            IOWAIT,
+            IRQ,
+            SOFTIRQ,
+            COLUMNS
+        };
+        uint64_t spent[COLUMNS];
+        for (size_t i = 0; i < COLUMNS; i++)
+            spent[i] = strtoull(line, &line, 10) * tick;
+        if (cpu_list_has(cpus, cpu)) {
+            sum.user += spent[USER] + spent[NICE];
+            sum.kernel += spent[SYSTEM] + spent[IRQ] + spent[SOFTIRQ];
+        }
+    }
+    buffer_free(&text);
+    return sum;
+}
+
+bool proc_read_call(pid_t pid, pid_t tid, struct proc_call *call)
+{
+    *call = (struct proc_call){0};
+    char text[256];
+    if (!proc_read_task_file(pid, tid, "syscall", text, sizeof text))
+        return false;
+    char *rest;
+    call->number = strtol(text, &rest, 10);
+    call->is_running = rest == text;
+    for (int i = 0; call->number >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++) {
+        uint64_t argument = strtoull(rest, &rest, 16);
+        if (i == 0)
+            call->first_argument = argument;
+    }
+    call->sp = strtoull(rest, &rest, 16);
+    call->pc = strtoull(rest, &rest, 16);
+    return true;
+}
+
+bool proc_read_descriptor(pid_t pid, pid_t tid, int descriptor, char *out, size_t size)
+{
+    return file_read_link(out, size, "/proc/%d/task/%d/fd/%d", pid, tid, descriptor);
 }
 
 bool proc_read_command(pid_t pid, struct buffer *out)

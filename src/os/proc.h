@@ -3,12 +3,14 @@
 #define STACKTOP_OS_PROC_H
 
 #include "base/containers/buffer.h"
+#include "os/machine.h"
 #include "stream/record.h"
 
 #include <stdbool.h>
 #include <sys/types.h>
 
 enum {
+    PROC_NO_SYSTEM_CALL = -1,
     PROC_NAME_BYTES = 64
 };
 
@@ -61,6 +63,15 @@ struct proc_maps {
     struct buffer text;
 };
 
+/* Where a thread has entered the kernel. If it is running, nothing else is known. */
+struct proc_call {
+    bool is_running;
+    long number; /* or PROC_NO_SYSTEM_CALL */
+    uint64_t first_argument;
+    uint64_t sp;
+    uint64_t pc;
+};
+
 /* The step in which /proc counts time, in nanoseconds. */
 uint64_t proc_clock_tick(void);
 
@@ -84,6 +95,15 @@ bool proc_read_status(pid_t task, struct proc_status *status);
 
 /* The nanoseconds that a thread has waited for a CPU. Fails on kernels that keep no such figure. */
 bool proc_read_runnable(pid_t pid, pid_t tid, uint64_t *runnable);
+
+/* The time that these CPUs have been busy since boot. */
+struct cpu_times proc_read_cpu_times(const struct cpu_list *cpus);
+
+/* Takes the right to trace the thread. On failure `call` is zeroed, and errno may say why. */
+bool proc_read_call(pid_t pid, pid_t tid, struct proc_call *call);
+
+/* Reads the start of what a thread's descriptor refers to, such as "pipe:[7]", as a C string. */
+bool proc_read_descriptor(pid_t pid, pid_t tid, int descriptor, char *out, size_t size);
 
 /* Replaces `out` with the arguments, separated by spaces. Empty for kernel threads. */
 bool proc_read_command(pid_t pid, struct buffer *out);

@@ -1,12 +1,9 @@
 #include "collect/usage/usage.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/sums.h"
 #include "collect/collector.h"
 #include "perf/counter_set.h"
-
-#include <string.h>
 
 enum {
     SPARE_DESCRIPTORS = 64,
@@ -92,40 +89,11 @@ static void add_times(struct cpu_times *sum, struct cpu_times more)
     sum->kernel += more.kernel;
 }
 
-static struct cpu_times ticks_of_cpus(const struct cpu_list *cpus)
-{
-    struct buffer text = {0};
-    file_read(&text, "/proc/stat");
-    uint64_t tick = proc_clock_tick();
-    struct cpu_times sum = {0};
-    for (char *line = buffer_text(&text); (line = strstr(line, "\ncpu"));) {
-        int cpu = (int)strtol(line + strlen("\ncpu"), &line, 10);
-        enum {
-            USER,
-            NICE,
-            SYSTEM,
-            IDLE,
-            IOWAIT,
-            IRQ,
-            SOFTIRQ,
-            COLUMNS
-        };
-        uint64_t spent[COLUMNS];
-        for (size_t i = 0; i < COLUMNS; i++)
-            spent[i] = strtoull(line, &line, 10) * tick;
-        if (cpu_list_has(cpus, cpu))
-            add_times(&sum, (struct cpu_times){spent[USER] + spent[NICE],
-                                               spent[SYSTEM] + spent[IRQ] + spent[SOFTIRQ]});
-    }
-    buffer_free(&text);
-    return sum;
-}
-
 /* A child's time moves to its parent when it is reaped, so this sum survives its exit. */
 static struct cpu_times ticks_of_target(struct target *target)
 {
     if (target->kind == TARGET_CPUS)
-        return ticks_of_cpus(&target->cpus);
+        return proc_read_cpu_times(&target->cpus);
     struct cpu_times sum = {0};
     struct proc_stat stat;
     VEC_EACH (thread, &target->chosen.threads) {

@@ -1,7 +1,6 @@
 #include "collect/waits/sleeper.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
 #include "os/proc.h"
 
@@ -10,40 +9,14 @@
 #include <unistd.h>
 
 enum {
-    STACK_BYTES = 64 * 1024,
-    NO_SYSTEM_CALL = -1,
-    SYSTEM_CALL_ARGUMENTS = 6
+    STACK_BYTES = 64 * 1024
 };
-
-/* A thread's `syscall` file. */
-struct blocked_call {
-    long number;
-    uint64_t first_argument;
-    uint64_t sp;
-    uint64_t pc;
-};
-
-static bool parse_call(const char *text, struct blocked_call *call)
-{
-    char *rest;
-    call->number = strtol(text, &rest, 10);
-    if (rest == text) /* "running" */
-        return false;
-    for (int i = 0; call->number >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++) {
-        uint64_t argument = strtoull(rest, &rest, 16);
-        if (i == 0)
-            call->first_argument = argument;
-    }
-    call->sp = strtoull(rest, &rest, 16);
-    call->pc = strtoull(rest, &rest, 16);
-    return true;
-}
 
 static enum wait_kind kind_of_descriptor(const struct wait_look *look, uint64_t descriptor)
 {
     char link[32];
-    if (!file_read_link(link, sizeof link, "/proc/%u/task/%u/fd/%d", look->pid, look->tid,
-                        (int)descriptor))
+    if (!proc_read_descriptor((pid_t)look->pid, (pid_t)look->tid, (int)descriptor, link,
+                              sizeof link))
         return WAIT_OTHER;
     if (text_starts_with(link, "pipe:"))
         return WAIT_PIPE;
@@ -60,7 +33,7 @@ static const struct {
     long number;
     enum wait_kind kind;
 } kinds_of_calls[] = {
-    {NO_SYSTEM_CALL, WAIT_PAGE_FAULT},
+    {PROC_NO_SYSTEM_CALL, WAIT_PAGE_FAULT},
     {SYS_futex, WAIT_LOCK},
     {SYS_flock, WAIT_LOCK},
     {SYS_nanosleep, WAIT_SLEEP},
@@ -93,7 +66,7 @@ static const struct {
 #endif
 };
 
-static enum wait_kind kind_of_call(const struct wait_look *look, const struct blocked_call *call)
+static enum wait_kind kind_of_call(const struct wait_look *look, const struct proc_call *call)
 {
     if (call->number == SYS_read || call->number == SYS_write || call->number == SYS_readv ||
         call->number == SYS_writev)
@@ -107,14 +80,14 @@ static enum wait_kind kind_of_call(const struct wait_look *look, const struct bl
 
 /* The kernel function tells most. `call` is NULL if we may not know it. */
 static enum wait_kind kind_of_wait(struct sleeper_reader *reader, const struct wait_look *look,
-                                   const struct blocked_call *call)
+                                   const struct proc_call *call)
 {
     char function[128];
     proc_read_task_file((pid_t)look->pid, (pid_t)look->tid, "wchan", function, sizeof function);
     enum wait_kind kind = wait_kind_of_function(reader->kinds, function);
     if (!call || call->pc == 0 || kind == WAIT_STOPPED)
         return kind;
-    if (call->number == NO_SYSTEM_CALL && kind != WAIT_OTHER)
+    if (call->number == PROC_NO_SYSTEM_CALL && kind != WAIT_OTHER)
         return WAIT_PAGE_FAULT;
     return kind != WAIT_OTHER ? kind : kind_of_call(look, call);
 }
@@ -130,17 +103,15 @@ static enum look_result read_state(const struct wait_look *look, bool *is_stoppe
 
 enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *look)
 {
-    char text[256];
-    struct blocked_call call = {0};
+    struct proc_call call;
     errno = 0;
-    bool may_read =
-        proc_read_task_file((pid_t)look->pid, (pid_t)look->tid, "syscall", text, sizeof text);
+    bool may_read = proc_read_call((pid_t)look->pid, (pid_t)look->tid, &call);
     reader->was_forbidden |= !may_read && (errno == EPERM || errno == EACCES);
     look->time = clock_now();
-    if (may_read && !parse_call(text, &call))
+    if (call.is_running)
         return LOOK_AWAKE;
     bool is_stopped = false;
-    if (!may_read || look->is_unsure || call.pc == 0 || call.number == NO_SYSTEM_CALL) {
+    if (!may_read || look->is_unsure || call.pc == 0 || call.number == PROC_NO_SYSTEM_CALL) {
         enum look_result state = read_state(look, &is_stopped);
         if (state != LOOK_ASLEEP)
             return state;
