@@ -343,6 +343,16 @@ ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size)
     return process_vm_readv(task, &local, 1, &remote, 1, 0);
 }
 
+ssize_t proc_read_code(pid_t task, uint64_t address, void *out, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/mem", task);
+    int memory = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = pread(memory, out, size, (off_t)address);
+    file_close(&memory);
+    return got;
+}
+
 bool proc_thread_is_alive(pid_t pid, pid_t tid)
 {
     struct proc_stat stat;

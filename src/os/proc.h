@@ -136,6 +136,9 @@ uint64_t proc_root_identity(pid_t task);
 /* Copies a running task's memory up to the first unmapped page. Returns how much, or -1. */
 ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size);
 
+/* The same, but slower, also for execute-only pages and where seccomp forbids the quick way. */
+ssize_t proc_read_code(pid_t task, uint64_t address, void *out, size_t size);
+
 /* Whether the thread exists and has not exited. */
 bool proc_thread_is_alive(pid_t pid, pid_t tid);
 

@@ -5,25 +5,32 @@
 #include "base/containers/map.h"
 #include "pipeline/namer.h"
 
+/* When a stream's addresses are named, and which answers count. */
+struct naming_policy;
+
+/* For a live run or a perf.data: every address, as it comes. */
+extern const struct naming_policy naming_of_all;
+
+/* For a recording, which may come from another machine: at its end, only the names that it lacks.
+ */
+extern const struct naming_policy naming_of_gaps;
+
 /* Starts zeroed. */
 struct naming {
     bool started;
-    bool fill_in_only;
+    const struct naming_policy *policy;
     struct namer quick;
     struct namer deep;
     struct namer kernel; /* the kernel takes a tenth of a second to list its symbols */
     int poller;
     struct map kernel_modules;
-    struct map qualities; /* for filling in: (address, module) to enum name_quality + 1 */
+    struct map qualities; /* for gaps: (address, module) to enum name_quality + 1 */
     size_t stand_ins;     /* how many of those are NAME_STAND_IN */
 };
 
-/*
- * Starts the threads. With `fill_in_only` the stream brings its own names, and those that it lacks
- * are looked for when it has ended.
- */
-bool naming_start(struct naming *naming, const char *symfs, bool fill_in_only, int poller,
-                  struct error *error);
+/* Starts the threads. */
+bool naming_start(struct naming *naming, const struct naming_policy *policy, const char *symfs,
+                  int poller, struct error *error);
 
 /* Takes note of a record of the stream, which keeps its descriptors. */
 void naming_observe(struct naming *naming, const struct record *record);

@@ -94,8 +94,9 @@ static bool start_naming(struct session *session)
         return true;
     if (session->skip_details)
         namer_cancel(&intake->naming.deep);
-    if (naming_start(&intake->naming, session->config.read.symfs,
-                     atomic_load(&intake->source.is_recording), session->poller, &error))
+    const struct naming_policy *policy =
+        atomic_load(&intake->source.is_recording) ? &naming_of_gaps : &naming_of_all;
+    if (naming_start(&intake->naming, policy, session->config.read.symfs, session->poller, &error))
         return true;
     note_stream_failure(session, &error);
     return false;

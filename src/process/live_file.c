@@ -83,8 +83,8 @@ struct elf_file *live_file_open_vdso(const struct memory_mapping *mapping, uint3
     if (vdso_is_32_bit(mapping) == (sizeof(void *) == sizeof(uint32_t)))
         return elf_file_own_vdso();
     char *image = xmalloc(MOST_VDSO_BYTES);
-    ssize_t size = proc_read_memory((pid_t)tid, mapping->start, image,
-                                    (size_t)MIN(mapping->size, MOST_VDSO_BYTES));
+    ssize_t size = proc_read_code((pid_t)tid, mapping->start, image,
+                                  (size_t)MIN(mapping->size, MOST_VDSO_BYTES));
     /* A descriptor can be passed on to those who name its code. */
     int copy = size > 0 ? memfd_create("vdso", MFD_CLOEXEC) : -1;
     if (copy >= 0 && !file_write_all(copy, image, (size_t)size))
@@ -135,7 +135,7 @@ static void drop_section_headers(char *header)
 
 static bool read_at(pid_t task, uint64_t address, void *out, size_t size)
 {
-    return proc_read_memory(task, address, out, size) == (ssize_t)size;
+    return proc_read_code(task, address, out, size) == (ssize_t)size;
 }
 
 static bool write_at(int descriptor, uint64_t place, const void *bytes, size_t size)

@@ -8,8 +8,7 @@
 
 void name_sink_send(struct name_sink *out, const struct names_record *names)
 {
-    if (names->quality > NAME_STAND_IN || !out->fill_in_only)
-        sink_put(out->sink, &(struct record){.kind = RECORD_NAMES, .names = *names});
+    sink_put(out->sink, &(struct record){.kind = RECORD_NAMES, .names = *names});
 }
 
 void name_sink_send_frame(struct name_sink *out, module_id module, uint64_t address,
@@ -34,8 +33,6 @@ void name_sink_send_unknown(struct name_sink *out, const struct module_record *m
 void name_sink_notice(struct name_sink *out, enum notice_level level, const char *topic,
                       const char *format, ...)
 {
-    if (out->fill_in_only && level != NOTICE_PROGRESS)
-        return;
     char text[1024];
     va_list arguments;
     va_start(arguments, format);

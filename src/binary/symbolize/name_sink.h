@@ -16,15 +16,14 @@ enum name_gap {
     GAP_COUNT,
 };
 
-/* Starts zeroed, apart from its first two fields. */
+/* Starts zeroed, apart from `sink`. */
 struct name_sink {
     struct sink *sink;
-    bool fill_in_only;                    /* the stream has names of its own */
     struct buffer gap_modules[GAP_COUNT]; /* the first few names */
     uint32_t gap_counts[GAP_COUNT];
 };
 
-/* Sends names, unless they are stand-ins and the stream has its own. */
+/* Sends names. */
 void name_sink_send(struct name_sink *out, const struct names_record *names);
 
 /* Sends one frame for an address; a stand-in if the frame is FRAME_UNNAMED. */
@@ -35,7 +34,7 @@ void name_sink_send_frame(struct name_sink *out, module_id module, uint64_t addr
 void name_sink_send_unknown(struct name_sink *out, const struct module_record *module,
                             uint64_t address, uint32_t flags);
 
-/* Sends a notice. Warnings are left out if the stream has its own names. */
+/* Sends a notice. */
 PRINTF_LIKE(4, 5)
 void name_sink_notice(struct name_sink *out, enum notice_level level, const char *topic,
                       const char *format, ...);

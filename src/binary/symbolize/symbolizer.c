@@ -32,7 +32,7 @@ struct symbolizer *symbolizer_new(const struct symbolizer_options *options, stru
 {
     struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
     symbolizer->options = *options;
-    symbolizer->out = (struct name_sink){sink, options->fill_in_only};
+    symbolizer->out = (struct name_sink){.sink = sink};
     symbolizer->fetches.out = &symbolizer->out;
     symbolizer->last_runtime = "";
     return symbolizer;
@@ -83,7 +83,7 @@ static void report_gap(struct symbolizer *symbolizer, struct known_module *modul
 static enum name_gap open_code(struct symbolizer *symbolizer, struct known_module *module)
 {
     const struct symbolizer_options *options = &symbolizer->options;
-    struct module_search search = {options->symfs, options->fill_in_only};
+    struct module_search search = {options->symfs, options->needs_build_id};
     struct elf_file *elf = module_store_open(module, &search);
     module->code = code_file_new(&module->record, elf, options->symfs, options->cancel);
     module_store_hold(&symbolizer->store, module);
@@ -130,9 +130,6 @@ static void name_file_quickly(struct symbolizer *symbolizer, struct known_module
 static void name_generated(struct symbolizer *symbolizer, struct known_module *module,
                            uint64_t address)
 {
-    /* Whatever map has that pid today is another process's. */
-    if (symbolizer->options.fill_in_only)
-        return;
     if (!module->jit) {
         if (symbolizer->has_hinted)
             name_sink_withdraw(&symbolizer->out, TOPIC_INTERPRETER);

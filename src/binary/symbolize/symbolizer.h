@@ -18,12 +18,8 @@ enum symbolizer_depth {
 
 struct symbolizer_options {
     enum symbolizer_depth depth;
-    const char *symfs; /* where the profiled system's files are, or NULL */
-    /*
-     * Use only files whose build id is known to match, and send no stand-ins and no notices: the
-     * stream is a recording, which has names already and may come from another machine.
-     */
-    bool fill_in_only;
+    const char *symfs;         /* where the profiled system's files are, or NULL */
+    bool needs_build_id;       /* use only files whose build id is known to match */
     const atomic_bool *cancel; /* another thread sets it to cut long work short; may be NULL */
 };
 
