@@ -21,6 +21,8 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
         (struct modules){emitter, options->live ? &live_system : &recorded_system, options->symfs};
     ingest->kernel.space = address_space_new(&ingest->tasks.modules, &ingest->tasks.totals);
     ingest->unwinder.libunwind_only = options->libunwind_only;
+    if (options->live)
+        runtimes_open(&ingest->runtimes, &ingest->tasks);
     return ingest;
 }
 
@@ -33,6 +35,7 @@ void ingest_free(struct ingest *ingest)
     VEC_FREE(&ingest->events);
     registry_free(&ingest->event_of_id);
     kernel_code_free(&ingest->kernel);
+    runtimes_close(&ingest->runtimes);
     tasks_free(&ingest->tasks);
     unwinder_free(&ingest->unwinder);
     VEC_FREE(&ingest->chain.places);
@@ -136,6 +139,11 @@ struct cursor ingest_unused_part(const struct ingest *ingest, struct cursor byte
 struct tasks *ingest_tasks(struct ingest *ingest)
 {
     return &ingest->tasks;
+}
+
+struct runtimes *ingest_runtimes(struct ingest *ingest)
+{
+    return &ingest->runtimes;
 }
 
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid)

@@ -7,8 +7,7 @@
 #define STACKTOP_INGEST_INGEST_H
 
 #include "ingest/perf_record.h"
-#include "process/tasks.h"
-#include "unwind/walk.h"
+#include "runtime/runtimes.h"
 
 struct ingest;
 struct ingest_event;
@@ -117,6 +116,9 @@ void ingest_tidy(struct ingest *ingest);
 /* The threads and processes that the records have spoken of. */
 struct tasks *ingest_tasks(struct ingest *ingest);
 
+/* The language runtimes in those processes. */
+struct runtimes *ingest_runtimes(struct ingest *ingest);
+
 /* The thread under its present name. */
 thread_id ingest_thread(struct ingest *ingest, uint32_t pid, uint32_t tid);
 
@@ -135,7 +137,7 @@ void ingest_emit_sample(struct ingest *ingest, const struct perf_record *record,
 
 /* A stack in a form that outlives epochs. Starts zeroed, can be reused; VEC_FREE its places. */
 struct call_chain {
-    VEC(struct code_place) places; /* leaf first */
+    place_list places; /* leaf first */
     bool truncated;
 };
 

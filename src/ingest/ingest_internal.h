@@ -29,6 +29,7 @@ struct ingest {
     uint64_t checked_at;
 
     struct unwinder unwinder;
+    struct runtimes runtimes;
     struct call_chain chain;
     bool met_unjudged_stack;
 

@@ -58,7 +58,7 @@ static void add_kernel_frames(struct ingest *ingest, uint64_t ip, struct cursor 
 }
 
 static void add_user_frames(struct ingest *ingest, const struct thread *thread, uint64_t time,
-                            struct call_chain *chain)
+                            struct hosted_runtime *runtime, struct call_chain *chain)
 {
     VEC_RESERVE(&chain->places, chain->places.count + ingest->unwinder.frames.count);
     VEC_EACH (frame, &ingest->unwinder.frames) {
@@ -71,6 +71,9 @@ static void add_user_frames(struct ingest *ingest, const struct thread *thread, 
             place = tasks_jit_place(&ingest->tasks, thread, frame->address, time);
         chain->places.items[chain->places.count++] = place;
     }
+    if (runtime)
+        runtimes_expand(&ingest->runtimes, runtime, &ingest->unwinder, &chain->places,
+                        &chain->truncated);
 }
 
 static void load_registers(const struct ingest *ingest, const struct perf_sample *sample,
@@ -194,6 +197,8 @@ static void add_user_part(struct ingest *ingest, const struct perf_record *recor
     struct walked_frame leaf = {pc, input.code->find(input.code, pc)};
     if (pc == 0 || has_left_its_program(record, thread->process, &input, leaf.region != NULL))
         return;
+    struct hosted_runtime *runtime = runtimes_begin(
+        &ingest->runtimes, (struct runtime_sample){thread, record->time, .input = &input});
     if (sample->callchain.at || sample->user_stack_asked > 0 || sample->branches_are_calls) {
         chain->truncated |= walk_user_frames(ingest, record, &input, pc);
         ingest->unwinder.frames.items[0].address = leaf.address;
@@ -202,7 +207,7 @@ static void add_user_part(struct ingest *ingest, const struct perf_record *recor
         ingest->unwinder.frames.count = 0;
         VEC_PUSH(&ingest->unwinder.frames, leaf);
     }
-    add_user_frames(ingest, thread, record->time, chain);
+    add_user_frames(ingest, thread, record->time, runtime, chain);
 }
 
 void ingest_unwind(struct ingest *ingest, const struct perf_record *record,
@@ -226,7 +231,9 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
     struct process *process = registry_get(&ingest->tasks.processes, sleeper->pid);
     if (!process || process->is_stale)
         process = tasks_read_process(&ingest->tasks, sleeper->pid);
-    struct thread thread = {sleeper->pid, process};
+    struct thread *known = tasks_known_thread(&ingest->tasks, sleeper->tid);
+    struct thread stranger = {sleeper->tid ? sleeper->tid : sleeper->pid, process};
+    struct thread *thread = known && known->process == process ? known : &stranger;
     struct walk_input input = {
         .code = &process->space.code, .tid = sleeper->tid, .registers.pc = sleeper->pc};
     const struct code_region *region = process->space.code.find(input.code, sleeper->pc);
@@ -237,8 +244,12 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
         return;
     registers_set(&input.registers, input.arch->registers.stack_pointer, sleeper->sp);
     input.stack = (struct stack_copy){sleeper->sp, sleeper->stack, input.arch->word_size};
+    uint64_t now = clock_now();
+    struct hosted_runtime *runtime =
+        runtimes_begin(&ingest->runtimes,
+                       (struct runtime_sample){thread, now, .is_asleep = true, .input = &input});
     chain->truncated = unwind_stack(&ingest->unwinder, &input) != WALK_COMPLETE;
-    add_user_frames(ingest, &thread, clock_now(), chain);
+    add_user_frames(ingest, thread, now, runtime, chain);
 }
 
 /* How many frames from the root the chain has in common with the last one. */
@@ -251,10 +262,17 @@ static size_t shared_depth(const struct ingest *ingest, const struct call_chain 
     for (size_t most = MIN(chain->places.count, ingest->last_places.count); depth < most; depth++) {
         const struct code_place *place = &chain->places.items[chain->places.count - 1 - depth];
         const struct code_place *last = &ingest->last_places.items[depth];
-        if (place->address != last->address || place->module != last->module)
+        if (place->address != last->address || place->module != last->module ||
+            place->is_script != last->is_script || place->is_runtime != last->is_runtime)
             break;
     }
     return depth;
+}
+
+static location_id location_of(struct ingest *ingest, struct code_place place)
+{
+    return place.is_script ? script_location(&ingest->runtimes.names, place)
+                           : modules_location(&ingest->tasks.modules, place.module, place.address);
 }
 
 stack_id ingest_chain_stack(struct ingest *ingest, const struct call_chain *chain)
@@ -271,8 +289,7 @@ stack_id ingest_chain_stack(struct ingest *ingest, const struct call_chain *chai
     ingest->last_epoch = emitter->epoch;
     for (size_t i = chain->places.count - depth; i-- > 0;) {
         struct code_place place = chain->places.items[i];
-        stack = emit_stack(emitter, stack,
-                           modules_location(&ingest->tasks.modules, place.module, place.address));
+        stack = emit_stack(emitter, stack, location_of(ingest, place));
         VEC_PUSH(&ingest->last_places, place);
         VEC_PUSH(&ingest->last_stacks, stack);
     }

@@ -59,18 +59,29 @@ static enum walk_end step_with_rule(struct walk *walk, struct progress *progress
                                                                          : status;
 }
 
+static enum walk_end step_by_runtime(struct walk *walk)
+{
+    struct frame_stepper *stepper = walk->input->stepper;
+    struct frame_step step = {walk->frame, walk->unwinder->frames.count - 1, walk->was_interrupted,
+                              walk->stack, &walk->registers};
+    return stepper ? stepper->step(stepper, &step) : WALK_BAD_RULE;
+}
+
 static enum walk_end step_without_rule(struct walk *walk, struct progress *progress,
                                        size_t frame_pointer_steps)
 {
     if (step_out_of_probe(walk))
         return WALK_GOES_ON;
+    enum walk_end status = step_by_runtime(walk);
+    if (status != WALK_BAD_RULE)
+        return status;
     if (step_is_bare_start(walk->frame))
         return WALK_COMPLETE;
     if (step_is_context_start(walk)) {
         VEC_LAST(&walk->unwinder->frames).address++;
         return WALK_COMPLETE;
     }
-    enum walk_end status = step_by_known_code(walk);
+    status = step_by_known_code(walk);
     if (status != WALK_BAD_RULE)
         return status;
     /* Entry code clears the frame pointer; but code that keeps none can hold a zero there too. */

@@ -58,6 +58,25 @@ struct probe_passage {
     struct return_point (*find)(struct probe_passage *passage, uint32_t tid);
 };
 
+/* A frame without an unwind rule, as a language runtime sees it. */
+struct frame_step {
+    struct walked_frame frame;
+    size_t index;         /* among the walk's frames */
+    bool was_interrupted; /* pc is the next instruction to run, and not a return address */
+    struct stack_copy *stack;
+    struct registers *registers; /* the frame's; a step makes them its caller's */
+};
+
+/* Knows the frames of generated code. Embed it and use CONTAINER_OF. */
+struct frame_stepper {
+    /*
+     * WALK_GOES_ON after setting pc, sp and any frame pointer, and forgetting the other registers.
+     * WALK_BAD_RULE, with the registers untouched, leaves the frame to the usual methods. Anything
+     * else ends the walk. A walk may start over from its leaf.
+     */
+    enum walk_end (*step)(struct frame_stepper *stepper, struct frame_step *step);
+};
+
 /* Starts zeroed, and serves walk after walk. */
 struct unwinder {
     bool libunwind_only;             /* leave every step that has DWARF rules to libunwind */
@@ -77,6 +96,7 @@ struct walk_input {
      * pointer are followed along it where the copy of the stack does not reach.
      */
     struct cursor chain;
+    struct frame_stepper *stepper; /* or NULL */
 };
 
 /* Walks a stack. After WALK_OUT_OF_STACK, `input->stack.missed` is the address that it lacked. */

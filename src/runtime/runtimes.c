@@ -1,0 +1,205 @@
+#include "runtime/runtimes.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+
+enum {
+    NO_RUNTIME = 1,
+    FIRST_ROW = 2,
+};
+
+static const uint64_t MOST_STRING_TABLE_BYTES = 32 * MIB;
+
+struct watched_process {
+    struct hosted_runtime hosted; /* its state is NULL until one is found */
+    struct runtimes *runtimes;
+    uint64_t version; /* of the mappings when they were last searched */
+    struct target_memory memory;
+    pid_t task; /* a thread that was alive lately; the main one may have exited */
+};
+
+static const struct symbol *symbol_named(const struct symbol_table *table, const char *name)
+{
+    VEC_EACH (symbol, &table->symbols)
+        if (symbol->kind != SYMBOL_PLT && text_equal(symbol->name, name))
+            return symbol;
+    return NULL;
+}
+
+uint64_t runtime_symbol(const struct runtime_host *host, const char *name)
+{
+    const struct symbol *symbol = symbol_named(module_symbols(host->module), name);
+    return symbol ? symbol->address + host->bias : 0;
+}
+
+/* Few files mention a runtime's symbol, and the others are spared the loading of their symbols. */
+static uint32_t row_by_strings(struct module *module, const char *section_name)
+{
+    const struct elf_section *section = elf_file_section(module->file->elf, section_name);
+    if (!section || section->size > MOST_STRING_TABLE_BYTES)
+        return NO_RUNTIME;
+    char *strings = elf_file_load_section(module->file->elf, section);
+    uint32_t found = NO_RUNTIME;
+    for (uint32_t row = 0; strings && runtime_table[row] && found == NO_RUNTIME; row++) {
+        const char *name = runtime_table[row]->symbol;
+        if (memmem(strings, (size_t)section->size, name, strlen(name) + 1) &&
+            symbol_named(module_symbols(module), name))
+            found = FIRST_ROW + row;
+    }
+    free(strings);
+    return found;
+}
+
+static const struct runtime *runtime_in(struct runtimes *runtimes, struct module *module)
+{
+    if (!module || !module->file || module->record.kind != MODULE_FILE)
+        return NULL;
+    const struct elf_file *elf = module->file->elf;
+    uint64_t key = hash_pair(module->key, elf->stamp);
+    uint32_t row = map_get(&runtimes->row_of_module, key, 0);
+    if (row == 0) {
+        row = row_by_strings(module, ".dynstr");
+        /* A program that has a runtime linked in need not export it. */
+        if (row == NO_RUNTIME && (elf->has_interpreter || elf->type == ET_EXEC))
+            row = row_by_strings(module, ".strtab");
+        map_put(&runtimes->row_of_module, key, 0, row);
+    }
+    return row == NO_RUNTIME ? NULL : runtime_table[row - FIRST_ROW];
+}
+
+static size_t read_process(struct target_memory *memory, uint64_t address, void *out, size_t size)
+{
+    const struct watched_process *watched = CONTAINER_OF(memory, struct watched_process, memory);
+    ssize_t count = proc_read_memory(watched->task, address, out, size);
+    pid_t pid = (pid_t)watched->hosted.host.process->pid;
+    if (count < 0 && errno == ESRCH && watched->task != pid)
+        count = proc_read_memory(pid, address, out, size);
+    return (size_t)MAX(count, 0);
+}
+
+static enum walk_end step_by_runtime(struct frame_stepper *stepper, struct frame_step *step)
+{
+    struct hosted_runtime *hosted = CONTAINER_OF(stepper, struct hosted_runtime, stepper);
+    return hosted->kind->step(hosted->state, &hosted->sample, step);
+}
+
+static void search(struct watched_process *watched, struct process *process)
+{
+    struct runtimes *runtimes = watched->runtimes;
+    struct hosted_runtime *hosted = &watched->hosted;
+    struct code_map *code = &process->space.code;
+    watched->version = code->version;
+    VEC_EACH (mapping, &process->space.mappings) {
+        hosted->kind = runtime_in(runtimes, mapping->module);
+        if (!hosted->kind)
+            continue;
+        hosted->host = (struct runtime_host){.process = process,
+                                             .module = mapping->module,
+                                             .bias = code->find(code, mapping->region.start)->bias,
+                                             .memory = &watched->memory,
+                                             .names = &runtimes->names,
+                                             .emitter = runtimes->names.emitter};
+        hosted->state = hosted->kind->detect(&hosted->host);
+        if (hosted->state) {
+            mapping->module->users++;
+            return;
+        }
+    }
+}
+
+static void release_process(struct task_slot *slot, void *state)
+{
+    struct watched_process *watched = state;
+    if (watched->hosted.state) {
+        watched->hosted.kind->release(watched->hosted.state);
+        modules_release(&CONTAINER_OF(slot, struct runtimes, slot)->tasks->modules,
+                        watched->hosted.host.module);
+    }
+    free(watched);
+}
+
+void runtimes_open(struct runtimes *runtimes, struct tasks *tasks)
+{
+    runtimes->tasks = tasks;
+    runtimes->slot.release = release_process;
+    runtimes->names.emitter = tasks->modules.emitter;
+}
+
+struct hosted_runtime *runtimes_find(struct runtimes *runtimes, const struct thread *thread)
+{
+    if (!runtimes->tasks)
+        return NULL;
+    struct process *process = thread->process;
+    struct watched_process *watched = task_state(&process->states, &runtimes->slot);
+    if (!watched) {
+        watched = xmalloc(sizeof *watched);
+        *watched = (struct watched_process){.hosted.stepper.step = step_by_runtime,
+                                            .runtimes = runtimes,
+                                            .memory.read = read_process};
+        task_set_state(&process->states, &runtimes->slot, watched);
+    }
+    watched->task = (pid_t)thread->tid;
+    if (!watched->hosted.state && watched->version != process->space.code.version)
+        search(watched, process);
+    return watched->hosted.state ? &watched->hosted : NULL;
+}
+
+struct hosted_runtime *runtimes_begin(struct runtimes *runtimes, struct runtime_sample sample)
+{
+    struct hosted_runtime *hosted = runtimes_find(runtimes, sample.thread);
+    if (!hosted)
+        return NULL;
+    hosted->sample = sample;
+    if (hosted->kind->step)
+        sample.input->stepper = &hosted->stepper;
+    return hosted;
+}
+
+/* Where no script function takes their place, a runtime's own frames are all that there is. */
+static void show_if_alone(struct code_place *places, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (places[i].is_script && places[i].module != 0)
+            return;
+    for (size_t i = 0; i < count; i++)
+        places[i].is_runtime = false;
+}
+
+void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
+                     const struct unwinder *unwinder, place_list *places, bool *is_truncated)
+{
+    const struct runtime *kind = hosted->kind;
+    struct runtime_sample *sample = &hosted->sample;
+    size_t count = unwinder->frames.count;
+    size_t first = places->count - count;
+    VEC_RESERVE(&runtimes->native, count);
+    memcpy(runtimes->native.items, places->items + first, count * sizeof *places->items);
+    places->count = first;
+    sample->frames = unwinder->frames.items;
+    sample->frame_count = count;
+    sample->is_truncated = *is_truncated;
+    sample->places = places;
+    if (kind->survey)
+        kind->survey(hosted->state, sample);
+    for (size_t i = 0; i < count; i++) {
+        enum frame_fate fate = kind->expand(hosted->state, sample, i);
+        runtimes->native.items[i].is_runtime = fate == FATE_HIDDEN;
+        if (fate != FATE_REPLACED)
+            VEC_PUSH(places, runtimes->native.items[i]);
+    }
+    if (kind->conclude)
+        kind->conclude(hosted->state, sample);
+    *is_truncated = sample->is_truncated || places->count > LIMIT_STACK_DEPTH;
+    places->count = MIN(places->count, LIMIT_STACK_DEPTH);
+    show_if_alone(places->items + first, places->count - MIN(first, places->count));
+}
+
+void runtimes_close(struct runtimes *runtimes)
+{
+    if (runtimes->tasks)
+        tasks_release_slot(runtimes->tasks, &runtimes->slot);
+    script_names_free(&runtimes->names);
+    map_free(&runtimes->row_of_module);
+    VEC_FREE(&runtimes->native);
+}
