@@ -43,6 +43,22 @@ src/format/flame/svg_script.inc: $(srcdir)/src/format/flame/svg_script.js
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
 	od -An -v -tu1 $(srcdir)/src/format/flame/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
+# So is each BPF program: NAME.bpf.c becomes NAME.bpf.inc.
+BPF_IMAGES = src/perf/sample_filter.bpf.inc
+EXTRA_DIST += $(BPF_IMAGES:.inc=.c)
+CLEANFILES += $(BPF_IMAGES) $(BPF_IMAGES:.inc=.o) $(BPF_IMAGES:.inc=.d)
+if HAVE_LIBBPF
+BUILT_SOURCES += $(BPF_IMAGES)
+endif
+SUFFIXES = .inc
+.c.inc:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(CLANG) $(BPF_FLAGS) -Wall -Wextra $(WERROR) -I$(srcdir)/src -MMD -MP -MT $@ \
+		-fdebug-compilation-dir=. -c -o $(@:.inc=.o) $< && \
+	od -An -v -tu1 $(@:.inc=.o) | sed 's/[0-9][0-9]*/&,/g' > $@
+-include $(BPF_IMAGES:.inc=.d)
+src/perf/sample_filter.$(OBJEXT): $(BUILT_SOURCES)
+
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
 BENCHMARKS = bench/churn bench/unwind bench/scale

@@ -100,6 +100,18 @@ STACKTOP_OPTION([PROTOBUF], [protobuf-c], [libprotobuf-c-dev and protobuf-c-comp
     AS_IF([test -n "$PROTOC_C"], [STACKTOP_FIND([PROTOBUF], [libprotobuf-c])])])
 STACKTOP_OPTION([LIBPFM], [libpfm], [libpfm4-dev], [vendor event names],
     [STACKTOP_FIND_LIB([LIBPFM], [perfmon/pfmlib_perf_event.h], [pfm], [pfm_initialize])])
+STACKTOP_OPTION([LIBBPF], [libbpf], [libbpf-dev and clang], [sampling with BPF], [
+    AC_PATH_PROG([CLANG], [clang])
+    AS_IF([test -n "$CLANG"], [STACKTOP_FIND([LIBBPF], [libbpf >= 1.0])])
+    dnl The BPF target has no headers of its own, so it borrows those of the host.
+    multiarch=`$CC -print-multiarch 2>/dev/null`
+    BPF_FLAGS="-target bpf -O2 -g $LIBBPF_CFLAGS -idirafter /usr/include/$multiarch"
+    BPF_FLAGS="$BPF_FLAGS -idirafter /usr/$multiarch/include"
+    AS_IF([test $found = yes], [
+        printf '#include <%s>\n' linux/bpf.h bpf/bpf_helpers.h |
+            $CLANG $BPF_FLAGS -x c -c -o conftest.o - 2>&AS_MESSAGE_LOG_FD || found=no
+        rm -f conftest.o])])
+AC_SUBST([BPF_FLAGS])
 
 dnl libdebuginfod pulls in curl and TLS, which would slow every start, so it is loaded on demand.
 STACKTOP_OPTION([DEBUGINFOD], [debuginfod], [libdebuginfod-dev], [debuginfod downloads],

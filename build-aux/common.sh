@@ -4,7 +4,7 @@
 BUILD_PACKAGES='gcc g++ make libc6-dev autoconf automake pkg-config libncurses-dev libdw-dev
     libelf-dev libunwind-dev libzstd-dev zlib1g-dev liblzma-dev libbz2-dev libiberty-dev
     libcapstone-dev libyajl-dev libprotobuf-c-dev protobuf-c-compiler libpfm4-dev
-    libdebuginfod-dev'
+    libdebuginfod-dev libbpf-dev clang'
 
 # shellcheck disable=SC2034 # the scripts use it
 TEST_PACKAGES='libcmocka-dev python3 tmux sqlite3 redis-server redis-tools procps util-linux

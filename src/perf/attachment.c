@@ -171,8 +171,19 @@ bool attachment_open(struct attachment *attachment, struct target *target, struc
         !choose_dump(attachment, config, error))
         return false;
     plan_descriptors(attachment, planned_events);
+    if (attachment_is_on_threads(attachment))
+        attachment->mark = clock_now() ^ (uint64_t)getpid() << 40;
     attachment->tracker = event_set_open_tracker(attachment, error);
     return attachment->tracker != NULL;
+}
+
+struct sample_filter *attachment_filter(struct attachment *attachment, struct error *error)
+{
+    if (!attachment->filter && !attachment->filter_refusal.text[0])
+        attachment->filter = sample_filter_open(attachment->mark, &attachment->filter_refusal);
+    if (!attachment->filter)
+        *error = attachment->filter_refusal;
+    return attachment->filter;
 }
 
 void attachment_start(struct attachment *attachment)
@@ -273,6 +284,7 @@ void attachment_maintain(struct attachment *attachment)
 void attachment_close(struct attachment *attachment)
 {
     event_set_close(attachment->tracker);
+    sample_filter_close(attachment->filter);
     rings_close(&attachment->rings);
     ingest_free(attachment->ingest);
     VEC_FREE(&attachment->sets);

@@ -7,6 +7,7 @@
 
 #include "ingest/ingest.h"
 #include "perf/rings.h"
+#include "perf/sample_filter.h"
 #include "perf/target.h"
 
 /* Sees every record of the target, in time order and before the ingest does. Embed it. */
@@ -35,6 +36,9 @@ struct attachment {
     size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
     bool suspects_loss;
     struct event_set *tracker;
+    uint64_t mark; /* on the tracker's events, for the filter; 0 if they are on CPUs */
+    struct sample_filter *filter; /* or NULL */
+    struct error filter_refusal;  /* why there is none, once it has been tried */
     VEC(struct event_set *) sets;
     struct map touched_pages;
     struct map ended; /* the processes whose EXIT came lately */
@@ -48,6 +52,12 @@ struct attachment {
 bool attachment_open(struct attachment *attachment, struct target *target, struct emitter *emitter,
                      const struct capture_config *config, size_t planned_events,
                      struct error *error);
+
+/*
+ * The BPF program for the clocks, loaded at the first call; NULL where BPF is refused. Only clocks
+ * that are opened after that call run it.
+ */
+struct sample_filter *attachment_filter(struct attachment *attachment, struct error *error);
 
 /* Lets the enabled sets run, and reads what the target has mapped. */
 void attachment_start(struct attachment *attachment);

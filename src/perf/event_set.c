@@ -79,6 +79,9 @@ static bool connect_event(struct event_set *set, struct open_event event, int ri
         ioctl(event.descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
         (wish->filter && ioctl(event.descriptor, PERF_EVENT_IOC_SET_FILTER, wish->filter) != 0))
         return false;
+    const struct sample_filter *filter = set->attachment->filter;
+    if (filter && perf_is_clock(&wish->attr) && !sample_filter_attach(filter, event.descriptor))
+        return false;
     struct ingest *ingest = set->attachment->ingest;
     if (!member->ingested)
         member->ingested = ingest_add_event(ingest, &wish->attr, wish->event, wish->handler);
@@ -238,6 +241,7 @@ struct event_set *event_set_open_tracker(struct attachment *attachment, struct e
     struct set_member tracker = {.attr = perf_dummy_attr(), .name = "dummy"};
     tracker.attr.mmap = tracker.attr.mmap2 = tracker.attr.build_id = 1;
     tracker.attr.comm = tracker.attr.comm_exec = tracker.attr.task = 1;
+    tracker.attr.config1 = attachment->mark;
     tracker.attr.ksymbol = machine_allows_kernel(&attachment->machine);
     struct event_set *set = open_set(
         (struct event_set){.attachment = attachment, .is_tracker = true}, &tracker, 1, error);

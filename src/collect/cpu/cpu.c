@@ -242,6 +242,9 @@ static bool cpu_open(void *state, struct error *error)
         return false;
     for (size_t i = 0; i < sampling->specs.count; i++)
         prepare_event(sampling, i, config->frequency || config->period);
+    struct error refusal;
+    if (has_clock(&sampling->specs) && attachment->mark && attachment->machine.privileged)
+        attachment_filter(sampling->attachment, &refusal);
     if (!(sampling->paced = open_set(sampling, true, error)) ||
         !(sampling->fixed = open_set(sampling, false, error)))
         return false;
