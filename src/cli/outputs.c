@@ -40,6 +40,14 @@ static bool is_input(const char *path, const struct stat *output)
            is_same(&status, output);
 }
 
+static bool is_among(char *const *words, const struct stat *output)
+{
+    for (; words && *words; words++)
+        if (is_input(*words, output))
+            return true;
+    return false;
+}
+
 static bool is_used_by_command(char *const *words, const char *path, const struct stat *output)
 {
     char *program = target_find_program(words[0]);
@@ -47,13 +55,8 @@ static bool is_used_by_command(char *const *words, const char *path, const struc
     free(program);
     if (is_program || is_input("-", output))
         return true;
-    /* `record -- wc *` names the last recording by chance, and that has its own protection. */
-    if (!precious_check(path, false, &(struct error){0}))
-        return false;
-    for (; *words; words++)
-        if (is_input(*words, output))
-            return true;
-    return false;
+    /* `record -- wc *` names the last recording by chance, which then stays until the run ends. */
+    return is_among(words, output) && precious_check(path, false, &(struct error){0});
 }
 
 static bool is_read(const struct settings *settings, const struct stat *output)
@@ -75,6 +78,19 @@ static bool is_read(const struct settings *settings, const struct stat *output)
            is_input("gmon.out", output);
 }
 
+static bool refuse_input(const char *path, struct error *error)
+{
+    return FAIL_USAGE(error, "%s is also an input, and would be destroyed; write to another file",
+                      destination_name(path));
+}
+
+bool outputs_check_read_file(const char *path, dev_t device, ino_t inode, struct error *error)
+{
+    struct stat output;
+    return !look_at_output(path, &output) || output.st_dev != device || output.st_ino != inode ||
+           refuse_input(path, error);
+}
+
 static bool check_inputs(const struct settings *settings, const char *path, struct error *error)
 {
     struct stat output;
@@ -82,9 +98,7 @@ static bool check_inputs(const struct settings *settings, const char *path, stru
     if (!look_at_output(path, &output) || !S_ISREG(output.st_mode))
         return true;
     if (is_read(settings, &output))
-        return FAIL_USAGE(error,
-                          "%s is also an input, and would be destroyed; write to another file",
-                          destination_name(path));
+        return refuse_input(path, error);
     if (words && *words && is_used_by_command(words, path, &output))
         return FAIL_USAGE(error,
                           "%s is used by the command to launch, and would be destroyed; write to "
@@ -163,6 +177,7 @@ enum {
 
 struct kept_recording {
     struct rotation rotation;
+    char *interim; /* where the run is recorded while its command may read the earlier file */
     struct kept_recording *next;
 };
 
@@ -173,14 +188,18 @@ enum run_worth outputs_judge_command(uint32_t status, uint64_t duration, uint64_
 }
 
 /* Counts no further than it matters. A traced call is as good as a sample. */
-static uint64_t count_samples(struct profile *profile)
+static uint64_t count_samples(struct profile *profile, struct query query)
 {
     uint64_t samples = 0;
-    for (size_t i = 0; i < profile_traced_count(profile); i++)
+    bool takes_all = query.filter_count == 0 && query.range.from == 0 && query.range.to == 0;
+    for (size_t i = 0; takes_all && i < profile_traced_count(profile); i++)
         samples = MAX(samples, profile_traced(profile, i).count);
+    bool names_event = query.event || query.mode != MODE_DEFAULT;
     struct analysis *analysis = analysis_new(profile);
     for (event_id id = 1; id <= profile_event_count(profile) && samples < FEW_SAMPLES; id++) {
-        analysis_update(analysis, &(struct query){.event = profile_event(profile, id)->name});
+        if (!names_event)
+            query.event = profile_event(profile, id)->name;
+        analysis_update(analysis, &query);
         const struct totals *totals = analysis_totals(analysis);
         samples = MAX(samples, MAX(totals->samples, totals->weight > 0 ? 1U : 0U));
     }
@@ -190,7 +209,7 @@ static uint64_t count_samples(struct profile *profile)
 
 enum run_worth outputs_judge_run(struct profile *profile)
 {
-    uint64_t samples = count_samples(profile);
+    uint64_t samples = count_samples(profile, (struct query){0});
     const struct end_record *end = profile_end(profile);
     if (samples == 0)
         return RUN_EMPTY;
@@ -199,13 +218,20 @@ enum run_worth outputs_judge_run(struct profile *profile)
     return outputs_judge_command(end->status, profile_duration(profile), samples);
 }
 
-/* Notes what has the name of a recording that is about to start, so that it can be put back. */
-static void note_earlier_recording(struct settings *settings, const char *path)
+/*
+ * Notes what has the name of a recording that is about to start, so that it can be put back.
+ * Returns the path to record to.
+ */
+static const char *note_earlier_recording(struct settings *settings, const char *path)
 {
     struct kept_recording *kept = arena_alloc(&settings->storage, sizeof *kept);
-    kept->next = settings->kept;
-    if (rotation_begin(&kept->rotation, path))
-        settings->kept = kept;
+    *kept = (struct kept_recording){.next = settings->kept};
+    if (!rotation_begin(&kept->rotation, path))
+        return path;
+    settings->kept = kept;
+    if (is_among(settings->capture.target.command, &kept->rotation.earlier))
+        kept->interim = xasprintf("%s.%d.new", path, getpid());
+    return kept->interim ? kept->interim : path;
 }
 
 /* NULL if there is nothing to put aside, or the name is that of an input or another output. */
@@ -221,8 +247,12 @@ static char *name_aside(const struct settings *settings, const char *path, enum 
 /* Even under --quiet, or the earlier file would be taken for that of this run. */
 static void say_kept(const char *path, const char *aside, enum run_worth worth)
 {
-    command_say("%s, so %s is left as it was%s%s",
-                worth == RUN_EMPTY ? "the run took no samples" : "the command failed at once", path,
+    static const char *const causes[] = {
+        [RUN_FAILED_AT_ONCE] = "the command failed at once",
+        [RUN_EMPTY] = "the run took no samples",
+        [RUN_FILTERED_OUT] = "no sample is selected",
+    };
+    command_say("%s, so %s is left as it was%s%s", causes[worth], path,
                 aside ? "; this run is in " : "", aside ? aside : "");
 }
 
@@ -239,6 +269,23 @@ static char *choose_path(const struct settings *settings, const char *path, enum
     return aside;
 }
 
+/* Does late what the recorder does at its start. */
+static void name_interim_recordings(const struct settings *settings)
+{
+    for (struct kept_recording *kept = settings->kept; kept; kept = kept->next) {
+        const char *path = kept->rotation.path;
+        struct stat status;
+        if (!kept->interim)
+            continue;
+        if (stat(kept->interim, &status) != 0 || status.st_size < BARE_RECORDING_BYTES)
+            unlink(kept->interim);
+        else if (!rotation_keep_old(path, &(struct error){0}) || rename(kept->interim, path) != 0)
+            command_say("cannot replace %s; this run is in %s", path, kept->interim);
+        free(kept->interim);
+        kept->interim = NULL;
+    }
+}
+
 /* Puts the earlier recordings back unless the run was good. */
 static void restore_earlier_recordings(const struct settings *settings, enum run_worth worth)
 {
@@ -253,6 +300,7 @@ static void restore_earlier_recordings(const struct settings *settings, enum run
 
 void outputs_end(struct settings *settings)
 {
+    name_interim_recordings(settings);
     for (; settings->kept; settings->kept = settings->kept->next) {
         struct rotation *rotation = &settings->kept->rotation;
         struct stat status;
@@ -332,8 +380,11 @@ bool outputs_plan_live(struct settings *settings, struct output_plan *plan, stru
 {
     if (!plan_outputs(settings, "prof", true, plan, error))
         return false;
-    for (size_t i = 0; i < plan->recordings.count; i++)
-        note_earlier_recording(settings, plan->recordings.items[i]);
+    struct word_list names = plan->recordings;
+    plan->recordings = (struct word_list){0};
+    for (size_t i = 0; i < names.count; i++)
+        settings_add_word(settings, &plan->recordings,
+                          note_earlier_recording(settings, names.items[i]));
     return true;
 }
 
@@ -350,15 +401,31 @@ enum run_worth outputs_worth(const struct output_plan *plan, struct profile *pro
     return plan->replaces_earlier_run ? outputs_judge_run(profile) : RUN_GOOD;
 }
 
+/* A comparison with nothing still shows the other side. */
+static enum run_worth judge_selection(const struct output_plan *plan,
+                                      const struct export_request *request)
+{
+    bool replaces = false;
+    for (size_t i = 0; i < plan->export_count; i++)
+        replaces |= destination_holds_data(plan->exports[i].path);
+    bool is_empty =
+        replaces && count_samples(request->profile, request->query) == 0 &&
+        (!request->baseline || count_samples(request->baseline, request->baseline_query) == 0);
+    return is_empty ? RUN_FILTERED_OUT : RUN_GOOD;
+}
+
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error)
 {
     struct export_request request = settings->request;
     request.profile = profile;
     enum run_worth worth = outputs_worth(plan, profile);
+    name_interim_recordings(settings);
     restore_earlier_recordings(settings, worth);
     if (plan->export_count > 0 && query_event(&request.query, profile, error) == 0)
         return false;
+    if (worth == RUN_GOOD)
+        worth = judge_selection(plan, &request);
     bool written = true;
     for (size_t i = 0; i < plan->export_count; i++) {
         struct error failure = {0};
@@ -421,8 +488,10 @@ void printout_spare_earlier(struct printout *printout, const struct settings *se
     printout->is_atomic = false;
 }
 
-bool printout_flush(struct printout *printout, struct error *error)
+bool printout_flush(struct printout *printout, enum run_worth at_worst, struct error *error)
 {
+    if (printout->is_atomic && at_worst != RUN_GOOD && destination_holds_data(printout->path))
+        return true;
     /* A recording may have been given the name while the run went on. */
     if (printout->is_atomic && !precious_check(printout->path, false, error))
         return false;
@@ -440,7 +509,7 @@ bool printout_finish(struct printout *printout, struct error *error)
     bool failed = fflush(printout->stream) != 0 || ferror(printout->stream);
     if (failed)
         return errno == EPIPE || destination_fail(printout->path, errno, error);
-    return printout_flush(printout, error);
+    return printout_flush(printout, RUN_GOOD, error);
 }
 
 void printout_close(struct printout *printout)

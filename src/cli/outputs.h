@@ -14,10 +14,14 @@
 bool outputs_check(const struct command *command, const struct settings *settings,
                    struct error *error);
 
+/* Fails if writing to `path` would change this file, which turned out to be read as well. */
+bool outputs_check_read_file(const char *path, dev_t device, ino_t inode, struct error *error);
+
 enum run_worth {
     RUN_GOOD,
     RUN_FAILED_AT_ONCE, /* its output goes to NAME.failed if NAME is taken */
     RUN_EMPTY,          /* its output is dropped if NAME is taken */
+    RUN_FILTERED_OUT,   /* likewise: it has samples, but the options select none */
 };
 
 /* Judges a launched command by its exit status, how long it ran, and the samples that it gave. */
@@ -61,7 +65,7 @@ enum run_worth outputs_worth(const struct output_plan *plan, struct profile *pro
 
 /*
  * Writes the exports. A failure does not keep the others from being written. After a run that was
- * no good, earlier recordings and exports keep their names.
+ * no good, or if no sample is selected, earlier recordings and exports keep their names.
  */
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error);
@@ -83,8 +87,8 @@ bool printout_open(struct printout *printout, const char *path, struct error *er
 void printout_spare_earlier(struct printout *printout, const struct settings *settings,
                             enum run_worth worth);
 
-/* Delivers what has been printed so far. */
-bool printout_flush(struct printout *printout, struct error *error);
+/* Delivers what has been printed so far, but replaces no file while the run may yet be no good. */
+bool printout_flush(struct printout *printout, enum run_worth at_worst, struct error *error);
 
 /* Delivers the rest. A reader that has left, such as `head`, is then no failure. */
 bool printout_finish(struct printout *printout, struct error *error);

@@ -90,6 +90,7 @@ struct parting {
     char name[32]; /* the survivor's */
     int interrupts;
     uint64_t began;
+    uint64_t echoes_until; /* an interrupt before this repeats the user's first request */
     uint64_t deadline;
 };
 
@@ -98,14 +99,19 @@ static bool is_at_terminal(void)
     return tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
-/* What came at the very start is an echo of the first request, or was meant for an earlier step. */
 static void take_interrupts(struct parting *parting)
 {
     for (struct interrupt interrupt; interrupts_take(parting->interrupts, &interrupt);) {
         uint64_t now = clock_now();
         if (interrupt.number == SIGHUP) {
             parting->deadline = MIN(parting->deadline, now + PATIENCE_ALONE);
-        } else if (now >= parting->began + INTERRUPT_ECHO_TIME && !parting->launch->was_killed) {
+        } else if (!parting->launch->user_asked) {
+            launch_pass_on(parting->launch, interrupt.number, interrupt.from_terminal);
+            parting->echoes_until = now + INTERRUPT_ECHO_TIME;
+            if (!launch_is_over(parting->launch))
+                command_say("%s is ending; a second %s kills it", parting->name,
+                            interrupt.from_terminal ? "Ctrl-C" : "signal");
+        } else if (now >= parting->echoes_until && !parting->launch->was_killed) {
             launch_kill(parting->launch);
             parting->deadline = now + PATIENCE_AFTER_KILL;
         }
@@ -148,9 +154,10 @@ static bool await_end(struct parting *parting)
     if (ends_by(parting, parting->began + (attended ? INTERRUPT_ECHO_TIME : SILENCE_ALONE)))
         return true;
     if (!launch->was_killed)
-        command_say("waiting up to %" PRIu64 " s for %s (pid %d) to end; %s kills it",
+        command_say("waiting up to %" PRIu64 " s for %s (pid %d) to end; %s%s kills it",
                     patience / SECOND, parting->name, parting->survivor,
-                    attended ? "Ctrl-C" : "SIGINT or SIGTERM to stacktop");
+                    attended ? "Ctrl-C" : "SIGINT or SIGTERM to stacktop",
+                    launch->user_asked ? "" : " twice");
     return ends_by(parting, UINT64_MAX);
 }
 
@@ -174,11 +181,13 @@ int parting_wait(struct launch *launch, struct held_output *held)
     if (launch->pid <= 0)
         return 0;
     launch_ask_to_end(launch);
+    launch->user_asked |= held != NULL;
     struct parting parting = {.launch = launch,
                               .held = held,
                               .survivor = launch->pid,
                               .interrupts = interrupts_open(),
-                              .began = clock_now()};
+                              .began = clock_now(),
+                              .echoes_until = clock_now() + INTERRUPT_ECHO_TIME};
     snprintf(parting.name, sizeof parting.name, "%s", text_base_name(launch->name));
     if (!await_end(&parting))
         leave_running(&parting);

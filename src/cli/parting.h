@@ -24,8 +24,9 @@ void held_output_show(struct held_output *held);
 void held_output_end(struct held_output *held);
 
 /*
- * Asks the command to end, unless it has been asked, and waits while saying so. An interrupt kills
- * it; if none comes for long, it is left running. Shows `held`, unless that is NULL, as it grows.
+ * Asks the command to end, unless it has been asked, and waits while saying so. The user's second
+ * request kills it; if none comes for long, it is left running. `held` is NULL unless the user has
+ * quit the screen, which is the first request, and is shown as it grows.
  * Closes the launch, which may be zeroed, and returns what launch_close() does.
  */
 int parting_wait(struct launch *launch, struct held_output *held);

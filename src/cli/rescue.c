@@ -2,11 +2,14 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "format/output.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,16 +18,11 @@
 
 /* In memory; a recording is smaller. The screen's usual cap stays below it. */
 #define MOST_KEPT (128 * MIB)
-#define FALSE_START SECOND
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
-static bool is_worth_keeping(struct profile *profile)
-{
-    const struct end_record *end = profile_end(profile);
-    bool failed = end && end->cause == END_COMMAND_EXITED && end->status != 0;
-    return profile_function_count(profile) > 0 &&
-           !(failed && profile_duration(profile) < FALSE_START);
-}
+enum {
+    RUNS_KEPT = 4
+};
 
 static bool is_trusted(const struct stat *status)
 {
@@ -91,12 +89,59 @@ static char *spare_folder(void)
     return xasprintf("%s/stacktop-%u", is_absolute(folder) ? folder : "/tmp", geteuid());
 }
 
-/* Takes over `folder`, which may be NULL. Returns the file's path, or NULL. */
-static char *write_in(char *folder, const struct export_request *request, struct error *error)
+static int is_kept_run(const struct dirent *entry)
 {
-    char *path = folder ? xasprintf("%s/last.prof", folder) : NULL;
-    bool written = path && make_private_folder(folder, error) &&
+    return fnmatch("run-[0-9]*-[0-9]*-[0-9]*.prof", entry->d_name, 0) == 0;
+}
+
+/* The clock may have been set back, so the latest need not sort last. */
+static void remove_old_runs(const char *folder, const char *latest)
+{
+    struct dirent **runs = NULL;
+    int count = scandir(folder, &runs, is_kept_run, alphasort);
+    for (int i = 0, left = count; i < count; i++) {
+        char *path = xasprintf("%s/%s", folder, runs[i]->d_name);
+        if (left > RUNS_KEPT && !text_equal(path, latest)) {
+            unlink(path);
+            left--;
+        }
+        free(path);
+        free(runs[i]);
+    }
+    free((void *)runs);
+}
+
+static void make_latest(const char *folder, const char *path)
+{
+    char *link = xasprintf("%s/last.prof", folder);
+    unlink(link);
+    if (symlink(text_base_name(path), link) != 0 && errno != EEXIST)
+        command_say("cannot link %s to this run: %s", link, strerror(errno));
+    remove_old_runs(folder, path);
+    free(link);
+}
+
+/* Two screens may end together, and the line that each prints must open its own run. */
+static char *name_run(const char *folder)
+{
+    char stamp[32] = "";
+    struct tm now;
+    if (gmtime_r(&(time_t){time(NULL)}, &now))
+        strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", &now);
+    return xasprintf("%s/run-%s-%d.prof", folder, stamp, getpid());
+}
+
+/* Takes over `folder`, which may be NULL. Returns the file's path, or NULL. */
+static char *write_in(char *folder, const struct export_request *request, bool failed,
+                      struct error *error)
+{
+    if (!folder)
+        return NULL;
+    char *path = !failed ? name_run(folder) : xasprintf("%s/failed.prof", folder);
+    bool written = make_private_folder(folder, error) &&
                    output_export(&recording_format, request, path, error);
+    if (written && !failed)
+        make_latest(folder, path);
     free(folder);
     if (written)
         return path;
@@ -114,17 +159,15 @@ static void say_how_to_open(const char *path, uint64_t window)
         command_say("to see this run again: stacktop %s%s%s", quote, path, quote);
 }
 
-void rescue_last_run(struct profile *profile, bool quiet)
+void rescue_last_run(struct profile *profile, bool failed, bool quiet)
 {
-    if (!is_worth_keeping(profile))
-        return;
     struct export_request request = {.profile = profile};
     if (profile_bytes(profile) > MOST_KEPT)
         request.query.window = profile_duration(profile) / (profile_bytes(profile) / MOST_KEPT + 1);
     struct error error = {0};
-    char *path = write_in(cache_folder(), &request, &error);
+    char *path = write_in(cache_folder(), &request, failed, &error);
     if (!path)
-        path = write_in(spare_folder(), &request, &error);
+        path = write_in(spare_folder(), &request, failed, &error);
     if (!path)
         command_say("this run is not kept, as neither the cache folder nor TMPDIR takes it: %s",
                     error.text);

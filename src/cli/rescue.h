@@ -7,10 +7,10 @@
 
 /*
  * Writes what the live screen showed to the user's cache folder and, unless `quiet`, says how to
- * open it. The run before it stays as its .old. A run without samples, or whose command failed at
- * once, is not kept.
+ * open it. Each run has its own name, last.prof links to the latest, and only a few are kept. A
+ * run that `failed` has a name apart, and pushes out no good one.
  */
-void rescue_last_run(struct profile *profile, bool quiet);
+void rescue_last_run(struct profile *profile, bool failed, bool quiet);
 
 /*
  * For a run whose outputs could not be written: writes a new recording under TMPDIR, unless the

@@ -11,6 +11,7 @@
 #include "profile/query/analysis.h"
 
 #include <elf.h>
+#include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -100,6 +101,7 @@ static void take_interrupt(struct driver *driver, struct interrupt interrupt)
         (interrupt.number == SIGHUP || clock_now() - driver->last_interrupt < INTERRUPT_ECHO_TIME))
         return;
     driver->last_interrupt = clock_now();
+    bool is_repeated = driver->interrupts > 0;
     driver->interrupts = MAX(driver->interrupts + 1, status.collecting ? 1U : 2U);
     bool reading_files = status.collecting && !status.sampling && !status.streaming;
     if (reading_files || driver->interrupts > 2) {
@@ -107,7 +109,8 @@ static void take_interrupt(struct driver *driver, struct interrupt interrupt)
     } else if (driver->interrupts == 1) {
         begin_stopping(driver, interrupt);
     } else {
-        session_ask(driver->session, &(struct sampler_request){.kind = REQUEST_KILL_COMMAND});
+        if (is_repeated)
+            session_ask(driver->session, &(struct sampler_request){.kind = REQUEST_KILL_COMMAND});
         session_stop(driver->session);
         session_skip_details(driver->session);
     }
@@ -193,6 +196,19 @@ bool run_needs_target(const struct settings *settings, struct error *error)
            FAIL_USAGE(error, "no target; give -p PID, -a, or `-- COMMAND`");
 }
 
+char *run_shown_name(pid_t pid, const char *name, enum disclosure disclosure)
+{
+    if (disclosure == DISCLOSE_ALL)
+        return xstrdup(name);
+    char program[PATH_MAX];
+    struct buffer command = {0};
+    proc_read_link(pid, "exe", program, sizeof program);
+    proc_read_command(pid, &command);
+    char *shown = privacy_process_name(name, program, buffer_text(&command));
+    buffer_free(&command);
+    return shown;
+}
+
 static bool is_executable(const char *path)
 {
     char magic[SELFMAG];
@@ -228,6 +244,7 @@ struct session *run_open_files(const struct settings *settings, struct word_list
     const char **profiles = xcalloc(files.count + 1, sizeof *profiles);
     struct session_config config = {
         .files = {profiles, 0}, .read = settings->read, .memory_cap = settings->memory_cap};
+    config.read.expects_folded = text_equal(settings->format, folded_format.name);
     for (size_t i = 0; i < files.count; i++) {
         if (is_executable(files.items[i]))
             config.read.binary = files.items[i];

@@ -11,6 +11,9 @@ bool run_has_target(const struct settings *settings);
 /* Fails with a usage error unless it does. */
 bool run_needs_target(const struct settings *settings, struct error *error);
 
+/* The name of a running process as a printout may show it, for the caller to free. */
+char *run_shown_name(pid_t pid, const char *name, enum disclosure disclosure);
+
 /*
  * Starts reading files: stacktop.prof or perf.data if there are none. An executable among them is
  * taken as the program that wrote a gmon.out. NULL on failure.

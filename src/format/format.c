@@ -22,7 +22,15 @@ static bool has_only_comments(struct cursor head)
     return !lines.ends_midway;
 }
 
-const struct format *format_detect(struct input *input, struct error *error)
+/* A compressor's ending may follow. */
+static bool is_named_folded(const struct input *input)
+{
+    const char *name = text_base_name(input_path(input));
+    return strstr(name, ".folded") || strstr(name, ".collapsed");
+}
+
+const struct format *format_detect(struct input *input, const struct read_options *options,
+                                   struct error *error)
 {
     struct cursor head;
     if (!input_head(input, &head, error))
@@ -40,6 +48,8 @@ const struct format *format_detect(struct input *input, struct error *error)
             best_likelihood = likelihood;
         }
     }
+    if (!best && (options->expects_folded || is_named_folded(input)) && folded_is_plausible(head))
+        best = &folded_format;
     /* A reader that is sure goes first, since the signs of another format may be stray lines. */
     if (best_likelihood < LIKELY_YES && !foreign_check(head, error))
         best = NULL;

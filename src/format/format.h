@@ -11,8 +11,9 @@
 #include <stdio.h>
 
 struct read_options {
-    const char *symfs;  /* where the profiled system's files are, or NULL */
-    const char *binary; /* the program that wrote a gmon.out, or NULL */
+    const char *symfs;   /* where the profiled system's files are, or NULL */
+    const char *binary;  /* the program that wrote a gmon.out, or NULL */
+    bool expects_folded; /* the user has named that format */
 };
 
 /* What to write, and how. Zero is the default for every option. */
@@ -74,8 +75,12 @@ extern const struct format text_report_format;
 extern const struct format json_report_format;
 extern const struct format csv_report_format;
 
+/* Whether text that is said to be folded stacks can be, though it shows too little of that. */
+bool folded_is_plausible(struct cursor head);
+
 /* The format of an input, or NULL with an error that says it is empty or lists those known. */
-const struct format *format_detect(struct input *input, struct error *error);
+const struct format *format_detect(struct input *input, const struct read_options *options,
+                                   struct error *error);
 
 /* Reads an input of a known format into a sink, and flushes the sink. */
 bool format_read(const struct format *format, struct input *input,

@@ -33,4 +33,7 @@ char *privacy_notice(const struct notice_record *notice, enum disclosure disclos
  */
 size_t privacy_name_length(const struct profile *profile, const char *name);
 
+/* The same for a running process, given its executable and command line. The caller frees it. */
+char *privacy_process_name(const char *name, const char *program, const char *command);
+
 #endif

@@ -2,7 +2,7 @@
 
 static bool read_file(struct source *source, struct sink *sink)
 {
-    const struct format *format = format_detect(source->input, &source->error);
+    const struct format *format = format_detect(source->input, source->options, &source->error);
     atomic_store(&source->is_recording, format == &recording_format);
     return format && format_read(format, source->input, source->options, sink, &source->error);
 }

@@ -111,8 +111,7 @@ static pid_t fork_child(const struct target_spec *spec, const struct relay *rela
     return pid;
 }
 
-bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_timed,
-                 struct error *error)
+bool launch_hold(struct launch *launch, const struct target_spec *spec, struct error *error)
 {
     const char *name = spec->command[0];
     *launch = (struct launch){.name = name,
@@ -124,9 +123,8 @@ bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_
     if (refusal != 0)
         return explain(name, refusal, error);
     keep_child_status();
-    if (is_timed)
-        launch->relay = relay_start(spec->command_output ? spec->command_output : STDOUT_FILENO,
-                                    spec->command_errors ? spec->command_errors : STDERR_FILENO);
+    launch->relay = relay_start(spec->command_output ? spec->command_output : STDOUT_FILENO,
+                                spec->command_errors ? spec->command_errors : STDERR_FILENO);
     int channel[2] = {-1, -1};
     bool connected = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) == 0;
     pid_t pid = connected ? fork_child(spec, &launch->relay, channel) : -1;
@@ -142,6 +140,11 @@ bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_
     launch->pid = pid;
     launch->channel = channel[0];
     launch->exit_descriptor = proc_open_exit_descriptor(pid);
+    struct proc_stat stat;
+    if (!launch->own_group && proc_read_stat(pid, 0, &stat)) {
+        launch->started = stat.started;
+        launch->witness = witness_start();
+    }
     return true;
 }
 
@@ -179,6 +182,7 @@ void launch_reap(struct launch *launch)
     launch->status =
         WIFSIGNALED(status) ? STATUS_SIGNALLED + WTERMSIG(status) : WEXITSTATUS(status);
     launch->times = (struct cpu_times){nanoseconds(used.ru_utime), nanoseconds(used.ru_stime)};
+    relay_flush(&launch->relay);
 }
 
 void launch_signal(const struct launch *launch, int signal_number)
@@ -189,14 +193,6 @@ void launch_signal(const struct launch *launch, int signal_number)
     bool reached_group = launch->own_group && kill(-launch->pid, signal_number) == 0;
     if (!reached_group && !launch->has_ended)
         kill(launch->pid, signal_number);
-}
-
-void launch_ask_to_end(struct launch *launch)
-{
-    if (launch->pid <= 0 || launch->was_asked || launch_is_over(launch))
-        return;
-    launch->ended_by_us = true;
-    launch_pass_on(launch, SIGTERM, false);
 }
 
 /* One that has left the group is a daemon, or a job that its parent controls. */
@@ -226,17 +222,64 @@ static void signal_heirs(struct launch *launch, int signal_number)
     launch->heirs_were_asked = true;
 }
 
+/* Whether a process was born in our group after the command, and has lost its parent. */
+static bool is_orphan(const struct launch *launch, pid_t pid)
+{
+    struct proc_stat stat;
+    if (!lives_in_group(pid, getpgrp()) || !proc_read_stat(pid, 0, &stat))
+        return false;
+    bool is_younger =
+        stat.started > launch->started || (stat.started == launch->started && pid > launch->pid);
+    return is_younger && (stat.parent == 1 || getsid(stat.parent) != getsid(0));
+}
+
+/* A SIGTERM for the group ends a shell before its children can be listed, and asks them too. */
+static void adopt_orphans(struct launch *launch)
+{
+    struct pid_list processes = {0};
+    proc_list_processes(&processes);
+    VEC_EACH (pid, &processes.ids) {
+        if (is_orphan(launch, *pid))
+            VEC_PUSH(&launch->heirs.ids, *pid);
+    }
+    VEC_FREE(&processes.ids);
+    launch->heirs_were_asked = true;
+}
+
+static void ask(struct launch *launch, int signal_number)
+{
+    launch->was_asked = true;
+    find_heirs(launch);
+    launch_signal(launch, signal_number);
+    launch_signal(launch, SIGCONT);
+}
+
+void launch_ask_to_end(struct launch *launch)
+{
+    if (launch->pid <= 0 || launch->was_asked || launch_is_over(launch))
+        return;
+    launch->ended_by_us = true;
+    ask(launch, SIGTERM);
+}
+
 void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal)
 {
+    launch->user_asked = true;
     if (launch->pid <= 0 || launch->was_asked)
         return;
-    launch->was_asked = true;
-    if (!from_terminal || signal_number == SIGHUP || getpgid(launch->pid) != getpgrp()) {
-        find_heirs(launch);
-        /* SIGHUP would kill most programs outright, and make a server reload. */
-        launch_signal(launch, signal_number == SIGHUP ? SIGTERM : signal_number);
+    /* SIGHUP would kill most programs outright, and make a server reload. */
+    if (signal_number == SIGHUP) {
+        ask(launch, SIGTERM);
+    } else if (getpgid(launch->pid) == getpgrp() &&
+               (from_terminal || witness_await(&launch->witness, signal_number))) {
+        /* Many servers take a second signal as an order to abort. */
+        launch->was_asked = true;
+        if (!from_terminal)
+            find_heirs(launch);
+        launch_signal(launch, SIGCONT);
+    } else {
+        ask(launch, signal_number);
     }
-    launch_signal(launch, SIGCONT);
 }
 
 void launch_kill(struct launch *launch)
@@ -261,6 +304,8 @@ pid_t launch_survivor(struct launch *launch)
 {
     if (launch->pid <= 0 || !launch_is_over(launch))
         return launch->pid;
+    if (!launch->heirs_were_asked && witness_saw(&launch->witness, SIGTERM))
+        adopt_orphans(launch);
     if (!launch->heirs_were_asked)
         signal_heirs(launch, SIGTERM);
     if (!launch->own_group || !launch->was_asked)
@@ -291,6 +336,7 @@ int launch_close(struct launch *launch)
     if (launch_is_over(launch))
         launch_reap(launch);
     relay_close(&launch->relay);
+    witness_close(&launch->witness);
     VEC_FREE(&launch->heirs.ids);
     file_close(&launch->channel);
     file_close(&launch->exit_descriptor);

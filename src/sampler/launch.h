@@ -6,6 +6,7 @@
 #include "os/proc.h"
 #include "perf/config.h"
 #include "sampler/launch_relay.h"
+#include "sampler/launch_witness.h"
 
 struct launch {
     pid_t pid;
@@ -18,9 +19,12 @@ struct launch {
     int channel; /* to the held child */
     bool own_group;
     struct relay relay;
-    struct pid_list heirs; /* its descendants in our process group, when it was asked to end */
+    struct witness witness; /* if it shares our process group */
+    uint64_t started;       /* as in struct proc_stat */
+    struct pid_list heirs;  /* its descendants in our process group, when it was asked to end */
     bool heirs_were_asked;
     bool was_asked;   /* to end, by us or by the terminal */
+    bool user_asked;  /* by a signal, unlike at the end of a --duration */
     bool ended_by_us; /* so that its status says nothing of it */
     bool was_killed;
     bool was_left; /* running, as it would not end */
@@ -29,11 +33,10 @@ struct launch {
 /*
  * Forks `spec->command`, or fails with ERROR_NOT_FOUND. It gets default signal handling and our
  * present limits, and does not depend on us once released. With `spec->command_output` it gets a
- * session of its own, away from the terminal. If `is_timed`, the run must end even if the command
+ * session of its own, away from the terminal. A run must be able to end even if the command
  * does not, so it reaches our pipes through a relay.
  */
-bool launch_hold(struct launch *launch, const struct target_spec *spec, bool is_timed,
-                 struct error *error);
+bool launch_hold(struct launch *launch, const struct target_spec *spec, struct error *error);
 
 /* Lets the command exec, and returns when it has. */
 bool launch_release(struct launch *launch, struct error *error);
@@ -56,7 +59,7 @@ void launch_signal(const struct launch *launch, int signal_number);
 /* Sends SIGTERM, unless it has ended or has been asked before. */
 void launch_ask_to_end(struct launch *launch);
 
-/* Asks it to end by a signal that we got, unless the terminal gave it that signal too. */
+/* Asks it to end by a signal that we got, unless it has been asked or got that signal too. */
 void launch_pass_on(struct launch *launch, int signal_number, bool from_terminal);
 
 /* Sends SIGKILL. Only for when the user has asked a second time. */

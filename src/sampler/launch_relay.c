@@ -18,7 +18,7 @@
 enum {
     STREAMS = 2,
     CHUNK_BYTES = 64 * 1024,
-    LAST_WORDS_MILLISECONDS = 100,
+    LAST_WORDS_MILLISECONDS = 500,
 };
 
 /* What the detached process holds. */
@@ -50,11 +50,16 @@ static void close_all_others(const struct copier *copier)
     closedir(folder);
 }
 
+/* An order is a path to write to from now on, or a null byte that asks for an answer. */
 static void take_order(struct copier *copier)
 {
     char path[PATH_MAX] = "";
     if (read(copier->orders, path, sizeof path - 1) <= 0) {
         file_close(&copier->orders);
+        return;
+    }
+    if (!*path) {
+        send(copier->orders, "", 1, MSG_NOSIGNAL);
         return;
     }
     for (size_t i = 0; i < STREAMS; i++) {
@@ -172,9 +177,16 @@ char *relay_divert(const struct relay *relay)
     return result;
 }
 
+void relay_flush(const struct relay *relay)
+{
+    char answer;
+    if (relay->orders >= 0 && send(relay->orders, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) == 1 &&
+        poll(&(struct pollfd){relay->orders, POLLIN, 0}, 1, LAST_WORDS_MILLISECONDS) == 1)
+        recv(relay->orders, &answer, 1, MSG_DONTWAIT);
+}
+
 void relay_close(struct relay *relay)
 {
-    if (relay->orders >= 0)
-        poll(&(struct pollfd){relay->orders, POLLIN, 0}, 1, LAST_WORDS_MILLISECONDS);
+    relay_flush(relay);
     file_close(&relay->orders);
 }

@@ -20,7 +20,10 @@ struct relay relay_start(int output, int errors);
 /* Makes it let go of the pipes and append to a new file. Returns the path, to be freed, or NULL. */
 char *relay_divert(const struct relay *relay);
 
-/* Waits a moment for what the command wrote last to be passed on, and leaves the relay alone. */
+/* Waits a moment for what the command has written to be passed on, so that our words follow it. */
+void relay_flush(const struct relay *relay);
+
+/* Flushes, and leaves the relay alone. */
 void relay_close(struct relay *relay);
 
 #endif

@@ -84,8 +84,7 @@ static bool find_target(struct sampler *sampler, struct error *error)
 {
     const struct target_spec *spec = &sampler->collection.config.target;
     /* The command is forked first, so that it keeps the limit that the user set. */
-    if (spec->command && spec->command[0] &&
-        !launch_hold(&sampler->launch, spec, sampler->collection.config.duration != 0, error))
+    if (spec->command && spec->command[0] && !launch_hold(&sampler->launch, spec, error))
         return false;
     uint64_t limit = machine_raise_descriptor_limit();
     if (access("/proc/self", F_OK) != 0)

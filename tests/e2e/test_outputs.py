@@ -6,6 +6,7 @@ import re
 import shutil
 
 from harness import SOURCE, STACKTOP, Case, need_sampling, wait_for
+from harness.tracing import need_tracefs
 
 RECORDING = (SOURCE / "tests/data/version-1.prof").read_bytes()
 MARK = "hunter2"
@@ -75,6 +76,14 @@ class Clashes(OutputCase):
             "stacktop script in.folded -o run.prof",
             "stacktop doctor >> run.prof")
 
+    def test_a_source_file_that_is_annotated(self):
+        need_sampling()
+        self.write("own.c", "int main(void) { for (volatile int i = 0; i < 50000000; i++); }\n")
+        self.command("cc", "-g", "-o", "own", "own.c")
+        self.stacktop("record", "-o", "own.prof", "--", "./own")
+        self.assert_refused("is also an input", "stacktop annotate own.prof main >> own.c",
+                            "stacktop annotate own.prof main -o new.txt -o own.c")
+
     def test_two_outputs_in_one_place(self):
         self.assert_refused(
             "name each output once", "stacktop export run.prof -o new.svg -o ./new.svg",
@@ -117,6 +126,40 @@ class RunsThatCameToNothing(OutputCase):
         self.stacktop("stat", "-o", "counts", "--", "false", status=1)
         self.assertEqual(self.files()["counts"], b"earlier")
         self.assertIn(b"task-clock", self.files()["counts.failed"])
+
+    def test_the_intervals_of_a_command_that_fails_at_once(self):
+        for name in ("counts", "counts.csv"):
+            self.write(name, "earlier")
+            self.stacktop("stat", "-I", "10", "-o", name, "--", "sh", "-c", "sleep 0.03; false",
+                          status=1)
+            self.assertEqual(self.files()[name], b"earlier")
+            self.assertIn(b"task-clock", self.files()[name + ".failed"])
+
+    def test_a_trace_without_calls(self):
+        need_tracefs()
+        self.write("own.c", "void never(void) {} int main(void) {}")
+        self.command("cc", "-o", "own", "own.c")
+        self.write("calls.txt", "earlier")
+        self.stacktop("trace", "--function", "never", "-o", "calls.txt", "--", "./own")
+        self.assertEqual(self.files()["calls.txt"], b"earlier")
+
+    def test_a_selection_of_nothing(self):
+        self.write("in.prof", RECORDING)
+        before = self.files()
+        for flags in (("--comms", "nosuch"), ("--time", "50,60")):
+            done = self.stacktop("export", "-q", "in.prof", *flags, *self.OUTPUTS)
+            self.assertIn("no sample is selected, so run.svg is left", done.stderr)
+            self.assertEqual(self.files(), before)
+
+    def test_a_recording_stays_while_the_command_may_read_it(self):
+        script = BUSY[2] + '; cp "$0" seen'
+        self.stacktop("record", "-o", "run.prof", "--", "sh", "-c", "false", "run.prof", status=1)
+        self.assertEqual({name: self.files()[name] for name in self.before}, self.before)
+        self.stacktop("record", "-o", "run.prof", "--", "sh", "-c", script, "run.prof")
+        self.assertEqual([self.files()[name] for name in ("seen", "run.prof.old")], [RECORDING] * 2)
+        self.assertNotEqual(self.files()["run.prof"], RECORDING)
+        self.assertGreater(self.folded("run.prof").total, 0)
+        self.assertEqual(list(self.dir.glob("*.new")), [])
 
     def test_no_samples_and_no_start(self):
         self.stacktop("record", "-F", "1", *self.OUTPUTS, "--", "true")
@@ -181,6 +224,33 @@ class Arguments(OutputCase):
             self.assertIn(MARK, whole)
             self.assertCountEqual(self.stacktop("export", "run.prof", *flags).stdout.splitlines(),
                                   whole.replace(f"app {MARK}", "app").splitlines())
+
+    def test_of_titles_of_any_shape(self):
+        need_sampling()
+        for title, argument in (("w:$0", MARK), ("w-$0", MARK), ("$0", MARK), ("w $TOLD", "x")):
+            with self.subTest(title):
+                script = f'printf "{title}" > /proc/self/comm; : > "ready$$"; while :; do :; done'
+                target = self.start("sh", "-c", script, argument, env={"TOLD": MARK})
+                wait_for((self.dir / f"ready{target.pid}").exists, "the title")
+                attach = ("-p", str(target.pid))
+                self.stacktop("record", *attach, "--duration", "0.2", "-o", "run.prof")
+                self.assertIn(MARK, self.stacktop("export", "run.prof", "--arguments").stdout)
+                self.assertEqual(self.formats_that_tell("run.prof"), set())
+                for words in (("stat", "--duration", "0.01"), ("doctor",)):
+                    done = self.stacktop(*words, *attach)
+                    self.assertNotIn(MARK, done.stdout + done.stderr)
+                target.kill()
+
+    def test_in_a_listing_of_calls(self):
+        need_tracefs()
+        self.write("own.c", """#include <sys/prctl.h>
+                               void work(void) {}
+                               int main(int n, char **v) { prctl(PR_SET_NAME, v[1]); work(); }""")
+        self.command("cc", "-o", "own", "own.c")
+        for flags in ((), ("--arguments",)):
+            said = self.stacktop("trace", *flags, "--function", "work", "--listing", "--", "./own",
+                                 f"w:{MARK}").stderr
+            self.assertIn(f"(w:{MARK})" if flags else "(w)", said)
 
     def test_in_stat(self):
         need_sampling()

@@ -48,6 +48,13 @@ NO_PROFILES = {
     "columns": "cpu0 120 4 77 9000\ncpu1 130 2 71 9100\n",
     "coverage": "mode: set\n" + "mill/a.go:5.16,7.2 1 1\n" * 20,
     "log": "2024-05-06 07:08:09 status installed mill:amd64 1.2\n" * 20,
+    "access log": '10.0.0.1 - - [10/Oct/2020:13:55:36] "GET /a;id=1 HTTP/1.1" 200 2326\n' * 5,
+    "coloured log": "\033[0;32mINFO\033[0m request done status 200\n" * 5,
+    "log with modules": "INFO [mill::main] served request in 23\n" * 5,
+    "system log": "May  6 07:08:09 host mill[3]: path a;b took 12\n" * 5,
+    "routes": "fe80::1 dev eth0 metric 256\nfe80::/64 dev eth1 metric 1024\n",
+    "table with semicolons": "name;date;v\nbob;2020-01-01 10\nal;2020-01-02 11\n",
+    "loop": "for(i=0;i<3;i++) x += 2\n",
     "logger": "INFO:root: started\n" * 20,
     "log with times": "0.125: [GC pause 12M->3M]\n" * 20,
     "changelog": "Version 1.2:\n  faster\nVersion 1.1:\n  smaller\n",
@@ -103,6 +110,20 @@ class Refusals(ReadingCase):
     def test_the_signs_of_another_format_may_be_stray_lines(self):
         document = self.document("import time: 3 | 4 | codecs\n" + "a;b 5\n" * 3)
         self.assertEqual(document["events"][0]["weight"], 15)
+
+    def test_a_message_among_stacks_is_skipped(self):
+        for line in ("Error: connection refused on port 8080", "listening on port 80"):
+            path = self.write("in", f"main;a 10\nWeb Content 5\n{line}\nmain;b 20\n")
+            done = self.stacktop("export", path)
+            self.assertCountEqual(done.stdout.splitlines(),
+                                  ["main;a 10", "Web Content 5", "main;b 20"])
+            self.assertIn("skipped 1 line", done.stderr)
+
+    def test_the_name_or_the_option_is_evidence_of_folded_text(self):
+        text = "GC Thread 5\nWeb Content 10\noperator new 20\n"
+        for name, flags in (("a.folded", ()), ("a.collapsed", ()), ("a", ("--format", "folded"))):
+            self.assertEqual(self.stacktop("export", self.write(name, text), *flags).stdout, text)
+            self.stacktop("export", self.write(name, NO_PROFILES["access log"]), *flags, status=1)
 
     def test_functions_without_callers_are_folded_text(self):
         names = ["main", "operator new(unsigned long)", "load (a.py:3)", "0x4011a6", "[unknown]"]

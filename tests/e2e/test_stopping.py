@@ -52,7 +52,9 @@ class WithoutScreen(Lingering):
                 self.assertEqual(process.wait(), 0)
 
     def test_a_script_gets_its_pipes_back_from_a_command_that_stays(self):
-        process = self.background("record", "--duration", "0.3")
+        process = self.background("record")
+        self.pid()
+        process.terminate()
         output, errors = process.communicate(timeout=60)
         self.assertEqual((process.returncode, output), (0, "flushing\n"))
         self.assertIn(f"(pid {self.pid()}) has not ended, and is left running", errors)
@@ -64,6 +66,9 @@ class WithoutScreen(Lingering):
         process = self.background("stat", "--duration", "0.2")
         self.await_waiting(process)
         process.terminate()
+        self.assertIn("a second signal kills it", process.stderr.readline())
+        self.assertEqual(self.read("log").split(), ["TERM"])
+        wait_for(lambda: process.terminate() or process.poll() is not None, "the second request")
         self.assertIn(f"killed {self.program.name} (pid {self.pid()})", process.stderr.read())
         self.assertFalse(os.path.exists(f"/proc/{self.pid()}"))
 
@@ -72,6 +77,29 @@ class WithoutScreen(Lingering):
         self.await_waiting(process)
         self.let_finish("TERM")
         self.assertEqual(process.wait(), 0)
+
+    def test_a_signal_for_the_group_is_not_doubled(self):
+        for command, name in (("record", "TERM"), ("stat", "INT")):
+            with self.subTest(command):
+                for earlier in ("go", "pid"):
+                    (self.dir / earlier).unlink(missing_ok=True)
+                process = self.background(command)
+                self.pid()
+                # Two signals that come together are one, so the command takes the group's first.
+                process.send_signal(signal.SIGSTOP)
+                os.killpg(process.pid, signal.Signals["SIG" + name])
+                wait_for(lambda: self.read("log"), "the request")
+                process.send_signal(signal.SIGCONT)
+                self.await_waiting(process)
+                self.let_finish(name)
+                self.assertEqual(process.wait(), 7)
+
+    def test_what_a_signal_for_the_group_orphans_is_waited_for(self):
+        process = self.background("record", "--", "sh", "-c", '"$1"; true')
+        self.pid()
+        os.killpg(process.pid, signal.SIGTERM)
+        self.await_waiting(process)
+        self.let_finish("TERM")
 
     def test_hangups_ask_once_and_never_kill(self):
         process = self.background("record")
@@ -106,7 +134,7 @@ class UnderScreen(Lingering):
         screen.press("q")
         text = screen.wait("(?s)flushing.*Ctrl-C kills it")
         kept = self.dir / ".cache/stacktop/last.prof"
-        self.assertIn(f"again: stacktop {kept}", text.replace("\n", ""))
+        self.assertIn(f"again: stacktop {kept.resolve()}", text.replace("\n", ""))
         self.assertGreater(self.folded(kept).share("main"), 50)
         self.assertEqual([path.stat().st_mode & 0o777 for path in (kept.parent, kept)],
                          [0o700, 0o600])
@@ -142,14 +170,33 @@ class LastRun(Lingering):
         self.env["XDG_CACHE_HOME"] = str(self.dir / "cache")
         kept = self.dir / "cache/stacktop/last.prof"
         self.quit_a_run()
-        first = kept.read_bytes()
+        first, own_name = kept.read_bytes(), kept.resolve()
         screen = self.screen("--", "ls", "--nosuchflag", env=self.env)
         screen.wait("exited")
         screen.press("q")
         self.assertEqual(screen.wait_exit(), 2)
         self.assertEqual(kept.read_bytes(), first)
         self.quit_a_run()
-        self.assertEqual(kept.with_suffix(".prof.old").read_bytes(), first)
+        self.assertNotEqual(kept.resolve(), own_name)
+        self.assertEqual(own_name.read_bytes(), first)
+
+    def test_only_the_latest_runs_stay(self):
+        folder = self.dir / ".cache/stacktop"
+        folder.mkdir(parents=True)
+        earlier = [folder / f"run-2020010{day}-000000-7.prof" for day in range(1, 7)]
+        for path in earlier:
+            path.write_text("a run")
+        self.quit_a_run()
+        self.assertCountEqual(folder.glob("run-*"),
+                              [*earlier[-3:], (folder / "last.prof").resolve()])
+
+    def test_a_run_with_samples_is_kept_however_soon_it_fails(self):
+        screen = self.screen("-e", "page-faults", "-c", "5", "--", "false", env=self.env)
+        screen.wait("exited")
+        screen.press("q")
+        screen.wait("to see this run again")
+        kept, = (self.dir / ".cache/stacktop").glob("[fr]*.prof")
+        self.assertGreater(self.folded(kept).total, 0)
 
     def test_tmpdir_stands_in_for_a_cache_folder_that_is_not_ours(self):
         (self.dir / ".cache").mkdir()

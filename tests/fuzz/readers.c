@@ -42,7 +42,7 @@ bool fuzz_reader(const char *wanted, struct cursor bytes)
         fuzz_detach_elf(&bytes, "program");
     struct input *input = as_file ? open_as_file(bytes) : input_from_memory(bytes.at, bytes.left);
     struct error error = {0};
-    const struct format *format = format_detect(input, &error);
+    const struct format *format = format_detect(input, &(struct read_options){0}, &error);
     bool is_wanted = !wanted || (format && text_equal(format->name, wanted));
     if (!format)
         fuzz_check_error(&error);

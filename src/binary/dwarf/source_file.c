@@ -62,6 +62,7 @@ bool source_file_read(struct source_file *file, const char *path,
                  file_read_rest(descriptor, &file->contents, MOST_SOURCE_BYTES);
     file_close(&descriptor);
     if (found) {
+        file->identity = (struct source_identity){status.st_dev, status.st_ino};
         file->modified = status.st_mtim;
         find_lines(file);
     }

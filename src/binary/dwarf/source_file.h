@@ -5,6 +5,7 @@
 #include "base/containers/buffer.h"
 
 #include <stdbool.h>
+#include <sys/types.h>
 #include <time.h>
 
 struct source_search {
@@ -14,9 +15,16 @@ struct source_search {
     const char *binary; /* a relative path is also tried beside this file; or NULL */
 };
 
+/* The same under any name of the file. */
+struct source_identity {
+    dev_t device;
+    ino_t inode;
+};
+
 /* Starts zeroed. */
 struct source_file {
     char *path; /* where it was found, or else where it was expected */
+    struct source_identity identity;
     struct timespec modified;
     struct buffer contents;
     VEC(size_t) line_starts;

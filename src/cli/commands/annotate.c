@@ -27,6 +27,27 @@ static bool print_to(const char *path, const char *text, struct error *error)
     return done;
 }
 
+static const char *output_path(const struct settings *settings, size_t index)
+{
+    return settings->outputs.count > 0 ? settings->outputs.items[index] : "-";
+}
+
+/* A heading is the path of a source file, which may have been found under another root. */
+static bool spares_sources(const char *path, const struct annotation *annotation, const char *symfs,
+                           struct error *error)
+{
+    struct source_search search = {.symfs = symfs, .binary = annotation->module.path};
+    bool spares = true;
+    VEC_EACH (row, &annotation->source) {
+        struct source_file file = {0};
+        if (spares && row->kind == LISTING_HEADING && source_file_read(&file, row->text, &search))
+            spares =
+                outputs_check_read_file(path, file.identity.device, file.identity.inode, error);
+        source_file_free(&file);
+    }
+    return spares;
+}
+
 static bool print_annotation(const struct settings *settings, struct profile *profile,
                              function_id function, struct error *error)
 {
@@ -43,9 +64,11 @@ static bool print_annotation(const struct settings *settings, struct profile *pr
         annotation.source.count > 0 || annotation.code.count > 0 ||
         FAIL(error, "%s",
              annotation.notes.count > 0 ? VEC_LAST(&annotation.notes) : "nothing to annotate");
-    for (size_t i = 0; done && i < MAX(settings->outputs.count, 1); i++)
-        done = print_to(settings->outputs.count > 0 ? settings->outputs.items[i] : "-",
-                        buffer_text(&text), error);
+    size_t outputs = MAX(settings->outputs.count, 1);
+    for (size_t i = 0; done && i < outputs; i++)
+        done = spares_sources(output_path(settings, i), &annotation, settings->read.symfs, error);
+    for (size_t i = 0; done && i < outputs; i++)
+        done = print_to(output_path(settings, i), buffer_text(&text), error);
     buffer_free(&text);
     annotation_free(&annotation);
     return done;

@@ -14,6 +14,7 @@
 #include "binary/symbolize/kallsyms.h"
 #include "binary/symbolize/name_sink.h"
 #include "cli/command.h"
+#include "cli/run.h"
 #include "os/machine.h"
 #include "os/proc.h"
 #include "perf/config.h"
@@ -400,7 +401,9 @@ static bool check_process(pid_t pid, const char *symfs)
     struct proc_stat stat = {0};
     proc_read_stat(pid, 0, &stat);
     printf("\nProcess %d: ", pid);
-    text_write_safe(stdout, stat.name);
+    char *name = run_shown_name(pid, stat.name, DISCLOSE_NAMES);
+    text_write_safe(stdout, name);
+    free(name);
     printf(", %u thread%s\n", stat.threads, stat.threads == 1 ? "" : "s");
     if (exam.task == 0) {
         say(FINDING_GAP, "access", "it has exited; choose a running process");

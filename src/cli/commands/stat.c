@@ -84,18 +84,29 @@ static void warn_of_left_out(const struct run *run)
     free(warning);
 }
 
+static void name_attached(const struct run *run)
+{
+    const struct settings *settings = run->job->settings;
+    const struct target *target = &run->target;
+    bool is_process = settings->capture.target.processes || settings->capture.target.threads;
+    char *name = is_process ? run_shown_name(target->roots.ids.items[0], target->name,
+                                             settings->request.disclosure)
+                            : xstrdup(target->name);
+    buffer_add_text(&run->job->title, name);
+    free(name);
+}
+
 static bool prepare(struct run *run, struct error *error)
 {
     const struct target_spec *spec = &run->job->settings->capture.target;
-    if (spec->command &&
-        !launch_hold(&run->launch, spec, run->job->settings->capture.duration != 0, error))
+    if (spec->command && !launch_hold(&run->launch, spec, error))
         return false;
     if (target_spec_attaches(spec))
         machine_raise_descriptor_limit();
     if (!target_resolve(&run->target, spec, run->launch.pid, error))
         return false;
     if (run->job->title.size == 0) {
-        buffer_add_text(&run->job->title, run->target.name);
+        name_attached(run);
         warn_of_left_out(run);
     }
     run->job->style.title = buffer_text(&run->job->title);
@@ -156,6 +167,13 @@ static void add_figures(const struct run *run, struct stat_figures *figures,
     free(values);
 }
 
+/* A millisecond of CPU time is what a sample usually stands for. */
+static enum run_worth judge_usage(int status, uint64_t span, const struct usage *usage)
+{
+    return outputs_judge_command((uint32_t)status, span,
+                                 (usage->user + usage->kernel) / MILLISECOND);
+}
+
 /* Takes the reading over, as the start of the next interval. */
 static bool print_interval(struct run *run, struct reading end, struct error *error)
 {
@@ -166,8 +184,9 @@ static bool print_interval(struct run *run, struct reading end, struct error *er
     figures.time = MAX(end.time - run->whole.start, 1);
     VEC_FREE(&run->interval.mark);
     run->interval = (struct stretch){end.time, end.mark};
+    enum run_worth at_worst = judge_usage(run->launch.pid > 0, figures.time, &run->whole.usage);
     bool printed = stat_print(job->printout.stream, &job->style, &figures, error) &&
-                   printout_flush(&job->printout, error);
+                   printout_flush(&job->printout, at_worst, error);
     stat_figures_free(&figures);
     return printed;
 }
@@ -295,7 +314,7 @@ static void await_command(struct stat_job *job)
     int status = parting_wait(&job->command, NULL);
     if (job->status == 0)
         job->status = status;
-    job->was_interrupted |= job->command.was_killed || job->command.was_left;
+    job->was_interrupted |= job->command.user_asked || job->command.was_left;
 }
 
 /* Adds a run to `job->total`, and prints its intervals if the settings ask for them. */
@@ -388,13 +407,11 @@ static void name_command(struct stat_job *job)
         privacy_add_command(&job->title, target->command, job->settings->request.disclosure);
 }
 
-/* A millisecond of CPU time is what a sample usually stands for. */
 static enum run_worth judge(const struct stat_job *job)
 {
     const struct usage *usage = &job->total.usage;
     int status = job->command.has_ended && !job->command.was_asked ? job->command.status : 0;
-    return outputs_judge_command((uint32_t)status, stat_figures_mean(&job->total, usage->span),
-                                 (usage->user + usage->kernel) / MILLISECOND);
+    return judge_usage(status, stat_figures_mean(&job->total, usage->span), usage);
 }
 
 static bool run_all(struct stat_job *job, struct error *error)
@@ -408,11 +425,10 @@ static bool run_all(struct stat_job *job, struct error *error)
     for (uint32_t run = 0; run < MAX(settings->repeat, 1) && !job->was_interrupted; run++)
         if (!run_once(job, error))
             return false;
-    /* A program that adds up intervals must not meet their sum among them. */
-    if (settings->interval && job->style.form != STAT_TEXT)
-        return true;
     printout_spare_earlier(&job->printout, settings, judge(job));
-    return stat_print(job->printout.stream, &job->style, &job->total, error) &&
+    /* A program that adds up intervals must not meet their sum among them. */
+    bool wants_total = !settings->interval || job->style.form == STAT_TEXT;
+    return (!wants_total || stat_print(job->printout.stream, &job->style, &job->total, error)) &&
            printout_finish(&job->printout, error);
 }
 

@@ -80,6 +80,13 @@ static int show_files(struct settings *settings)
     return command_fail(&error);
 }
 
+static void keep_run(const struct settings *settings, struct profile *profile)
+{
+    enum run_worth worth = outputs_judge_run(profile);
+    if (worth != RUN_EMPTY)
+        rescue_last_run(profile, worth != RUN_GOOD, settings->quiet);
+}
+
 static int watch_target(struct settings *settings)
 {
     struct error error = {0};
@@ -102,7 +109,7 @@ static int watch_target(struct settings *settings)
                   outputs_write(settings, &plan, session_profile(session), &error));
     held_output_show(&held);
     if (shown && !session_status(session).recorded)
-        rescue_last_run(session_profile(session), settings->quiet);
+        keep_run(settings, session_profile(session));
     int status = run_close_showing(session, shown ? NULL : &error, &held);
     held_output_end(&held);
     return status;

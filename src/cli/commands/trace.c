@@ -81,12 +81,10 @@ static struct session *trace_live(struct settings *settings, struct trace_job *j
 static bool print_calls(const struct settings *settings, struct trace_job *job,
                         struct profile *profile, struct error *error)
 {
-    /* That nothing was called is a finding, if the run went well. */
-    const struct end_record *end = profile_end(profile);
-    if (run_has_target(settings) && (!end || end->status != 0))
-        printout_spare_earlier(&job->printout, settings, outputs_judge_run(profile));
+    printout_spare_earlier(&job->printout, settings, outputs_judge_run(profile));
     if (!job->as_json)
-        calls_write_text(job->printout.stream, profile, settings->verbose);
+        calls_write_text(job->printout.stream, profile, settings->verbose,
+                         settings->request.disclosure);
     return (!job->as_json || calls_write_json(job->printout.stream, profile, error)) &&
            printout_finish(&job->printout, error);
 }

@@ -8,7 +8,8 @@
 #include <ctype.h>
 
 enum {
-    MOST_COLUMNS = 2
+    MOST_COLUMNS = 2,
+    LONGEST_COLOUR = 40, /* in bytes */
 };
 
 struct row {
@@ -27,6 +28,7 @@ struct folded_reader {
     struct error *error;
     size_t columns;
     bool has_rows;
+    bool is_nested; /* its head has rows of several frames */
     struct sums total;
     VEC(struct sums) sums;      /* by stack id */
     struct intern places;       /* the text of a frame and those inlined into it */
@@ -63,12 +65,62 @@ static bool has_two_weights(struct span line)
     return !is_set_apart || weights_size != span_take_last_word(&line).size + last_size + 3;
 }
 
+/* Whether the text ends inside a terminal's colour code, as "ESC[0" does in "ESC[0;32m". */
+static bool ends_in_colour(struct span text)
+{
+    text = span_after(text, text.size - MIN(text.size, (size_t)LONGEST_COLOUR));
+    while (text.size > 0 && (is_digit(text.at[text.size - 1]) || text.at[text.size - 1] == ';'))
+        text.size--;
+    return span_ends_with(text, "\033[");
+}
+
 /* Whether a semicolon parts two names. In prose and in code, a blank or nothing follows one. */
 static bool is_nested(struct span stack)
 {
+    const char *start = stack.at;
     for (span_take_until(&stack, ';'); stack.size > 0; span_take_until(&stack, ';')) {
-        if (!is_blank(stack.at[0]) && stack.at[0] != ';')
+        if (!is_blank(stack.at[0]) && stack.at[0] != ';' &&
+            !ends_in_colour(span_between(start, stack.at)))
             return true;
+    }
+    return false;
+}
+
+static size_t count_among(struct span text, const char *bytes)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < text.size; i++)
+        count += span_find(span_of(bytes), text.at[i]) != NULL;
+    return count;
+}
+
+/* Whether a word is a date, a time of day or a network address. */
+static bool is_stamp(struct span word)
+{
+    size_t digits = count_among(word, "0123456789");
+    if (digits >= 2 && count_among(word, ":") >= 2 &&
+        digits + count_among(word, "abcdef:/") == word.size)
+        return true;
+    return digits >= 4 && digits + count_among(word, "[]-/:.,+TZ") == word.size &&
+           (count_among(word, "-/") >= 2 || count_among(word, ":") >= 2 ||
+            count_among(word, ".") == 3);
+}
+
+/* Whether a row is one of a log, a table or a program, whatever semicolons it has. */
+static bool is_foreign(struct span stack)
+{
+    struct span start = stack;
+    struct span last = span_take_last_word(&start);
+    if (start.size > 0 && count_among(last, "=+-*/<>") == last.size &&
+        !span_find_text(start, "operator"))
+        return true;
+    if (span_find_text(stack, "\033[") && !is_nested(stack))
+        return true;
+    while (stack.size > 0) {
+        for (struct span frame = span_take_until(&stack, ';'); frame.size > 0;) {
+            if (is_stamp(span_take_word(&frame)))
+                return true;
+        }
     }
     return false;
 }
@@ -88,8 +140,12 @@ static bool is_tabular(struct span line, struct span stack)
 /* Whether a stack of one frame looks like a function, rather than a sentence. */
 static bool is_name(struct span stack)
 {
-    if (stack.size == 0 || span_find_text(stack, "::") ||
-        span_find(span_of(")]>"), stack.at[stack.size - 1]))
+    if (stack.size == 0 || span_find(span_of(")]>"), stack.at[stack.size - 1]))
+        return true;
+    /* Blanks belong to a qualified name only in its types and operators. */
+    struct span start = stack;
+    if (span_find_text(span_take_last_word(&start), "::") || span_find_text(stack, "::operator") ||
+        (span_find_text(stack, "::") && count_among(stack, "(<") > 0))
         return true;
     struct span rest = stack;
     struct span first = span_take_word(&rest);
@@ -99,11 +155,28 @@ static bool is_name(struct span stack)
            (first.size > 1 || isalpha((unsigned char)first.at[0]));
 }
 
+/* Whether a stack is rather a message that ends in a number. Threads have names of several words.
+ */
+static bool is_message(struct span stack)
+{
+    if (is_nested(stack) || span_find_text(stack, "operator"))
+        return false;
+    if (line_is_chatter(stack) || (span_find(stack, ' ') && is_foreign(stack)))
+        return true;
+    size_t plain_words = 0;
+    for (struct span rest = stack; rest.size > 0;) {
+        struct span word = span_take_word(&rest);
+        plain_words += count_among(word, "abcdefghijklmnopqrstuvwxyz") == word.size;
+    }
+    return plain_words >= 2 && !is_name(stack);
+}
+
 struct survey {
     size_t rows;
     size_t nested_rows; /* with several frames */
     size_t named_rows;  /* with one frame that looks like a function */
     size_t table_rows;
+    size_t foreign_rows;
     size_t double_rows; /* with two weights */
     size_t comments;
     size_t others;
@@ -116,7 +189,9 @@ static void survey_row(struct survey *survey, struct span line, struct row row)
     struct row shorter;
     if (parse_row(line, MOST_COLUMNS, &shorter) && span_trim(shorter.stack).size > 0)
         row = shorter;
-    if (is_nested(row.stack))
+    if (is_foreign(row.stack))
+        survey->foreign_rows++;
+    else if (is_nested(row.stack))
         survey->nested_rows++;
     else if (is_tabular(line, row.stack))
         survey->table_rows++;
@@ -155,12 +230,20 @@ static enum likelihood folded_detect(struct cursor head)
         survey.others + doubtful <= MIN((size_t)LINES_FEW_STRAYS, 3 * stacks))
         return LIKELY_MAYBE;
     /* A name and a number is little to go by, so nearly every line must be just that. */
-    size_t strays = survey.others + survey.table_rows;
+    size_t strays = survey.others + survey.table_rows + survey.foreign_rows;
     if (stacks > MAX(doubtful, strays) && stacks >= survey.comments && strays <= 2 + stacks / 10)
         return LIKELY_MAYBE;
     /* One very long line shows no weight in the head. Reading it settles the matter. */
     bool is_long_line = survey.rows + survey.others == 0 && head.left >= INPUT_HEAD_BYTES;
     return is_long_line && memchr(head.at, ';', head.left) ? LIKELY_MAYBE : LIKELY_NOT;
+}
+
+bool folded_is_plausible(struct cursor head)
+{
+    if (!reading_is_text(head.at, head.left))
+        return false;
+    struct survey survey = survey_head(head);
+    return survey.rows - survey.foreign_rows > survey.others + survey.foreign_rows;
 }
 
 /* Removes the marks from the end of a frame's name, and returns the flags that they stand for. */
@@ -269,7 +352,8 @@ static bool read_rows(struct folded_reader *reader, struct lines *lines)
         if (is_comment(lines->line))
             lines_ignore(lines);
         else if ((!reader->has_rows && line_is_chatter(lines->line)) ||
-                 !parse_row(lines->line, reader->columns, &row))
+                 !parse_row(lines->line, reader->columns, &row) ||
+                 (reader->is_nested && is_message(row.stack)))
             lines_skip(lines);
         else if (!add_row(reader, row))
             return lines_blame(lines, reader->error);
@@ -287,8 +371,11 @@ static bool folded_read(struct input *input, const struct read_options *options,
     /* A name may end in a number, so it takes two on all lines but the odd damaged one. */
     struct survey survey = survey_head(head);
     bool differential = survey.rows > 0 && survey.double_rows >= survey.rows - survey.rows / 10;
-    struct folded_reader reader = {
-        .input = input, .emitter = emitter, .error = error, .columns = 1 + differential};
+    struct folded_reader reader = {.input = input,
+                                   .emitter = emitter,
+                                   .error = error,
+                                   .columns = 1 + differential,
+                                   .is_nested = survey.nested_rows > 0};
     struct lines lines = lines_of_input(input);
     bool done = read_rows(&reader, &lines);
     if (done && differential) {

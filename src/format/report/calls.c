@@ -216,15 +216,20 @@ static void print_listed(struct text_writer *writer, const struct listed_call *c
     end_line(writer);
 }
 
-static void print_listing(struct text_writer *writer)
+static void print_listing(struct text_writer *writer, enum disclosure disclosure)
 {
     const struct listed_call *calls = writer->report.listing.items;
     size_t count = writer->report.listing.count;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && calls[end].tid == calls[first].tid)
             end++;
-        buffer_printf(&writer->line, "%12s %9s  calls of thread %u (%s)", "start (s)", "duration",
-                      calls[first].tid, calls[first].thread_name);
+        /* Any thread may have inherited the title of its process. */
+        const char *name = calls[first].thread_name;
+        size_t shown = disclosure == DISCLOSE_ALL
+                           ? strlen(name)
+                           : privacy_name_length(writer->report.profile, name);
+        buffer_printf(&writer->line, "%12s %9s  calls of thread %u (%.*s)", "start (s)", "duration",
+                      calls[first].tid, (int)shown, name);
         fputc('\n', writer->out);
         end_line(writer);
         size_t last = writer->verbose ? end : MIN(end, first + LISTED_CALLS);
@@ -235,7 +240,7 @@ static void print_listing(struct text_writer *writer)
     }
 }
 
-void calls_write_text(FILE *out, struct profile *profile, bool verbose)
+void calls_write_text(FILE *out, struct profile *profile, bool verbose, enum disclosure disclosure)
 {
     struct text_writer writer = {
         .out = out, .verbose = verbose, .report = calls_report_make(profile)};
@@ -256,7 +261,7 @@ void calls_write_text(FILE *out, struct profile *profile, bool verbose)
         if (row->calls.count > 0 && (is_heavy || verbose))
             print_details(&writer, row);
     }
-    print_listing(&writer);
+    print_listing(&writer, disclosure);
     calls_report_free(&writer.report);
     short_names_free(&writer.names);
     buffer_free(&writer.line);

@@ -51,7 +51,7 @@ static void hold(struct script *script, const char *text)
                               .command = {script->words[0], script->words[1], script->words[2]},
                               .spec.command = script->command};
     snprintf(script->words[2], sizeof script->words[2], "%s", text);
-    assert_true(launch_hold(&script->launch, &script->spec, false, &(struct error){0}));
+    assert_true(launch_hold(&script->launch, &script->spec, &(struct error){0}));
 }
 
 TEST(a_commands_status_is_a_shells_unless_we_end_it)
