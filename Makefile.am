@@ -61,12 +61,14 @@ src/perf/sample_filter.$(OBJEXT): $(BUILT_SOURCES)
 
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
-BENCHMARKS = bench/churn bench/unwind bench/scale
+BENCHMARKS = bench/churn bench/unwind bench/derived bench/scale
 EXTRA_PROGRAMS = $(BENCHMARKS)
 EXTRA_DIST += bench/run bench/cycles.py bench/measure.py bench/workloads.py
 CLEANFILES += $(BENCHMARKS)
 bench_churn_LDADD =
 bench_scale_LDADD = $(stacktop_LDADD)
+bench_derived_SOURCES = bench/derived.c tests/support/raw_samples.c
+bench_derived_LDADD = $(stacktop_LDADD)
 bench_unwind_SOURCES = bench/unwind.c tests/support/raw_samples.c
 bench_unwind_LDADD = $(stacktop_LDADD)
 bench: stacktop$(EXEEXT) $(BENCHMARKS)

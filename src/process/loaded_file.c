@@ -40,6 +40,7 @@ void loaded_file_free(struct loaded_file *file)
     if (!file)
         return;
     cfi_free(file->cfi);
+    derived_rules_free(file->derived);
     elf_file_close(file->elf);
     map_free(&file->block_at);
     VEC_FREE(&file->blocks);
@@ -85,6 +86,19 @@ struct call_instruction loaded_file_call_before(struct loaded_file *file, uint64
         loaded_file_read(file, address - sizeof code, code, sizeof code) < sizeof code)
         return (struct call_instruction){0};
     return file->arch->call_before(code);
+}
+
+uint64_t loaded_file_callee_before(struct loaded_file *file, uint64_t address)
+{
+    struct call_instruction call = loaded_file_call_before(file, address);
+    return call.is_direct ? address + (uint64_t)call.displacement : 0;
+}
+
+struct derived_rules *loaded_file_derived_rules(struct loaded_file *file)
+{
+    if (!file->derived)
+        file->derived = derived_rules_new(file->elf);
+    return file->derived;
 }
 
 bool loaded_file_is_init_code(const struct loaded_file *file, uint64_t address)

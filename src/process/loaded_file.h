@@ -4,13 +4,15 @@
 
 #include "arch/arch.h"
 #include "base/containers/map.h"
+#include "binary/code/derived_rules.h"
 
 /* One ELF file with its caches, shared by every process that maps it. Addresses are the file's. */
 struct loaded_file {
     struct elf_file *elf;
     const struct arch *arch; /* NULL if we cannot unwind it; then so is `cfi` */
     struct cfi *cfi;
-    struct map block_at; /* block number to index + 1 */
+    struct derived_rules *derived; /* see loaded_file_derived_rules() */
+    struct map block_at;           /* block number to index + 1 */
     VEC(uint8_t) blocks;
     struct cfi_function init_code[2]; /* .init and .fini */
     bool has_entries;
@@ -28,6 +30,12 @@ size_t loaded_file_read(struct loaded_file *file, uint64_t address, void *out, s
 
 /* The instruction that ends at a return address. */
 struct call_instruction loaded_file_call_before(struct loaded_file *file, uint64_t address);
+
+/* The target of the direct call that ends at a return address, or 0. */
+uint64_t loaded_file_callee_before(struct loaded_file *file, uint64_t address);
+
+/* The rules for code that `cfi` does not describe, made on first use. NULL if there can be none. */
+struct derived_rules *loaded_file_derived_rules(struct loaded_file *file);
 
 /* Whether an address is in .init or .fini, which are pieced together and have no rules. */
 bool loaded_file_is_init_code(const struct loaded_file *file, uint64_t address);

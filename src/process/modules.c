@@ -74,6 +74,14 @@ void modules_release(struct modules *modules, struct module *module)
     }
 }
 
+static struct elf_file *find_debug_file(void *context)
+{
+    const struct module *module = context;
+    struct debug_search search = {
+        .path = module->record.path, .root = root_descriptor(module->root), .symfs = module->symfs};
+    return debug_file_find(&search, module->file->elf);
+}
+
 void module_adopt_file(struct module *module, struct elf_file *elf)
 {
     module->was_sought = true;
@@ -82,6 +90,8 @@ void module_adopt_file(struct module *module, struct elf_file *elf)
         return;
     }
     module->file = loaded_file_new(elf);
+    if (module->file->cfi)
+        cfi_use_debug_file(module->file->cfi, find_debug_file, module);
     module->record.stamp = elf->stamp;
     module->record.build_id = elf->build_id;
     if (module->record.kind == MODULE_FILE) {
@@ -120,10 +130,8 @@ const struct symbol_table *module_symbols(struct module *module)
         return &module->symbols;
     module->has_symbols = true;
     symbol_table_load(&module->symbols, module->file->elf, SYMBOL_CODE | SYMBOL_DATA);
-    struct debug_search search = {.path = module->record.path,
-                                  .root = root_descriptor(module->root)};
     if (!module->symbols.is_complete)
-        add_symbols_of(module, debug_file_find(&search, module->file->elf));
+        add_symbols_of(module, find_debug_file(module));
     if (!module->symbols.is_complete)
         add_symbols_of(module, debug_file_embedded(module->file->elf));
     return &module->symbols;
@@ -168,6 +176,7 @@ struct module *modules_acquire(struct modules *modules, const struct memory_mapp
     module->origin = *mapping;
     module->origin.path = NULL;
     module->key = key;
+    module->symfs = modules->symfs;
     if (modules->system->open_mapped)
         modules->system->open_mapped(modules, module, mapping, tid);
     registry_put(&modules->by_key, key, module);

@@ -24,6 +24,7 @@ struct module {
     struct module_record record;  /* owns its path; the id is 0 until it is emitted */
     struct memory_mapping origin; /* its first mapping, which identifies the file */
     struct root *root;
+    const char *symfs;
     struct loaded_file *file; /* NULL if it is not at hand */
     bool was_sought;
     bool is_nameless; /* the file at its path is another, so nobody may name it from there */

@@ -114,8 +114,7 @@ static bool has_signal_code(const struct arch *arch, struct walked_frame frame, 
            memcmp(code, signal->code, signal->code_size) == 0;
 }
 
-/* Whether a word is a return address. Generated code cannot be read, so any of it will do. */
-static bool is_return_address(const struct walk *walk, uint64_t word)
+bool step_is_return_address(const struct walk *walk, uint64_t word)
 {
     struct walked_frame frame = step_locate(walk->input, word, false);
     if (!frame.region || !frame.region->file)
@@ -153,7 +152,7 @@ static bool find_cfa_without_red_zone(const struct walk *walk, const struct cfi_
         cursor_take(&red_zone.bytes, slot - stack.base);
         struct expression_context context = {&walk->registers, &red_zone};
         if (expression_evaluate(row->cfa, &context, cfa) == WALK_GOES_ON &&
-            stack_read(&stack, cfa->value - word, &pc) && is_return_address(walk, pc))
+            stack_read(&stack, cfa->value - word, &pc) && step_is_return_address(walk, pc))
             return true;
     }
     return false;
@@ -204,10 +203,12 @@ enum walk_end step_by_frame_pointer(struct walk *walk)
         return WALK_UNKNOWN_REGISTER;
     if (frame % word != 0 || frame - walk->floor > largest_frame)
         return WALK_BAD_FRAME_POINTER;
+    if (step_may_skip_caller(walk))
+        return WALK_BAD_FRAME_POINTER;
     if (!stack_read(walk->stack, frame, &caller_frame) ||
         !stack_read(walk->stack, frame + word, &pc))
         return WALK_OUT_OF_STACK;
-    if (!is_return_address(walk, pc))
+    if (!step_is_return_address(walk, pc))
         return WALK_BAD_FRAME_POINTER;
     registers->known = 0;
     registers->pc = pc;
@@ -239,7 +240,8 @@ enum walk_end step_by_known_code(struct walk *walk)
     if (rule.kind != CFI_FROM_SP)
         return rule.kind == CFI_OUTERMOST ? WALK_COMPLETE : WALK_BAD_RULE;
     struct walk trial = *walk;
-    if (step_by_rule(&trial, rule) != WALK_GOES_ON || !is_return_address(walk, trial.registers.pc))
+    if (step_by_rule(&trial, rule) != WALK_GOES_ON ||
+        !step_is_return_address(walk, trial.registers.pc))
         return WALK_BAD_RULE;
     *walk = trial;
     return WALK_GOES_ON;
@@ -336,6 +338,14 @@ bool step_is_context_start(const struct walk *walk)
     uint64_t pc = walk->frame.address + 1 - region->bias;
     const struct cfi_function *function = cfi_functions_find(cfi_functions(region->file->cfi), pc);
     return function && function->start == pc && !loaded_file_call_before(region->file, pc).is_call;
+}
+
+bool step_is_context_return(const struct walk *walk)
+{
+    struct walk caller = *walk;
+    caller.frame = step_locate(walk->input, walk->registers.pc, false);
+    caller.was_interrupted = false;
+    return caller.frame.region && step_is_context_start(&caller);
 }
 
 bool step_is_bare_start(struct walked_frame frame)

@@ -67,6 +67,22 @@ static enum walk_end step_by_runtime(struct walk *walk)
     return stepper ? stepper->step(stepper, &step) : WALK_BAD_RULE;
 }
 
+/* WALK_BAD_RULE if the code does not tell. */
+static enum walk_end step_by_machine_code(struct walk *walk, struct progress *progress,
+                                          size_t frame_pointer_steps)
+{
+    struct cfi_rule rule = step_derive_rule(walk);
+    if (rule.kind == CFI_OUTERMOST)
+        return WALK_COMPLETE;
+    enum walk_end status = rule.kind == CFI_NONE ? WALK_BAD_RULE : step_by_derived_rule(walk, rule);
+    if (status == WALK_BAD_RULE)
+        return step_by_known_code(walk);
+    if (rule.kind == CFI_FROM_FP)
+        progress->frame_pointer_steps = frame_pointer_steps + 1;
+    return status == WALK_OUT_OF_STACK && owns_frame_pointer(walk, rule) ? step_along_chain(walk)
+                                                                         : status;
+}
+
 static enum walk_end step_without_rule(struct walk *walk, struct progress *progress,
                                        size_t frame_pointer_steps)
 {
@@ -81,7 +97,7 @@ static enum walk_end step_without_rule(struct walk *walk, struct progress *progr
         VEC_LAST(&walk->unwinder->frames).address++;
         return WALK_COMPLETE;
     }
-    status = step_by_known_code(walk);
+    status = step_by_machine_code(walk, progress, frame_pointer_steps);
     if (status != WALK_BAD_RULE)
         return status;
     /* Entry code clears the frame pointer; but code that keeps none can hold a zero there too. */

@@ -50,6 +50,21 @@ bool step_while_plain(struct walk *walk);
 /* Steps by the whole row, which restores every register. */
 enum walk_end step_by_row(struct walk *walk);
 
+/* Whether a word is a return address. Generated code cannot be read, so any of it will do. */
+bool step_is_return_address(const struct walk *walk, uint64_t word);
+
+/* The rule that the machine code implies for a frame without one, or CFI_NONE. */
+struct cfi_rule step_derive_rule(const struct walk *walk);
+
+/* Steps by such a rule. WALK_BAD_RULE if it leads to something else than a return address. */
+enum walk_end step_by_derived_rule(struct walk *walk, struct cfi_rule rule);
+
+/*
+ * Whether the frame pointer may be a caller's, which a step along it would leave out. That caller's
+ * return address would lie below it. Generated code is trusted to keep its own.
+ */
+bool step_may_skip_caller(const struct walk *walk);
+
 /* Steps along the frame pointer, if it leads up the stack to an address that follows a call. */
 enum walk_end step_by_frame_pointer(struct walk *walk);
 
@@ -76,6 +91,9 @@ enum walk_end step_along_chain(struct walk *walk);
 
 /* Whether the frame returns to the first byte of a function, as makecontext() has the first do. */
 bool step_is_context_start(const struct walk *walk);
+
+/* The same of the frame that a step has just led to. */
+bool step_is_context_return(const struct walk *walk);
 
 /* Whether a frame that is not described by a rule of its own is known to have no caller. */
 bool step_is_bare_start(struct walked_frame frame);

@@ -62,6 +62,19 @@ static void walk_from_many_places(struct loaded_file *file, const struct elf_sec
     unwinder_free(&unwinder);
 }
 
+/* Walks derive rules only where the tables have none. */
+static void derive_at_many_places(struct derived_rules *rules, const struct elf_section *text,
+                                  struct cursor choices)
+{
+    for (unsigned i = 0; rules && i < WALKS; i++) {
+        uint64_t address = text->address + cursor_u16(&choices) % (text->size | 1);
+        struct cfi_rule rule =
+            i % 4 == 0 ? derived_rule_from(rules, text->address, address)
+                       : derived_rule_at(rules, (struct resumption){address, i % 2 == 1});
+        REQUIRE(rule.kind <= CFI_FROM_FP || rule.kind == CFI_OUTERMOST);
+    }
+}
+
 bool fuzz_unwind(struct cursor input)
 {
     struct elf_file *elf = elf_file_from_descriptor(fuzz_memory_file(input));
@@ -72,8 +85,10 @@ bool fuzz_unwind(struct cursor input)
     const struct elf_section *text = elf_file_section(elf, ".text");
     if (!text)
         text = elf_file_section_of_type(elf, SHT_PROGBITS);
-    if (file->arch && text)
+    if (file->arch && text) {
         walk_from_many_places(file, text, input);
+        derive_at_many_places(loaded_file_derived_rules(file), text, input);
+    }
     loaded_file_free(file);
     return true;
 }

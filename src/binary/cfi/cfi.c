@@ -33,6 +33,9 @@ struct cfi {
     Dwarf_CFI *eh_frame;
     struct cfi_guard guard;
     bool tried_debug_frame;
+    cfi_debug_finder *find_debug_file;
+    void *finder_context;
+    struct elf_file *debug_file; /* only if it has the rules */
     Elf *debug_elf;
     Dwarf *debug;
     bool has_functions;
@@ -55,6 +58,12 @@ struct cfi *cfi_new(const struct elf_file *file, struct cfi_registers registers)
     cfi->file = file;
     cfi->registers = registers;
     return cfi;
+}
+
+void cfi_use_debug_file(struct cfi *cfi, cfi_debug_finder *find, void *context)
+{
+    cfi->find_debug_file = find;
+    cfi->finder_context = context;
 }
 
 static void forget_rules(struct cfi *cfi)
@@ -81,6 +90,7 @@ void cfi_free(struct cfi *cfi)
     cfi_guard_free(&cfi->guard);
     dwarf_end(cfi->debug);
     elf_end(cfi->debug_elf);
+    elf_file_close(cfi->debug_file);
     VEC_FREE(&cfi->functions);
     forget_rules(cfi);
     forget_rows(cfi);
@@ -106,13 +116,28 @@ static void load(struct cfi *cfi)
         cfi->eh_frame = dwarf_getcfi_elf(checked);
 }
 
+static const struct elf_section *debug_frame_of(const struct elf_file *file)
+{
+    const struct elf_section *section = elf_file_section(file, ".debug_frame");
+    return section ? section : elf_file_section(file, ".zdebug_frame");
+}
+
+static const struct elf_file *file_with_debug_frame(struct cfi *cfi)
+{
+    if (debug_frame_of(cfi->file) || !cfi->find_debug_file)
+        return cfi->file;
+    struct elf_file *apart = cfi->find_debug_file(cfi->finder_context);
+    if (apart && debug_frame_of(apart))
+        return cfi->debug_file = apart;
+    elf_file_close(apart);
+    return cfi->file;
+}
+
 /* libdw would read and unpack every debug section, so a private handle hides all but one. */
 static void open_debug_frame(struct cfi *cfi)
 {
-    const struct elf_file *file = cfi->file;
-    const struct elf_section *wanted = elf_file_section(file, ".debug_frame");
-    if (!wanted)
-        wanted = elf_file_section(file, ".zdebug_frame");
+    const struct elf_file *file = file_with_debug_frame(cfi);
+    const struct elf_section *wanted = debug_frame_of(file);
     if (!wanted || file->descriptor < 0)
         return;
     cfi->debug_elf = elf_begin(file->descriptor, ELF_C_READ, NULL);

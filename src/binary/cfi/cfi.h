@@ -75,6 +75,12 @@ struct cfi;
 /* The information in a file, which must outlive it. Nothing is read until it is asked for. */
 struct cfi *cfi_new(const struct elf_file *file, struct cfi_registers registers);
 
+/* Gives the separate debug file that belongs to a file, or NULL. The caller closes it. */
+typedef struct elf_file *cfi_debug_finder(void *context);
+
+/* Has the .debug_frame of a debug file serve if the file has none. It is sought when needed. */
+void cfi_use_debug_file(struct cfi *cfi, cfi_debug_finder *find, void *context);
+
 /* Releases the tables. Accepts NULL. */
 void cfi_free(struct cfi *cfi);
 

@@ -3,6 +3,7 @@
 enum {
     LONGEST_INSTRUCTION = 15,
     REX_B = 1,
+    REX_X = 2,
     REX_R = 4,
     REX_W = 8,
     VEX_2_BYTES = 0xc5,
@@ -111,14 +112,18 @@ static int32_t read_signed(struct cursor *code, size_t size)
     return size == 1 ? (int8_t)cursor_u8(&bytes) : (int32_t)cursor_u32(&bytes);
 }
 
-static void read_operand(struct cursor *code, struct x86_encoding *encoding)
+static void read_operand(struct cursor *code, uint8_t rex, struct x86_encoding *encoding)
 {
     uint8_t modrm = cursor_u8(code);
     unsigned mode = modrm >> 6;
     encoding->reg = modrm >> 3 & 7U;
     encoding->rm = modrm & 7U;
     encoding->operand = mode == 3 ? X86_IN_REGISTER : X86_AT_REGISTER;
-    unsigned base = mode != 3 && encoding->rm == 4 ? cursor_u8(code) & 7U : encoding->rm;
+    bool has_sib = mode != 3 && encoding->rm == 4;
+    uint8_t sib = has_sib ? cursor_u8(code) : 0;
+    unsigned base = has_sib ? sib & 7U : encoding->rm;
+    encoding->base = (uint8_t)(base | (rex & REX_B ? 8 : 0));
+    encoding->has_index = has_sib && ((sib >> 3 & 7) != 4 || (rex & REX_X));
     bool has_no_base = mode == 0 && base == 5;
     if (has_no_base)
         encoding->operand = encoding->rm == 4 ? X86_AT_ABSOLUTE : X86_AT_RIP;
@@ -165,10 +170,11 @@ bool x86_encoding_read(struct cursor code, struct x86_encoding *encoding)
     int layout = read_opcode(&code, encoding);
     encoding->rm = encoding->opcode & 7U;
     if (strchr("mBZtT", layout))
-        read_operand(&code, encoding);
+        read_operand(&code, rex, encoding);
     encoding->immediate = read_signed(&code, immediate_size(layout, rex, encoding));
     encoding->reg |= rex & REX_R ? 8 : 0;
     encoding->rm |= rex & REX_B ? 8 : 0;
+    encoding->is_wide = rex & REX_W;
     encoding->size = (uint8_t)(available - code.left);
     return layout != 'x' && !code.failed;
 }

@@ -32,6 +32,9 @@ struct x86_encoding {
     uint8_t reg; /* with the bit from REX, as `rm` is */
     uint8_t rm;  /* without an operand, the register in the opcode */
     enum x86_operand operand;
+    uint8_t base; /* of X86_AT_REGISTER */
+    bool has_index;
+    bool is_wide; /* REX.W */
     int32_t displacement;
     int32_t immediate; /* if it has 1 or 4 bytes */
 };
