@@ -126,3 +126,11 @@ void text_write_safe(FILE *out, const char *text)
     fputs(buffer_text(&safe), out);
     buffer_free(&safe);
 }
+
+const char *text_path_tail(const char *path, unsigned parts)
+{
+    const char *tail = path + strlen(path);
+    while (parts > 0 && tail > path && (tail[-1] != '/' || --parts > 0))
+        tail--;
+    return tail;
+}

@@ -23,6 +23,9 @@ bool text_equal(const char *first, const char *second);
 /* What follows the last slash of `path`, or all of it. */
 const char *text_base_name(const char *path);
 
+/* The last `parts` components of a path; "" for none. */
+const char *text_path_tail(const char *path, unsigned parts);
+
 /* Whether `item` is one of the comma-separated words of `list`. */
 bool text_list_has(const char *list, const char *item);
 

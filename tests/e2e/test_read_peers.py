@@ -44,7 +44,7 @@ churn();
 def by_name(event, column):
     weights = collections.Counter()
     for row in event["functions"]:
-        weights[row["name"]] += row[column]
+        weights[re.sub(r"@[\w/-]+\.c$", "", row["name"])] += row[column]
     return +weights
 
 

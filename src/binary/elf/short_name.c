@@ -207,7 +207,7 @@ static void remove_all(char *text, const char *part)
 static bool is_file_name(const char *text)
 {
     size_t length =
-        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-.");
+        strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./");
     const char *dot = strrchr(text, '.');
     return text[length] == '\0' && dot && isalpha((unsigned char)dot[1]);
 }

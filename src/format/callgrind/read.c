@@ -2,6 +2,7 @@
 #include "base/span.h"
 #include "base/units.h"
 #include "format/callgrind/events.h"
+#include "format/file_labels.h"
 #include "format/format.h"
 #include "format/io/decimal.h"
 #include "format/io/lines.h"
@@ -151,6 +152,7 @@ struct callgrind_graph {
     struct intern names;
     struct map homes;       /* holds each (function, object) that has costs */
     struct map first_homes; /* function to the first such object, plus one */
+    struct file_labels labels;
     struct intern places;
     VEC(location_id) locations; /* by id of `places`; 0 until it is needed */
     struct map call_ids;        /* (caller and callee, event) to a position in `calls`, plus one */
@@ -167,6 +169,20 @@ static callgrind_name callgrind_graph_name(struct callgrind_graph *graph, struct
 static const char *text_of(const struct callgrind_graph *graph, callgrind_name name)
 {
     return name != 0 ? intern_text(&graph->names, name) : "";
+}
+
+static struct listed_function listed_at(const struct callgrind_graph *graph,
+                                        struct callgrind_place place)
+{
+    return (struct listed_function){text_of(graph, place.function), text_of(graph, place.file),
+                                    place.object};
+}
+
+/* The name that keeps the function of a place in its own file apart from earlier namesakes. */
+static callgrind_name labelled_function(struct callgrind_graph *graph, struct callgrind_place place)
+{
+    const char *name = file_labels_name(&graph->labels, listed_at(graph, place));
+    return callgrind_graph_name(graph, span_of(name));
 }
 
 static location_id define_location(struct callgrind_graph *graph, struct callgrind_place place)
@@ -227,6 +243,7 @@ static void callgrind_graph_emit_calls(struct callgrind_graph *graph)
         uint32_t home = map_get(&graph->first_homes, callee.function, 0);
         if (!call->names_object && home && !map_get(&graph->homes, callee.function, callee.object))
             callee.object = home - 1;
+        callee.function = labelled_function(graph, callee);
         struct edge_record edge = {call->event, call->caller, location_of(graph, callee),
                                    call->weight, call->count};
         emit_record(graph->emitter, &(struct record){.kind = RECORD_EDGE, .edge = edge});
@@ -237,7 +254,8 @@ static void callgrind_graph_emit_calls(struct callgrind_graph *graph)
 static size_t callgrind_graph_bytes(const struct callgrind_graph *graph)
 {
     return intern_bytes(&graph->names) + intern_bytes(&graph->places) +
-           map_bytes(&graph->call_ids) + graph->calls.count * sizeof *graph->calls.items;
+           map_bytes(&graph->labels.facts) + map_bytes(&graph->call_ids) +
+           graph->calls.count * sizeof *graph->calls.items;
 }
 
 /* Releases the tables. */
@@ -246,6 +264,7 @@ static void callgrind_graph_free(struct callgrind_graph *graph)
     intern_free(&graph->names);
     map_free(&graph->homes);
     map_free(&graph->first_homes);
+    file_labels_free(&graph->labels);
     intern_free(&graph->places);
     VEC_FREE(&graph->locations);
     map_free(&graph->call_ids);
@@ -471,7 +490,13 @@ static bool read_function_name(struct callgrind_reader *reader, struct span valu
     if (!reader->file_is_used)
         reader->function_file = reader->place.file;
     reader->place.file = reader->function_file;
-    return read_name(reader, NAME_OF_FUNCTION, value, &reader->place.function);
+    struct callgrind_graph *graph = &reader->graph;
+    if (!read_name(reader, NAME_OF_FUNCTION, value, &reader->place.function))
+        return false;
+    graph->labels.spares_first = true;
+    file_labels_note(&graph->labels, listed_at(graph, reader->place));
+    reader->place.function = labelled_function(graph, reader->place);
+    return true;
 }
 
 /* "KEY=VALUE". Jumps are of no use here, but their lines can define the numbers of names. */

@@ -21,9 +21,10 @@ static uint32_t label_of(void *context, const struct tree_node *node)
     struct flame *flame = builder->flame;
     const struct function *function = profile_function(builder->request->profile, node->function);
     builder->text.size = 0;
-    builder->label(&builder->text, function->name, node->flags);
+    const char *name = namesakes_name(&flame->namesakes, function);
+    builder->label(&builder->text, name, node->flags);
     id = intern_add(&flame->texts, buffer_text(&builder->text), builder->text.size);
-    struct flame_label label = {intern_text(&flame->texts, id), function->name, function->module,
+    struct flame_label label = {intern_text(&flame->texts, id), name, function->module,
                                 node->flags};
     if (id == flame->labels.count)
         VEC_PUSH(&flame->labels, label);
@@ -168,6 +169,8 @@ bool flame_build(struct flame *flame, const struct export_request *request, flam
     struct analysis *now = analysis_new(request->profile);
     analyse(now, request->query, true);
     flame->totals = *analysis_totals(now);
+    namesakes_find(&flame->namesakes, request->profile,
+                   flame->compares ? request->baseline : request->profile);
     bool done = true;
     if (flame->compares)
         done = add_comparison(&builder, now, error);
@@ -187,4 +190,5 @@ void flame_free(struct flame *flame)
     VEC_FREE(&flame->nodes);
     VEC_FREE(&flame->labels);
     intern_free(&flame->texts);
+    namesakes_free(&flame->namesakes);
 }

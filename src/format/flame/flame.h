@@ -8,6 +8,7 @@
 #include "base/containers/intern.h"
 #include "format/format.h"
 #include "profile/query/analysis.h"
+#include "profile/query/namesakes.h"
 
 enum flame_side {
     FLAME_NOW,
@@ -48,6 +49,7 @@ struct flame {
     bool compares;
     bool per_second;
     struct intern texts;
+    struct namesakes namesakes;
 };
 
 /* Appends the label of a frame. Frames with equal labels merge under one parent. */

@@ -432,7 +432,11 @@ static bool is_inlined(const struct speedscope_file *file, const struct speedsco
 static module_id module_of(struct emitter *emitter, const struct speedscope_frame *shared)
 {
     enum module_kind kind = shared->frame.flags & FRAME_KERNEL ? MODULE_KERNEL : MODULE_FILE;
-    return shared->module ? emit_module_path(emitter, kind, shared->module) : 0;
+    /* A script's module is its file, of which our own key has only the end. */
+    const char *file = shared->frame.file;
+    bool is_script = file && (!shared->module || text_ends_with(file, shared->module));
+    const char *path = is_script ? file : shared->module;
+    return path && *path ? emit_module_path(emitter, kind, path) : 0;
 }
 
 /* An inlined frame shares a location with its caller, so its stack is a sibling of the caller's. */

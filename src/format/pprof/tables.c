@@ -198,18 +198,55 @@ const char *pprof_function_name(const struct pprof_tables *tables, const Pprof__
     return name;
 }
 
-static bool fill_frame(struct pprof_tables *tables, const Pprof__Line *line, struct frame *frame,
-                       struct arena *scratch)
+static const Pprof__Function *function_at(const struct pprof_tables *tables,
+                                          const Pprof__Line *line)
 {
     static const Pprof__Function nameless = PPROF__FUNCTION__INIT;
     uint32_t position = map_get(&tables->functions.positions, line->function_id, 0);
-    const Pprof__Function *function =
-        position ? tables->functions.messages.items[position - 1] : &nameless;
-    frame->name = pprof_function_name(tables, function, scratch);
+    if (position == 0)
+        return line->function_id == 0 ? &nameless : NULL;
+    return tables->functions.messages.items[position - 1];
+}
+
+static void note_namesakes(struct pprof_tables *tables)
+{
+    struct map seen = {0};
+    tables->has_labels = true;
+    VEC_EACH (message, &tables->locations.messages) {
+        const Pprof__Location *location = *message;
+        uint32_t mapping = (uint32_t)location->mapping_id;
+        for (size_t i = 0; i < location->n_line; i++) {
+            const Pprof__Function *function = function_at(tables, location->line[i]);
+            if (!function || map_get(&seen, function->id, mapping))
+                continue;
+            map_put(&seen, function->id, mapping, 1);
+            struct arena scratch = {0};
+            struct listed_function listed = {pprof_function_name(tables, function, &scratch),
+                                             pprof_string(tables, function->filename), mapping};
+            file_labels_note(&tables->labels, listed);
+            arena_free(&scratch);
+        }
+    }
+    map_free(&seen);
+}
+
+static bool fill_frame(struct pprof_tables *tables, const Pprof__Location *location,
+                       const Pprof__Line *line, struct frame *frame, struct arena *scratch)
+{
+    const Pprof__Function *function = function_at(tables, line);
+    *frame = (struct frame){0};
+    if (!function)
+        return false;
+    if (!tables->has_labels)
+        note_namesakes(tables);
     frame->file = pprof_string(tables, function->filename);
+    struct listed_function listed = {pprof_function_name(tables, function, scratch), frame->file,
+                                     (uint32_t)location->mapping_id};
+    const char *name = file_labels_name(&tables->labels, listed);
+    frame->name = name == listed.name ? name : arena_strdup(scratch, name);
     frame->line = line->line > 0 && line->line <= UINT32_MAX ? (uint32_t)line->line : 0;
     frame->flags = reading_name_flags(span_of(frame->name));
-    return (position != 0 || line->function_id == 0) && is_string(tables, function->name);
+    return is_string(tables, function->name);
 }
 
 static location_id define_location(struct pprof_tables *tables, size_t index, struct error *error)
@@ -233,8 +270,8 @@ static location_id define_location(struct pprof_tables *tables, size_t index, st
     struct arena scratch = {0};
     bool is_whole = true;
     for (uint32_t i = 0; i < list.count; i++) {
-        is_whole &=
-            fill_frame(tables, location->line[location->n_line - 1 - i], &frames[i], &scratch);
+        is_whole &= fill_frame(tables, location, location->line[location->n_line - 1 - i],
+                               &frames[i], &scratch);
         frames[i].flags |= site.flags | (i > 0 ? FRAME_INLINED : 0);
     }
     location_id id = is_whole ? emit_named(tables->emitter, site.module, site.address, list) : 0;
@@ -272,6 +309,7 @@ void pprof_tables_free(struct pprof_tables *tables)
     table_free(&tables->mappings);
     table_free(&tables->locations);
     table_free(&tables->functions);
+    file_labels_free(&tables->labels);
     arena_free(&tables->storage);
 }
 

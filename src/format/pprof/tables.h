@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "format/file_labels.h"
 #include "stream/emitter.h"
 
 enum {
@@ -65,6 +66,8 @@ struct pprof_tables {
     struct pprof_table locations;
     struct pprof_table functions;
     VEC(size_t) dropped_lines; /* of each location, from the innermost; empty if none are dropped */
+    struct file_labels labels;
+    bool has_labels;
     struct arena storage;
 };
 

@@ -6,7 +6,8 @@
 #include <string.h>
 
 enum {
-    IDENTITY_FLAGS = FRAME_KERNEL | FRAME_JIT | FRAME_UNNAMED | FRAME_MARKER | FRAME_THREAD
+    IDENTITY_FLAGS = FRAME_KERNEL | FRAME_JIT | FRAME_UNNAMED | FRAME_MARKER | FRAME_THREAD,
+    MOST_SCRIPT_NAME_PARTS = 8,
 };
 
 static uint32_t string_id(struct catalogue *catalogue, const char *text)
@@ -60,13 +61,16 @@ function_id catalogue_function(struct catalogue *catalogue, struct function func
     if (is_marker_name(function.name) && !(function.flags & FRAME_THREAD))
         function = (struct function){function.name, "", "", FRAME_MARKER};
     uint32_t name = string_id(catalogue, function.name);
-    uint64_t key = (uint64_t)name << 32 | string_id(catalogue, function.module);
+    uint32_t home = string_id(catalogue, function.source ? function.source : function.module);
     uint32_t flags = function.flags & IDENTITY_FLAGS;
-    size_t id = map_index(&catalogue->function_ids, key, flags, catalogue->functions.count);
+    size_t id = map_index(&catalogue->function_ids, (uint64_t)name << 32 | home, flags,
+                          catalogue->functions.count);
     if (id == catalogue->functions.count)
-        VEC_PUSH(&catalogue->functions,
-                 (struct function){intern_text(&catalogue->strings, name),
-                                   catalogue_string(catalogue, function.module), "", flags});
+        VEC_PUSH(
+            &catalogue->functions,
+            (struct function){intern_text(&catalogue->strings, name),
+                              catalogue_string(catalogue, function.module), "", flags,
+                              function.source ? intern_text(&catalogue->strings, home) : NULL});
     if (!full && !*catalogue->functions.items[id].file)
         catalogue->functions.items[id].file = catalogue_string(catalogue, function.file);
     return (function_id)id;
@@ -123,7 +127,7 @@ size_t catalogue_bytes(const struct catalogue *catalogue)
     return intern_bytes(&catalogue->strings) + map_bytes(&catalogue->function_ids) +
            catalogue->functions.capacity * sizeof(struct function) +
            catalogue->modules.capacity * sizeof(struct catalogued_module) +
-           intern_bytes(&catalogue->module_keys);
+           intern_bytes(&catalogue->module_keys) + map_bytes(&catalogue->source_names);
 }
 
 void catalogue_free(struct catalogue *catalogue)
@@ -134,6 +138,7 @@ void catalogue_free(struct catalogue *catalogue)
     VEC_FREE(&catalogue->modules);
     intern_free(&catalogue->module_keys);
     VEC_FREE(&catalogue->module_of_key);
+    map_free(&catalogue->source_names);
 }
 
 struct frame_run {
@@ -146,15 +151,50 @@ void locations_init(struct location_table *table)
     VEC_EXTEND(&table->locations, 1);
 }
 
+/* Whether a path stands for all the generated code of a process, or for a piece of it. */
+static bool is_code_dump(const char *path)
+{
+    return path[0] == '[' || text_ends_with(path, ".map") || text_ends_with(path, ".dump") ||
+           text_ends_with(path, ".so");
+}
+
+static bool is_script(const char *path, const struct frame *frame)
+{
+    if (frame->flags & FRAME_JIT)
+        return *path && !is_code_dump(path);
+    return *path && frame->file && text_equal(frame->file, path);
+}
+
+/* The base name, or as much more of the path as keeps it from an earlier script's name. */
+static const char *name_script(struct catalogue *catalogue, const char *path)
+{
+    uint32_t own = string_id(catalogue, path);
+    for (unsigned parts = 1; parts <= MOST_SCRIPT_NAME_PARTS; parts++) {
+        uint32_t name = string_id(catalogue, text_path_tail(path, parts));
+        uint32_t owner = map_get(&catalogue->source_names, name, 0);
+        if (owner == 0 || owner == own) {
+            map_put(&catalogue->source_names, name, 0, own);
+            return intern_text(&catalogue->strings, name);
+        }
+    }
+    return path;
+}
+
 static void convert(struct catalogue *catalogue, module_id module, struct frame_list frames,
                     struct frame_run *out)
 {
-    const struct catalogued_module *known = &catalogue->modules.items[module];
+    struct catalogued_module *known = &catalogue->modules.items[module];
+    if (!known->source_name && is_script(known->record.path, frames.items))
+        known->source_name = name_script(catalogue, known->record.path);
     out->count = (uint8_t)MIN(frames.count, LIMIT_INLINE_DEPTH);
     for (uint8_t i = 0; i < out->count; i++) {
         const struct frame *frame = &frames.items[i];
         struct function function = {frame->name, known->base_name, frame->file,
                                     frame->flags & ~(uint32_t)FRAME_THREAD};
+        if (known->source_name) {
+            function.module = known->source_name;
+            function.source = known->record.path;
+        }
         if (known->record.kind == MODULE_KERNEL)
             function.flags |= FRAME_KERNEL;
         if (!function.name || !*function.name) {

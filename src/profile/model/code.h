@@ -13,6 +13,7 @@ struct catalogue {
     VEC(struct catalogued_module) modules;
     struct intern module_keys;
     VEC(module_id) module_of_key;
+    struct map source_names; /* the string id of a script's name, to that of its path */
     size_t budget;   /* past this many bytes, new names become MARKER_OTHER; 0 for no limit */
     bool overflowed; /* and some have */
 };
@@ -20,7 +21,8 @@ struct catalogue {
 struct catalogued_module {
     struct module_record record;
     const char *base_name;
-    bool is_overflow; /* stands for all that came past the budget */
+    const char *source_name; /* once it is known to be a script: a tail of the path, its own */
+    bool is_overflow;        /* stands for all that came past the budget */
 };
 
 /* A function, and whether it is inlined, as the label of a trie node. */
@@ -68,7 +70,8 @@ void catalogue_init(struct catalogue *catalogue, size_t budget);
 /* The lasting copy of a string, cut at LIMIT_NAME_BYTES. Equal strings share one; NULL is "". */
 const char *catalogue_string(struct catalogue *catalogue, const char *text);
 
-/* The function with this name, module and flags. Markers are told by their names. */
+/* The function with this name, flags, and source or else module. Markers are told by their names.
+ */
 function_id catalogue_function(struct catalogue *catalogue, struct function function);
 
 /* A new module, or the known one with the same build id. */

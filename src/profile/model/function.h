@@ -22,6 +22,7 @@ struct function {
     const char *module; /* the base name, or "" */
     const char *file;   /* the first source file seen, or "" */
     uint32_t flags;     /* enum frame_flag, never FRAME_INLINED */
+    const char *source; /* of a script function: the whole path of its module; else NULL */
 };
 
 /* All the calls from one function to another, in a call graph. */

@@ -67,6 +67,12 @@ struct analysis {
 /* table.c: the table under a grouping that is no finer in threads or lines than the query's. */
 void table_build(struct analysis *analysis, uint32_t group, row_vec *rows);
 
+struct namesakes;
+
+/* The same, with the names that a set gives to functions. */
+void table_build_apart(struct analysis *analysis, uint32_t group, struct namesakes *namesakes,
+                       row_vec *rows);
+
 /* tree.c: fills `tree` from paths with function labels. */
 void tree_build(struct built_tree *tree, const struct profile *profile, const struct trie *trie,
                 const struct amount *self);

@@ -7,6 +7,7 @@
 /*
  * Where one profile has "parse@lexer.c" and the other only "parse", the functions of that name lose
  * their files in both. The other may lack debug info, or be of a build with one such function.
+ * Likewise "app::work(long)" is joined with "app::work", its name once it is always inlined.
  */
 void profiles_agree_on_names(struct profile *first, struct profile *second);
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "profile/model/weight.h"
 #include "profile/query/analysis_internal.h"
+#include "profile/query/namesakes.h"
 
 #include <math.h>
 
@@ -128,6 +129,7 @@ struct comparison {
     row_vec rows;
     change_vec row_changes;
     struct merged_tree trees[2];
+    struct namesakes namesakes;
 };
 
 double change_amount(const struct change *change)
@@ -266,6 +268,7 @@ struct comparison *comparison_new(struct analysis *before, struct analysis *afte
                              before->totals.samples, after->totals.samples};
     if (comparison->has_counts)
         whole->significance = significance_of_whole(whole);
+    namesakes_find(&comparison->namesakes, before->profile, after->profile);
     comparison->totals.caveat = find_caveat(before, after, per_second);
     return comparison;
 }
@@ -280,6 +283,7 @@ void comparison_free(struct comparison *comparison)
         VEC_FREE(&comparison->trees[i].tree.nodes);
         VEC_FREE(&comparison->trees[i].changes);
     }
+    namesakes_free(&comparison->namesakes);
     free(comparison);
 }
 
@@ -315,15 +319,18 @@ static function_id adopt(const struct comparison *comparison, function_id functi
 }
 
 /* Of several functions with one name, a row stands for the one that costs most. */
-static void choose_among_namesakes(struct analysis *analysis, row_vec *rows)
+static void choose_among_namesakes(struct analysis *analysis, struct namesakes *namesakes,
+                                   row_vec *rows)
 {
     struct table by_module = analysis_table(analysis);
     struct map heaviest = {0}; /* (name, whether in the kernel) to a row of that table, plus one */
     for (uint32_t i = 0; i < by_module.count; i++) {
         const struct table_row *row = &by_module.rows[i];
-        uint32_t known = map_get(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL);
+        const char *name =
+            namesakes_name(namesakes, profile_function(analysis->profile, row->function));
+        uint32_t known = map_get(&heaviest, (uintptr_t)name, row->flags & FRAME_KERNEL);
         if (known == 0 || row->cost.total > by_module.rows[known - 1].cost.total)
-            map_put(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL, i + 1);
+            map_put(&heaviest, (uintptr_t)name, row->flags & FRAME_KERNEL, i + 1);
     }
     VEC_EACH (row, rows) {
         uint32_t known = map_get(&heaviest, (uintptr_t)row->name, row->flags & FRAME_KERNEL);
@@ -334,13 +341,14 @@ static void choose_among_namesakes(struct analysis *analysis, row_vec *rows)
 }
 
 /* Rows keep a module to show, but it no longer tells functions apart. */
-static void rows_by_name(struct analysis *analysis, row_vec *rows)
+static void rows_by_name(struct analysis *analysis, struct namesakes *namesakes, row_vec *rows)
 {
     bool has_functions = analysis->group & GROUP_FUNCTION;
-    table_build(analysis, analysis->group & ~(has_functions ? (uint32_t)GROUP_MODULE : 0), rows);
+    table_build_apart(analysis, analysis->group & ~(has_functions ? (uint32_t)GROUP_MODULE : 0),
+                      namesakes, rows);
     if (!has_functions)
         return;
-    choose_among_namesakes(analysis, rows);
+    choose_among_namesakes(analysis, namesakes, rows);
     VEC_EACH (row, rows)
         row->module = profile_function(analysis->profile, row->function)->module;
 }
@@ -349,14 +357,14 @@ static void join_rows(struct comparison *comparison)
 {
     row_vec *rows = &comparison->rows;
     struct map numbers = {0};
-    rows_by_name(comparison->after.analysis, rows);
+    rows_by_name(comparison->after.analysis, &comparison->namesakes, rows);
     VEC_EXTEND(&comparison->row_changes, rows->count);
     for (uint32_t i = 0; i < rows->count; i++) {
         map_put(&numbers, rows->items[i].key, 0, i + 1);
         set_after(&comparison->row_changes.items[i], &comparison->after, &rows->items[i].cost);
     }
     row_vec old_rows = {0};
-    rows_by_name(comparison->before.analysis, &old_rows);
+    rows_by_name(comparison->before.analysis, &comparison->namesakes, &old_rows);
     VEC_EACH (old, &old_rows) {
         size_t number = map_get(&numbers, old->key, 0);
         if (number == 0) {
@@ -441,15 +449,20 @@ struct merger {
     struct map name_labels; /* by the address of an interned name */
     bool is_before;         /* the side that is being merged */
     function_id *adopted;   /* by that side's function */
+    const char **names;     /* likewise */
 };
 
 static uint32_t label_by_name(void *context, const struct tree_node *node)
 {
     struct merger *merger = context;
     function_id *id = &merger->adopted[node->function];
-    if (*id == 0)
-        *id = merger->is_before ? adopt(merger->comparison, node->function) : node->function;
-    const char *name = profile_function(merger->comparison->after.analysis->profile, *id)->name;
+    if (*id == 0) {
+        struct comparison *comparison = merger->comparison;
+        *id = merger->is_before ? adopt(comparison, node->function) : node->function;
+        merger->names[node->function] = namesakes_name(
+            &comparison->namesakes, profile_function(comparison->after.analysis->profile, *id));
+    }
+    const char *name = merger->names[node->function];
     uint32_t kind = node->flags & (FRAME_KERNEL | FRAME_THREAD);
     if (map_get(&merger->name_labels, (uintptr_t)name, kind) == 0)
         map_put(&merger->name_labels, (uintptr_t)name, kind,
@@ -485,6 +498,8 @@ static void merge_side(struct merger *merger, const struct side *side, bool inve
     merger->is_before = side == &merger->comparison->before;
     merger->adopted =
         xcalloc(side->analysis->profile->catalogue.functions.count, sizeof *merger->adopted);
+    merger->names =
+        xcalloc(side->analysis->profile->catalogue.functions.count, sizeof *merger->names);
     node_id *copies = tree_merge(&merger->paths, tree, label_by_name, merger);
     for (node_id id = 0; id < tree.count; id++) {
         const struct tree_node *node = &tree.nodes[id];
@@ -505,6 +520,7 @@ static void merge_side(struct merger *merger, const struct side *side, bool inve
     }
     merger->into->tree.pruned |= tree.pruned;
     free(merger->adopted);
+    free((void *)merger->names);
     free(copies);
 }
 

@@ -1,6 +1,7 @@
 /*
  * What changed between two analyses, of one profile or of two. Functions match by name, whatever
- * their module. Costs are absolute, so that a faster function does not make the others look slower.
+ * their binary, and a script's namesakes by their files too. Costs are absolute, so that a faster
+ * function does not make the others look slower.
  */
 #ifndef STACKTOP_PROFILE_QUERY_COMPARE_H
 #define STACKTOP_PROFILE_QUERY_COMPARE_H

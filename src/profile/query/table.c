@@ -1,4 +1,5 @@
 #include "profile/query/analysis_internal.h"
+#include "profile/query/namesakes.h"
 
 /* The row of a label, valid for one group of threads. */
 struct label_row {
@@ -33,6 +34,7 @@ struct row_sum {
 struct builder {
     struct analysis *analysis;
     uint32_t group;
+    struct namesakes *namesakes; /* may be NULL */
     row_vec *rows;
     struct table_row thread_fields; /* of the threads being added */
     uint32_t round;
@@ -79,7 +81,8 @@ static struct table_row describe(const struct builder *builder, struct site site
     if ((group & GROUP_FUNCTION) || ((group & GROUP_LINE) && site.line == 0) ||
         ((group & GROUP_MODULE) && (function->flags & FRAME_MARKER))) {
         row.function = label_function(site.label);
-        row.name = function->name;
+        row.name =
+            builder->namesakes ? namesakes_name(builder->namesakes, function) : function->name;
         row.flags = label_flags(profile, site.label);
     }
     row.key = mix_text(mix_text(mix_text(row.key, row.name), row.module), row.file);
@@ -251,7 +254,14 @@ static int compare_rows(const void *first, const void *second)
 
 void table_build(struct analysis *analysis, uint32_t group, row_vec *rows)
 {
-    struct builder builder = {.analysis = analysis, .group = group, .rows = rows};
+    table_build_apart(analysis, group, NULL, rows);
+}
+
+void table_build_apart(struct analysis *analysis, uint32_t group, struct namesakes *namesakes,
+                       row_vec *rows)
+{
+    struct builder builder = {
+        .analysis = analysis, .group = group, .namesakes = namesakes, .rows = rows};
     rows->count = 0;
     VEC_RESERVE(&builder.sums, 1);
     if (group & GROUP_BY_THREADS) {
