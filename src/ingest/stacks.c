@@ -64,7 +64,8 @@ static void add_user_frames(struct ingest *ingest, const struct thread *thread, 
     VEC_EACH (frame, &ingest->unwinder.frames) {
         struct code_place place = {0};
         struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
-        if (module)
+        if (module && (frame->region->file ||
+                       !tasks_jit_is_named(&ingest->tasks, thread, frame->address, time)))
             place = (struct code_place){frame->address - frame->region->bias,
                                         modules_id(&ingest->tasks.modules, module)};
         else if (frame->region)

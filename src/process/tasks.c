@@ -1,7 +1,6 @@
 #include "process/tasks.h"
 
 #include "base/text.h"
-#include "binary/jit/jitdump.h"
 
 #include <limits.h>
 #include <unistd.h>
@@ -51,10 +50,10 @@ void tasks_release_slot(struct tasks *tasks, struct task_slot *slot)
 
 static void forget_jit(struct tasks *tasks, struct process *process)
 {
-    modules_release(&tasks->modules, process->jit_code);
-    jitdump_close(process->dump);
+    jit_code_release(&tasks->modules, process->jit_code);
+    jit_code_release(&tasks->modules, process->jit_heritage.code);
     process->jit_code = NULL;
-    process->dump = NULL;
+    process->jit_heritage.code = NULL;
 }
 
 static void forget_program(struct tasks *tasks, struct process *process)
@@ -199,6 +198,9 @@ static struct process *fork_process(struct tasks *tasks, const struct task_birth
         return child;
     address_space_copy(&child->space, &parent->space);
     child->root = root_hold(parent->root);
+    child->jit_heritage =
+        jit_heritage_hold(parent->jit_code ? (struct jit_heritage){parent->jit_code, birth->time}
+                                           : parent->jit_heritage);
     child->is_stale = parent->is_stale;
     return child;
 }
@@ -257,13 +259,14 @@ static void expect_jit(struct tasks *tasks, const struct thread *thread)
         system->read_program && system->read_program(thread->tid, program, sizeof program);
     record.kind = MODULE_ANONYMOUS;
     record.path = xasprintf("[jit:%s]", is_read ? text_base_name(program) : process->name.text);
-    process->jit_code = module_new(record, process->root);
+    process->jit_code =
+        jit_code_new(module_new(record, process->root), NULL, process->jit_heritage);
 }
 
 static void use_jitdump(struct tasks *tasks, const struct thread *thread, const char *path)
 {
     struct process *process = thread->process;
-    if (process->dump && text_equal(process->jit_code->record.path, path))
+    if (process->jit_code && text_equal(process->jit_code->module->record.path, path))
         return;
     struct module_record record =
         system_describe_jit(tasks->modules.system, process->pid, thread->tid);
@@ -273,19 +276,27 @@ static void use_jitdump(struct tasks *tasks, const struct thread *thread, const 
     struct jitdump *dump = jitdump_open(&record, tasks->modules.symfs);
     if (!dump)
         return;
-    forget_jit(tasks, process);
+    jit_code_release(&tasks->modules, process->jit_code);
     record.path = xstrdup(path);
-    process->jit_code = module_new(record, process->root);
-    process->dump = dump;
+    process->jit_code =
+        jit_code_new(module_new(record, process->root), dump, process->jit_heritage);
+}
+
+bool tasks_jit_is_named(struct tasks *tasks, const struct thread *thread, uint64_t address,
+                        uint64_t time)
+{
+    expect_jit(tasks, thread);
+    return jit_code_is_named(&tasks->modules, thread->process->jit_code, address, time);
 }
 
 struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,
                                   uint64_t address, uint64_t time)
 {
-    const struct process *process = thread->process;
+    struct process *process = thread->process;
     expect_jit(tasks, thread);
-    return (struct code_place){process->dump ? jitdump_key(process->dump, address, time) : address,
-                               modules_id(&tasks->modules, process->jit_code)};
+    const struct code_region *region = process->space.code.find(&process->space.code, address);
+    return jit_code_place(&tasks->modules, process->jit_code, region ? region->start : address,
+                          address, time);
 }
 
 static bool is_anonymous(const char *path)

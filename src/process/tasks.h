@@ -3,6 +3,7 @@
 #define STACKTOP_PROCESS_TASKS_H
 
 #include "process/address_space.h"
+#include "process/jit_code.h"
 
 enum {
     TASK_NAME_BYTES = 64
@@ -38,8 +39,8 @@ struct process {
     struct address_space space;
     struct root *root;
     bool knows_root;
-    struct module *jit_code; /* all its code in anonymous memory, once it has some */
-    struct jitdump *dump;
+    struct jit_code *jit_code; /* all its code in anonymous memory, once it has some */
+    struct jit_heritage jit_heritage;
     bool is_stale;    /* records may be missing, so it must be read before unwinding */
     bool is_in_exec;  /* the user registers may still be those of the program before */
     uint64_t read_at; /* when /proc was last read */
@@ -118,6 +119,10 @@ void tasks_exit(struct tasks *tasks, uint32_t tid);
 
 /* Adds an executable mapping that a thread has made. */
 void tasks_map(struct tasks *tasks, struct thread *thread, const struct memory_mapping *mapping);
+
+/* Whether a perf map or jitdump names an address, as it may in a file that is not ELF. */
+bool tasks_jit_is_named(struct tasks *tasks, const struct thread *thread, uint64_t address,
+                        uint64_t time);
 
 /* The place of an address in generated code at a time. */
 struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,

@@ -90,6 +90,27 @@ class PerfMaps(JitCase):
         folded = self.record("--", *isolate, "sh", "-c", script)
         self.assertGreater(folded.share("toy loop"), 80, folded)
 
+    def record_toy(self, mode):
+        folded = self.record(*SMALL_SAMPLES, "--", build_program("toy_jit.c"), mode)
+        self.map_of(re.search(r"wrote /tmp/perf-(\d+)", folded.run.stderr)[1])
+        return folded
+
+    def test_a_map_tells_apart_the_tenants_of_one_address(self):
+        folded = self.record_toy("reuse")
+        self.assertAlmostEqual(folded.share("first_tenant"), 66, delta=15, msg=folded)
+        self.assertAlmostEqual(folded.share("second_tenant"), 33, delta=15, msg=folded)
+
+    def test_a_map_names_inherited_code_and_files_that_are_not_elf(self):
+        for mode in "fork", "file":
+            folded = self.record_toy(mode)
+            self.assertGreater(folded.share("toy loop"), 70, folded)
+
+    def test_unnamed_code_is_one_row_for_its_region(self):
+        pid, address = self.start_toy()
+        folded = self.record("-p", pid, "--duration", "0.3")
+        rows = {frame for stack in folded.stacks for frame in stack if frame.startswith("[jit:")}
+        self.assertEqual(rows, {f"[jit:toy_jit]+{address:#x}_[j]"})
+
     def test_jitdump_tells_apart_the_tenants_of_one_address(self):
         folded = self.record(*SMALL_SAMPLES, "--", build_program("toy_jit.c"), "dump")
         self.assertAlmostEqual(folded.share("main", "first_tenant"), 33, delta=12, msg=folded)

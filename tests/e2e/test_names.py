@@ -87,6 +87,20 @@ class Matrix(NamesCase):
                         if frame.startswith("closures::main::{")}
             self.assertEqual(len(closures), 2, folded)
 
+    def test_rust_instances_stay_apart(self):
+        for flags, expected in ((("-g",), {"<u16>", "<i64>"}), ((), {"<#1>", "<#2>"})):
+            self.build_rust("instances.rs", *flags)
+            folded = self.record("-K", *SMALL_SAMPLES, "--", "./instances")
+            self.assertEqual({frame.removeprefix("instances::count") for stack in folded.stacks
+                              for frame in stack if frame.startswith("instances::count")}, expected)
+
+    def test_merged_functions_have_both_names(self):
+        need_tool("ld.gold")
+        program = build_program("merged.c", "-O2", "-g", "-fno-ipa-icf", "-ffunction-sections",
+                                "-fuse-ld=gold", "-Wl,--icf=all")
+        folded = self.record("-K", *SMALL_SAMPLES, "--", program)
+        self.assertGreater(folded.share("main", "audit | render"), 70, folded)
+
     def test_rust(self):
         self.build_rust("known_calls.rs", "-g")
         folded = self.record("-K", "--", "./known_calls")

@@ -43,7 +43,9 @@ static void look_up_words(struct jitdump *dump, struct cursor words)
     for (uint64_t time = 1, i = 0; words.left > 0 && i < MOST_LOOKUPS; i++) {
         struct frame frame;
         uint64_t address = cursor_u64(&words);
-        if (jitdump_describe(dump, jitdump_key(dump, address, time), &frame))
+        uint64_t key;
+        jitdump_key(dump, address, time, &key);
+        if (jitdump_describe(dump, key, &frame))
             REQUIRE(strlen(frame.name) <= LIMIT_NAME_BYTES);
         time = address;
     }

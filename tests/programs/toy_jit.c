@@ -3,6 +3,9 @@
  *
  *   toy_jit wait         runs it until killed, after printing its address; the test writes the map
  *   toy_jit map          writes its own perf map, runs for a while and ends
+ *   toy_jit reuse        names two functions in turn at one address in its map
+ *   toy_jit fork         writes its map, and lets a child run the loop
+ *   toy_jit file         maps the loop from a file that is not ELF, and writes its map
  *   toy_jit dump         loads two functions in turn at one address, and tells a jitdump
  */
 #include <fcntl.h>
@@ -10,6 +13,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -62,6 +66,26 @@ static void announce(FILE *dump, const void *code, const char *name, uint64_t in
     fflush(dump);
 }
 
+static void add_to_map(const void *code, const char *name)
+{
+    char path[40];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
+    FILE *map = fopen(path, "a");
+    fprintf(map, "%p %zx %s\n", code, sizeof LOOP, name);
+    fclose(map);
+    fprintf(stderr, "wrote %s\n", path);
+}
+
+static void *map_from_file(void)
+{
+    FILE *file = fopen("loop.bin", "w+");
+    fwrite(LOOP, sizeof LOOP, 1, file);
+    fflush(file);
+    void *code = mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
+    fclose(file);
+    return code;
+}
+
 int main(int count, char **arguments)
 {
     char *code =
@@ -77,12 +101,22 @@ int main(int count, char **arguments)
         announce(dump, code, "second_tenant", 2);
         run(code, 200);
     } else if (strcmp(arguments[1], "map") == 0) {
-        char path[40];
-        snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-        FILE *map = fopen(path, "w");
-        fprintf(map, "%p %zx toy loop\n", (void *)code, sizeof LOOP);
-        fclose(map);
+        add_to_map(code, "toy loop");
         run(code, 600);
+    } else if (strcmp(arguments[1], "reuse") == 0) {
+        add_to_map(code, "first_tenant");
+        run(code, 400);
+        add_to_map(code, "second_tenant");
+        run(code, 200);
+    } else if (strcmp(arguments[1], "fork") == 0) {
+        add_to_map(code, "toy loop");
+        if (fork() == 0)
+            run(code, 300);
+        wait(NULL);
+    } else if (strcmp(arguments[1], "file") == 0) {
+        code = map_from_file();
+        add_to_map(code, "toy loop");
+        run(code, 300);
     } else {
         printf("%p\n", (void *)code);
         fflush(stdout);

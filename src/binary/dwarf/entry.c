@@ -1,6 +1,7 @@
 #include "binary/dwarf/entry.h"
 
 #include "base/bounds.h"
+#include "base/containers/hash.h"
 #include "base/text.h"
 #include "binary/elf/demangle.h"
 
@@ -117,6 +118,19 @@ static void number_closure(struct buffer *out, const char *name)
     buffer_printf(out, "%.*s}", (int)MIN(strcspn(name, "}"), LONGEST_PART), name);
 }
 
+/* Nor does it hold the type arguments of an instance. */
+static void add_type_arguments(struct buffer *out, const char *mangled, const char *name)
+{
+    const char *arguments = name ? strchr(name, '<') : NULL;
+    if (!arguments || demangle_unhashed_length(mangled) == 0 ||
+        text_ends_with(buffer_text(out), ">"))
+        return;
+    if (strlen(arguments) <= LONGEST_PART)
+        buffer_add_text(out, arguments);
+    else
+        buffer_printf(out, "<#%" PRIx32 ">", (uint32_t)hash_bytes(arguments, strlen(arguments)));
+}
+
 void entry_add_name(struct buffer *out, Dwarf_Die *entry)
 {
     const char *mangled = entry_mangled_name(entry);
@@ -124,6 +138,7 @@ void entry_add_name(struct buffer *out, Dwarf_Die *entry)
     if (mangled) {
         demangle_function(out, mangled);
         number_closure(out, name);
+        add_type_arguments(out, mangled, name);
     }
     if (mangled || !name)
         return;

@@ -147,6 +147,20 @@ const char *demangle_copy_suffix(const char *name)
     return find_tag(name, tags, COUNT_OF(tags));
 }
 
+size_t demangle_unhashed_length(const char *name)
+{
+    static const size_t digits = 16;
+    size_t hash = strlen("17h") + digits + strlen("E");
+    const char *suffix = demangle_copy_suffix(name);
+    size_t length = suffix ? (size_t)(suffix - name) : strlen(name);
+    if (!text_starts_with(name, "_ZN") || length <= hash || name[length - 1] != 'E')
+        return 0;
+    const char *at = name + length - hash;
+    bool is_hash =
+        text_starts_with(at, "17h") && strspn(at + strlen("17h"), "0123456789abcdef") == digits;
+    return is_hash ? length - hash : 0;
+}
+
 void demangle_function(struct buffer *out, const char *name)
 {
     const char *tag = demangle_copy_suffix(name);

@@ -21,6 +21,12 @@ void demangle(struct buffer *out, const char *name);
  */
 void demangle_function(struct buffer *out, const char *name);
 
+/*
+ * The length of a symbol in Rust's older mangling without its hash, in which alone the instances of
+ * a generic function differ. 0 for any other symbol.
+ */
+size_t demangle_unhashed_length(const char *name);
+
 /* The suffix that marks a symbol as such a copy or piece, or NULL. */
 const char *demangle_copy_suffix(const char *name);
 

@@ -217,7 +217,7 @@ bool jitdump_read_on(struct jitdump *dump)
     return dump->loads.count > before;
 }
 
-uint64_t jitdump_key(struct jitdump *dump, uint64_t address, uint64_t time)
+bool jitdump_key(struct jitdump *dump, uint64_t address, uint64_t time, uint64_t *key)
 {
     /* The times of a file from another boot may all lie in our future. */
     if (time > dump->read_at && time <= clock_now())
@@ -228,7 +228,8 @@ uint64_t jitdump_key(struct jitdump *dump, uint64_t address, uint64_t time)
            dump->loads.items[dump->found.items[loaded - 1]].time > time)
         loaded--;
     uint64_t generation = loaded > 0 ? MIN(loaded, MOST_GENERATIONS) - 1 : 0;
-    return jitdump_address(address) | generation << ADDRESS_BITS;
+    *key = jitdump_address(address) | generation << ADDRESS_BITS;
+    return loaded > 0;
 }
 
 uint64_t jitdump_address(uint64_t key)

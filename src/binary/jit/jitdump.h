@@ -25,8 +25,11 @@ struct jitdump *jitdump_open(const struct module_record *module, const char *sym
 /* Releases a dump. Accepts NULL. */
 void jitdump_close(struct jitdump *dump);
 
-/* The key of the code that was at `address` at `time`. Cheap; reads on in the file when due. */
-uint64_t jitdump_key(struct jitdump *dump, uint64_t address, uint64_t time);
+/*
+ * Sets the key of the code that was at `address` at `time`, and returns whether the file has any
+ * code there yet. Cheap; reads on in the file when due.
+ */
+bool jitdump_key(struct jitdump *dump, uint64_t address, uint64_t time, uint64_t *key);
 
 /* The run-time address in a key. */
 uint64_t jitdump_address(uint64_t key);

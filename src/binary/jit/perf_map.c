@@ -1,5 +1,6 @@
 #include "binary/jit/perf_map.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "binary/elf/module_file.h"
 
@@ -10,6 +11,8 @@
 enum {
     READ_STEP = 256 * 1024,
     FINGERPRINT_BYTES = 256,
+    ADDRESS_BITS = 52,
+    MOST_MARKS = (1 << (64 - ADDRESS_BITS - 1)) - 1,
     LONGEST_NAME = LIMIT_NAME_BYTES / 2,
 };
 
@@ -118,10 +121,12 @@ static bool is_unchanged(const struct stat *before, const struct stat *now)
 static void forget_lines(struct perf_map *map)
 {
     code_index_free(&map->index);
+    bool had_lines = map->was_rewritten || map->names.count > 0;
     VEC_FREE(&map->names);
+    VEC_FREE(&map->times);
     VEC_FREE(&map->found);
     arena_free(&map->storage);
-    *map = (struct perf_map){.kept = map->kept};
+    *map = (struct perf_map){.was_rewritten = had_lines, .kept = map->kept};
 }
 
 static void keep(struct perf_map *map, int descriptor)
@@ -129,6 +134,17 @@ static void keep(struct perf_map *map, int descriptor)
     if (map->kept > 0)
         close(map->kept);
     map->kept = descriptor;
+}
+
+/* When a file was last written, on the clock of samples. */
+static uint64_t change_time(const struct stat *status)
+{
+    struct timespec date;
+    clock_gettime(CLOCK_REALTIME, &date);
+    double age = ((double)date.tv_sec - (double)status->st_mtim.tv_sec) * (double)SECOND +
+                 (double)(date.tv_nsec - status->st_mtim.tv_nsec);
+    uint64_t now = clock_now();
+    return age < (double)now ? now - (uint64_t)MAX(age, 0) : 0;
 }
 
 bool perf_map_read(struct perf_map *map, int descriptor, bool is_final)
@@ -143,6 +159,8 @@ bool perf_map_read(struct perf_map *map, int descriptor, bool is_final)
     if (!unchanged && (!grew || map->fingerprint != fingerprint(descriptor, map->consumed)))
         forget_lines(map);
     read_lines(map, descriptor, is_final);
+    for (uint64_t time = change_time(&status); map->times.count < map->names.count;)
+        VEC_PUSH(&map->times, time);
     map->seen = status;
     map->fingerprint = fingerprint(descriptor, map->consumed);
     map->state = PERF_MAP_READ;
@@ -164,14 +182,44 @@ bool perf_map_update(struct perf_map *map, const struct module_record *module, c
     return map->kept > 0 && perf_map_read(map, map->kept, is_final);
 }
 
-const char *perf_map_find(struct perf_map *map, uint64_t address)
+static uint64_t mark_of(const char *name)
 {
+    return 1 + hash_bytes(name, strlen(name)) % MOST_MARKS;
+}
+
+bool perf_map_key(struct perf_map *map, uint64_t address, uint64_t time, uint64_t *key)
+{
+    *key = address;
     code_index_find(&map->index, address, &map->found);
-    return map->found.count > 0 ? map->names.items[VEC_LAST(&map->found)] : NULL;
+    if (map->found.count == 0)
+        return false;
+    const uint32_t *lines = map->found.items;
+    size_t tenant = map->found.count - 1;
+    /* Of the lines that were read together with the first, the last is the best guess. */
+    time = MAX(time, map->times.items[lines[0]]);
+    while (map->times.items[lines[tenant]] > time)
+        tenant--;
+    if ((tenant > 0 || map->was_rewritten) && address >> ADDRESS_BITS == 0)
+        *key |= mark_of(map->names.items[lines[tenant]]) << ADDRESS_BITS;
+    return true;
+}
+
+const char *perf_map_find(struct perf_map *map, uint64_t key)
+{
+    code_index_find(&map->index, key, &map->found);
+    if (map->found.count > 0)
+        return map->names.items[map->found.items[0]];
+    uint64_t mark = key >> ADDRESS_BITS;
+    code_index_find(&map->index, key - (mark << ADDRESS_BITS), &map->found);
+    for (size_t i = map->found.count; i-- > 0;)
+        if (mark_of(map->names.items[map->found.items[i]]) == mark)
+            return map->names.items[map->found.items[i]];
+    return NULL;
 }
 
 void perf_map_free(struct perf_map *map)
 {
     keep(map, 0);
     forget_lines(map);
+    map->was_rewritten = false;
 }

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "binary/elf/demangle.h"
+#include "binary/elf/merged_names.h"
 #include "binary/elf/short_name.h"
 
 #include <inttypes.h>
@@ -30,6 +31,7 @@ void code_file_free(struct code_file *file)
     symbol_table_free(&file->debug_symbols);
     VEC_FREE(&file->functions);
     map_free(&file->namesakes);
+    map_free(&file->instances);
     intern_free(&file->names);
     buffer_free(&file->scratch);
     free(file->path);
@@ -175,6 +177,41 @@ static const char *telling_file(struct code_file *file, const struct symbol_tabl
     return is_shared ? debug_info_home(file->dwarf, symbol->address) : NULL;
 }
 
+/* The tags in `instances`. */
+enum {
+    INSTANCE_NUMBER, /* by the hash of a whole symbol */
+    INSTANCE_COUNT,  /* by that of its path */
+};
+
+static void number_instances(struct code_file *file, const struct symbol_table *table)
+{
+    file->numbered_table = table;
+    map_clear(&file->instances);
+    VEC_EACH (symbol, &table->symbols) {
+        size_t length = demangle_unhashed_length(symbol->name);
+        if (length == 0 || map_get(&file->instances, stem_hash(symbol), INSTANCE_NUMBER))
+            continue;
+        uint64_t path = hash_bytes(symbol->name, length);
+        uint32_t number = map_get(&file->instances, path, INSTANCE_COUNT) + 1;
+        map_put(&file->instances, path, INSTANCE_COUNT, number);
+        map_put(&file->instances, stem_hash(symbol), INSTANCE_NUMBER, number);
+    }
+}
+
+/* Without debug info, the instances of a generic Rust function can only be numbered. */
+static void add_instance_number(struct code_file *file, const struct symbol_table *table,
+                                const struct symbol *symbol)
+{
+    size_t length = demangle_unhashed_length(symbol->name);
+    if (length == 0 || text_ends_with(buffer_text(&file->scratch), RUST_CLOSURE))
+        return;
+    if (file->numbered_table != table)
+        number_instances(file, table);
+    if (map_get(&file->instances, hash_bytes(symbol->name, length), INSTANCE_COUNT) > 1)
+        buffer_printf(&file->scratch, "<#%" PRIu32 ">",
+                      map_get(&file->instances, stem_hash(symbol), INSTANCE_NUMBER));
+}
+
 static const char *symbol_name(struct code_file *file, uint64_t address)
 {
     const struct symbol_table *table;
@@ -186,6 +223,8 @@ static const char *symbol_name(struct code_file *file, uint64_t address)
     const char *home = telling_file(file, table, symbol);
     if (home)
         short_name_add_file(&file->scratch, home);
+    if (!merged_names_add(&file->scratch, table, symbol))
+        add_instance_number(file, table, symbol);
     return intern_string(&file->names, buffer_text(&file->scratch));
 }
 
@@ -215,10 +254,19 @@ static uint32_t describe_source(struct code_file *file, uint64_t address)
     return kept;
 }
 
-/* With line tables alone, DWARF gives a closure its number but not its function. */
-static bool numbers_closure(const char *source_name, const char *symbol)
+/*
+ * DWARF has the numbers of Rust's closures and the types of its instances. With line tables alone,
+ * though, it may lack the path that the symbol has.
+ */
+static bool tells_more(const char *source_name, const char *symbol)
 {
-    return source_name && strstr(source_name, "::{") && strstr(symbol, RUST_CLOSURE);
+    if (!source_name || strstr(symbol, MERGED_NAME_SEPARATOR))
+        return false;
+    if (strstr(symbol, RUST_CLOSURE))
+        return strstr(source_name, "::{") != NULL;
+    const char *number = strstr(symbol, "<#");
+    size_t path = number ? (size_t)(number - symbol) : strlen(symbol);
+    return strncmp(source_name, symbol, path) == 0 && source_name[path] == '<';
 }
 
 enum name_quality code_file_describe(struct code_file *file, uint64_t address,
@@ -229,7 +277,7 @@ enum name_quality code_file_describe(struct code_file *file, uint64_t address,
     uint32_t count = describe_source(file, address);
     *frames = (struct frame_list){file->frames, MAX(count, 1)};
     const char *name = symbol_name(file, address);
-    if (name && !numbers_closure(outer->name, name))
+    if (name && !tells_more(outer->name, name))
         outer->name = name;
     if (outer->name)
         return count > 0 ? NAME_DEBUG : NAME_SYMBOL;
@@ -260,6 +308,7 @@ size_t code_file_bytes(const struct code_file *file)
 {
     return sizeof *file + symbol_table_bytes(&file->symbols) +
            symbol_table_bytes(&file->debug_symbols) + intern_bytes(&file->names) +
-           map_bytes(&file->namesakes) + file->functions.capacity * sizeof(struct cfi_function) +
+           map_bytes(&file->namesakes) + map_bytes(&file->instances) +
+           file->functions.capacity * sizeof(struct cfi_function) +
            (file->dwarf ? debug_info_bytes(file->dwarf) : 0);
 }

@@ -25,10 +25,12 @@ struct code_file {
     bool has_read_symbols;
     bool has_read_functions;
     bool has_indexed_namesakes;
+    const struct symbol_table *numbered_table; /* the one that `instances` is of, or NULL */
     struct symbol_table symbols;
     struct symbol_table debug_symbols;
     cfi_function_list functions;
     struct map namesakes; /* by the hash of a name without a compiler's suffix */
+    struct map instances; /* of Rust's generic functions */
     struct intern names;
     struct buffer scratch;
     struct frame frames[LIMIT_INLINE_DEPTH];

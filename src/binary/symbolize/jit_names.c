@@ -87,8 +87,6 @@ void jit_names_ask(struct jit_names *names, uint64_t address)
     }
     if (found)
         name_sink_send_frame(names->out, names->module->id, address, frame);
-    else
-        name_sink_send_unknown(names->out, names->module, address, FRAME_JIT);
     if (map_get(&names->given, address, 0) != 0 || names->given.count >= MOST_ADDRESSES)
         return;
     map_put(&names->given, address, 0, found ? mark_of(&frame) : STAND_IN);
@@ -101,7 +99,9 @@ static void rename_changed(struct jit_names *names)
     for (size_t i = 0; i < names->given.capacity; i++) {
         struct map_entry *entry = &names->given.entries[i];
         struct frame frame;
-        if (entry->value == 0 || !describe(names, entry->key, &frame) ||
+        /* The next tenant of an address in a map has a key of its own. */
+        bool is_settled = entry->value != STAND_IN && !names->dump;
+        if (entry->value == 0 || is_settled || !describe(names, entry->key, &frame) ||
             mark_of(&frame) == entry->value)
             continue;
         names->unnamed -= entry->value == STAND_IN;

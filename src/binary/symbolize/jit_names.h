@@ -13,7 +13,7 @@ struct jit_names *jit_names_new(struct name_sink *out, const struct module_recor
 /* Releases the names and closes their files. Accepts NULL. */
 void jit_names_free(struct jit_names *names);
 
-/* Answers for one address, with a stand-in if need be. */
+/* Answers for one address if it has a name. Stand-ins come from the source, which knows regions. */
 void jit_names_ask(struct jit_names *names, uint64_t address);
 
 /*

@@ -5,6 +5,7 @@
 #include "binary/elf/build_id.h"
 #include "binary/elf/symbol_table.h"
 #include "binary/jit/jitdump.h"
+#include "binary/jit/perf_map.h"
 #include "binary/symbolize/symbolizer.h"
 
 #include <fcntl.h>
@@ -103,11 +104,20 @@ static void add_jit(struct bench *bench)
     symbolizer_add_module(bench->symbolizer, &module);
 }
 
+static uint64_t latest_key(const struct bench *bench, struct perf_map *map, uint64_t address)
+{
+    uint64_t key;
+    perf_map_update(map, &(struct module_record){.pid = 7}, bench->folder, false);
+    assert_true(perf_map_key(map, address, UINT64_MAX, &key));
+    return key;
+}
+
 static void a_perf_map_may_come_late_grow_and_be_rewritten(void **state)
 {
     struct bench *bench = *state;
+    struct perf_map map = {0};
     add_jit(bench);
-    expect_name(bench, 0x1010, "[jit:node]+0x1010:0;");
+    expect_name(bench, 0x1010, "");
     expect_renaming(bench, "");
     assert_contains(buffer_text(&bench->notice), "--perf-basic-prof");
 
@@ -115,10 +125,12 @@ static void a_perf_map_may_come_late_grow_and_be_rewritten(void **state)
     expect_renaming(bench, "first:0;");
     assert_int_equal(bench->notice.size, 0);
     put_text(bench, MAP_PATH, O_APPEND, "ond\n");
-    expect_renaming(bench, "second:0;");
     expect_renaming(bench, "");
+    expect_name(bench, latest_key(bench, &map, 0x1010), "second:0;");
     put_text(bench, MAP_PATH, O_TRUNC, "1000 20 written anew, and longer than before\n");
-    expect_renaming(bench, "written anew, and longer than before:0;");
+    expect_renaming(bench, "");
+    expect_name(bench, latest_key(bench, &map, 0x1010), "written anew, and longer than before:0;");
+    perf_map_free(&map);
 }
 
 static void a_perf_map_is_read_however_it_is_spelled(void **state)
@@ -131,10 +143,12 @@ static void a_perf_map_is_read_however_it_is_spelled(void **state)
              "10 last");
     add_jit(bench);
     expect_name(bench, 0x100f, "int A.f(int, long):0;");
-    expect_name(bench, 0x1010, "[jit:node]+0x1010:0;");
+    expect_name(bench, 0x1010, "");
     expect_name(bench, 0x201e, "tabs:0;");
-    expect_name(bench, 0x3000, "[jit:node]+0x3000:0;");
-    expect_name(bench, 0x100804, "inside:0;");
+    expect_name(bench, 0x3000, "");
+    struct perf_map map = {0};
+    expect_name(bench, latest_key(bench, &map, 0x100804), "inside:0;");
+    perf_map_free(&map);
     expect_name(bench, 0x9fffff, "wide:0;");
     expect_name(bench, 0x4000, "last:0;");
 }
@@ -146,6 +160,13 @@ static void add_dump_record(struct bench *bench, uint32_t kind, const uint64_t *
     put_bytes(bench, DUMP_PATH, O_APPEND, header, sizeof header);
     put_bytes(bench, DUMP_PATH, O_APPEND, words, count * sizeof *words);
     put_bytes(bench, DUMP_PATH, O_APPEND, text, strlen(text) + 1);
+}
+
+static uint64_t key_at(struct jitdump *dump, uint64_t address, uint64_t time)
+{
+    uint64_t key;
+    jitdump_key(dump, address, time, &key);
+    return key;
 }
 
 static void a_jitdump_follows_loads_and_moves_in_time(void **state)
@@ -160,11 +181,11 @@ static void a_jitdump_follows_loads_and_moves_in_time(void **state)
     struct module_record module = {.id = 1, .kind = MODULE_JITDUMP, .path = "/" DUMP_PATH};
     struct jitdump *dump = jitdump_open(&module, bench->folder);
     symbolizer_add_module(bench->symbolizer, &module);
-    expect_name(bench, jitdump_key(dump, 0x1008, 120), "old:42;");
-    expect_name(bench, jitdump_key(dump, 0x1008, 220), "new:0;");
-    expect_name(bench, jitdump_key(dump, 0x5008, 220), "old:42;");
+    expect_name(bench, key_at(dump, 0x1008, 120), "old:42;");
+    expect_name(bench, key_at(dump, 0x1008, 220), "new:0;");
+    expect_name(bench, key_at(dump, 0x5008, 220), "old:42;");
 
-    expect_name(bench, jitdump_key(dump, 0x7000, 320), "jit-7.dump+0x7000:0;");
+    expect_name(bench, key_at(dump, 0x7000, 320), "");
     add_dump_record(bench, 0, (uint64_t[]){300, 0, 0x7000, 0x7000, 0x20, 3}, 6, "buffered");
     expect_renaming(bench, "buffered:0;");
     jitdump_close(dump);
