@@ -17,9 +17,9 @@ struct ingest_hooks {
     /*
      * Sees each record before anything else does: an exiting thread is still known, a new one not
      * yet. False drops it, as for a duplicate sample or a loss that is counted elsewhere. SWITCH
-     * and THROTTLE records go no further in any case.
+     * and THROTTLE records go no further in any case. It may correct a period.
      */
-    bool (*admit)(struct ingest_hooks *hooks, const struct perf_record *record);
+    bool (*admit)(struct ingest_hooks *hooks, struct perf_record *record);
     /* A walk ran out of stack because the kernel's copy stopped at this untouched page. */
     void (*stack_gap)(struct ingest_hooks *hooks, uint32_t pid, uint32_t tid, uint64_t address);
 };

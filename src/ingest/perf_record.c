@@ -87,7 +87,7 @@ static void read_where(uint64_t fields, struct cursor *body, struct perf_record 
     if (fields & PERF_SAMPLE_ID)
         record->id = cursor_u64(body);
     if (fields & PERF_SAMPLE_STREAM_ID)
-        cursor_u64(body);
+        record->own_id = cursor_u64(body);
     if (fields & PERF_SAMPLE_CPU) {
         record->cpu_plus_one = cursor_u32(body) + 1;
         cursor_u32(body);

@@ -48,7 +48,8 @@ struct perf_record {
     uint32_t tid;
     uint32_t cpu_plus_one;
     uint64_t time;
-    uint64_t id; /* an inherited event reports the id of the one that was opened */
+    uint64_t id;     /* an inherited event reports the id of the one that was opened */
+    uint64_t own_id; /* PERF_SAMPLE_STREAM_ID: differs from `id` for an inherited event */
     union {
         struct perf_sample sample;
         struct memory_mapping mapping; /* MMAP, MMAP2; KSYMBOL, with the symbol as the path */

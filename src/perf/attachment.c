@@ -45,7 +45,7 @@ static void follow_processes(struct attachment *attachment, const struct perf_re
         map_remove(&attachment->ended, record->pid, 0);
 }
 
-static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
+static bool admit(struct ingest_hooks *hooks, struct perf_record *record)
 {
     struct attachment *attachment = CONTAINER_OF(hooks, struct attachment, hooks);
     if (attachment->filters_cpus && !belongs_to_target(attachment, record))
@@ -100,6 +100,7 @@ static void plan_descriptors(struct attachment *attachment, size_t planned_event
     attachment->thread_limit = SIZE_MAX;
     if (!target_is_per_thread(attachment->target))
         return;
+    attachment->mark = clock_now() ^ (uint64_t)getpid() << 40;
     struct thread_list list = {0};
     target_list_threads(attachment->target, &list);
     size_t threads = list.threads.count;
@@ -111,6 +112,8 @@ static void plan_descriptors(struct attachment *attachment, size_t planned_event
         return;
     if (machine_allows_all_cpus(&attachment->machine)) {
         attachment->filters_cpus = true;
+        if (threads > available / 2) /* the mark then takes one for each thread */
+            attachment->mark = 0;
         return;
     }
     attachment->thread_limit = MAX(fitting, 1);
@@ -171,8 +174,6 @@ bool attachment_open(struct attachment *attachment, struct target *target, struc
         !choose_dump(attachment, config, error))
         return false;
     plan_descriptors(attachment, planned_events);
-    if (attachment_is_on_threads(attachment))
-        attachment->mark = clock_now() ^ (uint64_t)getpid() << 40;
     attachment->tracker = event_set_open_tracker(attachment, error);
     return attachment->tracker != NULL;
 }

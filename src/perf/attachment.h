@@ -27,6 +27,7 @@ struct attachment {
     bool awaits_exec;    /* the target is a held command, so its mappings are still ours */
     bool is_started;     /* the exec or the delay is behind us */
     uint64_t started;    /* when that came about */
+    bool has_fair_clock; /* the clock is on whole CPUs, so brief threads get their share */
     uint64_t horizon;    /* every record up to this time has been handled */
 
     /* For the attachment and its event sets. */
@@ -36,7 +37,7 @@ struct attachment {
     size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
     bool suspects_loss;
     struct event_set *tracker;
-    uint64_t mark; /* on the tracker's events, for the filter; 0 if they are on CPUs */
+    uint64_t mark;                /* by which the filter knows the target's tasks, or 0 */
     struct sample_filter *filter; /* or NULL */
     struct error filter_refusal;  /* why there is none, once it has been tried */
     VEC(struct event_set *) sets;

@@ -3,11 +3,21 @@
 #define STACKTOP_PERF_ATTACHMENT_INTERNAL_H
 
 #include "perf/event_set.h"
+#include "perf/jitter.h"
 #include "perf/throttle.h"
+
+enum placement {
+    ON_THREADS_AND_CPUS, /* a ring takes only the events of its CPU, so there is one for each pair
+                          */
+    ON_CPUS,
+    ON_THREADS, /* writes nothing */
+};
 
 struct open_member {
     struct set_member wish;        /* with the attributes completed, and strings of its own */
     struct ingest_event *ingested; /* NULL until the first one is open; then `attr` is final */
+    enum placement placement;
+    struct jitter jitter; /* its mean is 0 unless this is a clock with a frequency */
     uint64_t lost;
     struct throttle throttle;
     bool was_evicted;
@@ -44,8 +54,8 @@ void event_set_resume(struct event_set *set);
 /* After a drain: opens the events on threads that were born while the set was being opened. */
 void event_set_settle(struct event_set *set);
 
-/* Sees a record before all others. False if it is the twin of one from another event. */
-bool event_set_admit(struct event_set *set, const struct perf_record *record);
+/* Sees a record before all others, and weighs it. False if it is the twin of another event's. */
+bool event_set_admit(struct event_set *set, struct perf_record *record);
 
 /* Asks the kernel what was lost, and reports it. True if anything new was. */
 bool event_set_count_losses(struct event_set *set);

@@ -37,7 +37,36 @@ static void ask_for_stack(const struct attachment *attachment, struct perf_event
     }
 }
 
-static void add_member(struct event_set *set, struct set_member wish)
+static void plan_jitter(const struct attachment *attachment, struct open_member *member)
+{
+    struct perf_event_attr *attr = &member->wish.attr;
+    if (!perf_is_clock(attr) || !attr->freq)
+        return;
+    attr->sample_type |= PERF_SAMPLE_STREAM_ID;
+    member->jitter = (struct jitter){
+        .mean = SECOND / MAX(attr->sample_freq, 1),
+        .shortest =
+            MAX(SHORTEST_CLOCK_PERIOD, SECOND / MAX(attachment->machine.max_sample_rate, 1)),
+        .seed = hash_pair(clock_now(), 0),
+        .never_pauses = member->placement == ON_CPUS && attachment->target->kind != TARGET_CGROUP,
+    };
+}
+
+/* A thread's own clock starts at a full period on each CPU, so brief and light threads are missed.
+ */
+static enum placement choose_placement(const struct attachment *attachment,
+                                       const struct set_member *members, size_t index, size_t count)
+{
+    const struct set_member *wish = &members[index];
+    if (wish->is_mark)
+        return ON_THREADS;
+    bool is_alone = !wish->joins_group && !(index + 1 < count && members[index + 1].joins_group);
+    bool is_filtered = perf_is_clock(&wish->attr) && is_alone && attachment->filter &&
+                       machine_allows_all_cpus(&attachment->machine);
+    return is_filtered || !attachment_is_on_threads(attachment) ? ON_CPUS : ON_THREADS_AND_CPUS;
+}
+
+static void add_member(struct event_set *set, struct set_member wish, enum placement placement)
 {
     const struct attachment *attachment = set->attachment;
     struct perf_event_attr *attr = &wish.attr;
@@ -50,7 +79,7 @@ static void add_member(struct event_set *set, struct set_member wish)
     attr->sample_id_all = 1;
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
-    attr->inherit = attachment_is_on_threads(attachment) && target_inherits(attachment->target);
+    attr->inherit = placement != ON_CPUS && target_inherits(attachment->target);
     /*
      * At a switch, related tasks may trade their events, which then die with the wrong task. A
      * process that so loses its last one has its uprobes removed. This field forbids the trade.
@@ -58,24 +87,28 @@ static void add_member(struct event_set *set, struct set_member wish)
     if (wish.is_uprobe && attr->inherit)
         attr->sample_type |= PERF_SAMPLE_READ;
     attr->disabled = !wish.joins_group;
-    attr->enable_on_exec = !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
+    attr->enable_on_exec =
+        placement != ON_CPUS && !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
     if (wish.wants_stack)
         ask_for_stack(attachment, attr);
     wish.name = xstrdup(wish.name ? wish.name : "");
     wish.filter = wish.filter ? xstrdup(wish.filter) : NULL;
     struct timespec tick = {0};
     clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-    VEC_PUSH(&set->members,
-             (struct open_member){.wish = wish, .throttle.longest_pause = (uint64_t)tick.tv_nsec});
+    struct open_member member = {
+        .wish = wish, .placement = placement, .throttle.longest_pause = (uint64_t)tick.tv_nsec};
+    plan_jitter(attachment, &member);
+    VEC_PUSH(&set->members, member);
 }
 
 /* Sends an open event to its ring, and tells the ingest of it. */
-static bool connect_event(struct event_set *set, struct open_event event, int ring)
+static bool connect_event(struct event_set *set, struct open_event event,
+                          const struct cpu_ring *ring)
 {
     struct open_member *member = &set->members.items[event.member];
     const struct set_member *wish = &member->wish;
     uint64_t id;
-    if (ioctl(event.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring) != 0 ||
+    if (ioctl(event.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
         ioctl(event.descriptor, PERF_EVENT_IOC_ID, &id) != 0 ||
         (wish->filter && ioctl(event.descriptor, PERF_EVENT_IOC_SET_FILTER, wish->filter) != 0))
         return false;
@@ -87,6 +120,8 @@ static bool connect_event(struct event_set *set, struct open_event event, int ri
         member->ingested = ingest_add_event(ingest, &wish->attr, wish->event, wish->handler);
     ingest_add_id(ingest, member->ingested, id);
     map_put(&set->member_of_id, id, 0, event.member + 1);
+    if (member->jitter.mean)
+        jitter_add(&member->jitter, event.descriptor, ring->cpu, id);
     return true;
 }
 
@@ -96,19 +131,22 @@ struct refusal {
     struct perf_place place;
 };
 
-static bool open_on_cpu(struct event_set *set, struct perf_place place, int ring,
-                        struct refusal *refusal)
+/* Opens the members that have this placement. ON_THREADS has no ring. */
+static bool open_members(struct event_set *set, enum placement placement, struct perf_place place,
+                         const struct cpu_ring *ring, struct refusal *refusal)
 {
     int leader = -1;
     for (uint32_t i = 0; i < set->members.count; i++) {
         struct open_member *member = &set->members.items[i];
+        if (member->placement != placement)
+            continue;
         struct set_member *wish = &member->wish;
         int group = wish->joins_group ? leader : -1;
         struct open_event event = {.member = i};
         event.descriptor = member->ingested || wish->needs_kernel
                                ? perf_open(&wish->attr, place, group)
                                : perf_open_or_user_only(&wish->attr, place, group);
-        if (event.descriptor < 0 || !connect_event(set, event, ring)) {
+        if (event.descriptor < 0 || (ring && !connect_event(set, event, ring))) {
             file_close(&event.descriptor);
             *refusal = (struct refusal){i, place};
             return false;
@@ -120,11 +158,12 @@ static bool open_on_cpu(struct event_set *set, struct perf_place place, int ring
     return true;
 }
 
-static bool open_on_task(struct event_set *set, int task, bool is_cgroup, struct refusal *refusal)
+static bool open_on_cpus(struct event_set *set, enum placement placement, struct perf_place place,
+                         struct refusal *refusal)
 {
     VEC_EACH (ring, &set->attachment->rings.each) {
-        if (!open_on_cpu(set, (struct perf_place){task, ring->cpu, is_cgroup}, ring->descriptor,
-                         refusal))
+        place.cpu = ring->cpu;
+        if (!open_members(set, placement, place, ring, refusal))
             return false;
     }
     return true;
@@ -138,7 +177,9 @@ static bool wants_thread(const struct event_set *set, pid_t tid)
 
 static bool cover_thread(struct event_set *set, pid_t tid, struct refusal *refusal)
 {
-    if (!open_on_task(set, tid, false, refusal))
+    struct perf_place place = {.task = tid, .cpu = PERF_ANY};
+    if (!open_members(set, ON_THREADS, place, NULL, refusal) ||
+        !open_on_cpus(set, ON_THREADS_AND_CPUS, place, refusal))
         return target_may_skip(set->attachment->target, errno);
     map_put(&set->covered, (uint64_t)tid, 0, 1);
     return true;
@@ -168,15 +209,23 @@ static bool cover_threads(struct event_set *set, struct refusal *refusal)
     return opened;
 }
 
+static bool needs_threads(const struct event_set *set)
+{
+    VEC_EACH (member, &set->members) {
+        if (member->placement != ON_CPUS)
+            return true;
+    }
+    return false;
+}
+
 static bool cover_target(struct event_set *set, struct error *error)
 {
     const struct target *target = set->attachment->target;
     bool is_cgroup = target->kind == TARGET_CGROUP;
     struct refusal refusal = {.place.cpu = PERF_ANY};
-    bool opened =
-        attachment_is_on_threads(set->attachment)
-            ? cover_threads(set, &refusal)
-            : open_on_task(set, is_cgroup ? target->cgroup : PERF_ANY, is_cgroup, &refusal);
+    struct perf_place all = {.task = is_cgroup ? target->cgroup : PERF_ANY, .is_cgroup = is_cgroup};
+    bool opened = (!needs_threads(set) || cover_threads(set, &refusal)) &&
+                  open_on_cpus(set, ON_CPUS, all, &refusal);
     if (opened && set->events.count > 0)
         return true;
     int number = errno;
@@ -201,6 +250,7 @@ static void release(struct event_set *set)
         free((void *)member->wish.name);
         free((void *)member->wish.filter);
         throttle_free(&member->throttle);
+        jitter_free(&member->jitter);
     }
     VEC_FREE(&set->events);
     VEC_FREE(&set->members);
@@ -219,7 +269,7 @@ static struct event_set *open_set(struct event_set blank, const struct set_membe
     *set = blank;
     set->throttles_groups = !machine_predates(6, 16);
     for (size_t i = 0; i < count; i++)
-        add_member(set, members[i]);
+        add_member(set, members[i], choose_placement(set->attachment, members, i, count));
     if (count > 0 && !cover_target(set, error)) {
         release(set);
         return NULL;
@@ -243,8 +293,13 @@ struct event_set *event_set_open_tracker(struct attachment *attachment, struct e
     tracker.attr.comm = tracker.attr.comm_exec = tracker.attr.task = 1;
     tracker.attr.config1 = attachment->mark;
     tracker.attr.ksymbol = machine_allows_kernel(&attachment->machine);
+    /* A tracker on whole CPUs marks no task, so that takes an event of its own. */
+    struct set_member members[] = {tracker,
+                                   {.attr = perf_dummy_attr(), .name = "dummy", .is_mark = true}};
+    members[1].attr.config1 = attachment->mark;
+    size_t count = attachment->filters_cpus && attachment->mark ? 2 : 1;
     struct event_set *set = open_set(
-        (struct event_set){.attachment = attachment, .is_tracker = true}, &tracker, 1, error);
+        (struct event_set){.attachment = attachment, .is_tracker = true}, members, count, error);
     if (set)
         event_set_enable(set);
     return set;
@@ -253,7 +308,9 @@ struct event_set *event_set_open_tracker(struct attachment *attachment, struct e
 static void tell_leaders(const struct event_set *set, unsigned long request)
 {
     VEC_EACH (event, &set->events) {
-        if (!set->members.items[event->member].wish.joins_group)
+        const struct set_member *wish = &set->members.items[event->member].wish;
+        bool awaits_exec = starts_at_exec(set) && wish->attr.enable_on_exec;
+        if (!wish->joins_group && !(awaits_exec && request == PERF_EVENT_IOC_ENABLE))
             ioctl(event->descriptor, request, 0);
     }
 }
@@ -263,9 +320,7 @@ void event_set_resume(struct event_set *set)
     if (!set->is_wanted || set->is_running || !(set->attachment->is_started || set->is_tracker))
         return;
     set->is_running = true;
-    if (set->members.count > 0 &&
-        !(starts_at_exec(set) && set->members.items[0].wish.attr.enable_on_exec))
-        tell_leaders(set, PERF_EVENT_IOC_ENABLE);
+    tell_leaders(set, PERF_EVENT_IOC_ENABLE);
     if (set->unsure_until)
         set->unsure_until = clock_now() + LONGEST_FORK;
 }
@@ -308,8 +363,31 @@ bool event_set_covers(const struct event_set *set, pid_t tid)
 {
     const struct attachment *attachment = set->attachment;
     bool may_leave_out = attachment->thread_limit != SIZE_MAX || attachment->target->skips_refusals;
-    return !attachment_is_on_threads(attachment) || !may_leave_out ||
-           map_get(&set->covered, (uint64_t)tid, 0);
+    return !needs_threads(set) || !may_leave_out || map_get(&set->covered, (uint64_t)tid, 0);
+}
+
+uint64_t event_set_jitter(struct event_set *set)
+{
+    uint64_t deadline = UINT64_MAX;
+    VEC_EACH (member, &set->members) {
+        uint64_t needed = jitter_redraw(&member->jitter, set->attachment->horizon);
+        deadline = MIN(deadline, needed);
+    }
+    return deadline;
+}
+
+bool event_set_has_busy_copy(const struct event_set *set)
+{
+    VEC_EACH (member, &set->members) {
+        if (member->jitter.has_busy_copy)
+            return true;
+    }
+    return false;
+}
+
+bool event_set_is_on_cpus(const struct event_set *set, size_t member)
+{
+    return set->members.items[member].placement == ON_CPUS;
 }
 
 const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member)
@@ -410,10 +488,22 @@ static void note_throttle(struct event_set *set, const struct perf_record *recor
         throttle_see(&set->members.items[i].throttle, record);
 }
 
-bool event_set_admit(struct event_set *set, const struct perf_record *record)
+static bool admit_sample(struct event_set *set, struct perf_record *record)
+{
+    if (set->may_double && !is_first_source(set, record))
+        return false;
+    uint32_t member = map_get(&set->member_of_id, record->id, 0);
+    struct jitter *jitter = member ? &set->members.items[member - 1].jitter : NULL;
+    if (jitter && jitter->mean)
+        record->sample.period = jitter_weigh(jitter, record);
+    return true;
+}
+
+bool event_set_admit(struct event_set *set, struct perf_record *record)
 {
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
+        return admit_sample(set, record);
     case PERF_RECORD_SWITCH:
         return !set->may_double || is_first_source(set, record);
     case PERF_RECORD_FORK:

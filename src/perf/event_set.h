@@ -22,6 +22,7 @@ struct set_member {
     bool wants_stack;               /* as --call-graph says */
     bool needs_kernel;              /* fail rather than leave the kernel out */
     bool is_uprobe;                 /* its copies must stay with the tasks that inherited them */
+    bool is_mark;                   /* one on each thread, for all CPUs, which writes nothing */
     event_id event;                 /* for its samples and losses in the stream, or 0 */
     struct ingest_handler *handler; /* takes its samples instead, or NULL */
 };
@@ -38,6 +39,15 @@ void event_set_disable(struct event_set *set);
 
 /* False for a thread of the target that was left out, for want of descriptors or permission. */
 bool event_set_covers(const struct event_set *set, pid_t tid);
+
+/* Gives its busy clocks new periods, after a drain. Returns when to drain again, or UINT64_MAX. */
+uint64_t event_set_jitter(struct event_set *set);
+
+/* Whether a busy thread has inherited a clock, whose period only a new set can change. */
+bool event_set_has_busy_copy(const struct event_set *set);
+
+/* Whether a member is on whole CPUs, rather than on each thread. */
+bool event_set_is_on_cpus(const struct event_set *set, size_t member);
 
 /* A member's attributes as they were opened. */
 const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member);

@@ -7,6 +7,9 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+/* The kernel's timers never fire faster, but the samples would claim the shorter period. */
+#define SHORTEST_CLOCK_PERIOD UINT64_C(10000)
+
 enum {
     PERF_ANY = -1,
     PERF_READ_LOST = 1 << 4 /* PERF_FORMAT_LOST, which older headers lack */

@@ -12,8 +12,12 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-/* The kernel's timers never fire faster, but the samples would claim the shorter period. */
-#define SHORTEST_CLOCK_PERIOD (10 * MICROSECOND)
+/* A new generation loses the part of a period that each thread had run, so they grow rare. */
+#define FIRST_RENEWAL_PAUSE (500 * MILLISECOND)
+#define LONGEST_RENEWAL_PAUSE (30 * SECOND)
+enum {
+    MOST_RENEWED_DESCRIPTORS = 2048
+};
 
 /* A sample takes its whole dump size in the ring, and a burst must fit until we next get a CPU. */
 enum {
@@ -38,6 +42,8 @@ struct sampling {
     uint32_t frequency;
     uint32_t burst_dump_bytes; /* for events that sample each occurrence; 0 for the usual size */
     uint64_t period;           /* wins over the frequency */
+    uint64_t next_renewal;
+    uint64_t renewal_pause;
 };
 
 static bool has_branch_records(void)
@@ -202,8 +208,11 @@ static struct event_set *open_set(struct sampling *sampling, bool paced, struct 
     int number = errno;
     VEC_FREE(&members);
     for (size_t i = 0, member = 0; set && i < sampling->specs.count; i++) {
-        if (sampling->events[i].is_in_paced_set == paced)
-            define_event(sampling, i, event_set_attr(set, member++));
+        if (sampling->events[i].is_in_paced_set != paced)
+            continue;
+        if (sampling->events[i].id == sampling->collection->clock)
+            sampling->attachment->has_fair_clock = event_set_is_on_cpus(set, member);
+        define_event(sampling, i, event_set_attr(set, member++));
     }
     errno = number;
     return set;
@@ -242,7 +251,7 @@ static bool cpu_open(void *state, struct error *error)
         return false;
     for (size_t i = 0; i < sampling->specs.count; i++)
         prepare_event(sampling, i, config->frequency || config->period);
-    struct error refusal;
+    struct error refusal; /* the clocks then go on the threads */
     if (has_clock(&sampling->specs) && attachment->mark && attachment->machine.privileged)
         attachment_filter(sampling->attachment, &refusal);
     if (!(sampling->paced = open_set(sampling, true, error)) ||
@@ -251,6 +260,15 @@ static bool cpu_open(void *state, struct error *error)
     event_set_enable(sampling->paced);
     event_set_enable(sampling->fixed);
     return true;
+}
+
+static void hand_over(struct sampling *sampling, struct event_set *next)
+{
+    if (sampling->paced)
+        event_set_disable(sampling->paced);
+    event_set_enable(next);
+    event_set_close(sampling->paced);
+    sampling->paced = next;
 }
 
 /*
@@ -265,14 +283,41 @@ static bool replace_paced(struct sampling *sampling, struct error *error)
         sampling->paced = NULL;
         next = open_set(sampling, true, error);
     }
-    if (!next)
-        return false;
-    if (sampling->paced)
-        event_set_disable(sampling->paced);
-    event_set_enable(next);
-    event_set_close(sampling->paced);
-    sampling->paced = next;
-    return true;
+    if (next)
+        hand_over(sampling, next);
+    return next != NULL;
+}
+
+/* Gives the threads that inherited their clocks ones of their own, whose periods can vary. */
+static void renew_if_useful(struct sampling *sampling)
+{
+    uint64_t now = sampling->attachment->horizon;
+    if (now < sampling->next_renewal || !event_set_has_busy_copy(sampling->paced))
+        return;
+    sampling->renewal_pause =
+        MIN(MAX(2 * sampling->renewal_pause, FIRST_RENEWAL_PAUSE), LONGEST_RENEWAL_PAUSE);
+    sampling->next_renewal = now + sampling->renewal_pause;
+    struct thread_list list = {0};
+    attachment_list_threads(sampling->attachment, &list);
+    size_t descriptors = list.threads.count * sampling->attachment->rings.each.count;
+    VEC_FREE(&list.threads);
+    if (descriptors > MOST_RENEWED_DESCRIPTORS)
+        return;
+    struct error ignored;
+    struct event_set *next = open_set(sampling, true, &ignored);
+    if (next)
+        hand_over(sampling, next);
+}
+
+static uint64_t cpu_poll(void *state)
+{
+    struct sampling *sampling = state;
+    uint64_t fixed = event_set_jitter(sampling->fixed);
+    if (!sampling->paced)
+        return fixed;
+    renew_if_useful(sampling);
+    uint64_t paced = event_set_jitter(sampling->paced);
+    return MIN(paced, fixed);
 }
 
 /* On failure the old frequency stays. */
@@ -344,6 +389,7 @@ static void *cpu_plan(struct collection *collection, struct error *error)
 
 const struct collector cpu_collector = {.plan = cpu_plan,
                                         .open = cpu_open,
+                                        .poll = cpu_poll,
                                         .request = cpu_request,
                                         .stop = cpu_stop,
                                         .close = cpu_close};

@@ -292,7 +292,7 @@ static void take_loss(struct perf_events *events, const struct perf_record *reco
         emit_loss(events, event, LOST_IN_KERNEL, record->time, record->lost);
 }
 
-static bool admit(struct ingest_hooks *hooks, const struct perf_record *record)
+static bool admit(struct ingest_hooks *hooks, struct perf_record *record)
 {
     struct perf_events *events = CONTAINER_OF(hooks, struct perf_events, hooks);
     switch (record->type) {
