@@ -9,6 +9,7 @@
 #include "sampler/run_facts.h"
 #include "stream/codec.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -362,6 +363,17 @@ static void collect(struct run *run)
     run->next_drain = now - run->last_record > USUAL_TICK ? NEVER : now + run->drain_pause;
 }
 
+static void wait_for_wakers(struct run *run, uint64_t pause)
+{
+    struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
+    if (ppoll(run->wakers.items, run->wakers.count, &timeout, NULL) >= 0 || errno == EINTR)
+        return;
+    /* It refuses more wakers than the limit on open files, which may be lowered as we run. */
+    nanosleep(&(struct timespec){.tv_nsec = (long)MIN(pause, FIRST_DRAIN)}, NULL);
+    VEC_EACH (waker, &run->wakers)
+        waker->revents = POLLIN;
+}
+
 static void sleep_until_needed(struct run *run)
 {
     struct sampler *sampler = run->sampler;
@@ -374,9 +386,7 @@ static void sleep_until_needed(struct run *run)
     struct pollfd *waker = &run->wakers.items[WAKER_COLLECTORS];
     VEC_EACH (each, &sampler->collectors)
         waker++->fd = each->kind->waker ? each->kind->waker(each->state) : -1;
-    uint64_t pause = deadline - MIN(deadline, clock_now());
-    struct timespec timeout = {(time_t)(pause / SECOND), (long)(pause % SECOND)};
-    ppoll(run->wakers.items, run->wakers.count, &timeout, NULL);
+    wait_for_wakers(run, deadline - MIN(deadline, clock_now()));
 }
 
 static void add_waker(struct run *run, int descriptor)
