@@ -5,6 +5,7 @@
 #ifndef STACKTOP_COLLECT_COLLECTOR_H
 #define STACKTOP_COLLECT_COLLECTOR_H
 
+#include "collect/unsampled.h"
 #include "perf/attachment.h"
 
 #define NEVER UINT64_MAX /* as a time */
@@ -23,10 +24,12 @@ struct collection {
     struct attachment attachment; /* open from `prepare` on; has the target, emitter and ingest */
 
     /* Any collector may set these. */
-    event_id clock; /* the first event that samples CPU time, or 0 */
-    uint64_t time;  /* of the present tick: up to when the target's use of time is known */
-    bool is_quiet;  /* at the last tick, the target had been mostly waiting */
-    bool has_news;  /* something new is collected and should show at once; the sampler clears it */
+    event_id clock;              /* the first event that samples CPU time, or 0 */
+    struct unsampled *unsampled; /* of that clock, from `start` on; or NULL */
+    uint64_t switches_until;     /* up to when its credits come from switches, and not from /proc */
+    uint64_t time; /* of the present tick: up to when the target's use of time is known */
+    bool is_quiet; /* at the last tick, the target had been mostly waiting */
+    bool has_news; /* something new is collected and should show at once; the sampler clears it */
 };
 
 /*

@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "ingest/ingest_internal.h"
+#include "os/clocks.h"
 
 enum {
     MISC_FORK_IS_MADE_UP = 1 << 13 /* perf's own, for a process that it found running */
@@ -17,6 +18,7 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
     ingest->hooks = options->hooks;
     ingest->arch = arch_of_host();
     ingest->is_live = options->live;
+    ingest->clock_offset = options->live ? (uint64_t)clocks_namespace_offset() : 0;
     ingest->tasks.modules =
         (struct modules){emitter, options->live ? &live_system : &recorded_system, options->symfs};
     ingest->kernel.space = address_space_new(&ingest->tasks.modules, &ingest->tasks.totals);
@@ -116,11 +118,17 @@ static const struct ingest_event *event_of(const struct ingest *ingest, uint64_t
     return id == 0 || is_only ? ingest->events.items[0] : NULL;
 }
 
+static uint64_t on_our_clock(const struct ingest *ingest, uint64_t time)
+{
+    return time > 0 ? time + ingest->clock_offset : 0;
+}
+
 uint64_t ingest_time_of(const struct ingest *ingest, struct cursor bytes)
 {
     const struct ingest_event *event =
         event_of(ingest, perf_record_id(&ingest->common_layout, bytes));
-    return perf_record_time(event ? &event->layout : &ingest->common_layout, bytes);
+    return on_our_clock(ingest,
+                        perf_record_time(event ? &event->layout : &ingest->common_layout, bytes));
 }
 
 struct cursor ingest_unused_part(const struct ingest *ingest, struct cursor bytes)
@@ -238,6 +246,7 @@ bool ingest_record(struct ingest *ingest, struct cursor bytes)
     if (!perf_record_decode(event ? &event->layout : &ingest->common_layout, bytes, &record) ||
         (!event && record.type == PERF_RECORD_SAMPLE))
         return false;
+    record.time = on_our_clock(ingest, record.time);
     ingest->latest = MAX(ingest->latest, record.time);
     bool is_sample = event && record.type == PERF_RECORD_SAMPLE;
     if (is_sample && !(event->layout.sample_type & PERF_SAMPLE_PERIOD))

@@ -16,6 +16,7 @@ struct ingest {
     struct emitter *emitter;
     struct ingest_hooks *hooks;
     bool is_live;
+    uint64_t clock_offset;   /* records ignore our time namespace, so this is added; it may wrap */
     const struct arch *arch; /* of the kernel; NULL if we cannot unwind it */
 
     VEC(struct ingest_event *) events;

@@ -32,7 +32,9 @@ static bool explain_by_usage(struct scene *scene, struct buffer *out)
     bool can_show_waits = scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT);
     if (scene->results->usage.span == 0 && scene_is_live(scene))
         return false;
-    if (event->kind == EVENT_WAIT && verdict != VERDICT_WAITING) {
+    if (verdict == VERDICT_EMPTY) {
+        buffer_add_text(out, "No samples: the target has no process.");
+    } else if (event->kind == EVENT_WAIT && verdict != VERDICT_WAITING) {
         buffer_printf(out, "No waits seen; %s shows time on the CPU too.",
                       scene_key(scene, ACTION_MODE).text);
     } else if (event->kind == EVENT_CPU && verdict == VERDICT_WAITING) {

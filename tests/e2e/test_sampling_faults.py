@@ -202,7 +202,7 @@ class Faults:
         run.quit_after_stop("exited, status 0")
         event = self.kept(run)
         burned = 1500 * MILLISECOND // 4
-        self.assertGreater(event["weight"] + event["unsampled"], burned)
+        self.assertGreater(event["weight"], burned)
         self.assertGreater(event.weight("burn"), burned / 3)
         self.assertGreater(len(event["threads"]), 500)
 

@@ -51,7 +51,7 @@ class LiveScreen(Case):
             if int(setting.read()) < 2:
                 self.skipTest("this machine lets everyone sample the kernel")
         screen = self.attach("storm", user=True)
-        screen.wait(r"kernel not sampled [2-9]\d%")
+        screen.wait(r"not sampled [2-9]\d%")
         screen.wait("demo::storm_loop")
 
     def test_a_sleeper_shows_where_it_waits_and_then_its_work(self):

@@ -55,7 +55,8 @@ class Launching(TargetCase):
         [event] = self.events("--", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=4000",
                               user=True)
         self.assertIn("kernel time is not sampled", self.run_.stderr)
-        self.assertGreater(event["unsampled"], 3 * event["weight"])
+        self.assertGreater(event.share("[not sampled]"), 75)
+        self.assertEqual(event.weight("[not sampled]"), event["unsampled"])
 
     def test_the_command_starts_as_it_would_without_us(self):
         show = "ulimit -Sn; grep -E 'SigBlk|SigIgn' /proc/self/status; ls /proc/self/fd"
@@ -71,7 +72,8 @@ class Launching(TargetCase):
 
     def test_a_fixed_period_is_each_samples_weight(self):
         [event] = self.events("-c", "2000000", "--", build_program("demos/shares.c"), "0.2")
-        self.assertEqual(event["weight"], 2 * MILLISECOND * event["samples"])
+        self.assertEqual(event["weight"] - event.weight("[not sampled]"),
+                         2 * MILLISECOND * event["samples"])
         self.assert_same_time(event["weight"], printed_times(self.run_.stdout)["total"], 10)
 
     def test_frame_pointers_alone_give_stacks(self):
@@ -110,7 +112,7 @@ class Attaching(TargetCase):
 
     def test_threads_that_come_and_go_are_sampled_or_shown_as_missing(self):
         event, used = self.accounted_share(self.crowd("churn"))
-        self.assert_same_time(event["weight"] + event["unsampled"], used, 8)
+        self.assert_same_time(event["weight"], used, 8)
         self.assertGreater(event.weight("work_briefly"), used / 2)
 
     def test_threads_born_during_the_attach_count_exactly_once(self):
@@ -259,3 +261,20 @@ class Refusals(TargetCase):
         self.refuses("locked memory.*ulimit -l", "-m", "4096", "--", "true", **no_locking)
         [event] = self.events("--", build_program("demos/shares.c"), "0.2", **no_locking)
         self.assertGreater(event.share("main"), 90)
+
+
+class RealTime(TargetCase):
+    def test_cpu_time_includes_the_exits_of_children(self):
+        script = "for i in {1..400}; do (:); done; times"
+        [event] = self.events("--", "bash", "-c", script)
+        used = sum(float(time[2:-1]) for time in self.run_.stdout.split()) * 1000 * MILLISECOND
+        # /proc rounds the children's user and kernel time down to ticks of 10 ms.
+        self.assertAlmostEqual(event["weight"], used,
+                               delta=used / 10 + 25 * MILLISECOND + self.stolen())
+
+    def test_a_time_namespace_does_not_stretch_the_run(self):
+        need_root()
+        prefix = (need_tool("unshare"), "--time", "--fork", "--monotonic", "200000")
+        self.events("--", build_program("demos/shares.c"), "0.1", prefix=prefix)
+        text = self.command(STACKTOP, "report", "--stdio", "out.prof").stdout
+        self.assertRegex(text, r"Elapsed: +([\d.]+ ms|\d\d?\.\d+ s)")

@@ -27,8 +27,9 @@ static void describe_samples(const struct totals *totals, struct buffer *text)
     struct short_text stacks = coverage_of_stacks(totals);
     buffer_printf(text, "%s sample%s", units_count(totals->samples).text,
                   totals->samples == 1 ? "" : "s");
-    if (totals->weight > 0)
-        buffer_printf(text, " (%s of %s)", weight_text(&totals->event, totals->weight).text,
+    if (totals->weight > totals->unreached)
+        buffer_printf(text, " (%s of %s)",
+                      weight_text(&totals->event, totals->weight - totals->unreached).text,
                       totals->event.name);
     if (*stacks.text)
         buffer_printf(text, ", stacks %s complete", stacks.text);
@@ -41,9 +42,10 @@ static void explain_few_samples(const struct totals *totals)
 {
     if (totals->event.kind != EVENT_CPU)
         return;
-    bool mostly_unsampled = totals->unsampled > MAX(totals->weight, LEAST_UNSAMPLED);
+    uint64_t sampled = totals->weight - totals->unreached;
+    bool mostly_unsampled = totals->unsampled > MAX(sampled, LEAST_UNSAMPLED);
     uint64_t span = totals->range.to - MIN(totals->range.from, totals->range.to);
-    bool hardly_ran = span >= LEAST_SPAN && totals->weight < span / IDLE_FRACTION &&
+    bool hardly_ran = span >= LEAST_SPAN && sampled < span / IDLE_FRACTION &&
                       totals->unsampled < span / IDLE_UNSAMPLED_FRACTION;
     bool explained_already = totals->lost > 0 || (totals->event.flags & EVENT_MISSES_KERNEL);
     if (mostly_unsampled && !explained_already)

@@ -1,11 +1,11 @@
 #include "collect/waits/waiters.h"
 
 #include "base/clock.h"
+#include "base/sums.h"
 #include "process/tasks.h"
 
 enum {
-    /* Each CPU that the thread has run on holds a part of a period that is yet to be sampled. */
-    PERIODS_PENDING = 2,
+    MOST_PERIODS_BEHIND = 100,
     MOST_ROUNDS_HELD = 4,
     CLAIM_DECAY = 16,     /* old claims only serve where there are no new ones */
     FAINTEST_CLAIM = 1000 /* claims below this part of all are dropped */
@@ -13,6 +13,8 @@ enum {
 
 /* A look takes about this long, so it says nothing of shorter waits. */
 #define BRIEF_WAIT (50 * MICROSECOND)
+/* The most by which a thread's clock runs on beyond the records of one switch. */
+#define LONGEST_SWITCH (50 * MICROSECOND)
 /* How far back a long sleeper is believed to have slept on, across a loss of records. */
 #define LONGEST_DOUBT (600 * MILLISECOND)
 
@@ -33,13 +35,13 @@ enum stack_state {
 };
 
 /*
- * One thread's time on a CPU, by its context switches, against what its clock samples weigh. Where
- * the kernel may not be sampled, the difference is what its wall time would otherwise lack.
+ * One thread's time on a CPU, by its context switches, against what its clock samples weigh. The
+ * clock also runs during a part of each switch, which must then not count as waiting too.
  */
 struct run_account {
-    uint64_t since;  /* on a CPU since then, or 0 */
-    int64_t balance; /* time on a CPU that no sample has claimed; negative if they are ahead */
-    uint64_t period; /* of its latest sample */
+    uint64_t since;    /* on a CPU since then, or 0 */
+    uint64_t untold;   /* time on a CPU that the looker has yet to hear of */
+    int64_t overdraft; /* by how much the samples are ahead */
 };
 
 struct wait_claim {
@@ -89,7 +91,7 @@ struct waiters {
     struct emitter *emitter;
     struct wait_looker *looker;
     event_id event;
-    event_id clock; /* the event to complete, or 0 */
+    bool looks_are_late;
     uint64_t switch_period;
     struct look_history looks;
     struct wait_tally tally;
@@ -111,7 +113,8 @@ static void advance(struct run_account *account, uint64_t time)
 {
     if (account->since == 0 || time <= account->since)
         return;
-    account->balance += (int64_t)(time - account->since);
+    account->untold += time - account->since;
+    account->overdraft -= (int64_t)(time - account->since);
     account->since = time;
 }
 
@@ -124,20 +127,20 @@ static void run_account_stop(struct run_account *account, uint64_t time)
 static void run_account_sample(struct run_account *account, uint64_t time, uint64_t weight)
 {
     run_account_start(account, time);
-    account->balance -= (int64_t)weight;
-    account->period = weight;
+    advance(account, time);
+    /* An old lack of samples must not hide the overlaps that come later. */
+    account->overdraft = MAX(account->overdraft, -MOST_PERIODS_BEHIND * (int64_t)weight);
+    account->overdraft += (int64_t)weight;
 }
 
-/* Takes out the unclaimed time up to `time`. Unless `is_last`, it leaves what samples may claim. */
-static uint64_t run_account_settle(struct run_account *account, uint64_t time, bool is_last)
+/* Takes out the part of a wait that the samples have counted already. */
+static uint64_t run_account_take_overlap(struct run_account *account, uint64_t duration)
 {
-    advance(account, time);
-    uint64_t pending = is_last ? 0 : PERIODS_PENDING * MAX(account->period, MILLISECOND);
-    if (account->balance <= (int64_t)pending)
+    if (account->overdraft <= 0)
         return 0;
-    uint64_t unclaimed = (uint64_t)account->balance - pending;
-    account->balance = (int64_t)pending;
-    return unclaimed;
+    uint64_t overlap = MIN((uint64_t)account->overdraft, MIN(duration, LONGEST_SWITCH));
+    account->overdraft -= (int64_t)overlap;
+    return overlap;
 }
 
 static void look_history_add(struct look_history *history, uint64_t time)
@@ -276,31 +279,28 @@ static void waiter_confirm_running(struct waiter *waiter)
         run_account_start(&waiter->account, waiter->from);
 }
 
-static void emit_unsampled(struct waiters *waiters, struct waiter *waiter, uint64_t time,
-                           bool is_last)
+static void tell_run(struct waiters *waiters, struct waiter *waiter, uint64_t time, bool is_last)
 {
     if (is_last && waiter->is_waiting && waiter->is_preempted)
         waiter_confirm_running(waiter);
-    uint64_t unsampled = run_account_settle(&waiter->account, time, is_last);
-    if (!waiters->clock || unsampled == 0)
-        return;
-    struct sample_record sample = blank_sample(waiters, waiter, time);
-    sample.event = waiters->clock;
-    sample.stack =
-        emit_stack(waiters->emitter, 0, emit_marker(waiters->emitter, MARKER_NOT_SAMPLED));
-    sample.weight = unsampled;
-    emit_sample(waiters->emitter, sample);
+    advance(&waiter->account, time);
+    if (waiters->looker->ran && waiter->account.untold > 0)
+        waiters->looker->ran(waiters->looker, waiter->thread, waiter->account.untold);
+    waiter->account.untold = 0;
 }
 
 /* Emits the time in its pools that is due: if `is_last`, all of it. */
 static void waiter_share_missed(struct waiters *waiters, struct waiter *waiter, uint64_t time,
                                 bool is_last)
 {
-    emit_unsampled(waiters, waiter, time, is_last);
+    tell_run(waiters, waiter, time, is_last);
     for (enum pool_class sort = 0; sort < POOL_COUNT; sort++) {
         struct wait_pool *pool = &waiter->pools[sort];
         if (is_last ? pool->missed == 0 : !wait_pool_is_due(pool))
             continue;
+        /* Late looks come when the target lets them, so they are no fair sample of its waits. */
+        if (waiters->looks_are_late && !waiters->switch_period)
+            pool->claims.count = 0;
         struct sample_record sample = blank_sample(waiters, waiter, time);
         uint64_t unclaimed = wait_pool_share(pool, waiters->emitter, &sample);
         if (unclaimed > 0) {
@@ -333,6 +333,7 @@ static double chance_of_stack(const struct waiters *waiters, enum pool_class sor
 static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time)
 {
     check_proof(waiter, time);
+    waiter->from += run_account_take_overlap(&waiter->account, saturating_rise(waiter->from, time));
     if (waiter->stack_state == STACK_TOO_LATE && waiter->looked < time && !waiters->switch_period) {
         /* No look can catch that part, so the stacks that looks did catch have no claim on it. */
         waiter->pools[POOL_PREEMPTED].missed += time - waiter->looked;
@@ -468,9 +469,9 @@ void waiters_set_switch_period(struct waiters *waiters, uint64_t period)
     waiters->switch_period = period;
 }
 
-void waiters_complete_clock(struct waiters *waiters, event_id clock)
+void waiters_set_looks_late(struct waiters *waiters, bool are_late)
 {
-    waiters->clock = clock;
+    waiters->looks_are_late = are_late;
 }
 
 /* NULL if the thread has none, or is NULL itself. */

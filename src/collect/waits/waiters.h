@@ -33,6 +33,8 @@ struct wait_looker {
     enum look_result (*look)(struct wait_looker *looker, struct wait_look *look);
     /* Whether a thread that has switched out still exists. May be NULL if it always does. */
     bool (*exists)(struct wait_looker *looker, uint32_t pid, uint32_t tid);
+    /* Hears of a thread's time between its waits. May be NULL. */
+    void (*ran)(struct wait_looker *looker, const struct thread *thread, uint64_t time);
 };
 
 /* What was seen since waiters_take_tally() last asked. */
@@ -51,8 +53,8 @@ void waiters_free(struct waiters *waiters);
 /* Says that from now on one switch in `period` is sampled, or with 0 none. */
 void waiters_set_switch_period(struct waiters *waiters, uint64_t period);
 
-/* From now on, running time that the samples of `clock` miss goes out under MARKER_NOT_SAMPLED. */
-void waiters_complete_clock(struct waiters *waiters, event_id clock);
+/* Says whether looks come late, as on overloaded CPUs. Missed waits then get no other's stack. */
+void waiters_set_looks_late(struct waiters *waiters, bool are_late);
 
 /* Names a thread that may have been asleep since `since`. One that is known is left alone. */
 void waiters_assume_asleep(struct waiters *waiters, uint32_t pid, uint32_t tid, uint64_t since);
@@ -64,7 +66,7 @@ void waiters_see(struct waiters *waiters, const struct perf_record *record);
 void waiters_see_switch_sample(struct waiters *waiters, const struct perf_record *record,
                                enum wait_kind kind);
 
-/* Takes a sample of the event that waiters_complete_clock() named. */
+/* Takes a sample of the clock whose weights are added to the waits. */
 void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record *record);
 
 /* Takes a CPU sample, which stands in for the stack of a preemption where switches give none. */

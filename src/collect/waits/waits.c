@@ -14,6 +14,7 @@
 enum {
     PLANNED_EVENTS = 2, /* switches and stacks */
     LOOKS_AT_ONCE = 256,
+    LATE_FRACTION = 3,        /* looks that are overdue for this part of the time mean overload */
     LOOK_REST = 8,            /* after looking, rest at least this many times as long */
     SYMBOLS_PER_DRAIN = 4096, /* reading them all takes longer than the rings last */
     SWITCH_DUMP_BYTES = 32768
@@ -37,6 +38,7 @@ struct wait_watch {
     struct wait_pace pace;
     uint64_t next_look;
     uint64_t reviewed;
+    uint64_t lateness; /* of the looks since then, summed */
     struct wait_kinds kinds;
     struct sleeper_reader sleepers;
     bool has_said_forbidden;
@@ -88,6 +90,19 @@ static bool exists(__attribute__((unused)) struct wait_looker *looker, uint32_t 
     return proc_thread_is_alive((pid_t)pid, (pid_t)tid);
 }
 
+static void credit_run(struct wait_looker *looker, const struct thread *thread, uint64_t time)
+{
+    struct collection *collection = CONTAINER_OF(looker, struct wait_watch, looker)->collection;
+    if (collection->unsampled)
+        unsampled_credit(collection->unsampled, thread->process->pid, thread->tid, (int64_t)time);
+}
+
+static void settle_runs(const struct wait_watch *watch)
+{
+    if (watch->collection->unsampled)
+        unsampled_settle(watch->collection->unsampled, watch->attachment->horizon);
+}
+
 static void *waits_plan(struct collection *collection, __attribute__((unused)) struct error *error)
 {
     struct wait_watch *watch = xmalloc(sizeof *watch);
@@ -95,7 +110,7 @@ static void *waits_plan(struct collection *collection, __attribute__((unused)) s
                                  .attachment = &collection->attachment,
                                  .sleepers.kinds = &watch->kinds,
                                  .handler.sample = see_switch_sample,
-                                 .looker.look = look};
+                                 .looker = {.look = look, .ran = credit_run}};
     if (collection->config.mode != CAPTURE_CPU)
         collection->needs.events += PLANNED_EVENTS;
     return watch;
@@ -208,8 +223,10 @@ static bool begin(struct wait_watch *watch, bool was_asked_for, struct error *er
     watch->waiters =
         waiters_new(attachment->ingest, attachment->emitter, watch->wait_event, &watch->looker);
     waiters_set_switch_period(watch->waiters, watch->stacks_period);
-    if (!machine_allows_kernel(&attachment->machine))
-        waiters_complete_clock(watch->waiters, watch->collection->clock);
+    /* Only the time between the switches adds up with the waits to a thread's life. */
+    watch->collection->switches_until = NEVER;
+    if (watch->collection->unsampled)
+        unsampled_forget(watch->collection->unsampled);
     if (watch->stacks)
         event_set_enable(watch->stacks);
     event_set_enable(watch->switches);
@@ -238,6 +255,8 @@ static void waits_stop(void *state)
     /* The switches must be known up to the very end, or an open wait would seem to go on. */
     attachment_drain(watch->attachment);
     waiters_report(waiters, watch->attachment->horizon, true);
+    settle_runs(watch);
+    watch->collection->switches_until = watch->attachment->horizon;
     watch->waiters = NULL;
     waiters_free(waiters);
     event_set_close(watch->stacks);
@@ -355,6 +374,8 @@ static uint64_t waits_poll(void *state)
     wait_pace_hurry(&watch->pace, waiters_tally(watch->waiters));
     uint64_t now = watch->attachment->horizon;
     uint64_t interval = watch->pace.method.look_interval;
+    if (watch->next_look > 0 && now > watch->next_look)
+        watch->lateness += now - watch->next_look;
     if (now >= watch->next_look || (interval && watch->next_look == NEVER))
         look_at_sleepers(watch);
     return watch->next_look;
@@ -380,7 +401,11 @@ static void waits_tick(void *state)
         return;
     uint64_t now = watch->attachment->horizon;
     follow_losses(watch);
+    waiters_set_looks_late(watch->waiters,
+                           watch->lateness * LATE_FRACTION > now - MIN(now, watch->reviewed));
+    watch->lateness = 0;
     waiters_report(watch->waiters, now, false);
+    settle_runs(watch);
     wait_pace_review(&watch->pace, waiters_take_tally(watch->waiters),
                      now - MIN(now, watch->reviewed));
     watch->reviewed = now;

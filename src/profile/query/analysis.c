@@ -55,24 +55,37 @@ static void add_to_totals(struct totals *totals, struct amount amount, uint8_t t
         totals->kernel_weight += amount.weight;
 }
 
-/* Until the threads are sorted, a thread path's share is a thread id. Returns the CPU time seen. */
-static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
+/* Before any filter. */
+struct cpu_seen {
+    uint64_t weight;
+    bool has_unreached;
+};
+
+/* Until the threads are sorted, a thread path's share is a thread id. */
+static struct cpu_seen gather(struct analysis *analysis, struct amount *of_thread)
 {
     struct sample_selector *selector = &analysis->selector;
     const struct cell_table *table = &analysis->profile->detail.cells;
     bool by_thread = analysis->thread_roots || (analysis->group & GROUP_BY_THREADS);
-    uint64_t first_part = 0;
+    struct cpu_seen seen = {0};
     for (cell_id id = 0; id < table->cells.count; id++) {
         const struct cell *cell = &table->cells.items[id];
         struct amount amount = selector_amount(selector, id);
         if (amount_is_zero(amount) || !selector_has_event(selector, cell))
             continue;
         analysis->totals.unfiltered += amount.weight;
-        first_part += cell->event == selector->parts[0] ? amount.weight : 0;
+        const struct event_record *event = &analysis->profile->events.items[cell->event].record;
+        /* Only MARKER_NOT_SAMPLED has CPU time without samples. */
+        bool is_unreached =
+            event->kind == EVENT_CPU && (event->flags & EVENT_HAS_COUNTS) && amount.count == 0;
+        seen.weight += event->kind == EVENT_CPU ? amount.weight : 0;
+        seen.has_unreached |= is_unreached;
         struct shape shape = selector_shape(selector, cell);
         if (shape.traits & TRAIT_DROPPED)
             continue;
         add_to_totals(&analysis->totals, amount, shape.traits);
+        analysis->totals.unreached += is_unreached ? amount.weight : 0;
+        analysis->totals.wait_weight += event->kind == EVENT_WAIT ? amount.weight : 0;
         if (shape.node >= analysis->self.count)
             VEC_EXTEND(&analysis->self, (size_t)shape.node + SELF_SLACK);
         amount_add(&analysis->self.items[shape.node], amount);
@@ -83,7 +96,7 @@ static uint64_t gather(struct analysis *analysis, struct amount *of_thread)
     }
     VEC_EXTEND(&analysis->self, selector->stack_filter.paths.nodes.count);
     analysis->self.count = selector->stack_filter.paths.nodes.count;
-    return first_part;
+    return seen;
 }
 
 static int compare_shares(const void *first, const void *second)
@@ -139,14 +152,16 @@ static void sort_thread_paths(struct analysis *analysis, size_t thread_count)
     free(runs);
 }
 
-static uint64_t unsampled_time(const struct analysis *analysis, uint64_t sampled)
+static uint64_t unsampled_time(const struct analysis *analysis, struct cpu_seen seen)
 {
     const struct sample_selector *selector = &analysis->selector;
     if (profile_event(analysis->profile, selector->parts[0])->kind != EVENT_CPU)
         return 0;
+    if (seen.has_unreached)
+        return analysis->totals.unreached;
     struct reading usage = series_sum(&analysis->profile->usage, selector->bounds);
     uint64_t counted = usage.values[USAGE_USER] + usage.values[USAGE_KERNEL];
-    return counted > sampled ? counted - sampled : 0;
+    return counted > seen.weight ? counted - seen.weight : 0;
 }
 
 /* Fresh memory is slow, so it is kept for the next answer; under a cap, only for parts in use. */

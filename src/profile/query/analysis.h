@@ -30,7 +30,9 @@ struct totals {
     uint64_t unnamed;       /* samples whose leaf has only a stand-in name */
     uint64_t lost;          /* samples */
     uint64_t kernel_weight; /* with the leaf in the kernel, hidden or not */
-    uint64_t unsampled;     /* CPU time that the counters saw and the samples did not */
+    uint64_t wait_weight;   /* the part of `weight` that was spent off CPU */
+    uint64_t unreached;     /* the part of `weight` under MARKER_NOT_SAMPLED */
+    uint64_t unsampled;     /* that or, without it, what the counters saw beyond the samples */
     bool inferred;          /* stacks were estimated from a call graph; self and edges are exact */
 };
 

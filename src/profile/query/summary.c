@@ -118,6 +118,7 @@ static void study_running(struct summary *summary, struct profile *profile,
         offer(&summary->hotspots,
               entry_for(profile, table.rows[i].function, table.rows[i].cost.self));
     find_spinning(summary, analysis);
+    verdict_explain_blind_spot(&summary->blind_spot, analysis);
     if (summary->verdict != VERDICT_WAITING)
         verdict_describe(&summary->verdict_line, &summary->usage, analysis);
     analysis_free(analysis);
@@ -144,8 +145,8 @@ static void study_waits(struct summary *summary, struct profile *profile, const 
 static void measure_slices(const struct summary *summary, struct profile *profile,
                            const struct query *query, struct usage *slices, size_t count)
 {
-    bool samples_mislead =
-        (summary->running.event.flags & EVENT_MISSES_KERNEL) || profile->cap.time_step > 0;
+    bool samples_mislead = (summary->running.event.flags & EVENT_MISSES_KERNEL) ||
+                           summary->running.unreached > 0 || profile->cap.time_step > 0;
     if (samples_mislead && summary->usage.span > 0 && query->filter_count == 0) {
         profile_usage_buckets(profile, summary->range, slices, count);
         return;
@@ -184,7 +185,7 @@ static void count_busy_cpus(struct summary *summary, struct profile *profile,
     uint64_t length = summary->range.to - summary->range.from;
     if (running->event.kind != EVENT_CPU || length == 0 || running->samples == 0)
         return;
-    uint64_t period = MAX(running->weight / running->samples, MILLISECOND);
+    uint64_t period = MAX((running->weight - running->unreached) / running->samples, MILLISECOND);
     size_t count = MIN(MAX(length / period / SAMPLES_PER_SLICE, 1), (size_t)MOST_SLICES);
     struct usage *slices = xcalloc(count, sizeof *slices);
     measure_slices(summary, profile, query, slices, count);
@@ -210,7 +211,7 @@ static void start_over(struct summary *summary, struct profile *profile, const s
     summary->hotspots = summary->spinning = summary->waits = (struct summary_list){0};
     memset(summary->busy, 0, sizeof summary->busy);
     summary->busy_levels = 0;
-    summary->verdict_line.size = summary->counters.count = 0;
+    summary->verdict_line.size = summary->blind_spot.size = summary->counters.count = 0;
     for (size_t i = 0; i < profile_counter_count(profile); i++)
         VEC_PUSH(&summary->counters, profile_counter(profile, i, summary->range));
 }
@@ -241,6 +242,7 @@ void summary_update(struct summary *summary, struct profile *profile, const stru
 void summary_free(struct summary *summary)
 {
     buffer_free(&summary->verdict_line);
+    buffer_free(&summary->blind_spot);
     VEC_FREE(&summary->counters);
     VEC_FREE(&summary->spins);
     *summary = (struct summary){0};

@@ -29,6 +29,7 @@ struct summary {
     struct usage usage;
     enum verdict verdict;
     struct buffer verdict_line; /* empty if the usage is unknown */
+    struct buffer blind_spot;   /* what a misleading hotspot stands for; mostly empty */
 
     struct totals running;        /* of the query's event, or of CPU time if that one has waits */
     struct summary_list hotspots; /* by self weight, in the unit of `running.event` */

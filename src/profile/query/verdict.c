@@ -65,7 +65,10 @@ void analysis_causes(const struct analysis *analysis, enum activity_kind kind, c
             continue;
         function_id leaf = label_function(selector_site(&analysis->selector, node).label);
         const struct function *function = profile_function(analysis->profile, leaf);
-        if (activity_of(analysis, function) != kind)
+        /* Time that no sample reached may have been spent at either level. */
+        bool may_be_kernel =
+            kind == ACTIVITY_KERNEL && text_equal(function->name, MARKER_NOT_SAMPLED);
+        if (activity_of(analysis, function) != kind && !may_be_kernel)
             continue;
         function_id wait = function_is_wait(function) && leaf != blamed[node] ? leaf : 0;
         size_t at = map_index(&numbers, blamed[node], wait, causes->count);
@@ -89,12 +92,15 @@ enum {
 
 enum {
     HOTSPOT_FROM = 10, /* percent */
+    BLIND_SPOT_FROM = 5,
     NAME_ROOM = 28
 };
 
 enum verdict verdict_of(const struct usage *usage)
 {
     uint64_t served = usage->user + usage->kernel + usage->waiting;
+    if (usage->span > 0 && usage->threads == 0 && served + usage->runnable == usage->waiting)
+        return VERDICT_EMPTY;
     if (units_percent(usage->runnable, served + usage->runnable) >= STARVED_FROM)
         return VERDICT_STARVED;
     if (units_percent(usage->waiting, served) >= WAITING_FROM)
@@ -108,7 +114,7 @@ const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {
         [VERDICT_MIXED] = "mixed",     [VERDICT_CPU] = "cpu",         [VERDICT_KERNEL] = "kernel",
-        [VERDICT_WAITING] = "waiting", [VERDICT_STARVED] = "starved",
+        [VERDICT_WAITING] = "waiting", [VERDICT_STARVED] = "starved", [VERDICT_EMPTY] = "empty",
     };
     return names[verdict];
 }
@@ -134,12 +140,17 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
     analysis_causes(analysis, kind, &causes);
     if (causes.count > 0) {
         const struct cause *top = causes.items;
-        double share = units_percent(top->weight, totals->weight);
+        /* The figure is the same in every mode, so beside wall time it says what it is of. */
+        bool waits = kind == ACTIVITY_WAITING;
+        double share = units_percent(top->weight, waits ? totals->wait_weight
+                                                        : totals->weight - totals->wait_weight);
         buffer_add_text(out, verdict == VERDICT_CPU && share < HOTSPOT_FROM ? ", spread out" : "");
         add_name(out, profile_function(analysis->profile, top->function)->name);
         if (*top->wait_kind)
             buffer_printf(out, " (%s)", top->wait_kind);
         buffer_printf(out, ", %.0f%%", share);
+        if (totals->event.kind == EVENT_WALL)
+            buffer_add_text(out, waits ? " of waits" : " of CPU");
     }
     VEC_FREE(&causes);
 }
@@ -148,14 +159,14 @@ void verdict_describe(struct buffer *out, const struct usage *usage, struct anal
 {
     if (usage->span == 0)
         return;
-    struct usage_shares shares = usage_shares(usage);
+    static const char *const causeless[] = {
+        [VERDICT_MIXED] = "Mixed: no single cause",
+        [VERDICT_STARVED] = "Starved of CPU: ready but not running",
+        [VERDICT_EMPTY] = "Empty: the target has no process",
+    };
     enum verdict verdict = verdict_of(usage);
-    if (verdict == VERDICT_STARVED) {
-        buffer_printf(out, "Starved of CPU: ready but not running, %.0f%%", shares.runnable);
-        return;
-    }
-    if (verdict == VERDICT_MIXED) {
-        buffer_add_text(out, "Mixed: no single cause");
+    if (causeless[verdict]) {
+        buffer_add_text(out, causeless[verdict]);
         return;
     }
     buffer_add_text(out, verdict == VERDICT_CPU      ? "CPU-bound"
@@ -163,4 +174,46 @@ void verdict_describe(struct buffer *out, const struct usage *usage, struct anal
                                                      : "Waiting");
     if (analysis)
         describe_cause(out, verdict, analysis);
+}
+
+/* A timer that falls due while interrupts are off fires where they come back on. */
+static const struct blind_spot {
+    const char *prefix;
+    const char *meaning;
+} blind_spots[] = {
+    {"finish_task_switch", "context switches"},
+    {"_raw_spin_unlock_irq", "its caller's work under a lock"},
+};
+
+static const struct blind_spot *blind_spot_of(const struct function *function)
+{
+    for (size_t i = 0; (function->flags & FRAME_KERNEL) && i < COUNT_OF(blind_spots); i++) {
+        if (text_starts_with(function->name, blind_spots[i].prefix))
+            return &blind_spots[i];
+    }
+    return NULL;
+}
+
+void verdict_explain_blind_spot(struct buffer *out, struct analysis *analysis)
+{
+    const struct totals *totals = analysis_totals(analysis);
+    uint64_t running = totals->weight - totals->wait_weight;
+    if ((totals->event.kind != EVENT_CPU && totals->event.kind != EVENT_WALL) ||
+        units_percent(totals->kernel_weight, running) < BLIND_SPOT_FROM)
+        return;
+    struct table table = analysis_table(analysis);
+    for (const struct table_row *row = table.rows; row < table.rows + table.count; row++) {
+        if (units_percent(row->cost.self, running) < BLIND_SPOT_FROM)
+            return;
+        const struct blind_spot *spot =
+            row->function ? blind_spot_of(profile_function(analysis->profile, row->function))
+                          : NULL;
+        if (!spot)
+            continue;
+        buffer_printf(out, "%s stands for %s, where the clock cannot sample", row->name,
+                      spot->meaning);
+        if (profile_counter_named(analysis->profile, "cycles", (struct time_range){0}).value > 0)
+            buffer_add_text(out, "; -e cycles can");
+        return;
+    }
 }

@@ -12,12 +12,13 @@ enum verdict {
     VERDICT_KERNEL,
     VERDICT_WAITING,
     VERDICT_STARVED,
+    VERDICT_EMPTY, /* the target has no thread, as an unused cgroup */
 };
 
-/* Judges a sum of usage. An empty one is mixed. */
+/* Judges a sum of usage. One without a span is mixed. */
 enum verdict verdict_of(const struct usage *usage);
 
-/* The word for programs: "cpu", "kernel", "waiting", "starved" or "mixed". */
+/* The word for programs: "cpu", "kernel", "waiting", "starved", "empty" or "mixed". */
 const char *verdict_name(enum verdict verdict);
 
 /*
@@ -26,5 +27,11 @@ const char *verdict_name(enum verdict verdict);
  * hold a function's short name, which is not yet made harmless.
  */
 void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis);
+
+/*
+ * Appends a sentence if a clock has charged much time to a kernel function that only turns
+ * interrupts back on, such as finish_task_switch, and says what that row stands for.
+ */
+void verdict_explain_blind_spot(struct buffer *out, struct analysis *analysis);
 
 #endif

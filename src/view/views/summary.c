@@ -36,8 +36,13 @@ static void draw_times(struct page *page, struct summary *summary)
         page_item(page, "CPU time", "%s: user %s, kernel %s; runnable %s",
                   units_time(usage->user + usage->kernel).text, units_time(usage->user).text,
                   units_time(usage->kernel).text, units_time(usage->runnable).text);
-    page_item(page, "Sampled", "%s (%s)", weight_text(&running->event, running->weight).text,
+    page_item(page, "Sampled", "%s (%s)",
+              weight_text(&running->event, running->weight - running->unreached).text,
               running->event.id ? running->event.name : "no event");
+    if (running->unsampled > 0)
+        page_item(page, "Not sampled", "%s", units_time(running->unsampled).text);
+    if (summary->blind_spot.size > 0)
+        page_item(page, "Note", "%s", buffer_text(&summary->blind_spot));
 }
 
 static void draw_list(struct page *page, struct scene *scene, const char *title,

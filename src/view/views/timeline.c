@@ -113,7 +113,7 @@ static void draw_legend(const struct timeline *timeline, struct pen *pen)
     pen_symbol(pen, ROLE_USER, 1, '#', "▇");
     pen_text(pen, ROLE_DIM, " running  ");
     if (timeline->event.flags & EVENT_MISSES_KERNEL) {
-        pen_text(pen, ROLE_WARNING, "kernel time is not in the lanes");
+        pen_text(pen, ROLE_WARNING, "kernel time is not told apart");
         return;
     }
     pen_symbol(pen, ROLE_KERNEL, 1, 'K', "▒");

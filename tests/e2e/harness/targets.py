@@ -75,5 +75,6 @@ class TargetCase(Case):
         """At 999 Hz. A busy machine loses samples, and on whole CPUs some of those are others'."""
         margin = nanoseconds * percent / 100 + self.stolen()
         self.assertLess(event["weight"], nanoseconds + margin)
-        self.assertGreater(event["weight"] + event["lost"] * MILLISECOND, nanoseconds - margin)
-        self.assertGreater(event["weight"], nanoseconds / 3)
+        sampled = event["weight"] - event.weight("[not sampled]")
+        self.assertGreater(sampled + event["lost"] * MILLISECOND, nanoseconds - margin)
+        self.assertGreater(sampled, nanoseconds / 3)

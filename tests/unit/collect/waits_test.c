@@ -26,6 +26,7 @@ struct bench {
     uint64_t weights[WAIT_KIND_COUNT];
     uint64_t total;
     uint64_t count;
+    uint64_t ran;
 };
 
 static bool keep(struct sink *sink, const struct record *record)
@@ -54,10 +55,18 @@ static enum look_result look(struct wait_looker *looker, struct wait_look *wante
     return bench->state;
 }
 
+static void add_run(struct wait_looker *looker, __attribute__((unused)) const struct thread *thread,
+                    uint64_t time)
+{
+    CONTAINER_OF(looker, struct bench, looker)->ran += time;
+}
+
 static void bench_start(struct bench *bench, uint64_t switch_period)
 {
-    *bench = (struct bench){
-        .sink.put = keep, .emitter.sink = &bench->sink, .looker.look = look, .now = SECOND};
+    *bench = (struct bench){.sink.put = keep,
+                            .emitter.sink = &bench->sink,
+                            .looker = {.look = look, .ran = add_run},
+                            .now = SECOND};
     bench->ingest = ingest_new(&(struct ingest_options){0}, &bench->emitter);
     bench->waiters = waiters_new(bench->ingest, &bench->emitter, 1, &bench->looker);
     waiters_set_switch_period(bench->waiters, switch_period);
@@ -109,11 +118,10 @@ TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
     assert_int_equal(bench.count, 1);
 }
 
-TEST(running_time_that_samples_miss_completes_the_lifetime)
+TEST(running_time_completes_the_lifetime)
 {
     struct bench bench;
     bench_start(&bench, 0);
-    waiters_complete_clock(bench.waiters, 2);
     waiters_assume_asleep(bench.waiters, TID, TID, bench.now);
     for (int round = 0; round < 3; round++) {
         bench.now += 100 * MILLISECOND;
@@ -127,7 +135,43 @@ TEST(running_time_that_samples_miss_completes_the_lifetime)
     bench.now += 5 * MILLISECOND;
     bench_end(&bench);
     assert_int_equal(bench.weights[WAIT_SLEEP], 3 * SECOND);
-    assert_int_equal(bench.total, 3 * SECOND + (3 * 70 + 5) * MILLISECOND);
+    assert_int_equal(bench.ran, 305 * MILLISECOND);
+}
+
+TEST(a_switch_that_the_clock_has_counted_is_no_wait)
+{
+    struct bench bench;
+    bench_start(&bench, 1);
+    wake_after(&bench, 0);
+    for (int round = 0; round < 100; round++) {
+        bench.now += 10 * MICROSECOND;
+        struct perf_record sample = record_of(&bench, PERF_RECORD_SAMPLE, 0);
+        sample.sample.period = 14 * MICROSECOND;
+        waiters_see_clock_sample(bench.waiters, &sample);
+        block(&bench, WAIT_PIPE, true);
+        wake_after(&bench, 20 * MICROSECOND);
+    }
+    bench_end(&bench);
+    assert_int_equal(bench.total, 100 * (10 + 20 - 14) * MICROSECOND);
+}
+
+TEST(after_late_looks_missed_waits_get_no_stack)
+{
+    for (int late = 0; late <= 1; late++) {
+        struct bench bench;
+        bench_start(&bench, 0);
+        waiters_set_looks_late(bench.waiters, late);
+        for (int round = 0; round < 10; round++) {
+            block(&bench, WAIT_PIPE, false);
+            wake_after(&bench, MILLISECOND);
+            block(&bench, WAIT_SLEEP, false);
+            waiters_look(bench.waiters, bench.now, 1);
+            wake_after(&bench, MILLISECOND);
+        }
+        bench_end(&bench);
+        assert_int_equal(bench.weights[WAIT_SLEEP], (late ? 10 : 20) * MILLISECOND);
+        assert_int_equal(bench.total, 20 * MILLISECOND);
+    }
 }
 
 TEST(a_look_counts_only_if_the_thread_slept_through_it)
@@ -252,7 +296,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch),
-        cmocka_unit_test(running_time_that_samples_miss_completes_the_lifetime),
+        cmocka_unit_test(running_time_completes_the_lifetime),
+        cmocka_unit_test(a_switch_that_the_clock_has_counted_is_no_wait),
+        cmocka_unit_test(after_late_looks_missed_waits_get_no_stack),
         cmocka_unit_test(a_look_counts_only_if_the_thread_slept_through_it),
         cmocka_unit_test(a_thread_from_before_the_attach_waits_only_if_it_is_found_asleep),
         cmocka_unit_test(no_wait_is_made_up_across_lost_records),

@@ -156,7 +156,7 @@ TEST(lost_and_unsampled_time_follow_the_range)
     struct emitter *emitter = &feeding.emitter;
     event_id cpu = feeding_time_event(&feeding, EVENT_CPU);
     emit_record(emitter, &(struct record){RECORD_TICK, .tick = {1000}});
-    sample_in(&feeding, "f", (struct sample_record){cpu, .time = 1100, .weight = 100});
+    sample_in(&feeding, "f", (struct sample_record){cpu, .time = 1100, .weight = 100, .count = 1});
     emit_record(emitter, &(struct record){RECORD_LOST, .lost = {cpu, .time = 1200, .count = 3}});
     emit_record(emitter, &(struct record){RECORD_LOST, .lost = {.time = 1900, .count = 4}});
     emit_record(emitter, &(struct record){RECORD_USAGE, .usage = {2000, 1000, 200, 600}});
@@ -164,6 +164,10 @@ TEST(lost_and_unsampled_time_follow_the_range)
     assert_int_equal(feeding_ask(&feeding, everything)->unsampled, 700);
     assert_int_equal(feeding_ask(&feeding, (struct query){.range = {0, 500}})->lost, 3);
     assert_int_equal(feeding_ask(&feeding, (struct query){.range = {0, 500}})->unsampled, 300);
+    sample_in(&feeding, MARKER_NOT_SAMPLED,
+              (struct sample_record){cpu, .time = 1500, .weight = 690});
+    assert_int_equal(feeding_ask(&feeding, everything)->unsampled, 690);
+    assert_int_equal(feeding_ask(&feeding, everything)->samples, 1);
     feeding_end(&feeding);
 }
 

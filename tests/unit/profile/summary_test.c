@@ -48,7 +48,8 @@ TEST(the_verdict_blames_a_function_that_the_user_knows)
     expect_verdict("db::Table<int, long>::scan(char const*) const 5\nmain;sys_[k] 95",
                    (struct usage_record){100, 100, 90, 5},
                    "CPU-bound, spread out: db::Table<>::scan, 5%");
-    expect_verdict("", (struct usage_record){100, 100}, "Waiting");
+    expect_verdict("", (struct usage_record){100, 100, .threads = 1}, "Waiting");
+    expect_verdict("", (struct usage_record){100, 100}, "Empty: the target has no process");
 }
 
 TEST(spinning_counts_each_sample_once)
