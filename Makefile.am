@@ -44,7 +44,7 @@ src/format/flame/svg_script.inc: $(srcdir)/src/format/flame/svg_script.js
 	od -An -v -tu1 $(srcdir)/src/format/flame/svg_script.js | sed 's/[0-9][0-9]*/&,/g' > $@
 
 # So is each BPF program: NAME.bpf.c becomes NAME.bpf.inc.
-BPF_IMAGES = src/perf/sample_filter.bpf.inc
+BPF_IMAGES = src/perf/sample_filter.bpf.inc src/collect/scripts/python_chain.bpf.inc
 EXTRA_DIST += $(BPF_IMAGES:.inc=.c)
 CLEANFILES += $(BPF_IMAGES) $(BPF_IMAGES:.inc=.o) $(BPF_IMAGES:.inc=.d)
 if HAVE_LIBBPF
@@ -57,7 +57,7 @@ SUFFIXES = .inc
 		-fdebug-compilation-dir=. -c -o $(@:.inc=.o) $< && \
 	od -An -v -tu1 $(@:.inc=.o) | sed 's/[0-9][0-9]*/&,/g' > $@
 -include $(BPF_IMAGES:.inc=.d)
-src/perf/sample_filter.$(OBJEXT): $(BUILT_SOURCES)
+src/perf/sample_filter.$(OBJEXT) src/collect/scripts/in_kernel.$(OBJEXT): $(BUILT_SOURCES)
 
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
@@ -77,7 +77,7 @@ bench: stacktop$(EXEEXT) $(BENCHMARKS)
 
 # libFuzzer drives the harnesses in tests/fuzz/run, and a unit test replays what it found.
 FUZZ_HARNESSES = tests/fuzz/elf.c tests/fuzz/harness.c tests/fuzz/names.c tests/fuzz/profile.c \
-	tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c
+	tests/fuzz/python.c tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c
 EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/libfuzzer.c $(FUZZ_HARNESSES) tests/support/made_up_machine.c
@@ -104,6 +104,10 @@ run-unit-tests:
 # Slow: it downloads an aarch64 system, and boots it under emulation.
 check-aarch64: stacktop$(EXEEXT)
 	$(srcdir)/tests/aarch64/run .
+
+# Slow: it installs every supported Python, and measures the shares on each.
+check-pythons: stacktop$(EXEEXT)
+	$(srcdir)/tests/pythons/run .
 
 check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
@@ -148,5 +152,5 @@ print-flags:
 print-test-libraries:
 	@echo $(AM_LDFLAGS) $(LIBRARY_LIBS) $(CMOCKA_LIBS) $(LIBS) -lm
 
-.PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 \
+.PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 check-pythons \
 	demos print-flags print-test-libraries

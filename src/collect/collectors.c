@@ -4,11 +4,13 @@
 extern const struct collector calls_collector;
 extern const struct collector counters_collector;
 extern const struct collector cpu_collector;
+extern const struct collector scripts_collector;
 extern const struct collector usage_collector;
 extern const struct collector waits_collector;
 
 const struct collector *const collectors[] = {
     &cpu_collector,
+    &scripts_collector, /* sees a sample before anything unwinds it */
     &calls_collector,
     &waits_collector, /* opens after the clock, and ticks after the usage */
     &counters_collector,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #define SHORT_TURN (300 * MICROSECOND)
+#define SHORTEST_TURN (100 * MICROSECOND) /* that the kernel grants */
 
 /* 0 stands for the ordinary policy. */
 static bool set_priority(uint32_t priority, struct error *error)
@@ -33,7 +34,7 @@ bool priority_check(uint32_t priority, struct error *error)
  * Since Linux 6.12, a thread that asks for short turns gets them sooner, and no more CPU for it.
  * On a busy machine that keeps the rings from overflowing, and looks at sleepers on time.
  */
-static void ask_for_short_turns(void)
+static void ask_for_turns(uint64_t length)
 {
     struct {
         uint32_t size;
@@ -48,7 +49,7 @@ static void ask_for_short_turns(void)
     if (syscall(SYS_sched_getattr, 0, &settings, sizeof settings, 0) != 0 ||
         settings.policy != SCHED_OTHER)
         return;
-    settings.runtime = SHORT_TURN;
+    settings.runtime = length;
     syscall(SYS_sched_setattr, 0, &settings, 0);
 }
 
@@ -56,6 +57,11 @@ bool priority_take(uint32_t priority, struct error *error)
 {
     if (priority != 0)
         return set_priority(priority, error);
-    ask_for_short_turns();
+    ask_for_turns(SHORT_TURN);
     return true;
+}
+
+void priority_take_shortest_turns(void)
+{
+    ask_for_turns(SHORTEST_TURN);
 }

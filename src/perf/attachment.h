@@ -29,6 +29,12 @@ struct attachment {
     uint64_t started;    /* when that came about */
     bool has_fair_clock; /* the clock is on whole CPUs, so brief threads get their share */
     uint64_t horizon;    /* every record up to this time has been handled */
+    /*
+     * Once a collector sets this, the paced events wake a ring's waiter at every sample, and that
+     * collector waits on the rings in the sampler's place.
+     */
+    bool wakes_at_samples;
+    struct perf_layout waking_layout; /* of those samples; zeros until there are any */
 
     /* For the attachment and its event sets. */
     struct rings rings;

@@ -2,6 +2,7 @@
 
 #ifdef HAVE_LIBBPF
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <string.h>
@@ -44,6 +45,12 @@ int bpf_loader_map(const struct bpf_object *object, const char *name)
     return bpf_object__find_map_fd_by_name(object, name);
 }
 
+bool bpf_loader_put(const struct bpf_object *object, const char *map, const void *key,
+                    const void *value)
+{
+    return bpf_map_update_elem(bpf_loader_map(object, map), key, value, BPF_ANY) == 0;
+}
+
 void bpf_loader_close(struct bpf_object *object)
 {
     bpf_object__close(object);
@@ -68,6 +75,13 @@ int bpf_loader_map(const struct bpf_object *object, const char *name)
 {
     (void)object, (void)name;
     return -1;
+}
+
+bool bpf_loader_put(const struct bpf_object *object, const char *map, const void *key,
+                    const void *value)
+{
+    (void)object, (void)map, (void)key, (void)value;
+    return false;
 }
 
 void bpf_loader_close(struct bpf_object *object)

@@ -25,6 +25,10 @@ struct bpf_object *bpf_loader_open(struct bpf_image image, struct error *error);
 int bpf_loader_program(const struct bpf_object *object, const char *name);
 int bpf_loader_map(const struct bpf_object *object, const char *name);
 
+/* Stores an entry in a map. Sets errno. */
+bool bpf_loader_put(const struct bpf_object *object, const char *map, const void *key,
+                    const void *value);
+
 /* Takes NULL. */
 void bpf_loader_close(struct bpf_object *object);
 

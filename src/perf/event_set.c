@@ -101,6 +101,14 @@ static void add_member(struct event_set *set, struct set_member wish, enum place
     VEC_PUSH(&set->members, member);
 }
 
+/* The filter's follower captures script frames. Tracepoints and probes take other programs. */
+static bool takes_filter(const struct perf_event_attr *attr)
+{
+    return perf_is_clock(attr) ||
+           ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->type < PERF_TYPE_MAX &&
+            attr->type != PERF_TYPE_TRACEPOINT);
+}
+
 /* Sends an open event to its ring, and tells the ingest of it. */
 static bool connect_event(struct event_set *set, struct open_event event,
                           const struct cpu_ring *ring)
@@ -113,7 +121,7 @@ static bool connect_event(struct event_set *set, struct open_event event,
         (wish->filter && ioctl(event.descriptor, PERF_EVENT_IOC_SET_FILTER, wish->filter) != 0))
         return false;
     const struct sample_filter *filter = set->attachment->filter;
-    if (filter && perf_is_clock(&wish->attr) && !sample_filter_attach(filter, event.descriptor))
+    if (filter && takes_filter(&wish->attr) && !sample_filter_attach(filter, event.descriptor))
         return false;
     struct ingest *ingest = set->attachment->ingest;
     if (!member->ingested)

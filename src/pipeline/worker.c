@@ -1,7 +1,8 @@
 #include "pipeline/worker.h"
 
+#include "os/thread.h"
+
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/epoll.h>
 
@@ -9,20 +10,6 @@ static bool watch(int poller, int descriptor, uint32_t events)
 {
     return epoll_ctl(poller, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){.events = events}) ==
            0;
-}
-
-static int create_thread(pthread_t *thread, void *(*body)(void *), void *argument)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGSYS, SIGTRAP};
-    sigset_t blocked;
-    sigset_t previous;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    int failure = pthread_create(thread, NULL, body, argument);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return failure;
 }
 
 bool worker_start(struct worker *worker, const char *name, void *(*body)(void *), void *argument,
@@ -33,11 +20,10 @@ bool worker_start(struct worker *worker, const char *name, void *(*body)(void *)
         (!worker->inbox ||
          watch(poller, channel_room_descriptor(worker->inbox), EPOLLIN | EPOLLET)) &&
         (!worker->outbox || watch(poller, channel_data_descriptor(worker->outbox), EPOLLIN));
-    int failure = watched ? create_thread(&worker->thread, body, argument) : errno;
+    int failure = watched ? thread_start(&worker->thread, name, body, argument) : errno;
     if (failure != 0)
         return FAIL(error, "cannot start the %s thread: %s; raise `ulimit -u` or `ulimit -v`", name,
                     strerror(failure));
-    pthread_setname_np(worker->thread, name);
     worker->running = true;
     return true;
 }

@@ -50,6 +50,7 @@ struct runtime_sample {
     uint64_t time;
     bool is_asleep; /* it is in a system call at this moment, and only its pc and sp are known */
     struct walk_input *input; /* the leaf's registers, and the copy of the stack; may be empty */
+    struct cursor capture;    /* what a collector read of its frames at that moment, if one did */
 
     /* From `survey` on. */
     const struct walked_frame *frames; /* leaf first; at least one */

@@ -145,25 +145,54 @@ struct hosted_runtime *runtimes_find(struct runtimes *runtimes, const struct thr
     return watched->hosted.state ? &watched->hosted : NULL;
 }
 
+void runtimes_offer(struct runtimes *runtimes, struct frame_capture capture)
+{
+    runtimes->offered = capture;
+}
+
 struct hosted_runtime *runtimes_begin(struct runtimes *runtimes, struct runtime_sample sample)
 {
     struct hosted_runtime *hosted = runtimes_find(runtimes, sample.thread);
     if (!hosted)
         return NULL;
+    if (runtimes->offered.tid == sample.thread->tid && runtimes->offered.time == sample.time)
+        sample.capture = runtimes->offered.bytes;
     hosted->sample = sample;
     if (hosted->kind->step)
         sample.input->stepper = &hosted->stepper;
     return hosted;
 }
 
-/* Where no script function takes their place, a runtime's own frames are all that there is. */
-static void show_if_alone(struct code_place *places, size_t count)
+static struct code_place hidden_place(struct runtimes *runtimes, struct code_place place,
+                                      const struct walked_frame *frame)
 {
-    for (size_t i = 0; i < count; i++)
-        if (places[i].is_script && places[i].module != 0)
-            return;
-    for (size_t i = 0; i < count; i++)
-        places[i].is_runtime = false;
+    const struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
+    if (!module)
+        return script_stub(&runtimes->names, "[generated code]");
+    module_id twin = map_get(&runtimes->twin_of_module, place.module, 0);
+    if (twin == 0) {
+        struct module copy = *module;
+        copy.record.flags |= MODULE_IS_RUNTIME;
+        modules_emit(&runtimes->tasks->modules, &copy);
+        twin = copy.record.id;
+        map_put(&runtimes->twin_of_module, place.module, 0, twin);
+    }
+    return (struct code_place){place.address, twin};
+}
+
+/* Where no script function takes their place, a runtime's own frames are all that there is. */
+static void hide_own_frames(struct runtimes *runtimes, const struct runtime_sample *sample,
+                            size_t first)
+{
+    struct code_place *places = sample->places->items;
+    bool has_script = false;
+    for (size_t i = first; i < sample->places->count && !has_script; i++)
+        has_script = places[i].is_script && places[i].module != 0 &&
+                     places[i].module != runtimes->names.stubs;
+    for (size_t i = 0; has_script && i < runtimes->own.count; i++) {
+        struct own_frame own = runtimes->own.items[i];
+        places[own.place] = hidden_place(runtimes, places[own.place], &sample->frames[own.frame]);
+    }
 }
 
 void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
@@ -176,6 +205,7 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
     VEC_RESERVE(&runtimes->native, count);
     memcpy(runtimes->native.items, places->items + first, count * sizeof *places->items);
     places->count = first;
+    runtimes->own.count = 0;
     sample->frames = unwinder->frames.items;
     sample->frame_count = count;
     sample->is_truncated = *is_truncated;
@@ -184,15 +214,16 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
         kind->survey(hosted->state, sample);
     for (size_t i = 0; i < count; i++) {
         enum frame_fate fate = kind->expand(hosted->state, sample, i);
-        runtimes->native.items[i].is_runtime = fate == FATE_HIDDEN;
+        if (fate == FATE_HIDDEN)
+            VEC_PUSH(&runtimes->own, (struct own_frame){places->count, i});
         if (fate != FATE_REPLACED)
             VEC_PUSH(places, runtimes->native.items[i]);
     }
     if (kind->conclude)
         kind->conclude(hosted->state, sample);
+    hide_own_frames(runtimes, sample, first);
     *is_truncated = sample->is_truncated || places->count > LIMIT_STACK_DEPTH;
     places->count = MIN(places->count, LIMIT_STACK_DEPTH);
-    show_if_alone(places->items + first, places->count - MIN(first, places->count));
 }
 
 void runtimes_close(struct runtimes *runtimes)
@@ -201,5 +232,7 @@ void runtimes_close(struct runtimes *runtimes)
         tasks_release_slot(runtimes->tasks, &runtimes->slot);
     script_names_free(&runtimes->names);
     map_free(&runtimes->row_of_module);
+    map_free(&runtimes->twin_of_module);
     VEC_FREE(&runtimes->native);
+    VEC_FREE(&runtimes->own);
 }

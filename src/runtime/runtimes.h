@@ -4,13 +4,29 @@
 
 #include "runtime/runtime.h"
 
+/* Frames on the heap, in their runtime's own form, as a thread had them at a sample. */
+struct frame_capture {
+    uint32_t tid;
+    uint64_t time;
+    struct cursor bytes;
+};
+
+/* A frame that is to be hidden, by its indices. */
+struct own_frame {
+    size_t place;
+    size_t frame;
+};
+
 /* Starts zeroed, and must not move. */
 struct runtimes {
     struct tasks *tasks; /* NULL until it is opened, and then nothing is ever found */
     struct task_slot slot;
     struct script_names names;
     struct map row_of_module; /* by the module's key: its runtime's row + 2, or 1 for none */
+    struct frame_capture offered;
+    struct map twin_of_module; /* by id: that of the same file with MODULE_IS_RUNTIME */
     place_list native;
+    VEC(struct own_frame) own;
 };
 
 /* A runtime at work in one process. */
@@ -28,6 +44,9 @@ void runtimes_open(struct runtimes *runtimes, struct tasks *tasks);
 /* The runtime of a thread's process, or NULL. It is looked for whenever the mappings have changed.
  */
 struct hosted_runtime *runtimes_find(struct runtimes *runtimes, const struct thread *thread);
+
+/* Offers a capture to the sample that it is of. Its bytes are borrowed until the next offer. */
+void runtimes_offer(struct runtimes *runtimes, struct frame_capture capture);
 
 /*
  * As runtimes_find(), before a walk. The sample needs its fields up to `input`, which gets the

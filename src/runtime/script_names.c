@@ -47,6 +47,16 @@ struct code_place script_place(struct script_names *names, const struct script_s
                                        frame->line, frame->flags | FRAME_JIT});
 }
 
+struct code_place script_stub(struct script_names *names, const char *name)
+{
+    if (!names->stubs)
+        names->stubs =
+            emit_module(names->emitter,
+                        (struct module_record){.flags = MODULE_IS_RUNTIME, .path = "[runtime]"});
+    return place_of(
+        names, (struct frame_key){string_id(names, name), string_id(names, NULL), names->stubs});
+}
+
 location_id script_location(struct script_names *names, struct code_place place)
 {
     struct named_frame *named = &names->frames.items[place.address];

@@ -6,6 +6,7 @@
 #define STACKTOP_RUNTIME_SCRIPT_NAMES_H
 
 #include "process/modules.h"
+#include "stream/script.h"
 
 typedef VEC(struct code_place) place_list;
 
@@ -26,6 +27,7 @@ struct named_frame {
 /* Starts as `{.emitter = emitter}`. */
 struct script_names {
     struct emitter *emitter;
+    module_id stubs; /* or 0 */
     struct intern strings;
     struct intern keys;
     VEC(struct named_frame) frames; /* by key */
@@ -36,6 +38,9 @@ struct code_place script_place(struct script_names *names, const struct script_s
 
 /* The place of a marker that stands among script frames. */
 struct code_place script_marker(struct script_names *names, const char *name);
+
+/* The place of a piece of a runtime's generated code, which is hidden as its own C frames are. */
+struct code_place script_stub(struct script_names *names, const char *name);
 
 /* The location, in the present epoch, of a place that `is_script`. */
 location_id script_location(struct script_names *names, struct code_place place);

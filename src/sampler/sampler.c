@@ -386,6 +386,8 @@ static void sleep_until_needed(struct run *run)
     struct pollfd *waker = &run->wakers.items[WAKER_COLLECTORS];
     VEC_EACH (each, &sampler->collectors)
         waker++->fd = each->kind->waker ? each->kind->waker(each->state) : -1;
+    if (run->attachment->wakes_at_samples)
+        run->wakers.count = WAKER_COLLECTORS + sampler->collectors.count;
     wait_for_wakers(run, deadline - MIN(deadline, clock_now()));
 }
 

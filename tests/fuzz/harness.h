@@ -14,6 +14,7 @@ bool fuzz_reader(const char *format, struct cursor input);
 bool fuzz_recording(struct cursor input);
 bool fuzz_elf(struct cursor input);
 bool fuzz_unwind(struct cursor input);
+bool fuzz_python(struct cursor input);
 bool fuzz_names(struct cursor input);
 bool fuzz_settings(struct cursor input);
 

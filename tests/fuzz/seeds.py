@@ -127,6 +127,25 @@ def name_seeds():
         yield "names", data
 
 
+def python_seeds():
+    """The memory of a Python 3.12 with one thread, which is in one function."""
+    start = 0x10000
+    memory = bytearray(1024)
+    interpreter, thread, cframe, frame, entry = 8, 96, 248, 264, 344
+    code, kind, text = 424, 640, 704
+    pointers = {0: interpreter, interpreter + 72: thread, thread + 56: cframe, thread + 136: 8,
+                cframe: frame, frame: code, frame + 8: entry, frame + 56: code + 194,
+                code + 8: kind, kind + 24: text + 40,
+                **{code + field: text for field in (112, 120, 128, 136)}}
+    numbers = {thread + 144: 0x7ffffff0, entry + 64: 3 << 48, code: 1, code + 16: 9, text + 16: 4,
+               text + 32: 0x64, text + 40: int.from_bytes(b"code", "little")}
+    for offset, value in (*numbers.items(), *((at, start + to) for at, to in pointers.items())):
+        memory[offset:offset + 8] = value.to_bytes(8, "little")
+    for choice in range(14):
+        yield "python", bytes([choice]) + memory
+    yield "python", "\0class A:\n  @x('''\n''')\n  async def f(): \\\n    pass # (\n"
+
+
 def setting_seeds(stacktop):
     for text in ("events:{cycles:k,cpu/event=0x1c2,umask=3,inv,name=x/pp}:uD,LLC-load-misses,r1a8",
                  "events:sched:sched_switch,syscalls:sys_enter_*:u,kprobe:vfs_read",
@@ -149,7 +168,7 @@ def main(stacktop, inputs):
         folder = Path(name)
         seeds = [*profile_seeds(stacktop), *packed_seeds(), *program_profile_seeds(folder),
                  *made_up_perf_data(folder), *recorded_perf_data(folder), *elf_seeds(folder),
-                 *name_seeds(), *setting_seeds(stacktop)]
+                 *name_seeds(), *python_seeds(), *setting_seeds(stacktop)]
     for number, (target, data) in enumerate(seeds):
         (inputs / target).mkdir(parents=True, exist_ok=True)
         if data:

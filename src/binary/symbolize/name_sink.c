@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/elf/module_file.h"
+#include "stream/script.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -83,6 +84,9 @@ const char *name_gap_cure(enum name_gap gap)
 void name_sink_report_gap(struct name_sink *out, enum name_gap gap,
                           const struct module_record *module)
 {
+    /* Nobody misses the names of hidden frames, and the same file is also an ordinary module. */
+    if (module->flags & MODULE_IS_RUNTIME)
+        return;
     uint32_t count = ++out->gap_counts[gap];
     char more[32] = "";
     if (count <= MOST_LISTED) {

@@ -25,6 +25,11 @@ enum {
     SMALLEST_BURST_DUMP = 4096
 };
 
+/* A sample that wakes a reader pauses the target for some 100 microseconds. */
+enum {
+    WAKING_FREQUENCY = 199
+};
+
 struct sampled_event {
     event_id id;
     bool is_paced;                      /* follows the frequency */
@@ -40,6 +45,8 @@ struct sampling {
     struct event_set *paced; /* replaced when the frequency changes */
     struct event_set *fixed; /* events that sample every occurrence, or at a rate of their own */
     uint32_t frequency;
+    bool was_rate_chosen;      /* by the user */
+    bool wakes_readers;        /* the paced set does, at each sample */
     uint32_t burst_dump_bytes; /* for events that sample each occurrence; 0 for the usual size */
     uint64_t period;           /* wins over the frequency */
     uint64_t next_renewal;
@@ -141,6 +148,7 @@ static struct perf_event_attr attr_of(const struct sampling *sampling, size_t in
     }
     if (spec->format)
         attr.sample_type |= PERF_SAMPLE_RAW;
+    attr.wakeup_events = sampling->wakes_readers && sampling->events[index].is_in_paced_set;
     return attr;
 }
 
@@ -206,6 +214,7 @@ static struct event_set *open_set(struct sampling *sampling, bool paced, struct 
     struct event_set *set =
         event_set_open(sampling->attachment, members.items, members.count, error);
     int number = errno;
+    bool has_members = members.count > 0;
     VEC_FREE(&members);
     for (size_t i = 0, member = 0; set && i < sampling->specs.count; i++) {
         if (sampling->events[i].is_in_paced_set != paced)
@@ -214,6 +223,8 @@ static struct event_set *open_set(struct sampling *sampling, bool paced, struct 
             sampling->attachment->has_fair_clock = event_set_is_on_cpus(set, member);
         define_event(sampling, i, event_set_attr(set, member++));
     }
+    if (set && paced && sampling->wakes_readers && has_members)
+        sampling->attachment->waking_layout = perf_layout_of(event_set_attr(set, 0));
     errno = number;
     return set;
 }
@@ -237,6 +248,23 @@ static void prepare_event(struct sampling *sampling, size_t index, bool rate_was
                                  : event->is_paced && !(event->handler && !attr.freq);
 }
 
+/* Whether the paced events must now begin to wake readers, and so may have a new frequency. */
+static bool start_waking(struct sampling *sampling)
+{
+    if (sampling->wakes_readers || !sampling->attachment->wakes_at_samples)
+        return false;
+    sampling->wakes_readers = true;
+    if (sampling->was_rate_chosen || sampling->frequency <= WAKING_FREQUENCY)
+        return true;
+    sampling->frequency = WAKING_FREQUENCY;
+    emit_notice(
+        sampling->attachment->emitter, NOTICE_INFO, "script-rate",
+        "sampling at %d Hz, as Python frames are read without BPF, which briefly pauses the "
+        "target; use sudo for %d Hz at less cost",
+        WAKING_FREQUENCY, DEFAULT_FREQUENCY);
+    return true;
+}
+
 static bool cpu_open(void *state, struct error *error)
 {
     struct sampling *sampling = state;
@@ -246,11 +274,13 @@ static bool cpu_open(void *state, struct error *error)
         sampling->burst_dump_bytes =
             (uint32_t)MIN(attachment->dump_bytes,
                           MAX(attachment->rings.size / BURST_SAMPLES, SMALLEST_BURST_DUMP));
+    sampling->was_rate_chosen = config->frequency || config->period;
+    start_waking(sampling);
     sampling->events = xcalloc(sampling->specs.count, sizeof *sampling->events);
     if (!event_list_locate(&sampling->specs, attachment->target, error))
         return false;
     for (size_t i = 0; i < sampling->specs.count; i++)
-        prepare_event(sampling, i, config->frequency || config->period);
+        prepare_event(sampling, i, sampling->was_rate_chosen);
     struct error refusal; /* the clocks then go on the threads */
     if (has_clock(&sampling->specs) && attachment->mark && attachment->machine.privileged)
         attachment_filter(sampling->attachment, &refusal);
@@ -315,6 +345,12 @@ static uint64_t cpu_poll(void *state)
     uint64_t fixed = event_set_jitter(sampling->fixed);
     if (!sampling->paced)
         return fixed;
+    struct error error;
+    if (start_waking(sampling) && !replace_paced(sampling, &error) && !sampling->paced) {
+        emit_notice(sampling->attachment->emitter, NOTICE_WARNING, "sampling",
+                    "sampling has stopped: %s", error.text);
+        return fixed;
+    }
     renew_if_useful(sampling);
     uint64_t paced = event_set_jitter(sampling->paced);
     return MIN(paced, fixed);
@@ -335,6 +371,7 @@ static bool set_frequency(struct sampling *sampling, uint32_t frequency, struct 
     const struct sampling before = *sampling;
     sampling->frequency = frequency;
     sampling->period = 0;
+    sampling->was_rate_chosen = true;
     if (replace_paced(sampling, error))
         return true;
     sampling->frequency = before.frequency;

@@ -101,6 +101,14 @@ static enum look_result read_state(const struct wait_look *look, bool *is_stoppe
     return stat.state == 'R' ? LOOK_AWAKE : LOOK_ASLEEP;
 }
 
+static bool has_script_frames(const struct call_chain *chain)
+{
+    VEC_EACH (place, &chain->places)
+        if (place->is_script)
+            return true;
+    return false;
+}
+
 enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *look)
 {
     struct proc_call call;
@@ -127,5 +135,8 @@ enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *l
                                      .stack = cursor_over(stack, (size_t)MAX(size, 0))};
     if (call.pc)
         ingest_unwind_sleeper(reader->ingest, &thread, look->chain);
+    /* Those were read from the target just now, so it must have slept on until then. */
+    if (has_script_frames(look->chain))
+        look->time = clock_now();
     return LOOK_ASLEEP;
 }

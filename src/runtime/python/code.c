@@ -1,0 +1,234 @@
+#include "runtime/python/code.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "runtime/python/lines.h"
+#include "runtime/python/scopes.h"
+
+#include <limits.h>
+
+enum {
+    OBJECT_TYPE = 8,
+    OBJECT_SIZE = 16, /* also the length of a string */
+    TYPE_NAME = 24,
+    BYTES_DATA = 32,
+    STRING_STATE = 32,
+    STRING_KIND_SHIFT = 2,
+    STRING_IS_COMPACT = 0x20,
+    STRING_IS_ASCII = 0x40,
+    FIRST_SURROGATE = 0xd800,
+    LAST_CHARACTER = 0x10ffff,
+    CODE_BYTES = 208,
+    CODE_UNIT = 2,
+    MOST_CHARACTERS = 1024,
+    MOST_TABLE_BYTES = 1024 * 1024,
+    MOST_SOURCE_BYTES = 2 * 1024 * 1024,
+    MOST_STORED_BYTES = 8 * 1024 * 1024,
+};
+
+struct python_code {
+    const char *name;
+    const char *file;
+    struct cursor lines;
+    uint32_t first_line;
+    uint64_t size;        /* of its instructions, in bytes */
+    uint64_t first_shown; /* the offset at which its frames have been set up */
+};
+
+static uint64_t word_in(const uint8_t *object, size_t offset)
+{
+    uint64_t word;
+    memcpy(&word, object + offset, sizeof word);
+    return word;
+}
+
+/* By its name, since a program that embeds Python may have its own copy of the type. */
+static bool is_code_type(struct python_codes *codes, uint64_t type)
+{
+    static const char wanted[] = "code";
+    struct target_memory *memory = codes->host->memory;
+    char name[sizeof wanted];
+    if (type != codes->code_type &&
+        target_read(memory, target_word(memory, type + TYPE_NAME), name, sizeof name) &&
+        memcmp(name, wanted, sizeof name) == 0)
+        codes->code_type = type;
+    return type != 0 && type == codes->code_type;
+}
+
+/* Appends a string as UTF-8. */
+static bool read_string(const struct python_codes *codes, uint64_t address, struct buffer *out)
+{
+    struct target_memory *memory = codes->host->memory;
+    uint8_t head[STRING_STATE + 1];
+    if (!target_read(memory, address, head, sizeof head))
+        return false;
+    uint8_t state = head[STRING_STATE];
+    size_t width = state >> STRING_KIND_SHIFT & 7;
+    size_t length = (size_t)MIN(word_in(head, OBJECT_SIZE), MOST_CHARACTERS);
+    uint64_t data = address + (state & STRING_IS_ASCII ? codes->layout->ascii_size
+                                                       : codes->layout->compact_size);
+    /* An instance of a subclass of str keeps its characters apart. */
+    if (!(state & STRING_IS_COMPACT))
+        data = target_word(memory, address + codes->layout->compact_size);
+    uint8_t units[MOST_CHARACTERS * sizeof(uint32_t)];
+    if ((width != 1 && width != 2 && width != 4) ||
+        !target_read(memory, data, units, length * width))
+        return false;
+    for (size_t i = 0; i < length; i++) {
+        uint32_t character = 0;
+        memcpy(&character, units + i * width, width);
+        bool is_valid = character <= LAST_CHARACTER && (character & ~0x7ffU) != FIRST_SURROGATE;
+        text_add_character(out, is_valid ? character : TEXT_REPLACEMENT_CHARACTER);
+    }
+    return true;
+}
+
+static bool read_lines(struct python_codes *codes, uint64_t address, struct cursor *lines)
+{
+    struct target_memory *memory = codes->host->memory;
+    size_t size = (size_t)MIN(target_word(memory, address + OBJECT_SIZE), MOST_TABLE_BYTES);
+    void *bytes = xmalloc(size + 1);
+    bool is_read = target_read(memory, address + BYTES_DATA, bytes, size);
+    if (is_read)
+        *lines = cursor_over(arena_copy(&codes->storage, bytes, size), size);
+    free(bytes);
+    return is_read;
+}
+
+/* "" if it cannot be read. */
+static const char *source_of(struct python_codes *codes, const char *path)
+{
+    struct process *process = codes->host->process;
+    if (!process || path[0] == '<')
+        return "";
+    if (codes->source_path && text_equal(codes->source_path, path))
+        return buffer_text(&codes->source);
+    codes->source_path = path;
+    codes->source.size = 0;
+    char directory[PATH_MAX] = "";
+    if (path[0] != '/')
+        proc_read_link((pid_t)process->pid, "cwd", directory, sizeof directory);
+    char *whole = xasprintf("%s/%s", directory, path);
+    int file = file_open_regular(root_descriptor(process->root), whole);
+    free(whole);
+    if (file >= 0)
+        file_read_rest(file, &codes->source, MOST_SOURCE_BYTES);
+    file_close(&file);
+    return buffer_text(&codes->source);
+}
+
+static bool read_names(struct python_codes *codes, const uint8_t *object, struct python_code *code)
+{
+    const struct python_probe *probe = &codes->layout->probe;
+    struct buffer file = {0};
+    struct buffer name = {0};
+    struct buffer whole = {0};
+    bool is_read = read_string(codes, word_in(object, probe->code_file), &file) &&
+                   read_string(codes, word_in(object, probe->code_name), &name);
+    if (is_read) {
+        code->file = arena_strdup(&codes->storage, buffer_text(&file));
+        if (probe->style == PYTHON_CALL_PER_FRAME)
+            python_add_scopes(source_of(codes, code->file), code->first_line, buffer_text(&name),
+                              &whole);
+        buffer_add_text(&whole, buffer_text(&name));
+        code->name = arena_strdup(&codes->storage, buffer_text(&whole));
+    }
+    buffer_free(&file);
+    buffer_free(&name);
+    buffer_free(&whole);
+    return is_read;
+}
+
+static bool is_unchanged(struct python_codes *codes, const struct python_link *link)
+{
+    struct python_subject subject = {&codes->layout->probe, codes->host->memory};
+    return python_camera_fingerprint(codes->camera, &subject, link->code) == link->fingerprint;
+}
+
+/* A freed object starts with a count of 0, or with the allocator's pointer to another. */
+static bool is_alive(const struct python_codes *codes, uint64_t object)
+{
+    uint64_t count = target_word(codes->host->memory, object);
+    return count != 0 && (count >> 32 & 0xffff) == 0;
+}
+
+static bool read_code(struct python_codes *codes, const struct python_link *link,
+                      struct python_code *code)
+{
+    const struct python_layout *layout = codes->layout;
+    struct target_memory *memory = codes->host->memory;
+    uint8_t object[CODE_BYTES] = {0};
+    size_t needed = (size_t)MAX(layout->code_first_shown, layout->probe.code_lines) + 8;
+    if (!target_read(memory, link->code, object, needed) ||
+        !is_code_type(codes, word_in(object, OBJECT_TYPE)))
+        return false;
+    *code = (struct python_code){.first_line =
+                                     (uint32_t)word_in(object, layout->probe.code_first_line)};
+    if (layout->probe.style == PYTHON_CALL_PER_FRAME) {
+        code->size = target_word(memory, word_in(object, layout->code_bytecode) + OBJECT_SIZE);
+    } else {
+        code->size = word_in(object, OBJECT_SIZE) * CODE_UNIT;
+        code->first_shown = (word_in(object, layout->code_first_shown) & UINT32_MAX) * CODE_UNIT;
+    }
+    /* The strings of a dead object may be another's by now, while it still points to them. */
+    return read_names(codes, object, code) &&
+           read_lines(codes, word_in(object, layout->probe.code_lines), &code->lines) &&
+           is_unchanged(codes, link) && is_alive(codes, link->code);
+}
+
+/* Its number, from 1, or 0. */
+static uint32_t find_code(struct python_codes *codes, const struct python_link *link)
+{
+    uint64_t key = hash_pair(link->code, link->fingerprint);
+    uint32_t number = map_get(&codes->code_of_key, key, 0);
+    struct python_code code;
+    if (number != 0 || link->fingerprint == 0 || !read_code(codes, link, &code))
+        return number;
+    VEC_PUSH(&codes->codes, code);
+    map_put(&codes->code_of_key, key, 0, (uint32_t)codes->codes.count);
+    return (uint32_t)codes->codes.count;
+}
+
+/* In bytes. Before its first instruction, a frame is one unit back. */
+static int64_t offset_of(const struct python_layout *layout, const struct python_link *link)
+{
+    if (layout->probe.style != PYTHON_CALL_PER_FRAME)
+        return (int64_t)(link->position - link->code - layout->code_bytecode);
+    return (int64_t)(int32_t)link->position * (layout->minor == 9 ? 1 : CODE_UNIT);
+}
+
+enum python_naming python_codes_name(struct python_codes *codes, const struct python_link *link,
+                                     struct code_place *place)
+{
+    if (codes->storage.bytes + codes->places.count * sizeof *place > MOST_STORED_BYTES)
+        python_codes_clear(codes);
+    uint32_t number = find_code(codes, link);
+    if (number == 0)
+        return PYTHON_UNKNOWN;
+    const struct python_code *code = &codes->codes.items[number - 1];
+    int64_t offset = offset_of(codes->layout, link);
+    if (offset < -CODE_UNIT || (offset > 0 && (uint64_t)offset > code->size))
+        return PYTHON_UNKNOWN;
+    uint64_t start = (uint64_t)MAX(offset, 0);
+    if (start < code->first_shown)
+        return PYTHON_NOT_BEGUN;
+    size_t index = map_index(&codes->place_of_position, start, number, codes->places.count);
+    if (index == codes->places.count) {
+        uint32_t line = python_line_at(codes->layout->minor, code->lines, code->first_line, start);
+        struct script_site site = {code->name, code->file, code->file, line};
+        VEC_PUSH(&codes->places, script_place(codes->host->names, &site));
+    }
+    *place = codes->places.items[index];
+    return PYTHON_NAMED;
+}
+
+void python_codes_clear(struct python_codes *codes)
+{
+    map_free(&codes->code_of_key);
+    VEC_FREE(&codes->codes);
+    map_free(&codes->place_of_position);
+    VEC_FREE(&codes->places);
+    arena_free(&codes->storage);
+    buffer_free(&codes->source);
+    *codes = (struct python_codes){codes->host, codes->layout, codes->camera};
+}

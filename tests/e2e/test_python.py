@@ -1,0 +1,136 @@
+"""Python's own functions. `make check-pythons` runs this on every version, and for longer."""
+
+import collections
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+from unittest import SkipTest
+
+from harness import Case, need_root, need_sampling
+
+PYTHON = os.environ.get("TESTED_PYTHON", "/usr/bin/python3")
+IS_THOROUGH = "TESTED_PYTHON" in os.environ
+WORKLOAD = Path(__file__).parent.parent / "programs" / "short_functions.py"
+REFUSED = "[script frames unknown]"
+
+# What each function of the workload may call.
+CALLEES = {"work": {"long_loop", "short_loop", "search", "checksum", "sum_up", "Cart.sort", "rest"},
+           "long_loop": {"loop"}, "short_loop": {"loop"}, "sum_up": {"count_up"},
+           "Cart.sort": {"negate"}}
+THREAD_START = ["Thread._bootstrap", "Thread._bootstrap_inner", "Thread.run", "work"]
+
+# Each function is freed at once, and the next gets its addresses. Only one kind does any work.
+CHURN = """
+import itertools, os, time
+if os.fork():
+    os.wait()
+    raise SystemExit
+end = time.process_time() + 0.7
+def größe():
+    for _ in range(20000): pass
+while time.process_time() < end:
+    for name, body in (("busy", "größe()"), ("idle", "pass")):
+        scope = {"größe": größe}
+        exec(f"def {name}(): {body}\\n{name}()", scope)
+        scope.clear()
+"""
+
+
+def script_frames(stack):
+    return [re.sub(r"(@.*)?_\[j\]$", "", frame) for frame in stack if frame.endswith("_[j]")]
+
+
+def is_possible(frames):
+    calls = zip(frames[len(THREAD_START) - 1:], frames[len(THREAD_START):])
+    return frames[:len(THREAD_START)] == THREAD_START and all(
+        callee in CALLEES.get(caller, ()) for caller, callee in calls)
+
+
+class Python(Case):
+    def setUp(self):
+        super().setUp()
+        need_sampling()
+        if not os.access(PYTHON, os.X_OK):
+            raise SkipTest(f"{PYTHON} is not installed")
+
+    def start_workload(self, user):
+        target = self.start(PYTHON, self.write("work.py", WORKLOAD.read_text()), user=user,
+                            stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        self.assertEqual(target.stdout.readline(), "ready\n")
+        return target
+
+    @staticmethod
+    def times_of(target):
+        print(file=target.stdin, flush=True)
+        return collections.Counter(json.loads(target.stdout.readline()))
+
+    def record_to(self, name, target, seconds, *options, user=False):
+        self.stacktop("record", "-o", name, "-p", target.pid, *options, "--", "sleep", seconds,
+                      user=user)
+
+    def check_shares(self, user, seconds, points):
+        target = self.start_workload(user)
+        before = self.times_of(target)
+        self.record_to("run.prof", target, seconds, user=user)
+        truth = self.times_of(target) - before
+        seen = collections.Counter()
+        refused = resolved = 0
+        impossible = []
+        for stack, weight in self.folded("run.prof").stacks.items():
+            frames = script_frames(stack)
+            refused += weight * (REFUSED in stack)
+            if frames and frames[0] != "<module>":
+                resolved += weight
+                if not is_possible(frames):
+                    impossible.append(frames)
+                seen.update({name: weight for name in frames if name in truth})
+        error = max(abs(seen[name] / max(sum(seen.values()), 1) - truth[name] / sum(truth.values()))
+                    for name in truth)
+        figures = (f"{PYTHON} as {'a user' if user else 'root'}: shares within {100 * error:.1f} "
+                   f"points, {100 * resolved / (resolved + refused):.1f}% resolved, "
+                   f"{len(impossible)} impossible in {self.report('run.prof')[0]['samples']}")
+        if IS_THOROUGH:
+            print(figures, flush=True)
+        self.assertLessEqual(len(impossible), 1, impossible)
+        # The quick run has few samples, and on a busy machine a user's reader often comes late.
+        self.assertGreater(resolved / (resolved + refused),
+                           0.98 if IS_THOROUGH else 0.05 if user else 0.9, figures)
+        if IS_THOROUGH or not user:
+            self.assertLess(100 * error, points if IS_THOROUGH else 15, figures)
+
+    def test_shares_as_root(self):
+        need_root()
+        self.check_shares(False, os.environ.get("TESTED_SECONDS", 2), 3)
+
+    def test_shares_as_a_user(self):
+        self.check_shares(True, os.environ.get("TESTED_SECONDS", 2), 5)
+
+    def check_waits(self, user):
+        self.record_to("run.prof", self.start_workload(user), 1, "--mode", "offcpu", user=user)
+        stacks = {tuple(script_frames(stack)) for stack in self.folded("run.prof").stacks}
+        self.assertIn(("<module>",), stacks)
+        self.assertIn((*THREAD_START, "rest"), stacks)
+
+    def test_waits_as_root(self):
+        need_root()
+        self.check_waits(False)
+
+    def test_waits_as_a_user(self):
+        self.check_waits(True)
+
+    def test_lines_and_the_interpreters_frames(self):
+        need_root()
+        self.record_to("run.prof", self.start_workload(False), 1)
+        line = 1 + next(number for number, text in enumerate(WORKLOAD.read_text().splitlines())
+                        if "the line of search" in text)
+        by_line = self.stacktop("report", "-s", "srcline", "run.prof").stdout
+        self.assertIn(f"work.py:{line}", by_line)
+
+    def test_freed_code_lends_no_name_to_other_code_in_a_forked_child(self):
+        need_root()
+        stacks = [script_frames(stack)
+                  for stack in self.record("--", PYTHON, self.write("churn.py", CHURN)).stacks]
+        self.assertEqual({frames[-2] for frames in stacks if frames[-1:] == ["größe"]} - {"busy"},
+                         set())
