@@ -12,6 +12,7 @@
 #include "perf/target.h"
 #include "profile/model/calls.h"
 #include "profile/query/analysis.h"
+#include "profile/query/name_match.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -414,6 +415,16 @@ static enum run_worth judge_selection(const struct output_plan *plan,
     return is_empty ? RUN_FILTERED_OUT : RUN_GOOD;
 }
 
+static void warn_of_misses(const struct export_request *request)
+{
+    struct buffer misses = {0};
+    name_match_explain_misses(&misses, &request->query, request->profile, request->baseline);
+    char *rest = buffer_text(&misses);
+    for (const char *line; (line = strsep(&rest, "\n")) && *line;)
+        command_say("%s", line);
+    buffer_free(&misses);
+}
+
 bool outputs_write(const struct settings *settings, const struct output_plan *plan,
                    struct profile *profile, struct error *error)
 {
@@ -426,6 +437,8 @@ bool outputs_write(const struct settings *settings, const struct output_plan *pl
         return false;
     if (worth == RUN_GOOD)
         worth = judge_selection(plan, &request);
+    if (plan->export_count > 0 && !settings->quiet)
+        warn_of_misses(&request);
     bool written = true;
     for (size_t i = 0; i < plan->export_count; i++) {
         struct error failure = {0};

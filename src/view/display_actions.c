@@ -1,6 +1,7 @@
 #include "view/display_actions.h"
 
 #include "base/clock.h"
+#include "profile/query/owners.h"
 #include "view/figures.h"
 
 static function_id heaviest_match(struct scene *scene)
@@ -278,10 +279,26 @@ static bool is_selection_hidden(const struct scene *scene)
                                 : scene->settings->query.hide_user;
 }
 
+/* A cursor on code that is about to be hidden moves to the function that gets its time. */
+static void toggle_mine(struct scene *scene)
+{
+    struct owner owner = analysis_owner(scene->results->analysis, scene->selection.function);
+    if (owner.function && scene->cursor_used && !scene->settings->query.only_own)
+        scene_select(scene, owner.function);
+    scene_toggle(scene, ACTION_MINE);
+    scene_undo_all(scene, STEP_ZOOM);
+    if (scene->settings->query.only_own &&
+        analysis_heaviest_owner(scene->results->analysis).function == 0)
+        scene_warn(scene, "no code here looks like your own; name it with --own");
+}
+
 bool display_actions_apply(struct scene *scene, enum action action, bool in_tree)
 {
     const struct scene_settings *settings = scene->settings;
     switch (action) {
+    case ACTION_MINE:
+        toggle_mine(scene);
+        break;
     case ACTION_KERNEL:
     case ACTION_USER:
     case ACTION_INLINE:

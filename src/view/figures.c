@@ -12,6 +12,10 @@
 #define HOT_SHARE 0.20
 #define WARM_SHARE 0.05
 
+enum {
+    LEAST_NAME_WIDTH = 10
+};
+
 static struct short_text seconds(uint64_t time, int decimals)
 {
     struct short_text out;
@@ -78,11 +82,23 @@ const char *figure_name_tail(const char *name, int width)
     return offset && strlen(tail) > room ? offset : tail;
 }
 
+const char *figure_name_cut(const char *name, int width)
+{
+    const char *tail = figure_name_tail(name, width);
+    if (tail == name || tail[-1] != ':' || strstr(tail, "::") ||
+        (int)strlen(tail) + LEAST_NAME_WIDTH > width)
+        return tail;
+    const char *start = name + strlen(name) - MIN(strlen(name), (size_t)width);
+    while (start < tail && !isalpha((unsigned char)*start))
+        start++;
+    return start;
+}
+
 void draw_name(struct pen *pen, enum role role, const char *name)
 {
     int room = pen_room(pen);
     if (room > 1 && grid_measure(pen->grid, name) > room) {
-        const char *tail = figure_name_tail(name, room - 1);
+        const char *tail = figure_name_cut(name, room - 1);
         pen_symbol(pen, role, tail != name, '~', "…");
         name = tail;
     }
@@ -102,15 +118,40 @@ void draw_kind(struct pen *pen, uint32_t flags)
                                        : "[.] ");
 }
 
+enum role figure_function_role(struct scene *scene, function_id function, uint32_t flags)
+{
+    static const enum role roles[] = {
+        [ORIGIN_NONE] = ROLE_TEXT,     [ORIGIN_OWN] = ROLE_OWN,
+        [ORIGIN_SCRIPT] = ROLE_SCRIPT, [ORIGIN_LIBRARY] = ROLE_LIBRARY,
+        [ORIGIN_KERNEL] = ROLE_KERNEL,
+    };
+    if (scene_matches(scene, function))
+        return ROLE_MATCH;
+    if (flags & FRAME_THREAD)
+        return ROLE_STRONG;
+    if (flags & FRAME_MARKER)
+        return text_starts_with(scene_name(scene, function), MARKER_WAIT_PREFIX) ? ROLE_WAIT
+                                                                                 : ROLE_DIM;
+    return roles[analysis_origin(scene->results->analysis, function)];
+}
+
 void draw_function(struct pen *pen, struct scene *scene, function_id function, uint32_t flags)
 {
-    const char *name = scene_name(scene, function);
-    enum role role = flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_TEXT;
-    if (flags & FRAME_MARKER)
-        role = text_starts_with(name, MARKER_WAIT_PREFIX) ? ROLE_WAIT : ROLE_DIM;
-    if (flags & FRAME_THREAD)
-        role = ROLE_STRONG;
-    draw_name(pen, scene_matches(scene, function) ? ROLE_MATCH : role, name);
+    draw_name(pen, figure_function_role(scene, function, flags), scene_name(scene, function));
+}
+
+void draw_named_caller(struct pen *pen, struct scene *scene, function_id function)
+{
+    struct owner caller = analysis_named_caller(scene->results->analysis, function);
+    const char *words = owner_place_words(caller);
+    if (caller.function == 0 || pen_room(pen) < (int)strlen(words) + LEAST_NAME_WIDTH)
+        return;
+    pen_printf(pen, ROLE_DIM, " (%s ", words);
+    struct pen name = *pen;
+    pen_take_right(&name, 1);
+    draw_name(&name, ROLE_DIM, scene_name(scene, caller.function));
+    pen->x = name.x;
+    pen_text(pen, ROLE_DIM, ")");
 }
 
 static bool has_amounts(const struct pen *pen)
@@ -118,11 +159,17 @@ static bool has_amounts(const struct pen *pen)
     return pen->grid->width >= NARROW_SCREEN;
 }
 
-void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool emphasis)
+void draw_percent(struct pen *pen, const struct scene *scene, int width, uint64_t weight,
+                  bool emphasis)
 {
     double share = emphasis ? scene_share(scene, weight) : 0;
     enum role role = share >= HOT_SHARE ? ROLE_HOT : share >= WARM_SHARE ? ROLE_WARM : ROLE_TEXT;
-    pen_right(pen, weight ? role : ROLE_DIM, PERCENT_WIDTH, scene_percent(scene, weight).text);
+    pen_right(pen, weight ? role : ROLE_DIM, width, scene_percent(scene, weight).text);
+}
+
+void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool emphasis)
+{
+    draw_percent(pen, scene, PERCENT_WIDTH, weight, emphasis);
     if (has_amounts(pen))
         pen_right(pen, ROLE_DIM, AMOUNT_WIDTH, weight ? scene_amount(scene, weight).text : "");
 }
@@ -179,6 +226,22 @@ static void add_change(struct buffer *out, const struct scene *scene, const char
         buffer_add_text(out, change->significance == CHANGE_NOISE ? " (noise)" : "*");
 }
 
+/* "malloc  71% for app::parse". The costs are in the row too, so they give way. */
+static void draw_owned(struct pen *pen, struct scene *scene, function_id function,
+                       struct owner owner)
+{
+    const char *owner_name = scene_name(scene, owner.function);
+    char *share = xasprintf("  %.0f%% for ", units_percent(owner.weight, owner.whole));
+    struct pen name = *pen;
+    pen_take_right(&name, MIN((int)strlen(share) + grid_measure(pen->grid, owner_name),
+                              pen_room(pen) * 3 / 5));
+    draw_name(&name, ROLE_STRONG, scene_name(scene, function));
+    pen->x = name.x;
+    pen_text(pen, ROLE_TEXT, share);
+    draw_function(pen, scene, owner.function, 0);
+    free(share);
+}
+
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
                   const struct cost *cost, const struct cost_change *change, const char *remark)
 {
@@ -192,9 +255,18 @@ void draw_details(struct pen *pen, struct scene *scene, function_id function,
                       cost->self ? " " : "",
                       cost->self ? scene_amount(scene, cost->self).text : "");
     }
+    struct owner owner =
+        change ? (struct owner){0} : analysis_owner(scene->results->analysis, function);
     struct pen name = *pen;
-    pen_take_right(&name, MIN((int)costs.size, pen_room(pen) * 2 / 3));
-    draw_name(&name, ROLE_STRONG, scene_name(scene, function));
+    if (owner.function) {
+        draw_owned(&name, scene, function, owner);
+        if ((int)costs.size > pen_room(&name))
+            costs.size = 0;
+        pen_take_right(&name, (int)costs.size);
+    } else {
+        pen_take_right(&name, MIN((int)costs.size, pen_room(pen) * 2 / 3));
+        draw_name(&name, ROLE_STRONG, scene_name(scene, function));
+    }
     const struct function *known = function ? profile_function(scene->profile, function) : NULL;
     if (known && *known->module && grid_measure(pen->grid, known->module) + 2 <= pen_room(&name))
         pen_printf(&name, ROLE_TEXT, "  %s", known->module);

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_VIEW_FIGURES_H
 #define STACKTOP_VIEW_FIGURES_H
 
+#include "profile/query/owners.h"
 #include "view/scene.h"
 
 enum {
@@ -26,14 +27,27 @@ struct short_text figure_change(const struct change *change);
 /* Where to start a name of which only `width` columns fit: past scopes, packages or module. */
 const char *figure_name_tail(const char *name, int width);
 
+/* As figure_name_tail(), but with the end of a scope where the method alone says too little. */
+const char *figure_name_cut(const char *name, int width);
+
 /* Writes a name. If it is too long, its outer scopes go first. */
 void draw_name(struct pen *pen, enum role role, const char *name);
 
 /* Writes the mark of a frame's kind, such as "[k] " for the kernel. */
 void draw_kind(struct pen *pen, uint32_t flags);
 
-/* Writes a function's name, coloured by its kind or as a match of the search. */
+/* The colour of a function's name: by its origin, or as a match of the search. */
+enum role figure_function_role(struct scene *scene, function_id function, uint32_t flags);
+
+/* Writes a function's name in that colour. */
 void draw_function(struct pen *pen, struct scene *scene, function_id function, uint32_t flags);
+
+/* Writes " (in deflate)" after an unnamed function, as far as there is room. */
+void draw_named_caller(struct pen *pen, struct scene *scene, function_id function);
+
+/* Writes a weight's share, in a colour for its size if it has `emphasis`. */
+void draw_percent(struct pen *pen, const struct scene *scene, int width, uint64_t weight,
+                  bool emphasis);
 
 /* Writes the columns of one weight: its share and, unless the screen is narrow, its amount. */
 void draw_cost(struct pen *pen, const struct scene *scene, uint64_t weight, bool emphasis);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "binary/elf/short_name.h"
 #include "profile/model/weight.h"
+#include "profile/query/name_match.h"
 #include "profile/query/verdict.h"
 
 #include <stdarg.h>
@@ -23,6 +24,7 @@ struct scene_owner {
     struct scene_settings settings;
     struct scene_results results;
     bool is_answered;
+    bool has_checked_names;
     struct intern step_texts; /* outlive their steps, since an analysis may still borrow them */
     struct buffer verdict;
     struct short_names short_names;
@@ -105,6 +107,7 @@ void scene_toggle(struct scene *scene, enum action action)
     settings->by_total ^= action == ACTION_SORT;
     settings->inverted ^= action == ACTION_INVERT;
     query->thread_roots ^= action == ACTION_GROUP;
+    query->only_own ^= action == ACTION_MINE;
     query->hide_inlined ^= action == ACTION_INLINE;
     if (action == ACTION_KERNEL) {
         query->hide_kernel = !query->hide_kernel;
@@ -331,6 +334,20 @@ static void measure_usage(struct scene *scene)
     results->verdict = buffer_text(verdict);
 }
 
+/* Until the profile is complete, a name that the command line gave may yet turn up. */
+static void warn_of_misses(struct scene *scene)
+{
+    if (scene->status.collecting || owner(scene)->has_checked_names)
+        return;
+    owner(scene)->has_checked_names = true;
+    struct buffer misses = {0};
+    const struct export_request *start = &scene->config.start;
+    name_match_explain_misses(&misses, &start->query, scene->profile, start->baseline);
+    if (misses.size > 0)
+        scene_warn(scene, "%.*s", (int)strcspn(buffer_text(&misses), "\n"), buffer_text(&misses));
+    buffer_free(&misses);
+}
+
 bool scene_answer(struct scene *scene, bool for_tree)
 {
     struct scene_results *results = &owner(scene)->results;
@@ -347,6 +364,7 @@ bool scene_answer(struct scene *scene, bool for_tree)
     measure_usage(scene);
     if (scene->search.pattern)
         search_measure(&scene->search, scene->profile, analysis_tree(results->analysis));
+    warn_of_misses(scene);
     results->revision = profile_revision(scene->profile);
     results->until = settings->frozen ? settings->frozen_at : profile_duration(scene->profile);
     owner(scene)->is_answered = true;
@@ -356,6 +374,7 @@ bool scene_answer(struct scene *scene, bool for_tree)
 void scene_catch_up(struct scene *scene)
 {
     owner(scene)->is_answered &= profile_revision(scene->profile) == scene->results->revision;
+    warn_of_misses(scene);
 }
 
 struct export_request scene_request(const struct scene *scene)

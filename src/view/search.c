@@ -1,5 +1,6 @@
 #include "view/search.h"
 
+#include "binary/elf/short_name.h"
 #include "profile/query/analysis.h"
 #include "view/tree_path.h"
 
@@ -31,12 +32,28 @@ bool search_set(struct search *search, const char *pattern, struct error *error)
     }
     search_clear(search);
     search->pattern = compiled;
+    search->typed = xstrdup(pattern);
     return true;
 }
 
 bool search_matches_text(const struct search *search, const char *text)
 {
     return search->pattern && regexec(search->pattern, text, 0, NULL, 0) == 0;
+}
+
+/* A name is also found as the screen shows it, where + and ( are no operators. */
+static bool matches_name(const struct search *search, const char *name)
+{
+    if (search_matches_text(search, name))
+        return true;
+    struct buffer shown = {0};
+    short_name_add(&shown, name, NAME_DETAIL_PATH);
+    bool found = search_matches_text(search, buffer_text(&shown)) ||
+                 (strpbrk(search->typed, "+([{#") &&
+                  (strstr(buffer_text(&shown), search->typed) ||
+                   short_name_fit(search->typed, name) >= NAME_FIT_SHOWN));
+    buffer_free(&shown);
+    return found;
 }
 
 bool search_matches(struct search *search, const struct profile *profile, function_id function)
@@ -46,8 +63,8 @@ bool search_matches(struct search *search, const struct profile *profile, functi
     VEC_EXTEND(&search->verdicts, (size_t)function + 1);
     uint8_t *verdict = &search->verdicts.items[function];
     if (*verdict == UNTESTED)
-        *verdict = search_matches_text(search, profile_function(profile, function)->name) ? MATCHES
-                                                                                          : DIFFERS;
+        *verdict =
+            matches_name(search, profile_function(profile, function)->name) ? MATCHES : DIFFERS;
     return *verdict == MATCHES;
 }
 
@@ -84,6 +101,7 @@ void search_clear(struct search *search)
     if (search->pattern)
         regfree(search->pattern);
     free(search->pattern);
+    free(search->typed);
     VEC_FREE(&search->verdicts);
     *search = (struct search){0};
 }

@@ -10,6 +10,7 @@
 /* A zeroed search matches nothing. */
 struct search {
     regex_t *pattern;
+    char *typed;
     VEC(uint8_t) verdicts; /* by function id, once tested */
     uint64_t weight;       /* of the samples with a matching frame, as last measured */
 };
@@ -20,7 +21,7 @@ bool search_set(struct search *search, const char *pattern, struct error *error)
 /* Whether the pattern matches somewhere in `text`. */
 bool search_matches_text(const struct search *search, const char *text);
 
-/* Whether it matches a function's full name. */
+/* Whether it matches a function's name, whole or short. */
 bool search_matches(struct search *search, const struct profile *profile, function_id function);
 
 /* Sets `weight` from a tree. */

@@ -11,7 +11,7 @@ struct hint {
 };
 
 enum {
-    MOST_HINTS = 8
+    MOST_HINTS = 9
 };
 
 /*

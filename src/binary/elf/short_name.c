@@ -1,5 +1,7 @@
 #include "binary/elf/short_name.h"
 
+#include "base/containers/hash.h"
+#include "base/span.h"
 #include "base/text.h"
 
 #include <ctype.h>
@@ -13,6 +15,11 @@ struct short_name_entry {
 };
 
 #define ANONYMOUS "(anonymous namespace)"
+#define ELLIPSIS "…"
+
+enum {
+    LONGEST_TELLING_FORM = 100 /* bytes; past this, a tag tells namesakes apart better */
+};
 
 static bool is_word_character(char character)
 {
@@ -174,7 +181,85 @@ static bool split_java(const char *name, struct name_parts *parts)
     return path[length] == '(' && memchr(path, '.', length);
 }
 
-void short_name_add(struct buffer *out, const char *name, enum name_detail detail)
+/* Copies a type or a trait with only the last word of each path: &alloc::vec::Vec<T> is &Vec<>. */
+static void add_unqualified(struct buffer *out, const char *name, const char *at, const char *end)
+{
+    struct buffer pruned = {0};
+    add_pruned(&pruned, name, at, end, 0);
+    size_t word = out->size;
+    for (const char *from = buffer_text(&pruned); *from; from++) {
+        /* A closure means nothing without its function. */
+        if (from[0] == ':' && from[1] == ':' && is_word_character(from[2])) {
+            out->size = word;
+            from++;
+            continue;
+        }
+        buffer_add_char(out, *from);
+        if (!is_word_character(*from))
+            word = out->size;
+    }
+    buffer_free(&pruned);
+}
+
+/* The first `word` between `at` and `end` that is in no brackets, or NULL. */
+static const char *find_outside(const char *name, const char *at, const char *end, const char *word)
+{
+    while (at && at < end && !text_starts_with(at, word))
+        at = strchr("<({[", *at) ? skip_group(name, at) : at + 1;
+    return at && at < end ? at : NULL;
+}
+
+/* Shortens Rust's <Type as Trait>::method and path::<impl Trait for Type>::method, or is false. */
+static bool add_rust_method(struct buffer *out, const char *name, const char *end, bool with_trait)
+{
+    const char *open = name[0] == '<' ? name : find_outside(name, name, end, "<impl ");
+    const char *after = open ? skip_group(name, open) : NULL;
+    if (!after || after > end || !text_starts_with(after, "::"))
+        return false;
+    bool is_impl = text_starts_with(open, "<impl ");
+    const char *word = is_impl ? " for " : " as ";
+    struct span type = span_between(open + (is_impl ? strlen("<impl ") : 1), after - 1);
+    struct span trait = {0};
+    const char *middle = find_outside(name, type.at, span_end(type), word);
+    if (middle) {
+        struct span first = span_between(type.at, middle);
+        struct span second = span_between(middle + strlen(word), span_end(type));
+        type = is_impl ? second : first;
+        trait = is_impl ? first : second;
+    }
+    with_trait &= trait.size > 0;
+    buffer_add_text(out, with_trait ? "<" : "");
+    add_unqualified(out, name, type.at, span_end(type));
+    if (with_trait) {
+        buffer_add_text(out, " as ");
+        add_unqualified(out, name, trait.at, span_end(trait));
+        buffer_add_char(out, '>');
+    }
+    add_pruned(out, name, after, end, 0);
+    return true;
+}
+
+/* The length of "libz" in "libz.so.1.2"; that of all of any other name. */
+static size_t module_stem_length(struct span module)
+{
+    const char *ending = span_find_text(module, ".so.");
+    if (!ending && span_ends_with(module, ".so"))
+        ending = span_end(module) - strlen(".so");
+    return ending && ending > module.at ? (size_t)(ending - module.at) : module.size;
+}
+
+/* Shortens "libz.so.1.2+0x4970", or is false. */
+static bool add_stand_in(struct buffer *out, const char *name)
+{
+    const char *offset = strstr(name, "+0x");
+    if (!offset || strpbrk(name, " (:"))
+        return false;
+    buffer_add(out, name, module_stem_length(span_between(name, offset)));
+    buffer_add_text(out, offset);
+    return true;
+}
+
+static void add_untagged(struct buffer *out, const char *name, enum name_detail detail)
 {
     struct name_parts parts;
     if (detail != NAME_DETAIL_WHOLE && split_java(name, &parts)) {
@@ -182,19 +267,41 @@ void short_name_add(struct buffer *out, const char *name, enum name_detail detai
         buffer_add(out, parts.path, (size_t)(end - parts.path));
         return;
     }
+    if (detail == NAME_DETAIL_PATH && add_stand_in(out, name))
+        return;
     if (detail == NAME_DETAIL_WHOLE || !is_native_name(name) || !split(name, &parts)) {
         buffer_add_text(out, name);
         return;
     }
-    add_pruned(out, name, parts.path, parts.parameters, detail == NAME_DETAIL_ARGUMENTS);
+    if (detail == NAME_DETAIL_ARGUMENTS ||
+        !add_rust_method(out, name, parts.parameters, detail == NAME_DETAIL_PARAMETERS))
+        add_pruned(out, name, parts.path, parts.parameters, detail == NAME_DETAIL_ARGUMENTS);
     if (detail != NAME_DETAIL_PATH)
         add_pruned(out, name, parts.parameters, parts.suffix, 0);
     buffer_add_text(out, parts.suffix);
 }
 
-static bool fits(const char *pattern, const char *name)
+void short_name_add(struct buffer *out, const char *name, enum name_detail detail)
 {
-    return strcmp(pattern, name) == 0 || fnmatch(pattern, name, 0) == 0;
+    add_untagged(out, name, detail == NAME_DETAIL_TAGGED ? NAME_DETAIL_PATH : detail);
+    if (detail == NAME_DETAIL_TAGGED)
+        short_name_add_tag(out, name);
+}
+
+struct brief_name short_name_brief(const char *name)
+{
+    struct brief_name brief;
+    struct buffer path = {0};
+    short_name_add(&path, name, NAME_DETAIL_PATH);
+    const char *tail = short_name_tail(buffer_text(&path), sizeof brief.text - 1);
+    snprintf(brief.text, sizeof brief.text, "%s", tail);
+    buffer_free(&path);
+    return brief;
+}
+
+void short_name_add_tag(struct buffer *out, const char *name)
+{
+    buffer_printf(out, "#%04x", (unsigned)(hash_bytes(name, strlen(name)) & UINT16_MAX));
 }
 
 static void remove_all(char *text, const char *part)
@@ -225,21 +332,85 @@ size_t short_name_bare_length(const char *name)
                                                                     : strlen(name);
 }
 
+static bool is_tail(const char *typed, const char *form)
+{
+    if (!text_ends_with(form, typed) || strlen(form) == strlen(typed))
+        return false;
+    return strchr(":./", form[strlen(form) - strlen(typed) - 1]) != NULL;
+}
+
+/* Brackets alone make no pattern of a marker's name, such as [other]. */
+static enum name_fit fit_form(const char *typed, const char *form)
+{
+    if (text_equal(typed, form))
+        return NAME_FIT_SHOWN;
+    bool is_pattern = strpbrk(typed, "*?\\") || (strchr(typed, '[') && typed[0] != '[');
+    if (is_pattern && fnmatch(typed, form, 0) == 0)
+        return NAME_FIT_PATTERN;
+    return is_tail(typed, form) ? NAME_FIT_TAIL : NAME_FIT_NONE;
+}
+
+static void try_form(enum name_fit *best, const char *typed, const char *form)
+{
+    enum name_fit fit = fit_form(typed, form);
+    *best = MAX(*best, fit);
+}
+
+static enum name_fit fit_untagged(const char *typed, const char *name)
+{
+    char *bare = xstrndup(name, short_name_bare_length(name));
+    enum name_fit best = text_equal(typed, name) || text_equal(typed, bare) ? NAME_FIT_WHOLE : 0;
+    try_form(&best, typed, name);
+    try_form(&best, typed, bare);
+    struct buffer form = {0};
+    enum name_detail longest = strpbrk(typed, "(<") ? NAME_DETAIL_ARGUMENTS : NAME_DETAIL_PATH;
+    for (enum name_detail detail = 0; detail <= longest && best < NAME_FIT_SHOWN; detail++) {
+        form.size = 0;
+        short_name_add(&form, bare, detail);
+        char *text = buffer_text(&form);
+        try_form(&best, typed, text);
+        buffer_add_text(&form, name + strlen(bare));
+        try_form(&best, typed, text = buffer_text(&form));
+        text[form.size - strlen(name + strlen(bare))] = '\0';
+        remove_all(text, "::<>");
+        remove_all(text, "<>");
+        remove_all(text, "(anon)::");
+        try_form(&best, typed, text);
+    }
+    buffer_free(&form);
+    free(bare);
+    return best;
+}
+
+enum name_fit short_name_fit(const char *typed, const char *name)
+{
+    if (text_starts_with(typed, ELLIPSIS))
+        typed += strlen(ELLIPSIS);
+    if (!*typed)
+        return NAME_FIT_NONE;
+    if (!strchr(typed, '#'))
+        return fit_untagged(typed, name);
+    struct buffer tag = {0};
+    short_name_add_tag(&tag, name);
+    bool is_tagged = text_ends_with(typed, buffer_text(&tag));
+    char *rest = xstrndup(typed, strlen(typed) - (is_tagged ? tag.size : 0));
+    enum name_fit fit = fit_untagged(rest, name);
+    free(rest);
+    buffer_free(&tag);
+    return is_tagged ? MIN(fit, NAME_FIT_SHOWN) : fit;
+}
+
 bool short_name_matches(const char *pattern, const char *name)
 {
-    if (fits(pattern, name))
-        return true;
-    char *bare = xstrndup(name, short_name_bare_length(name));
-    struct buffer path = {0};
-    short_name_add(&path, bare, NAME_DETAIL_PATH);
-    char *text = buffer_text(&path);
-    bool matches = fits(pattern, bare) || fits(pattern, text);
-    free(bare);
-    remove_all(text, "<>");
-    remove_all(text, "(anon)::");
-    matches = matches || fits(pattern, text);
-    buffer_free(&path);
-    return matches;
+    return short_name_fit(pattern, name) >= NAME_FIT_PATTERN;
+}
+
+bool short_name_matches_module(const char *pattern, const char *module)
+{
+    size_t length = strlen(pattern);
+    if (length >= module_stem_length(span_of(module)) && text_starts_with(module, pattern))
+        return length > 0 && (module[length] == '\0' || module[length] == '.');
+    return *module && fit_form(pattern, module) >= NAME_FIT_PATTERN;
 }
 
 static uint32_t add_text(struct short_names *names, const char *text, size_t size)
@@ -277,8 +448,13 @@ const char *short_names_get(struct short_names *names, const char *name)
     uint32_t whole = add_whole_name(names, name);
     for (enum name_detail detail = 0; detail < NAME_DETAIL_WHOLE; detail++) {
         uint32_t form = names->entries.items[whole].forms[detail];
-        if (names->entries.items[form].users == 1)
-            return intern_text(&names->texts, form);
+        const char *text = intern_text(&names->texts, form);
+        bool is_brief = detail == NAME_DETAIL_PATH || detail == NAME_DETAIL_TAGGED ||
+                        strlen(text) <= LONGEST_TELLING_FORM;
+        if (detail == NAME_DETAIL_TAGGED && strlen(name) <= LONGEST_TELLING_FORM)
+            break;
+        if (names->entries.items[form].users == 1 && is_brief)
+            return text;
     }
     return intern_text(&names->texts, whole);
 }

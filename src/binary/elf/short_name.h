@@ -9,14 +9,25 @@
 
 /* From the shortest to the longest. */
 enum name_detail {
-    NAME_DETAIL_PATH,       /* std::vector<>::push_back */
-    NAME_DETAIL_PARAMETERS, /* std::vector<>::push_back(int const&) */
+    NAME_DETAIL_PATH,       /* std::vector<>::push_back, String::clone */
+    NAME_DETAIL_PARAMETERS, /* std::vector<>::push_back(int const&), <String as Clone>::clone */
     NAME_DETAIL_ARGUMENTS,  /* std::vector<int, std::allocator<>>::push_back(int const&) */
+    NAME_DETAIL_TAGGED,     /* std::vector<>::push_back#3fa9, by a hash of the whole name */
     NAME_DETAIL_WHOLE,
 };
 
 /* Appends `name` with that much detail. Names of other languages, and markers, stay whole. */
 void short_name_add(struct buffer *out, const char *name, enum name_detail detail);
+
+struct brief_name {
+    char text[128];
+};
+
+/* The shortest form of a name, for a message: its end, if even that is too long. */
+struct brief_name short_name_brief(const char *name);
+
+/* Appends the "#3fa9" that tells a whole name from others that read alike. */
+void short_name_add_tag(struct buffer *out, const char *name);
 
 /* Appends the "@file.c" that tells a static function from its namesakes, if the file fits that
  * form. */
@@ -25,8 +36,23 @@ void short_name_add_file(struct buffer *out, const char *file);
 /* The length of a function's name without such a label. */
 size_t short_name_bare_length(const char *name);
 
-/* Whether a name or shell wildcard fits `name`: whole, or without parameters, arguments or file. */
+/* From the loosest to the closest. */
+enum name_fit {
+    NAME_FIT_NONE,
+    NAME_FIT_TAIL,    /* without its outer scopes or packages */
+    NAME_FIT_PATTERN, /* as a shell wildcard */
+    NAME_FIT_SHOWN,   /* one of its short forms */
+    NAME_FIT_WHOLE,   /* with or without the label of its file */
+};
+
+/* How well what the user typed fits a whole name. */
+enum name_fit short_name_fit(const char *typed, const char *name);
+
+/* Whether a name or shell wildcard fits `name`: whole, or in any short form. */
 bool short_name_matches(const char *pattern, const char *name);
+
+/* Whether a name or shell wildcard fits a module's base name: "libz" fits "libz.so.1". */
+bool short_name_matches_module(const char *pattern, const char *module);
 
 /* A set of names, each shown as briefly as keeps it apart from the others. Starts zeroed. */
 struct short_names {

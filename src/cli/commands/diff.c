@@ -1,5 +1,6 @@
 #include "format/report/diff.h"
 
+#include "binary/elf/short_name.h"
 #include "cli/command.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
@@ -52,8 +53,8 @@ static bool is_regression(const struct settings *settings, struct comparison *co
     if (rise <= settings->fail_above)
         return false;
     char *name = row ? report_row_name(row) : xstrdup("the profile");
-    command_say("the cost of %s rose by %.1f%% of the whole, which is above --fail-above %g", name,
-                rise, settings->fail_above);
+    command_say("the cost of %s rose by %.1f%% of the whole, which is above --fail-above %g",
+                short_name_brief(name).text, rise, settings->fail_above);
     free(name);
     return true;
 }

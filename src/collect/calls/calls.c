@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/elf/short_name.h"
 #include "collect/calls/function_lookup.h"
 #include "collect/calls/syscall_probe.h"
 
@@ -138,7 +139,8 @@ static bool probe_function(struct tracer *tracer, struct probe_plan plan,
     VEC_FREE(&points.exits);
     if (started && plan.tracefs && !plan.times_calls)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, plan.name,
-                    "%s is counted but not timed: %s", plan.name, why_not.text);
+                    "%s is counted but not timed: %s", short_name_brief(plan.name).text,
+                    why_not.text);
     else if (started && !plan.tracefs)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, "breakpoints",
                     "calls are counted by hardware breakpoints, which cannot time them; latencies "
@@ -273,7 +275,8 @@ static void remove_fast_probes(struct tracer *tracer)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, probe->tally.name,
                     "the probe on %s fired too fast (over %s calls a second) and switched itself "
                     "off, so its count is a lower bound; probe a caller, or raise --probe-limit",
-                    probe->tally.name, units_count(calls_per_second(tracer)).text);
+                    short_name_brief(probe->tally.name).text,
+                    units_count(calls_per_second(tracer)).text);
         remove_probe(tracer, i, clock_now());
     }
 }

@@ -1,6 +1,7 @@
 #include "collect/calls/probe.h"
 
 #include "binary/elf/go_table.h"
+#include "binary/elf/short_name.h"
 #include "perf/events/watchpoint.h"
 
 #include <errno.h>
@@ -121,7 +122,7 @@ static void tell_of_jump(struct probe *probe)
     emit_notice(probe->log->emitter, NOTICE_WARNING, probe->tally.name,
                 "some calls of %s are timed only up to their tail call, whose target is unknown or "
                 "too busy to probe; probe a caller for the whole time",
-                probe->tally.name);
+                short_name_brief(probe->tally.name).text);
 }
 
 static void pass_exit(struct probe *probe, struct open_call *call, const struct call_exit *exit,
@@ -410,7 +411,7 @@ void probe_close(struct probe *probe, uint64_t stopped_at)
         emit_notice(probe->log->emitter, NOTICE_WARNING, probe->tally.name,
                     "%s has no latencies, since no call returned: each was left by an exception, "
                     "longjmp or thread exit, or was unfinished",
-                    probe->tally.name);
+                    short_name_brief(probe->tally.name).text);
     probe->tally.flags |= CALLS_HAVE_STOPPED;
     if (probe->tally.callers)
         probe_send(probe, stopped_at);

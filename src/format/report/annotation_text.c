@@ -1,6 +1,7 @@
 #include "format/report/annotation_text.h"
 
 #include "base/text.h"
+#include "binary/elf/short_name.h"
 #include "profile/model/weight.h"
 
 #include <inttypes.h>
@@ -105,7 +106,7 @@ void annotation_add_text(struct buffer *out, const struct annotation *annotation
                          const struct function *function, const struct event_record *event)
 {
     struct printer printer = {out, annotation, event};
-    text_add_safe(out, function->name);
+    text_add_safe(out, short_name_brief(function->name).text);
     buffer_add_text(out, function->module[0] ? " in " : "");
     text_add_safe(out, function->module);
     buffer_add_char(out, '\n');

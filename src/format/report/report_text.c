@@ -1,11 +1,13 @@
 /* The reports that are for people: a summary, then tables, call graphs or a comparison. */
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/elf/short_name.h"
 #include "format/report/coverage.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
 #include "profile/model/calls.h"
 #include "profile/model/weight.h"
+#include "profile/query/owners.h"
 #include "profile/query/summary.h"
 
 #include <stdarg.h>
@@ -16,6 +18,8 @@ struct report_columns {
     uint32_t group; /* enum group_key */
     int thread_width;
     int module_width; /* 0 if there is no such column */
+    struct short_names *names;
+    struct analysis *analysis; /* for the callers of unnamed functions */
 };
 
 /* What report_print_call_graph() follows. */
@@ -24,6 +28,7 @@ struct call_graph_style {
     bool self_only; /* upward, from only the samples that end in the function */
     uint64_t whole; /* the weight that is 100% */
     double smallest_percent;
+    struct short_names *names;
 };
 
 /* A longer name is printed whole, and pushes its own row to the right. */
@@ -54,10 +59,29 @@ static int length_of(const char *text)
     return length;
 }
 
-/* Columns wide enough for most rows of a table. */
-static struct report_columns report_measure(struct table table, uint32_t group)
+/* All of them, so that a function has the name here that it has on the screen. */
+static void learn_names(struct short_names *names, const struct profile *profile)
 {
-    struct report_columns columns = {group};
+    for (function_id id = 1; id <= profile_function_count(profile); id++)
+        short_names_add(names, profile_function(profile, id)->name);
+}
+
+static void add_named_caller(struct buffer *out, const struct report_columns *columns,
+                             function_id function)
+{
+    struct owner caller = analysis_named_caller(columns->analysis, function);
+    const struct profile *profile = analysis_profile(columns->analysis);
+    if (caller.function)
+        buffer_printf(
+            out, " (%s %s)", owner_place_words(caller),
+            short_names_get(columns->names, profile_function(profile, caller.function)->name));
+}
+
+/* Columns wide enough for most rows of a table. */
+static struct report_columns report_measure(struct table table, uint32_t group,
+                                            struct short_names *names, struct analysis *analysis)
+{
+    struct report_columns columns = {group, .names = names, .analysis = analysis};
     bool only_modules = !(group & (GROUP_FUNCTION | GROUP_LINE));
     for (size_t i = 0; i < table.count; i++) {
         const struct table_row *row = &table.rows[i];
@@ -113,8 +137,10 @@ static void report_print_identity(FILE *out, const struct report_columns *column
                  *row->module || names_follow ? row->module : row->name);
     if (names_follow) {
         struct buffer name = {0};
-        buffer_printf(&name, "  [%c] %s%s", row->flags & FRAME_KERNEL ? 'k' : '.', row->name,
+        buffer_printf(&name, "  [%c] %s%s", row->flags & FRAME_KERNEL ? 'k' : '.',
+                      short_names_get(columns->names, row->name),
                       row->flags & FRAME_INLINED ? " (inlined)" : "");
+        add_named_caller(&name, columns, row->function);
         if (row->line > 0)
             buffer_printf(&name, "%s%s:%u", *row->name ? "  " : "", row->file, row->line);
         text_write_safe(out, buffer_text(&name));
@@ -206,8 +232,8 @@ static void print_list(FILE *out, const char *title, const struct summary_list *
         const struct summary_entry *entry = &list->entries[i];
         report_comment(out, "%-*s%5.1f%% %9s  %s%s%s%s", TITLE_WIDTH, i == 0 ? title : "",
                        units_percent(entry->weight, whole), weight_text(event, entry->weight).text,
-                       entry->name, *entry->detail ? " (" : "", entry->detail,
-                       *entry->detail ? ")" : "");
+                       entry->function ? short_name_brief(entry->name).text : entry->name,
+                       *entry->detail ? " (" : "", entry->detail, *entry->detail ? ")" : "");
     }
 }
 
@@ -215,7 +241,7 @@ static void print_traced(FILE *out, const struct profile *profile, struct buffer
 {
     for (size_t i = 0; i < profile_traced_count(profile); i++) {
         struct calls_record calls = profile_traced(profile, i);
-        buffer_printf(line, "%s: %s%s calls", calls.name,
+        buffer_printf(line, "%s: %s%s calls", short_name_brief(calls.name).text,
                       calls.flags & CALLS_ARE_LOWER_BOUND ? "at least " : "",
                       units_count(calls.count).text);
         if (calls.latencies.count > 0)
@@ -362,7 +388,8 @@ static void print_branch(struct printer *printer, const struct branch *branch)
         buffer_add_text(&printer->prefix, branch->is_last ? "    " : "|   ");
     }
     function_id function = printer->places.items[branch->first].function;
-    text_write_safe(printer->out, profile_function(printer->profile, function)->name);
+    const char *name = profile_function(printer->profile, function)->name;
+    text_write_safe(printer->out, short_names_get(printer->style->names, name));
     fputc('\n', printer->out);
 }
 
@@ -466,7 +493,10 @@ static bool diff_write_text(const struct export_request *request, FILE *out, str
         return false;
     const struct event_record *event = &comparison_totals(diff.comparison)->event;
     struct compared_table compared = comparison_table(diff.comparison);
-    struct report_columns columns = report_measure(compared.table, query_group(&request->query));
+    struct short_names names = {0};
+    learn_names(&names, request->profile);
+    struct report_columns columns =
+        report_measure(compared.table, query_group(&request->query), &names, diff.after);
     print_heading(out, &diff);
     fprintf(out, "#%10s %10s %19s  ", "Before", "After", "Change in self");
     if (!request->self_only)
@@ -484,6 +514,7 @@ static bool diff_write_text(const struct export_request *request, FILE *out, str
             print_change(out, event, &change->total);
         report_print_identity(out, &columns, &compared.table.rows[i]);
     }
+    short_names_free(&names);
     diff_close(&diff);
     return true;
 }
@@ -501,6 +532,7 @@ struct report {
     struct query query;
     struct analysis *analysis;
     struct analysis *of_thread; /* for the call graph under a row of one thread or process */
+    struct short_names names;
 };
 
 static void print_health(FILE *out, const struct totals *totals)
@@ -576,6 +608,7 @@ static void print_graph(struct report *report, const struct table_row *row)
         .whole = analysis_totals(report->analysis)->weight,
         .smallest_percent =
             request->percent_limit > 0 ? request->percent_limit : SMALLEST_GRAPH_PERCENT,
+        .names = &report->names,
     };
     uint32_t group = query_group(&request->query);
     if ((group & GROUP_LINE) || ((group & GROUP_MODULE) && row->function == 0) ||
@@ -592,7 +625,9 @@ static void print_table(struct report *report, const struct totals *totals)
     FILE *out = report->out;
     bool has_counts = totals->event.flags & EVENT_HAS_COUNTS;
     struct report_columns columns =
-        report_measure(analysis_table(report->analysis), query_group(&request->query));
+        report_measure(analysis_table(report->analysis), query_group(&request->query),
+                       &report->names, report->analysis);
+    learn_names(&report->names, request->profile);
     fprintf(out, "#\n#%s%9s %10s%s", request->self_only ? "" : " Children", "Self",
             weight_is_time(&totals->event) ? "Self time" : "Self cost",
             has_counts ? "    Samples" : "");
@@ -638,6 +673,7 @@ static bool write_text(const struct export_request *request, FILE *out, struct e
             report_comment(out, "This event has no samples%s.",
                            totals->unfiltered > 0 ? " that pass the filters" : "");
     }
+    short_names_free(&report.names);
     analysis_free(report.analysis);
     analysis_free(report.of_thread);
     VEC_FREE(&events);

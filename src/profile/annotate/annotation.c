@@ -8,6 +8,7 @@
 #include "binary/symbolize/code_file.h"
 #include "binary/symbolize/name_sink.h"
 #include "profile/annotate/sites.h"
+#include "profile/query/name_match.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -594,17 +595,7 @@ size_t listing_find_address(const listing *code, uint64_t address)
 /* Higher is closer; 0 if `function` does not go by `name` at all. */
 static int closeness(const char *function, const char *name)
 {
-    if (strcmp(function, name) == 0)
-        return 3;
-    if (short_name_matches(name, function))
-        return 2;
-    char *in_scope = xasprintf("*::%s", name);
-    char *in_package = xasprintf("*.%s", name);
-    bool matches =
-        short_name_matches(in_scope, function) || short_name_matches(in_package, function);
-    free(in_scope);
-    free(in_package);
-    return matches;
+    return (int)short_name_fit(name, function) + text_equal(function, name);
 }
 
 static const struct table_row *closest_row(struct table table, const char *name, size_t *rivals)
@@ -624,20 +615,13 @@ static const struct table_row *closest_row(struct table table, const char *name,
     return best;
 }
 
-static void explain_miss(struct table table, const char *name, struct error *error)
+static void explain_miss(const struct profile *profile, const char *name, struct error *error)
 {
-    const char *guess = NULL;
-    for (size_t i = 0; i < table.count && !guess; i++)
-        if (strcasestr(table.rows[i].name, name) || text_distance(table.rows[i].name, name) <= 2)
-            guess = table.rows[i].name;
-    if (guess)
-        error_set(error, ERROR_FAILURE,
-                  "no samples in a function called %.200s; did you mean %.200s?", name, guess);
-    else
-        error_set(
-            error, ERROR_FAILURE,
-            "no samples in a function called %.200s; `stacktop report` lists those that have some",
-            name);
+    struct buffer advice = {0};
+    name_match_advise(&advice, profile, name);
+    error_set(error, ERROR_FAILURE, "no samples in a function called %.200s; %s", name,
+              buffer_text(&advice));
+    buffer_free(&advice);
 }
 
 function_id annotation_find_function(struct profile *profile, const struct query *query,
@@ -658,7 +642,7 @@ function_id annotation_find_function(struct profile *profile, const struct query
     if (!row)
         row = closest_row(table, buffer_text(&plain), rivals);
     if (!row)
-        explain_miss(table, name, error);
+        explain_miss(profile, name, error);
     function_id function = row ? row->function : 0;
     buffer_free(&plain);
     analysis_free(analysis);

@@ -19,7 +19,7 @@ uint32_t query_group(const struct query *query)
 bool query_is_plain(const struct query *query)
 {
     return query->filter_count == 0 && !query->hide_kernel && !query->hide_user &&
-           !query->hide_inlined;
+           !query->hide_inlined && !query->only_own;
 }
 
 /* "cycles" also chooses "cycles:u", if nothing else could be meant. */
@@ -121,6 +121,12 @@ bool filter_is_about_threads(const struct filter *filter)
 {
     return filter->kind == FILTER_TIDS || filter->kind == FILTER_PIDS ||
            filter->kind == FILTER_THREAD_NAMES || filter->kind == FILTER_HIDE_IDLE;
+}
+
+bool filter_names_function(const struct filter *filter)
+{
+    return filter->text && (filter->kind == FILTER_FOCUS || filter->kind == FILTER_LEAVE_OUT ||
+                            filter->kind == FILTER_DROP);
 }
 
 bool filter_lists(const struct filter *filter, const char *item)

@@ -63,6 +63,8 @@ struct query {
     bool hide_kernel;        /* hidden frames give their time to the nearest visible one, */
     bool hide_user;          /* so totals stay */
     bool hide_inlined;
+    bool only_own;     /* hide every frame that is not of the user's own code */
+    const char *own;   /* corrections to what counts as that, as origin_judge() takes them */
     bool thread_roots; /* start each stack with its thread's name, where it has one */
     uint32_t group;    /* enum group_key */
     struct filter filters[QUERY_MOST_FILTERS];
@@ -77,6 +79,9 @@ bool filter_lists(const struct filter *filter, const char *item);
 
 /* Whether a filter chooses threads, rather than acting on frames. */
 bool filter_is_about_threads(const struct filter *filter);
+
+/* Whether a filter's text is the name of a function, or a pattern for some. */
+bool filter_names_function(const struct filter *filter);
 
 /* What tells the rows apart: enum group_key, never 0. */
 uint32_t query_group(const struct query *query);

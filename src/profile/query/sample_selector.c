@@ -143,6 +143,8 @@ void selector_aim(struct sample_selector *selector, struct profile *profile,
     struct error ignored;
     model_settle(profile);
     selector->profile = profile;
+    selector->owned = 0;
+    selector->named_callers.count = 0;
     selector->event = query_event(query, profile, &ignored);
     model_event_parts(profile, selector->event, selector->parts);
     model_infer_stacks(profile, selector->event);
@@ -202,4 +204,5 @@ void selector_free(struct sample_selector *selector)
     stack_filter_free(&selector->stack_filter);
     VEC_FREE(&selector->selection.amounts);
     VEC_FREE(&selector->hides_thread);
+    VEC_FREE(&selector->named_callers);
 }

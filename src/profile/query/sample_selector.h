@@ -23,6 +23,11 @@ struct sample_selector {
     struct selection selection;
     bool is_whole_run;
     VEC(bool) hides_thread; /* by thread; empty without filters on threads */
+
+    /* What owners.h has found out under the present aim. */
+    function_id owned; /* the last whose owner was asked for, or 0 */
+    struct owner owner;
+    VEC(struct owner) named_callers; /* by function; empty until one is asked for */
 };
 
 /* Applies a query, which must last while selector_shape() is in use. */

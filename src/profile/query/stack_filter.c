@@ -5,11 +5,14 @@
 
 #include <string.h>
 
+#define MARKER_NOT_OWN "[no own code]"
+
 enum hiding {
     NOT_HIDDEN,
     HIDDEN_AS_KERNEL,
     HIDDEN_AS_USER,
     HIDDEN_AS_INLINED,
+    HIDDEN_AS_NOT_OWN,
     LEFT_OUT,
 };
 
@@ -28,23 +31,17 @@ struct step {
 };
 
 /* Without a module to single one out, "parse" also means "parse@lexer.c" and its namesakes. */
-static bool names_function(const struct filter *filter, const struct function *function)
+static bool names_function(const struct filter *filter, enum name_fit best,
+                           const struct function *function)
 {
+    if (!filter_names_function(filter))
+        return false;
     if (text_equal(filter->text, function->name))
         return !filter->module || text_equal(filter->module, function->module);
-    return !filter->module && filter->text && text_starts_with(function->name, filter->text) &&
-           strlen(filter->text) == short_name_bare_length(function->name);
-}
-
-static bool names_module(const struct filter *filter, const struct function *function,
-                         const struct module_record *module)
-{
-    bool is_core_kernel = (function->flags & FRAME_KERNEL) &&
-                          (!*function->module || text_starts_with(function->module, "[kernel"));
-    return filter_lists(filter, function->module) ||
-           (*module->path && filter_lists(filter, module->path)) ||
-           (is_core_kernel &&
-            (filter_lists(filter, "[kernel]") || filter_lists(filter, "[kernel.kallsyms]")));
+    if (filter->module ||
+        (best == NAME_FIT_WHOLE && !text_starts_with(function->name, filter->text)))
+        return false;
+    return short_name_fit(filter->text, function->name) >= MAX(best, NAME_FIT_TAIL);
 }
 
 /* The function that stands for all of a module. */
@@ -65,7 +62,7 @@ static bool folds_module(const struct query *query, const struct function *funct
 {
     for (uint32_t i = 0; i < query->filter_count && !(function->flags & FRAME_MARKER); i++) {
         if (query->filters[i].kind == FILTER_FOLD_MODULE &&
-            names_module(&query->filters[i], function, module))
+            name_match_module(&query->filters[i], function, module->path))
             return true;
     }
     return false;
@@ -114,21 +111,25 @@ static void classify(struct step *step, const struct query *query, const struct 
 }
 
 /* A filter may name a frame as it is stored, or as a folded module shows it. */
-static void apply_filters(struct step *step, const struct query *query,
+static void apply_filters(struct step *step, const struct stack_filter *state,
                           const struct function *stored, const struct function *shown,
                           const struct module_record *module)
 {
+    const struct query *query = state->query;
+    const struct name_match *match = state->names;
     uint32_t focus = 0;
     for (uint32_t i = 0; i < query->filter_count; i++) {
         const struct filter *filter = &query->filters[i];
-        bool named = names_function(filter, stored) || names_function(filter, shown);
+        enum name_fit best = filter_names_function(filter) ? match++->best : NAME_FIT_NONE;
+        bool named = names_function(filter, best, stored) ||
+                     (shown->name != stored->name && names_function(filter, best, shown));
         if (filter->kind == FILTER_FOCUS)
             step->focuses |= (uint32_t)named << focus++;
         else if (filter->kind == FILTER_LEAVE_OUT && named)
             step->hiding = LEFT_OUT;
         else if (filter->kind == FILTER_DROP && named)
             step->sets |= TRAIT_DROPPED;
-        else if (filter->kind == FILTER_MODULES && !names_module(filter, stored, module))
+        else if (filter->kind == FILTER_MODULES && !name_match_module(filter, stored, module->path))
             step->in_modules = false;
     }
 }
@@ -141,12 +142,15 @@ static struct step plan_step(struct stack_filter *state, struct site site, modul
     const struct module_record *module = profile_module(profile, in_module);
     struct step step = {.is_known = true, .merges = state->folds_recursion, .in_modules = true};
     classify(&step, state->query, &stored, site.label & 1);
+    if (state->query->only_own && !(stored.flags & FRAME_MARKER) &&
+        !origin_is_own(origins_get(&state->origins, label_function(site.label))))
+        step.hiding = HIDDEN_AS_NOT_OWN;
     if (folds_module(state->query, &stored, module)) {
         site = (struct site){.label = label_of(whole_module(profile, &stored), false), .file = ""};
         step.merges = true;
     }
-    apply_filters(&step, state->query, &stored,
-                  profile_function(profile, label_function(site.label)), module);
+    apply_filters(&step, state, &stored, profile_function(profile, label_function(site.label)),
+                  module);
     step.label = site_label(state, site);
     return step;
 }
@@ -163,6 +167,7 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
 {
     buffer_add_char(out,
                     (char)(query->hide_kernel | query->hide_user << 1 | query->hide_inlined << 2));
+    buffer_add_char(out, (char)query->only_own);
     for (uint32_t i = 0; i < query->filter_count; i++) {
         if (filter_is_about_threads(&query->filters[i]))
             continue;
@@ -251,7 +256,7 @@ static void add_placeholder(struct stack_filter *state, struct shape *shape)
     static const char *const names[] = {
         [NOT_HIDDEN] = MARKER_NO_STACK,        [HIDDEN_AS_KERNEL] = MARKER_HIDDEN_KERNEL,
         [HIDDEN_AS_USER] = MARKER_HIDDEN_USER, [HIDDEN_AS_INLINED] = MARKER_LEFT_OUT,
-        [LEFT_OUT] = MARKER_LEFT_OUT,
+        [HIDDEN_AS_NOT_OWN] = MARKER_NOT_OWN,  [LEFT_OUT] = MARKER_LEFT_OUT,
     };
     struct step *step = &state->placeholders.items[shape->hidden];
     if (!step->is_known) {
@@ -351,6 +356,20 @@ static void forget_relabelled(struct stack_filter *state)
     }
 }
 
+/* Whether news in the profile has changed what the query's names mean, or whose code is whose. */
+static bool take_in_news(struct stack_filter *state)
+{
+    const struct query *query = state->query;
+    origins_update(&state->origins, state->profile, query->own);
+    bool has_changed = query->only_own && state->origins_revision != state->origins.revision;
+    state->origins_revision = state->origins.revision;
+    struct name_match *match = state->names;
+    for (uint32_t i = 0; i < query->filter_count; i++)
+        if (filter_names_function(&query->filters[i]))
+            has_changed |= name_match_update(match++, state->profile, query->filters[i].text);
+    return has_changed;
+}
+
 void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
                           const struct query *query, enum precision precision)
 {
@@ -367,6 +386,8 @@ void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
     state->precision = precision;
     read_filters(state);
     if (!is_same)
+        memset(state->names, 0, sizeof state->names);
+    if (take_in_news(state) || !is_same)
         start_over(state);
     else if (state->relabels != profile->detail.locations.relabels)
         forget_relabelled(state);
@@ -379,6 +400,7 @@ void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
 void stack_filter_free(struct stack_filter *state)
 {
     trie_free(&state->paths);
+    origins_free(&state->origins);
     buffer_free(&state->signature);
     VEC_FREE(&state->shapes);
     VEC_FREE(&state->steps);

@@ -7,7 +7,8 @@
 #define STACKTOP_PROFILE_QUERY_STACK_FILTER_H
 
 #include "profile/model/store.h"
-#include "profile/query/query.h"
+#include "profile/query/name_match.h"
+#include "profile/query/origin.h"
 
 /* What tells the visible frames apart. */
 enum precision {
@@ -52,6 +53,7 @@ struct shape {
 /* Starts zeroed. */
 struct stack_filter {
     struct trie paths; /* labels lead to sites through stack_filter_site() */
+    struct origins origins;
 
     struct profile *profile;
     const struct query *query;
@@ -59,6 +61,8 @@ struct stack_filter {
     struct buffer signature; /* of the query that the caches are for */
     uint64_t generation;
     uint32_t relabels;
+    uint32_t origins_revision;
+    struct name_match names[QUERY_MOST_FILTERS]; /* of the filters that name functions */
     uint8_t focus_count;
     bool folds_recursion;
     bool filters_modules;

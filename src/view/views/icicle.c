@@ -55,7 +55,12 @@ static enum role kind_role(struct scene *scene, const struct tree_node *node)
         return shade % 2 ? ROLE_BOX_KERNEL : ROLE_BOX_KERNEL_2;
     if (node->flags & FRAME_MARKER)
         return text_starts_with(name, MARKER_WAIT_PREFIX) ? ROLE_BOX_WAIT : ROLE_BOX_PLAIN;
-    return node->flags & FRAME_JIT ? ROLE_BOX_JIT : (enum role)(ROLE_BOX_USER + shade % 3);
+    enum origin origin = analysis_origin(scene->results->analysis, node->function);
+    if (origin == ORIGIN_LIBRARY)
+        return shade % 2 ? ROLE_BOX_LIBRARY : ROLE_BOX_LIBRARY_2;
+    if (origin == ORIGIN_SCRIPT)
+        return shade % 2 ? ROLE_BOX_JIT : ROLE_BOX_JIT_2;
+    return (enum role)(ROLE_BOX_USER + shade % 3);
 }
 
 static enum role box_role(const struct icicle *icicle, struct scene *scene, node_id id)

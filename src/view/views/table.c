@@ -1,5 +1,6 @@
 /* The Table: one row per function, or per whatever the user groups by. */
 #include "base/text.h"
+#include "binary/elf/short_name.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
 #include "view/display_actions.h"
@@ -12,7 +13,9 @@ enum {
     GROUP_CODE = GROUP_FUNCTION | GROUP_LINE,
     BAR_WIDTH = 12,
     WHO_WIDTH = 24,
-    MODULELESS_SCREEN = 48,
+    MODULELESS_SCREEN = 64,
+    MODULE_COLUMN = 130, /* on a very wide screen, the eye would lose the row on its way further */
+    CHILDREN_WIDTH = 9,
 };
 
 struct ranked {
@@ -134,7 +137,16 @@ static void arrive(void *view, struct scene *scene)
 
 static int module_width(const struct pen *pen)
 {
-    return pen->grid->width < MODULELESS_SCREEN ? 0 : pen->grid->width < WIDE_SCREEN ? 15 : 24;
+    return pen->grid->width < MODULELESS_SCREEN ? 0 : pen->grid->width < WIDE_SCREEN ? 14 : 24;
+}
+
+/* The names come first, and a long one takes the place of its module. */
+static struct pen module_field(struct pen pen)
+{
+    struct pen field = pen;
+    field.x = MIN(MAX(pen.end - module_width(&pen), 0), MODULE_COLUMN);
+    field.end = field.x > pen.x ? pen.end : field.x;
+    return field;
 }
 
 /* The last column that a grouping has gets all the room that is left. */
@@ -150,6 +162,24 @@ static bool shows_children(const struct scene *scene)
     return scene->settings->by_total || !scene->config.start.self_only;
 }
 
+/* Unless the screen is wide, the names have better use for the room of a second amount. */
+static bool has_lean_children(const struct pen *pen)
+{
+    return pen->grid->width >= NARROW_SCREEN && pen->grid->width < WIDE_SCREEN;
+}
+
+static void draw_children_title(struct pen *pen, bool sorted)
+{
+    if (!has_lean_children(pen)) {
+        draw_cost_title(pen, figure_children_title(pen->grid), sorted);
+        return;
+    }
+    pen_right(pen, ROLE_HEADING, CHILDREN_WIDTH, figure_children_title(pen->grid));
+    struct pen mark = *pen;
+    pen_take(&mark, 1);
+    pen_symbol(&mark, ROLE_HEADING, sorted, 'v', "▾");
+}
+
 static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
 {
     uint32_t group = table->group;
@@ -158,7 +188,7 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
     } else {
         draw_cost_title(&pen, "Self", !scene->settings->by_total);
         if (shows_children(scene))
-            draw_cost_title(&pen, figure_children_title(pen.grid), scene->settings->by_total);
+            draw_children_title(&pen, scene->settings->by_total);
         pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
     }
     pen_take(&pen, 2);
@@ -167,14 +197,15 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
         pen_text(&field, ROLE_HEADING,
                  (group & GROUP_BY_THREADS) == GROUP_PROCESS ? "Process" : "Thread");
     }
-    if (group & GROUP_MODULE) {
-        struct pen field = column(&pen, module_width(&pen), !(group & GROUP_CODE));
-        pen_text(&field, ROLE_HEADING, "Module");
-    }
+    if ((group & GROUP_MODULE) && !(group & GROUP_CODE))
+        pen_text(&pen, ROLE_HEADING, "Module");
     if (group & GROUP_CODE)
         pen_text(&pen, ROLE_HEADING, group & GROUP_LINE ? "    Source line" : "    Function");
     if (table->data.changes)
         pen_text(&pen, ROLE_HEADING, scene->settings->by_total ? " (children)" : " (self)");
+    struct pen module = module_field(pen);
+    if ((group & GROUP_MODULE) && (group & GROUP_CODE))
+        pen_text(&module, ROLE_HEADING, "Module");
 }
 
 static void draw_who(struct pen pen, const struct table_row *row, uint32_t group)
@@ -185,25 +216,61 @@ static void draw_who(struct pen pen, const struct table_row *row, uint32_t group
         pen_printf(&pen, ROLE_DIM, " %u", number);
 }
 
-static void draw_labels(struct pen *pen, struct scene *scene, const struct table_row *row,
-                        uint32_t group)
+/* Whether another row on the screen would read the same, once both names are cut to fit. */
+static bool has_lookalike(const struct table_state *table, struct scene *scene,
+                          const struct table_row *row, int room, size_t end)
 {
+    const char *name = scene_name(scene, row->function);
+    if (room < 3 || (int)strlen(name) <= room)
+        return false;
+    const char *shown = figure_name_cut(name, room - 1);
+    for (size_t place = table->list.top; place < end; place++) {
+        const char *other = scene_name(scene, row_at(table, place)->function);
+        if (!text_equal(other, name) && (int)strlen(other) > room &&
+            strncmp(figure_name_cut(other, room - 1), shown, (size_t)room - 2) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void draw_tagged(struct pen *pen, struct scene *scene, const struct table_row *row)
+{
+    struct buffer tag = {0};
+    short_name_add_tag(&tag, row->name);
+    const char *name = scene_name(scene, row->function);
+    size_t length = strlen(name) - (text_ends_with(name, buffer_text(&tag)) ? tag.size : 0);
+    char *untagged = xstrndup(name, length);
+    struct pen field = *pen;
+    pen_take_right(&field, (int)tag.size);
+    draw_name(&field, figure_function_role(scene, row->function, row->flags), untagged);
+    pen->x = field.x;
+    pen_text(pen, ROLE_DIM, buffer_text(&tag));
+    free(untagged);
+    buffer_free(&tag);
+}
+
+static void draw_labels(struct pen *pen, const struct table_state *table, struct scene *scene,
+                        const struct table_row *row, size_t end)
+{
+    uint32_t group = table->group;
     if (group & GROUP_BY_THREADS)
         draw_who(column(pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE))), row, group);
-    if (group & GROUP_MODULE) {
-        bool last = !(group & GROUP_CODE);
-        struct pen field = column(pen, module_width(pen), last);
-        pen_text(&field, last ? ROLE_TEXT : ROLE_DIM,
-                 last && !*row->module ? "[none]" : row->module);
-    }
+    if ((group & GROUP_MODULE) && !(group & GROUP_CODE))
+        pen_text(pen, ROLE_TEXT, *row->module ? row->module : "[none]");
     if (group & GROUP_CODE)
         draw_kind(pen, row->flags);
     if ((group & GROUP_LINE) && row->line > 0)
         pen_printf(pen, ROLE_STRONG, "%s:%u  ", text_base_name(row->file), row->line);
-    if (row->function)
+    if (row->function && has_lookalike(table, scene, row, pen_room(pen), end))
+        draw_tagged(pen, scene, row);
+    else if (row->function)
         draw_function(pen, scene, row->function, row->flags);
+    draw_named_caller(pen, scene, row->function);
     if ((group & GROUP_LINE) && row->line == 0 && !(row->flags & FRAME_MARKER))
         pen_text(pen, ROLE_DIM, " (no line)");
+    struct pen module = module_field(*pen);
+    if ((group & GROUP_MODULE) && (group & GROUP_CODE))
+        pen_text(&module, ROLE_DIM, row->module);
 }
 
 static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
@@ -212,7 +279,7 @@ static uint64_t sorted_cost(const struct scene *scene, const struct table_row *r
 }
 
 static void draw_row(const struct table_state *table, struct scene *scene, struct pen pen,
-                     size_t place)
+                     size_t place, size_t end)
 {
     const struct table_row *row = row_at(table, place);
     if (table->data.changes) {
@@ -220,7 +287,9 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
         draw_change(&pen, scene, scene->settings->by_total ? &change->total : &change->self);
     } else {
         draw_cost(&pen, scene, row->cost.self, !scene->settings->by_total);
-        if (shows_children(scene))
+        if (shows_children(scene) && has_lean_children(&pen))
+            draw_percent(&pen, scene, CHILDREN_WIDTH, row->cost.total, scene->settings->by_total);
+        else if (shows_children(scene))
             draw_cost(&pen, scene, row->cost.total, scene->settings->by_total);
         if (pen.grid->width >= WIDE_SCREEN) {
             pen_blank(&pen, 2);
@@ -230,7 +299,7 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
         }
     }
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->function) ? " /" : "  ");
-    draw_labels(&pen, scene, row, table->group);
+    draw_labels(&pen, table, scene, row, end);
 }
 
 static void draw(void *view, struct scene *scene, struct pane pane)
@@ -239,7 +308,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     draw_titles(table, scene, list_heading(&table->list, &pane));
     size_t end = list_fit(&table->list, pane.height);
     for (size_t place = table->list.top; place < end; place++)
-        draw_row(table, scene, list_pen(&table->list, pane, place), place);
+        draw_row(table, scene, list_pen(&table->list, pane, place), place, end);
     list_highlight(&table->list, pane);
     draw_left_out(pane_pen(pane, (int)(end - table->list.top)), scene,
                   table->data.table.count - row_count(table));
@@ -319,6 +388,7 @@ const struct view_type table_view = {
     .lists_functions = true,
     .shows_changes = true,
     .hints = {{ACTION_SEARCH, "search"},
+              {ACTION_MINE, "mine"},
               {ACTION_MODE, "waits"},
               {ACTION_SORT, "sort"},
               {ACTION_GROUP, "group"},

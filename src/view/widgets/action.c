@@ -8,7 +8,8 @@
 static const struct action_info actions[ACTION_COUNT] = {
     [ACTION_NONE] = {"none", {0}, ""},
 
-    [ACTION_KERNEL] = {"kernel", {'k', 'K'}, "hide or show kernel frames", "Showing"},
+    [ACTION_MINE] = {"mine", {'M'}, "only my code, with its library time", "Showing"},
+    [ACTION_KERNEL] = {"kernel", {'k', 'K'}, "hide or show kernel frames"},
     [ACTION_USER] = {"user", {'U'}, "hide or show user frames"},
     [ACTION_SORT] = {"sort", {'c'}, "sort by self or children"},
     [ACTION_GROUP] = {"group", {'g'}, "group by module, thread, line"},

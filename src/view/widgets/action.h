@@ -9,6 +9,7 @@
 /* In the order of the help. */
 enum action {
     ACTION_NONE,
+    ACTION_MINE,
     ACTION_KERNEL,
     ACTION_USER,
     ACTION_SORT,

@@ -14,6 +14,9 @@ enum role {
     ROLE_HOT,  /* a large share */
     ROLE_WARM, /* a share worth a look */
     ROLE_USER,
+    ROLE_OWN, /* these four are the origins of functions */
+    ROLE_SCRIPT,
+    ROLE_LIBRARY,
     ROLE_KERNEL,
     ROLE_WAIT,
     ROLE_MATCH,
@@ -24,9 +27,12 @@ enum role {
     ROLE_BOX_USER,
     ROLE_BOX_USER_2,
     ROLE_BOX_USER_3,
+    ROLE_BOX_LIBRARY,
+    ROLE_BOX_LIBRARY_2,
     ROLE_BOX_KERNEL,
     ROLE_BOX_KERNEL_2,
     ROLE_BOX_JIT,
+    ROLE_BOX_JIT_2,
     ROLE_BOX_WAIT,
     ROLE_BOX_PLAIN,
     ROLE_BOX_MATCH,

@@ -330,7 +330,8 @@ TEST(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits)
 TEST(a_java_method_that_does_not_fit_loses_its_package_first)
 {
     struct test_screen *test =
-        test_screen_new("jvm!java.util.concurrent.locks.ReentrantLock.lock 5", TEST_OFFLINE, NULL);
+        test_screen_new("jvm!org.example.shaded.java.util.concurrent.locks.ReentrantLock.lock 5",
+                        TEST_OFFLINE, NULL);
     assert_line(test, "> ", "~ReentrantLock.lock");
     test_screen_free(test);
 }

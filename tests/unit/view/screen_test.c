@@ -23,10 +23,10 @@ static struct test_screen *program(const char *keys)
 TEST(hiding_the_kernel_moves_its_time_to_the_caller)
 {
     struct test_screen *test = program("");
-    assert_line(test, "[k] sys_read", "50.0%    50 ns  50.0%");
+    assert_line(test, "[k] sys_read", "50.0%    50 ns    50.0%");
     test_screen_press(test, "k");
     assert_hides(test, "sys_read");
-    assert_line(test, "[.] read", "50.0%    50 ns  50.0%");
+    assert_line(test, "[.] read", "50.0%    50 ns    50.0%");
     assert_shows(test, "[kernel hidden]");
     test_screen_free(test);
 }
@@ -96,7 +96,7 @@ TEST(escape_undoes_filters_one_by_one)
 {
     struct test_screen *test = program("Down t r x");
     assert_shows(test, "[only thread: two 8] [recursion folded] [leave out: sin] 25.0% of all");
-    assert_line(test, "[.] draw", "100.0%    25 ns 100.0%");
+    assert_line(test, "[.] draw", "100.0%    25 ns   100.0%");
     test_screen_press(test, "Esc");
     assert_shows(test, "[only thread: two 8] [recursion folded] 25.0% of all");
     test_screen_press(test, "Esc Esc");
@@ -298,11 +298,37 @@ TEST(a_key_of_another_view_goes_there)
 TEST(a_long_name_keeps_what_tells_it_apart)
 {
     struct test_screen *test =
-        test_screen_new("app!example.com/some/very/long/path/of/packages/store.(*Index).Find 1",
+        test_screen_new("app!example.com/some/very/long/path/of/packages-with-long-names-in-it/"
+                        "store.(*Index).Find 1",
                         TEST_OFFLINE, NULL);
     assert_line(test, "> ", "~store.(*Index).Find");
-    test_screen_feed(test, "app!libsomething-long.so.0.8.6+0x373a0 9");
+    test_screen_feed(test,
+                     "app!libsomething-with-a-name-too-long-for-the-screen.so.0.8.6+0x373a0 9");
     assert_line(test, "> ", "~+0x373a0");
+    test_screen_free(test);
+}
+
+TEST(names_that_are_cut_alike_get_tags)
+{
+    struct test_screen *test =
+        test_screen_new("a::a_method_with_a_name_that_is_too_long_for_its_column_1 2\n"
+                        "a::a_method_with_a_name_that_is_too_long_for_its_column_2 1",
+                        TEST_OFFLINE, NULL);
+    assert_line(test, "66.7%     2 ns", "~#");
+    assert_line(test, "33.3%     1 ns", "~#");
+    test_screen_free(test);
+}
+
+TEST(library_time_goes_to_its_owner)
+{
+    struct test_screen *test = test_screen_new("app!main;app!load;libc.so.6!malloc 6\n"
+                                               "app!main;libc.so.6!malloc 2\napp!main 2",
+                                               TEST_OFFLINE, NULL);
+    assert_shows(test, "malloc  75% for load");
+    test_screen_press(test, "M");
+    assert_hides(test, "malloc");
+    assert_line(test, "[.] load", "60.0%     6 ns");
+    assert_line(test, "[.] main", "40.0%     4 ns");
     test_screen_free(test);
 }
 
@@ -401,6 +427,8 @@ int main(void)
         cmocka_unit_test(part_of_a_run_is_compared_with_a_whole_one_per_second),
         cmocka_unit_test(a_key_of_another_view_goes_there),
         cmocka_unit_test(a_long_name_keeps_what_tells_it_apart),
+        cmocka_unit_test(names_that_are_cut_alike_get_tags),
+        cmocka_unit_test(library_time_goes_to_its_owner),
         cmocka_unit_test(the_icicle_opens_on_wide_boxes),
         cmocka_unit_test(a_name_without_a_format_is_refused_in_terms_of_the_screen),
         cmocka_unit_test(entering_a_group_narrows_a_filter_of_its_kind),
