@@ -22,6 +22,7 @@ struct ingest *ingest_new(const struct ingest_options *options, struct emitter *
     ingest->tasks.modules =
         (struct modules){emitter, options->live ? &live_system : &recorded_system, options->symfs};
     ingest->kernel.space = address_space_new(&ingest->tasks.modules, &ingest->tasks.totals);
+    ingest->cuts = (struct cut_tally){.emitter = emitter, .is_live = options->live};
     ingest->unwinder.libunwind_only = options->libunwind_only;
     if (options->live)
         runtimes_open(&ingest->runtimes, &ingest->tasks);

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_INGEST_INGEST_INTERNAL_H
 #define STACKTOP_INGEST_INGEST_INTERNAL_H
 
+#include "ingest/cuts.h"
 #include "ingest/ingest.h"
 #include "process/kernel_code.h"
 
@@ -32,6 +33,7 @@ struct ingest {
     struct unwinder unwinder;
     struct runtimes runtimes;
     struct call_chain chain;
+    struct cut_tally cuts;
     bool met_unjudged_stack;
 
     /* Successive stacks share most of their callers, so the last one is kept, root first. */

@@ -139,6 +139,8 @@ static enum walk_end walk_stack(struct ingest *ingest, const struct perf_record 
                                 struct walk_input *input)
 {
     enum walk_end end = unwind_stack(&ingest->unwinder, input);
+    cuts_count(&ingest->cuts, &(struct ended_walk){end, &ingest->unwinder, input,
+                                                   record->sample.user_stack_asked});
     uint64_t depth = input->stack.missed - input->stack.base;
     if (end == WALK_OUT_OF_STACK && depth < record->sample.user_stack_asked &&
         input->stack.bytes.left < record->sample.user_stack_asked && ingest->hooks &&
@@ -163,14 +165,16 @@ static bool walk_user_frames(struct ingest *ingest, const struct perf_record *re
         end = unwind_chain(unwinder, input);
     else
         end = unwind_branches(unwinder, input->code, leaf, (struct cursor){0});
-    if (end == WALK_COMPLETE)
-        return false;
     /* Without the file of the last frame, we cannot tell an entry from a cut. */
     const struct code_region *last = VEC_LAST(&unwinder->frames).region;
-    if (ingest->is_live || (last && (last->file || !mapping_of(last)->module)))
-        return true;
-    ingest->met_unjudged_stack = true;
-    return false;
+    if (end != WALK_COMPLETE && !ingest->is_live &&
+        (!last || (!last->file && mapping_of(last)->module))) {
+        ingest->met_unjudged_stack = true;
+        return false;
+    }
+    cuts_count(&ingest->cuts, &(struct ended_walk){end, unwinder, input,
+                                                   .by_branches = sample->branches_are_calls});
+    return end != WALK_COMPLETE;
 }
 
 /* A mapping may have been made where we were not listening, as on another CPU. */
@@ -249,7 +253,9 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
     struct hosted_runtime *runtime =
         runtimes_begin(&ingest->runtimes,
                        (struct runtime_sample){thread, now, .is_asleep = true, .input = &input});
-    chain->truncated = unwind_stack(&ingest->unwinder, &input) != WALK_COMPLETE;
+    enum walk_end end = unwind_stack(&ingest->unwinder, &input);
+    chain->truncated = end != WALK_COMPLETE;
+    cuts_count(&ingest->cuts, &(struct ended_walk){end, &ingest->unwinder, &input, UINT16_MAX});
     add_user_frames(ingest, thread, now, runtime, chain);
 }
 

@@ -74,7 +74,8 @@ static void touch_stack(struct ingest_hooks *hooks, uint32_t pid, uint32_t tid, 
         map_clear(&attachment->touched_pages);
     map_put(&attachment->touched_pages, address, pid, 1);
     void *copy = xmalloc(attachment->dump_bytes);
-    proc_read_memory((pid_t)tid, address, copy, attachment->dump_bytes);
+    if (proc_read_memory((pid_t)tid, address, copy, attachment->dump_bytes) < 0)
+        proc_read_code((pid_t)tid, address, copy, attachment->dump_bytes);
     free(copy);
 }
 

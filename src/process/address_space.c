@@ -125,6 +125,19 @@ void address_space_map(struct address_space *space, const struct memory_mapping 
     splice(space, first, last, added, count);
 }
 
+bool address_space_is_moving_code(struct address_space *space, const struct memory_mapping *mapping,
+                                  uint32_t tid)
+{
+    const struct code_region *region = find(&space->code, mapping->start);
+    if (!region || !region->file || mapping->size > region->end - mapping->start)
+        return false;
+    /* No record tells of munmap(), so a library may have made way; a program stays. */
+    const struct elf_file *elf = region->file->elf;
+    const struct profiled_system *system = space->modules->system;
+    return elf->type == ET_EXEC || elf->has_interpreter ||
+           (system->is_copy && system->is_copy(elf, mapping->start - region->bias, mapping, tid));
+}
+
 void address_space_copy(struct address_space *space, const struct address_space *from)
 {
     if (from->mappings.count == 0 || !has_room(space, space->mappings.count, from->mappings.count))

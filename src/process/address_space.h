@@ -33,6 +33,13 @@ struct address_space address_space_new(struct modules *modules, struct space_tot
 void address_space_map(struct address_space *space, const struct memory_mapping *mapping,
                        struct module *module);
 
+/*
+ * Whether a new mapping of no file only moves known code to other pages at the same address, as
+ * loaders do to get huge pages. The file then still describes it.
+ */
+bool address_space_is_moving_code(struct address_space *space, const struct memory_mapping *mapping,
+                                  uint32_t tid);
+
 /* Replaces the mappings with those of another space, as fork() does. */
 void address_space_copy(struct address_space *space, const struct address_space *from);
 

@@ -138,6 +138,15 @@ static bool read_at(pid_t task, uint64_t address, void *out, size_t size)
     return proc_read_code(task, address, out, size) == (ssize_t)size;
 }
 
+bool live_file_is_copied_to(const struct elf_file *file, uint64_t address,
+                            const struct memory_mapping *mapping, uint32_t tid)
+{
+    char ours[HEADER_BYTES], theirs[HEADER_BYTES];
+    size_t size = elf_file_read_address(file, address, ours, sizeof ours);
+    return size > 0 && read_at((pid_t)tid, mapping->start, theirs, size) &&
+           memcmp(ours, theirs, size) == 0;
+}
+
 static bool write_at(int descriptor, uint64_t place, const void *bytes, size_t size)
 {
     return place <= 2 * MOST_IMAGE_BYTES &&

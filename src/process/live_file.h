@@ -18,6 +18,10 @@ struct elf_file *live_file_open(const struct memory_mapping *mapping, uint32_t t
  */
 struct elf_file *live_file_from_memory(const struct memory_mapping *mapping, uint32_t tid);
 
+/* Whether a thread's memory at a mapping holds the code that a file has at `address`. */
+bool live_file_is_copied_to(const struct elf_file *file, uint64_t address,
+                            const struct memory_mapping *mapping, uint32_t tid);
+
 /* The vdso of a process: our own if it is of the same width, else a copy of the process's. */
 struct elf_file *live_file_open_vdso(const struct memory_mapping *mapping, uint32_t tid);
 

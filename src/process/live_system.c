@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <unistd.h>
 
 /* Runtimes map many files that are not ELF, and looking for each in memory would be slow. */
 static bool is_out_of_reach(const struct module *module)
@@ -61,6 +62,45 @@ static bool read_program(uint32_t tid, char *out, size_t size)
            snprintf(out, size, "%s", path_inside(root, program)) > 0;
 }
 
+/* The offset of the code that a file, whose first page is at `header`, has under `mapping`. */
+static bool find_code_under(const struct elf_file *elf, const struct memory_mapping *header,
+                            const struct memory_mapping *mapping, uint64_t *offset)
+{
+    uint64_t in_page = (uint64_t)sysconf(_SC_PAGESIZE) - 1;
+    VEC_EACH (segment, &elf->segments) {
+        uint64_t bias = header->start - (elf->segments.items[0].address & ~in_page);
+        uint64_t start = bias + segment->address;
+        if (segment->executable && mapping->start >= (start & ~in_page) &&
+            mapping->start + mapping->size <= ((start + segment->file_size + in_page) & ~in_page)) {
+            *offset = segment->offset + mapping->start - start;
+            return true;
+        }
+    }
+    return false;
+}
+
+/*
+ * Code that was moved to other pages lies between the mappings of its file, in the place of its
+ * segment. Makes its mapping one of that file again.
+ */
+static void restore_moved_code(const struct proc_maps *maps, const struct memory_mapping *header,
+                               struct memory_mapping *mapping, const struct thread *thread)
+{
+    const struct memory_mapping *next = mapping + 1;
+    const struct memory_mapping *end = maps->each.items + maps->each.count;
+    while (next < end && next->inode == mapping->inode)
+        next++;
+    if (next == end || next->inode != header->inode || next->offset == 0)
+        return;
+    struct elf_file *elf =
+        live_file_open(header, thread->tid, root_descriptor(thread->process->root));
+    uint64_t offset;
+    if (elf && find_code_under(elf, header, mapping, &offset))
+        *mapping = (struct memory_mapping){mapping->start, mapping->size,    offset, header->device,
+                                           header->inode,  header->build_id, true,   header->path};
+    elf_file_close(elf);
+}
+
 /* False if the thread shows no mappings, as a main thread that has exited does. */
 static bool read_mappings(struct tasks *tasks, struct thread *thread)
 {
@@ -68,8 +108,13 @@ static bool read_mappings(struct tasks *tasks, struct thread *thread)
     char root[PATH_MAX];
     bool has_some = proc_read_maps((pid_t)thread->tid, &maps);
     proc_read_link((pid_t)thread->tid, "root", root, sizeof root);
+    const struct memory_mapping *header = NULL; /* the last first page of a file */
     VEC_EACH (mapping, &maps.each) {
         mapping->path = path_inside(root, mapping->path);
+        if (header && mapping->executable && mapping->inode != header->inode)
+            restore_moved_code(&maps, header, mapping, thread);
+        if (mapping->inode != 0 && mapping->offset == 0)
+            header = mapping;
         if (mapping->executable)
             tasks_map(tasks, thread, mapping);
     }
@@ -150,6 +195,7 @@ static void read_kernel(struct kernel_code *kernel)
 const struct profiled_system live_system = {
     .open_mapped = open_mapped,
     .is_outdated = is_outdated,
+    .is_copy = live_file_is_copied_to,
     .nameless_advice = "is deleted, replaced or unreadable, so its code has no names; run as root, "
                        "or restart the process",
     .read_process = read_process,

@@ -20,6 +20,9 @@ struct profiled_system {
     void (*open_needed)(struct modules *modules, struct module *module);
     /* Whether another mapping of the same file needs a new module. */
     bool (*is_outdated)(const struct module *module);
+    /* Whether a mapping of no file holds a copy of a file's code, which starts at `address`. */
+    bool (*is_copy)(const struct elf_file *file, uint64_t address,
+                    const struct memory_mapping *mapping, uint32_t tid);
     /* Follows a path in the notice about a file that cannot be trusted: "cause; cure". */
     const char *nameless_advice;
 

@@ -336,6 +336,11 @@ void tasks_map(struct tasks *tasks, struct thread *thread, const struct memory_m
     }
     struct module *module =
         is_anonymous(mapping->path) ? NULL : open_module(tasks, thread, mapping);
+    if ((!module || (module->was_sought && !module->file)) &&
+        address_space_is_moving_code(&process->space, mapping, thread->tid)) {
+        modules_release(&tasks->modules, module);
+        return;
+    }
     /* A memfd holds either a whole program or the code of a JIT. */
     if (module && !module->file && text_starts_with(mapping->path, "/memfd:")) {
         modules_release(&tasks->modules, module);

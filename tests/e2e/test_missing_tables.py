@@ -1,7 +1,9 @@
 """Callers are true where the tables are missing or elsewhere, and a warning explains cut stacks."""
 
+import os
 import platform
 import shutil
+import unittest
 
 from harness import Case, build_program, need_sampling, need_tool
 
@@ -60,3 +62,41 @@ class MissingTables(StackCase):
         self.command(objcopy, "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
         self.assert_chains(self.record("--", program, *["noreturn"] * 3),
                            ("main", "in_last_call", "never_returns", "spin"))
+
+
+@unittest.skipUnless(platform.machine() == "x86_64", "elsewhere the code shares the header's page")
+class MovedCode(StackCase):
+    def test_launched(self):
+        self.assert_chains(self.record("--", build_program("no_tables.c"), "move", "sort", "sort"),
+                           ("main", "sorts"))
+
+    def test_attached(self):
+        target = self.start_busy(build_program("no_tables.c"), "move", "forever")
+        self.assert_chains(self.record("-p", target.pid, "--duration", "0.3"),
+                           ("main", "never_returns"))
+
+
+class Warnings(StackCase):
+    def test_a_wait_over_a_large_frame_is_complete(self):
+        if os.geteuid() != 0:
+            self.skipTest("stacks at context switches need root")
+        stacks = self.record("--mode", "offcpu", "--", build_program("no_tables.c"), "40")
+        self.assertGreater(stacks.weight("main", "waits_over_buffer"), 0, stacks)
+        self.assertEqual(stacks.weight("[truncated]", "waits_over_buffer"), 0, stacks)
+
+    def warning(self, *options, kind):
+        program = build_program("hard_stacks.c", "-fomit-frame-pointer")
+        said = self.record(*options, "--", program, kind, kind).run.stderr
+        lines = [line for line in said.splitlines() if "stacks are cut" in line]
+        self.assertEqual(len(lines), 1, said)
+        return lines[0]
+
+    def test_another_stack(self):
+        self.assertIn("another stack", self.warning(kind="signal-stack"))
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "elsewhere frames are chained anyway")
+    def test_no_cure_is_one_that_was_taken(self):
+        self.assertIn("dwarf,65528", self.warning("--call-graph", "dwarf,4096", kind="deep"))
+        self.assertRegex(self.warning("--call-graph", "dwarf,65528", kind="deep"),
+                         "in hard_stacks .* 64 KiB(?!.*dwarf)")
+        self.assertIn("--call-graph dwarf", self.warning("--call-graph", "fp", kind="deep"))

@@ -17,7 +17,6 @@ enum {
     LATE_FRACTION = 3,        /* looks that are overdue for this part of the time mean overload */
     LOOK_REST = 8,            /* after looking, rest at least this many times as long */
     SYMBOLS_PER_DRAIN = 4096, /* reading them all takes longer than the rings last */
-    SWITCH_DUMP_BYTES = 32768
 };
 
 struct wait_watch {
@@ -159,8 +158,7 @@ static struct event_set *open_stacks(struct wait_watch *watch, uint64_t period, 
                                 .name = "context-switches",
                                 .needs_kernel = true,
                                 .handler = &watch->handler};
-    /* They come in bursts, and each takes its whole dump size in the ring. */
-    ingest_ask_for_stack(&member.attr, MIN(watch->attachment->dump_bytes, SWITCH_DUMP_BYTES));
+    ingest_ask_for_stack(&member.attr, watch->attachment->dump_bytes);
     return event_set_open(watch->attachment, &member, 1, error);
 }
 
