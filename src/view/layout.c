@@ -311,6 +311,7 @@ static void draw_filters(struct scene *scene, struct pane *pane, int lines,
     bool in_tree = view->shows_tree;
     const struct query *query = &scene->results->query;
     struct buffer line = {0};
+    buffer_add_text(&line, query->only_own ? "[my code only] " : "");
     buffer_add_text(&line, query->hide_kernel ? "[kernel hidden] " : "");
     buffer_add_text(&line, query->hide_user ? "[user hidden] " : "");
     buffer_add_text(&line, query->hide_inlined ? "[inlined hidden] " : "");

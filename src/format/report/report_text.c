@@ -225,15 +225,18 @@ static void print_busy_cpus(FILE *out, const struct summary *summary, struct buf
     flush_line(out, "Busy CPUs:", line);
 }
 
-static void print_list(FILE *out, const char *title, const struct summary_list *list,
-                       const struct event_record *event, uint64_t whole)
+static void print_list(FILE *out, const struct profile *profile, const char *title,
+                       const struct summary_list *list, const struct event_record *event,
+                       uint64_t whole)
 {
     for (size_t i = 0; i < MIN(list->count, (size_t)ENTRIES_SHOWN); i++) {
         const struct summary_entry *entry = &list->entries[i];
-        report_comment(out, "%-*s%5.1f%% %9s  %s%s%s%s", TITLE_WIDTH, i == 0 ? title : "",
+        report_comment(out, "%-*s%5.1f%% %9s  %s%s%s%s%s%s", TITLE_WIDTH, i == 0 ? title : "",
                        units_percent(entry->weight, whole), weight_text(event, entry->weight).text,
                        entry->function ? short_name_brief(entry->name).text : entry->name,
-                       *entry->detail ? " (" : "", entry->detail, *entry->detail ? ")" : "");
+                       *entry->detail ? " (" : "", entry->detail, *entry->detail ? ")" : "",
+                       entry->owner ? " for " : "",
+                       short_name_brief(profile_function(profile, entry->owner)->name).text);
     }
 }
 
@@ -262,9 +265,11 @@ static void report_print_summary(FILE *out, const struct export_request *request
     print_facts(out, request, &line);
     print_times(out, &summary, &line);
     print_busy_cpus(out, &summary, &line);
-    print_list(out, "Hotspots:", &summary.hotspots, &running->event, running->weight);
-    print_list(out, "Spinning:", &summary.spinning, &running->event, running->weight);
-    print_list(out, "Waits:", &summary.waits, &time, summary.waits.weight);
+    print_list(out, request->profile, "Hotspots:", &summary.hotspots, &running->event,
+               running->weight);
+    print_list(out, request->profile, "Spinning:", &summary.spinning, &running->event,
+               running->weight);
+    print_list(out, request->profile, "Waits:", &summary.waits, &time, summary.waits.weight);
     VEC_EACH (counter, &summary.counters)
         buffer_printf(&line, "%s%s %s", line.size > 0 ? "; " : "", units_count(counter->value).text,
                       counter->name);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "profile/query/analysis_internal.h"
+#include "profile/query/owners.h"
 #include "profile/query/timeline.h"
 
 #include <fnmatch.h>
@@ -84,6 +85,14 @@ static struct summary_entry entry_for(const struct profile *profile, function_id
     return (struct summary_entry){id, function->name, function->module, weight};
 }
 
+static void find_owners(struct summary_list *list, struct analysis *analysis)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        struct owner owner = analysis_owner(analysis, list->entries[i].function);
+        list->entries[i].owner = owner.weight > owner.whole / 2 ? owner.function : 0;
+    }
+}
+
 static void find_spinning(struct summary *summary, const struct analysis *analysis)
 {
     const struct profile *profile = analysis->profile;
@@ -117,6 +126,7 @@ static void study_running(struct summary *summary, struct profile *profile,
     for (size_t i = 0; i < table.count; i++)
         offer(&summary->hotspots,
               entry_for(profile, table.rows[i].function, table.rows[i].cost.self));
+    find_owners(&summary->hotspots, analysis);
     find_spinning(summary, analysis);
     verdict_explain_blind_spot(&summary->blind_spot, analysis);
     if (summary->verdict != VERDICT_WAITING)

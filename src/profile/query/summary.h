@@ -14,6 +14,7 @@ struct summary_entry {
     const char *name;
     const char *detail; /* the module; for a wait, its kind, such as "lock" */
     uint64_t weight;
+    function_id owner; /* of a hotspot in a library: the own function that it mostly works for */
 };
 
 /* The heaviest few, first to last. */

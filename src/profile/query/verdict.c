@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "binary/elf/short_name.h"
 #include "profile/query/analysis_internal.h"
+#include "profile/query/owners.h"
 
 /* The C library enters the kernel through these, whichever call the program made. */
 static bool is_system_call_glue(const char *name)
@@ -120,12 +121,29 @@ const char *verdict_name(enum verdict verdict)
 }
 
 /* The share comes after the name, and must still fit on the line. */
-static void add_name(struct buffer *out, const char *whole)
+static void add_name(struct buffer *out, const char *before, const char *whole)
 {
     struct buffer name = {0};
     short_name_add(&name, whole, NAME_DETAIL_PATH);
-    buffer_printf(out, ": %s", short_name_tail(buffer_text(&name), NAME_ROOM));
+    buffer_printf(out, "%s%s", before, short_name_tail(buffer_text(&name), NAME_ROOM));
     buffer_free(&name);
+}
+
+static const char *name_of(const struct analysis *analysis, function_id function)
+{
+    return profile_function(analysis->profile, function)->name;
+}
+
+/* Time that is spread over a library's functions may all be due to one of the user's. */
+static bool describe_heavy_owner(struct buffer *out, struct analysis *analysis)
+{
+    struct owner owner = analysis_heaviest_owner(analysis);
+    double share = units_percent(owner.weight, owner.whole);
+    if (share < HOTSPOT_FROM || analysis_totals(analysis)->event.kind == EVENT_WALL)
+        return false;
+    add_name(out, ": ", name_of(analysis, owner.function));
+    buffer_printf(out, " with its library calls, %.0f%%", share);
+    return true;
 }
 
 static void describe_cause(struct buffer *out, enum verdict verdict, struct analysis *analysis)
@@ -144,13 +162,21 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
         bool waits = kind == ACTIVITY_WAITING;
         double share = units_percent(top->weight, waits ? totals->wait_weight
                                                         : totals->weight - totals->wait_weight);
-        buffer_add_text(out, verdict == VERDICT_CPU && share < HOTSPOT_FROM ? ", spread out" : "");
-        add_name(out, profile_function(analysis->profile, top->function)->name);
+        bool is_spread = verdict == VERDICT_CPU && share < HOTSPOT_FROM;
+        if (is_spread && describe_heavy_owner(out, analysis)) {
+            VEC_FREE(&causes);
+            return;
+        }
+        add_name(out, is_spread ? ", spread out: " : ": ", name_of(analysis, top->function));
         if (*top->wait_kind)
             buffer_printf(out, " (%s)", top->wait_kind);
         buffer_printf(out, ", %.0f%%", share);
         if (totals->event.kind == EVENT_WALL)
             buffer_add_text(out, waits ? " of waits" : " of CPU");
+        struct owner owner = analysis_owner(analysis, top->function);
+        if (owner.function)
+            add_name(out, owner.weight > owner.whole / 2 ? ", for " : ", partly for ",
+                     name_of(analysis, owner.function));
     }
     VEC_FREE(&causes);
 }

@@ -59,6 +59,10 @@ static void draw_list(struct page *page, struct scene *scene, const char *title,
         pen_blank(&pen, 3);
         draw_name(&pen, ROLE_TEXT,
                   entry->function ? scene_name(scene, entry->function) : entry->name);
+        if (entry->owner) {
+            pen_text(&pen, ROLE_DIM, " for ");
+            draw_function(&pen, scene, entry->owner, 0);
+        }
         pen_blank(&pen, 2);
         pen_text(&pen, ROLE_DIM, entry->detail);
     }

@@ -45,9 +45,13 @@ TEST(the_verdict_blames_a_function_that_the_user_knows)
     expect_verdict(lines, (struct usage_record){100, 100, 40, 60}, "Kernel-bound: write, 60%");
     expect_verdict(lines, (struct usage_record){100, 100, 90, 5}, "CPU-bound: parse, 40%");
     expect_verdict(lines, (struct usage_record){100, 100, 1, 1}, "Waiting: read (pipe), 90%");
-    expect_verdict("db::Table<int, long>::scan(char const*) const 5\nmain;sys_[k] 95",
+    expect_verdict("db::Table<int, long>::scan(char const*) const 5\nsys_[k] 95",
                    (struct usage_record){100, 100, 90, 5},
                    "CPU-bound, spread out: db::Table<>::scan, 5%");
+    expect_verdict("load;libc.so!malloc 5\nload;sys_[k] 95", (struct usage_record){100, 100, 90, 5},
+                   "CPU-bound: load with its library calls, 100%");
+    expect_verdict("load;libc.so!memcmp 30\nmain;libc.so!memcmp 10",
+                   (struct usage_record){100, 100, 90, 5}, "CPU-bound: memcmp, 100%, for load");
     expect_verdict("", (struct usage_record){100, 100, .threads = 1}, "Waiting");
     expect_verdict("", (struct usage_record){100, 100}, "Empty: the target has no process");
 }

@@ -329,6 +329,7 @@ TEST(library_time_goes_to_its_owner)
     assert_hides(test, "malloc");
     assert_line(test, "[.] load", "60.0%     6 ns");
     assert_line(test, "[.] main", "40.0%     4 ns");
+    assert_shows(test, "[my code only]");
     test_screen_free(test);
 }
 
