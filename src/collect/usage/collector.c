@@ -49,9 +49,8 @@ static void usage_start(void *state)
     struct attachment *attachment = &collection->attachment;
     uint64_t now = usage_read_fully(live->meter).time;
     if (collection->clock)
-        collection->unsampled =
-            unsampled_new(attachment->ingest, attachment->emitter, collection->clock,
-                          machine_allows_all_cpus(&attachment->machine), now);
+        collection->unsampled = unsampled_new(attachment->ingest, attachment->emitter,
+                                              collection->clock, attachment->has_fair_clock, now);
 }
 
 static void usage_see(void *state, const struct perf_record *record)
