@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "format/report/coverage.h"
 #include "profile/model/weight.h"
+#include "profile/query/verdict.h"
 #include "view/empty.h"
 #include "view/figures.h"
 #include "view/notices.h"
@@ -94,6 +95,30 @@ static void add_time(const struct scene *scene, struct phrases *line)
                     units_time(span).text);
 }
 
+/* A thread that is renamed is listed under each name, and the tid 0 stands for a process. */
+static size_t count_threads(struct analysis *analysis)
+{
+    size_t count;
+    const struct thread_share *shares = analysis_threads(analysis, &count);
+    struct map tids = {0};
+    for (size_t i = 0; i < count; i++)
+        if (shares[i].thread.tid != 0)
+            map_put(&tids, shares[i].thread.tid, 0, 1);
+    count = tids.count;
+    map_free(&tids);
+    return count;
+}
+
+static void add_threads(const struct scene *scene, struct phrases *line)
+{
+    uint32_t at_once = scene->results->usage.threads;
+    size_t seen = at_once > 0 ? count_threads(scene->results->analysis) : 0;
+    if (seen > at_once)
+        phrases_add(line, 3, ROLE_TEXT, "%zu threads, %u at a time", seen, at_once);
+    else if (at_once > 0)
+        phrases_add(line, 3, ROLE_TEXT, "%u thread%s", at_once, at_once == 1 ? "" : "s");
+}
+
 /* The target, the event and its rate, the time shown, and whether data is still coming. */
 static void draw_title(struct scene *scene, struct pen pen)
 {
@@ -110,9 +135,7 @@ static void draw_title(struct scene *scene, struct pen pen)
     phrases_add(&line, 4, ROLE_KEY, "stacktop");
     phrases_add(&line, 0, ROLE_STRONG, "%.40s%s%.24s%s", target, *target && *pids ? " " : "", pids,
                 strlen(pids) > 24 ? "..." : "");
-    uint32_t threads = scene->results->usage.threads;
-    if (threads > 0)
-        phrases_add(&line, 3, ROLE_TEXT, "%u thread%s", threads, threads == 1 ? "" : "s");
+    add_threads(scene, &line);
     add_event(scene, &line);
     add_time(scene, &line);
     phrases_draw(&line, &pen);
@@ -130,10 +153,26 @@ static void draw_trend(const struct scene *scene, struct pen *pen)
     pen_blank(pen, 1);
 }
 
+/* Above a table with waits, waiting means what it does there: that of every thread. */
+static void add_time_off_cpu(const struct scene *scene, struct phrases *line)
+{
+    struct usage_shares shares = usage_rounded_shares(&scene->results->usage);
+    const struct totals *totals = &scene->results->totals;
+    bool is_starved = shares.runnable > shares.waiting;
+    phrases_add(line, is_starved ? 1 : 3, ROLE_WARNING, "runnable %.0f%%", shares.runnable);
+    if (totals->event.kind == EVENT_WALL)
+        phrases_add(line, 1, ROLE_WAIT, "waits %.0f%% of wall",
+                    units_percent(totals->wait_weight, totals->weight));
+    else if (totals->event.kind == EVENT_WAIT)
+        phrases_add(line, 1, ROLE_WAIT, "waits %s", units_time(totals->weight).text);
+    else if (verdict_of(&scene->results->usage) != VERDICT_EMPTY)
+        phrases_add(line, is_starved ? 3 : 1, ROLE_WAIT, "waiting %.0f%%", shares.waiting);
+}
+
 /* CPU use and the verdict, on one line or two. Only for a scene whose usage is known. */
 static void draw_usage(struct scene *scene, struct pane pane)
 {
-    struct usage_shares shares = usage_shares(&scene->results->usage);
+    struct usage_shares shares = usage_rounded_shares(&scene->results->usage);
     const char *verdict = scene->results->verdict;
     struct pen pen = pane_pen(pane, 0);
     struct pen corner = pane_pen(pane, 1);
@@ -153,10 +192,7 @@ static void draw_usage(struct scene *scene, struct pane pane)
     struct phrases line = {0};
     phrases_add(&line, shares.user < 0.5 ? 2 : 1, ROLE_USER, "user %.0f%%", shares.user);
     phrases_add(&line, shares.kernel < 0.5 ? 2 : 1, ROLE_KERNEL, "kernel %.0f%%", shares.kernel);
-    phrases_add(&line, shares.runnable <= shares.waiting ? 3 : 1, ROLE_WARNING, "runnable %.0f%%",
-                shares.runnable);
-    phrases_add(&line, shares.runnable <= shares.waiting ? 1 : 3, ROLE_WAIT, "waiting %.0f%%",
-                shares.waiting);
+    add_time_off_cpu(scene, &line);
     phrases_draw(&line, &pen);
 }
 
@@ -174,18 +210,18 @@ static void add_unsampled(const struct scene *scene, struct phrases *line)
     const struct totals *totals = &scene->results->totals;
     if (totals->event.kind == EVENT_WAIT)
         return;
-    uint64_t whole = scene->results->usage.user + scene->results->usage.kernel;
-    if (totals->event.kind == EVENT_WALL)
-        whole = MAX(whole, totals->unfiltered);
+    /* An old recording has no row for that time, which is then beside the table's. */
+    uint64_t whole =
+        totals->unreached > 0 ? totals->weight : totals->unfiltered + totals->unsampled;
     double share = units_percent(totals->unsampled, whole);
     bool misses_kernel = totals->event.flags & EVENT_MISSES_KERNEL;
-    share = fmin(share, 100);
-    if (misses_kernel && scene->results->usage.span > 0)
-        phrases_add(line, 1, share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT,
-                    "kernel not sampled %.0f%%", share);
-    else if (misses_kernel)
-        phrases_add(line, 1, ROLE_WARNING, "kernel not sampled");
-    else if (totals->unsampled >= LEAST_UNSAMPLED && share >= 0.5)
+    /* Without a row, a little is chance, or what a hypervisor took. */
+    bool is_shown =
+        totals->unreached > 0 || (totals->unsampled >= LEAST_UNSAMPLED && share >= MUCH_UNSAMPLED);
+    if (misses_kernel && !is_shown)
+        phrases_add(line, 1, scene->results->usage.span > 0 ? ROLE_TEXT : ROLE_WARNING,
+                    "kernel not sampled");
+    else if (is_shown)
         phrases_add(line, share >= MUCH_UNSAMPLED ? 1 : 4,
                     share >= MUCH_UNSAMPLED ? ROLE_WARNING : ROLE_TEXT, "not sampled %.0f%%",
                     share);
@@ -271,6 +307,10 @@ static void draw_notices(struct scene *scene, struct pane *pane, int lines)
         take_lines(pane, &lines, is_progress ? ROLE_DIM : ROLE_WARNING, text);
         free(text);
     }
+    struct buffer note = {0};
+    verdict_explain_blind_spot(&note, scene->results->analysis);
+    take_lines(pane, &lines, ROLE_DIM, buffer_text(&note));
+    buffer_free(&note);
 }
 
 static void add_comparison(const struct scene *scene, struct buffer *line)

@@ -196,7 +196,7 @@ static void print_facts(FILE *out, const struct export_request *request, struct 
 static void print_times(FILE *out, const struct summary *summary, struct buffer *line)
 {
     const struct usage *usage = &summary->usage;
-    struct usage_shares shares = usage_shares(usage);
+    struct usage_shares shares = usage_rounded_shares(usage);
     if (summary->range.to > summary->range.from)
         buffer_add_text(line, units_time(summary->range.to - summary->range.from).text);
     if (summary->range.from > 0)
@@ -204,7 +204,7 @@ static void print_times(FILE *out, const struct summary *summary, struct buffer 
     flush_line(out, "Elapsed:", line);
     if (usage->span > 0)
         buffer_printf(line,
-                      "%s, %.0f%% of one CPU; user %.0f%%, kernel %.0f%%, runnable %.0f%%, "
+                      "%s, %.0f%% of one CPU (user %.0f%%, kernel %.0f%%); runnable %.0f%%, "
                       "waiting %.0f%%",
                       units_time(usage->user + usage->kernel).text, shares.cpu, shares.user,
                       shares.kernel, shares.runnable, shares.waiting);

@@ -5,6 +5,8 @@
 #include "profile/model/store.h"
 #include "profile/model/weight.h"
 
+#include <math.h>
+
 void usage_add(struct usage *sum, const struct usage_record *reading)
 {
     sum->span += reading->span;
@@ -17,7 +19,7 @@ void usage_add(struct usage *sum, const struct usage_record *reading)
 
 struct usage_shares usage_shares(const struct usage *usage)
 {
-    uint64_t whole = usage->user + usage->kernel + usage->runnable + usage->waiting;
+    uint64_t whole = usage->span;
     return (struct usage_shares){
         .user = units_percent(usage->user, whole),
         .kernel = units_percent(usage->kernel, whole),
@@ -25,6 +27,16 @@ struct usage_shares usage_shares(const struct usage *usage)
         .waiting = units_percent(usage->waiting, whole),
         .cpu = units_percent(usage->user + usage->kernel, usage->span),
     };
+}
+
+struct usage_shares usage_rounded_shares(const struct usage *usage)
+{
+    struct usage_shares exact = usage_shares(usage);
+    return (struct usage_shares){.user = round(exact.user),
+                                 .kernel = round(exact.cpu) - round(exact.user),
+                                 .runnable = round(exact.runnable),
+                                 .waiting = round(exact.waiting),
+                                 .cpu = round(exact.cpu)};
 }
 
 static struct usage usage_within(const struct profile *profile, struct bounds bounds)

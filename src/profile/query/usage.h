@@ -14,13 +14,13 @@ struct usage {
     uint32_t threads; /* the most seen */
 };
 
-/* Percentages. The first four add up to 100, unless the usage is empty. */
+/* Percentages of the span, as top shows them: 200 is two threads for all of the time. */
 struct usage_shares {
     double user;
     double kernel;
     double runnable;
     double waiting;
-    double cpu; /* of one CPU, as top shows it: 200 is two busy CPUs */
+    double cpu; /* user plus kernel */
 };
 
 struct counter_sum {
@@ -34,6 +34,9 @@ void usage_add(struct usage *sum, const struct usage_record *reading);
 
 /* A sum as percentages. */
 struct usage_shares usage_shares(const struct usage *usage);
+
+/* The same in whole numbers, such that user and kernel still add up to CPU. */
+struct usage_shares usage_rounded_shares(const struct usage *usage);
 
 /* The usage in a range (`to` 0: to the end). Readings that cross its ends count in part. */
 struct usage profile_usage(const struct profile *profile, struct time_range range);
