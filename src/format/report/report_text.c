@@ -267,6 +267,8 @@ static void report_print_summary(FILE *out, const struct export_request *request
     print_busy_cpus(out, &summary, &line);
     print_list(out, request->profile, "Hotspots:", &summary.hotspots, &running->event,
                running->weight);
+    buffer_add(&line, summary.blind_spot.bytes, summary.blind_spot.size);
+    flush_line(out, "Note:", &line);
     print_list(out, request->profile, "Spinning:", &summary.spinning, &running->event,
                running->weight);
     print_list(out, request->profile, "Waits:", &summary.waits, &time, summary.waits.weight);
