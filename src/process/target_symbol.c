@@ -171,15 +171,6 @@ static void find_by_address(struct target_image *image, uint64_t address, image_
         VEC_PUSH(found, (struct image_symbol){image, symbol});
 }
 
-void target_image_find_at(struct target_image *image, uint64_t address, image_symbols *found)
-{
-    const struct symbol *symbol = symbol_table_at(module_symbols(image->module), address);
-    if (symbol && symbol->address == address && (symbol->kind & SYMBOL_CODE))
-        VEC_PUSH(found, (struct image_symbol){image, *symbol});
-    else
-        find_by_address(image, address, found);
-}
-
 static void find_in_image(struct target_image *image, const char *name, unsigned kinds,
                           image_symbols *found)
 {

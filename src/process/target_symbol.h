@@ -59,9 +59,6 @@ struct image_query image_query_parse(const char *text);
 bool target_images_find(struct target_images *images, const struct image_query *query,
                         unsigned kinds, image_symbols *found, struct error *error);
 
-/* Appends the function that starts at an ELF address, if one does. */
-void target_image_find_at(struct target_image *image, uint64_t address, image_symbols *found);
-
 /* Moves a SYMBOL_INDIRECT to the code that the loader chose for it. False if that is unknown. */
 bool image_symbol_follow_choice(struct image_symbol *found);
 

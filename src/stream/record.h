@@ -311,6 +311,8 @@ enum calls_flag {
     CALLS_ARE_SYSTEM_CALLS = 1 << 0,
     CALLS_ARE_LOWER_BOUND = 1 << 1, /* events were lost, or the probe switched itself off */
     CALLS_HAVE_STOPPED = 1 << 2,    /* tracing ended here; a later record starts it again */
+    CALLS_HAVE_EXITS = 1 << 3,      /* the function's exits are probed too */
+    CALLS_MISS_TAIL_CALLS = 1 << 4, /* some are untimed, as the end of their tail call was unseen */
 };
 
 /*

@@ -280,20 +280,58 @@ class UnusualEnds(TraceCase):
     def trace_mode(self, mode, *functions):
         return self.trace(*(f"--function={name}" for name in functions), self.program, mode)
 
-    def test_a_tail_call_is_part_of_the_call_or_is_said_not_to_be(self):
-        trace = self.trace_mode("tail", "jumps_here", "jumps_to_library", "jumps_by_pointer", "nap",
-                                "usleep@plt")
-        for name in "jumps_here", "jumps_to_library", "usleep@plt":
-            self.assertEqual(trace.calls[name]["timed"], trace.calls[name]["count"], name)
-            self.assertGreater(trace.calls[name]["p50"], 1.9 * MILLISECOND, name)
+    def trace_until_timed(self, mode, *functions):
+        """Call sites are armed a moment after their first call, so the program runs until told."""
+        tracer = self.start(STACKTOP, "trace", *(f"--function={name}" for name in functions), "-o",
+                            "calls.json", "-o", "calls.prof", "-q", self.program, mode)
+
+        def all_are_timed():
+            done = self.stacktop("trace", "-i", "calls.prof", "-o", "part.json", status=None)
+            calls = Trace(self.dir / "part.json").calls if done.returncode == 0 else {}
+            return all(name in calls and calls[name]["timed"] >= 20 for name in functions)
+
+        wait_for(all_are_timed, "timed calls")
+        (self.dir / "stop").touch()
+        self.assertEqual(tracer.wait(), 0)
+        return Trace(self.dir / "calls.json")
+
+    def provide_plugin(self):
+        (self.dir / "plugin.so").symlink_to(build_program("throwing_plugin.cc", "-shared", "-fPIC"))
+
+    def test_a_tail_call_is_part_of_the_call_and_no_time_is_cut(self):
+        names = ("jumps_here", "jumps_to_library", "jumps_by_pointer", "jumps_or_returns", "nap",
+                 "usleep@plt")
+        trace = self.trace_until_timed("tail", *names)
+        for call in trace["listing"]:
+            self.assertFalse(0 < (call["duration"] or 0) < 2 * MILLISECOND, call)
+        for name, call in trace.calls.items():
+            self.assertGreater(call["total"], 2 * MILLISECOND * call["timed"], name)
+            self.assertEqual(call["why_untimed"] is None, call["timed"] == call["count"], name)
         self.assertEqual([(call["name"], call["depth"]) for call in trace["listing"][:2]],
                          [("jumps_here", 0), ("nap", 1)])
-        self.assertRegex(" ".join(trace["warnings"]),
-                         "jumps_by_pointer (are timed only up to|is counted but not timed)")
 
-    def test_a_busy_target_of_a_tail_call_is_let_go_and_the_count_stays_exact(self):
-        trace = self.trace("--function=jumps_to_busy", "--probe-limit", 100, self.program, "crowd")
-        self.assertEqual(trace.columns("count", "lower_bound"), {"jumps_to_busy": (2, False)})
+    def test_the_target_of_a_tail_call_gets_no_probe_and_an_unseen_end_is_explained(self):
+        run = self.stacktop("trace", "--function=jumps_to_busy", "-o", "calls.json", "-o",
+                            "calls.prof", "-q", self.program, "target")
+        self.assertEqual(run.stdout, "untouched\n")
+        trace = Trace(self.dir / "calls.json")
+        self.assertEqual(trace.columns("count", "lower_bound", "timed", "p50"),
+                         {"jumps_to_busy": (1, False, 0, None)})
+        self.assertIn("tail call", trace.calls["jumps_to_busy"]["why_untimed"])
+        self.assertIn("1 of jumps_to_busy not timed: ended in a tail call",
+                      self.stacktop("trace", "-i", "calls.prof").stdout)
+
+    def test_a_plugin_that_is_loaded_later_throws_through_a_probed_function(self):
+        self.provide_plugin()
+        trace = self.trace_mode("plugin", "relays")
+        self.assertEqual(trace.run.stdout, "5 caught\n")
+        self.assertEqual(trace.columns("count", "timed"), {"relays": (10, 5)})
+        self.assertIn("exception", trace.calls["relays"]["why_untimed"])
+
+    def test_a_tail_call_that_throws_is_not_ended_by_what_its_site_does_next(self):
+        self.provide_plugin()
+        call = self.trace_until_timed("tail-plugin", "jumps_by_pointer").calls["jumps_by_pointer"]
+        self.assertLessEqual(call["timed"], call["count"] / 2)
 
     def test_a_function_sees_its_true_callers(self):
         trace = self.trace_mode("look", "looks_back")

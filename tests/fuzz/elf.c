@@ -1,8 +1,8 @@
 /* Any bytes as a module: its symbols, stubs, DWARF, instructions, and whether it can be probed. */
 #include "base/file.h"
 #include "binary/code/disassembly.h"
+#include "binary/code/function_exits.h"
 #include "binary/symbolize/code_file.h"
-#include "collect/calls/probe_points.h"
 #include "fuzz/harness.h"
 #include "process/live_file.h"
 
@@ -40,22 +40,18 @@ static void disassemble(const struct elf_file *elf, uint64_t address)
 
 static void judge_probes(const struct code_file *file)
 {
-    struct loaded_file loaded = {.elf = file->elf};
-    struct module module = {.file = &loaded, .has_symbols = true, .symbols = file->symbols};
-    struct target_image image = {&module, file->path, file->elf};
-    struct target_images images = {0};
-    VEC_PUSH(&images.each, &image);
+    struct exit_finder *finder = exit_finder_new(file->elf, &file->symbols);
     symbol_matches functions = {0};
-    symbol_table_find(&module.symbols, "*", SYMBOL_CODE, &functions);
+    symbol_table_find(&file->symbols, "*", SYMBOL_CODE, &functions);
     for (size_t i = 0; i < functions.count && i < FUNCTIONS; i++) {
-        struct image_symbol function = {.image = &image, .symbol = *functions.items[i]};
-        struct probe_points points;
-        probe_points_find(&images, &function, &points, &(struct error){0});
-        VEC_FREE(&points.exits);
+        struct function_exits exits;
+        function_exits_find(finder, functions.items[i], &exits, &(struct error){0});
+        VEC_EACH (exit, &exits.each)
+            function_call_find(finder, exit->address, &(struct call_points){0});
+        VEC_FREE(&exits.each);
     }
     VEC_FREE(&functions);
-    exit_finder_free(module.exits);
-    VEC_FREE(&images.each);
+    exit_finder_free(finder);
 }
 
 /* Maps the file into our own memory, and rebuilds it from there. */

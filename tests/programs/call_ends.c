@@ -1,4 +1,5 @@
 /* Calls that end, or look at their callers, in the unusual way that the first argument names. */
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -49,12 +50,64 @@ REAL_CALL static void jumps_by_pointer(void (*target)(void))
     target();
 }
 
+REAL_CALL static void jumps_or_returns(int jumps)
+{
+    if (jumps)
+        nap();
+    else if (usleep(NAP_MICROSECONDS) != 0)
+        abort();
+}
+
+static int is_told_to_stop(void)
+{
+    return access("stop", F_OK) == 0;
+}
+
 static void tail_calls(void)
 {
-    for (int i = 0; i < ROUNDS; i++) {
+    for (int i = 0; !is_told_to_stop(); i++) {
         jumps_here();
         jumps_to_library();
         jumps_by_pointer(nap);
+        jumps_or_returns(i % 2);
+    }
+}
+
+REAL_CALL static void relays(void (*target)(void))
+{
+    target();
+    STAY();
+}
+
+REAL_CALL static void hides(void (*target)(void))
+{
+    (void)target;
+    nap();
+}
+
+typedef int thrower(void (*relay)(void (*)(void)), int rounds);
+
+static thrower *load_plugin(void)
+{
+    void *plugin = dlopen("./plugin.so", RTLD_NOW);
+    if (!plugin)
+        abort();
+    return (thrower *)dlsym(plugin, "throw_through");
+}
+
+static void throw_from_plugin(void)
+{
+    printf("%d caught\n", load_plugin()(relays, ROUNDS));
+}
+
+/* After each exception, the same site calls another function, which returns. */
+static void throw_through_tail_calls(void)
+{
+    thrower *throw_through = load_plugin();
+    while (!is_told_to_stop()) {
+        if (throw_through(jumps_by_pointer, 1) != 1)
+            abort();
+        throw_through(hides, 1);
     }
 }
 
@@ -68,12 +121,12 @@ REAL_CALL static void jumps_to_busy(void)
     busy();
 }
 
-static void crowd_a_target(void)
+/* A probe is a breakpoint instruction, which the program can see in its own code. */
+static void look_at_a_target(void)
 {
+    unsigned char first = *(const volatile unsigned char *)busy;
     jumps_to_busy();
-    for (long i = 0; i < 100000000; i++)
-        busy();
-    jumps_to_busy();
+    puts(first == 0xcc ? "probed" : "untouched");
 }
 
 REAL_CALL static void looks_back(void)
@@ -174,9 +227,14 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"tail", tail_calls},      {"crowd", crowd_a_target},
-                 {"look", looks_back},      {"cancel", cancel},
-                 {"switch", switch_stacks}, {"signal", signal_on_higher_stack}};
+    } modes[] = {{"tail", tail_calls},
+                 {"plugin", throw_from_plugin},
+                 {"tail-plugin", throw_through_tail_calls},
+                 {"target", look_at_a_target},
+                 {"look", looks_back},
+                 {"cancel", cancel},
+                 {"switch", switch_stacks},
+                 {"signal", signal_on_higher_stack}};
     for (size_t i = 0; count == 2 && i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(words[1], modes[i].name) == 0) {
             modes[i].run();

@@ -515,10 +515,8 @@ static bool check_start(struct walk *walk)
     const struct symbol *function = walk->function;
     if (!finder->cfi)
         return FAIL(walk->why_not, "only x86-64 and aarch64 code can be timed");
-    if (function->kind == SYMBOL_PLT)
-        return FAIL(walk->why_not, "it is only a stub that jumps into a library");
     if (function->address == finder->file->entry || is_named_cold(finder, function) ||
-        frame_at(finder, function->address) == FRAME_PRESENT)
+        (function->kind != SYMBOL_PLT && frame_at(finder, function->address) == FRAME_PRESENT))
         return FAIL(walk->why_not, "it is not called and left like other functions");
     return walk->entry.can_be_probed ||
            FAIL(walk->why_not, "it starts with an instruction that the kernel cannot probe");
@@ -539,24 +537,76 @@ static bool check_some_exit(struct walk *walk)
     return FAIL(walk->why_not, "it never returns");
 }
 
+static bool follow_all(struct walk *walk)
+{
+    VEC_PUSH(&walk->waiting, walk->function->address);
+    return follow_waiting(walk) && follow_unseen(walk) && check_assumptions(walk);
+}
+
+static void walk_free(struct walk *walk)
+{
+    for (size_t i = 0; i < walk->part_count; i++) {
+        free(walk->parts[i].bytes);
+        free(walk->parts[i].marks);
+    }
+    VEC_FREE(&walk->waiting);
+    VEC_FREE(&walk->data);
+}
+
 bool function_exits_find(struct exit_finder *finder, const struct symbol *function,
                          struct function_exits *out, struct error *why_not)
 {
     struct walk walk = {finder, function, function_entry_find(finder->file, function), out,
                         .why_not = why_not};
     *out = (struct function_exits){.entry = walk.entry.address};
-    VEC_PUSH(&walk.waiting, function->address);
-    bool is_sure = check_start(&walk) && follow_waiting(&walk) && follow_unseen(&walk) &&
-                   check_assumptions(&walk) && check_some_exit(&walk);
-    for (size_t i = 0; i < walk.part_count; i++) {
-        free(walk.parts[i].bytes);
-        free(walk.parts[i].marks);
-    }
-    VEC_FREE(&walk.waiting);
-    VEC_FREE(&walk.data);
+    bool is_sure = check_start(&walk);
+    if (function->kind == SYMBOL_PLT) /* a stub is one tail jump */
+        VEC_PUSH(&out->each, (struct function_exit){out->entry, EXIT_TAIL_JUMP});
+    else
+        is_sure = is_sure && follow_all(&walk) && check_some_exit(&walk);
+    walk_free(&walk);
     if (!is_sure)
         VEC_FREE(&out->each);
     VEC_SORT(&out->each, compare_exits);
+    return is_sure;
+}
+
+static bool read_call(const struct walk *walk, const struct part *part, uint64_t return_address,
+                      struct call_points *out)
+{
+    size_t at = (size_t)(return_address - part->piece.start) - 1;
+    while (part->marks[at] == MARK_INSIDE)
+        at--;
+    struct flow_step step = step_at(walk, part, part->piece.start + at);
+    if (part->marks[at] != MARK_START || step.kind != STEP_CALL || step.probing != PROBING_WORKS ||
+        step.address + step.size != return_address)
+        return false;
+    out->address = step.address;
+    do {
+        out->after = step.address + step.size;
+        if (out->after >= part->piece.end)
+            return false;
+        step = step_at(walk, part, out->after);
+    } while (step.probing == PROBING_NEXT);
+    return step.probing == PROBING_WORKS;
+}
+
+bool function_call_find(struct exit_finder *finder, uint64_t return_address,
+                        struct call_points *out)
+{
+    struct code_piece piece;
+    if (!finder->cfi || !find_piece(finder, return_address - 1, &piece))
+        return false;
+    struct symbol caller = {.address = piece.start,
+                            .size = (uint32_t)MIN(piece.end - piece.start, UINT32_MAX)};
+    struct function_exits exits = {0};
+    struct error ignored = {0};
+    struct walk walk = {finder, &caller, function_entry_find(finder->file, &caller), &exits,
+                        .why_not = &ignored};
+    const struct part *part = follow_all(&walk) ? part_at(&walk, return_address - 1) : NULL;
+    bool is_sure = part && read_call(&walk, part, return_address, out);
+    walk_free(&walk);
+    VEC_FREE(&exits.each);
     return is_sure;
 }
 

@@ -41,6 +41,16 @@ void exit_finder_free(struct exit_finder *finder);
 bool function_exits_find(struct exit_finder *finder, const struct symbol *function,
                          struct function_exits *out, struct error *why_not);
 
+/* Where to probe a call in its caller. The stack pointer is the same at both ELF addresses. */
+struct call_points {
+    uint64_t address;
+    uint64_t after; /* the first instruction after it that the kernel can probe */
+};
+
+/* Finds the call that returns to an ELF address. False unless it is certain and can be probed. */
+bool function_call_find(struct exit_finder *finder, uint64_t return_address,
+                        struct call_points *out);
+
 /* Whether a hit of an exit leads out, given RFLAGS on x86-64 or PSTATE on aarch64. */
 bool function_exit_is_taken(const struct function_exit *exit, uint16_t machine, uint64_t flags);
 

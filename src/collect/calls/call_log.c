@@ -35,6 +35,16 @@ struct calling_thread *call_log_thread(struct call_log *log, const struct perf_r
     return state;
 }
 
+void call_log_note_probe(struct call_log *log, const struct perf_record *record, uint64_t frame,
+                         uint64_t return_address)
+{
+    struct calling_thread *thread = call_log_thread(log, record);
+    thread->probed_frame = frame;
+    thread->probed_return_address = return_address;
+    /* Newer kernels deliver some probes by a system call, which is ours and not the target's. */
+    thread->system_call_time = 0;
+}
+
 void call_log_distrust(struct call_log *log, bool functions_too)
 {
     const struct tasks *tasks = ingest_tasks(log->ingest);

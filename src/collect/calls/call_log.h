@@ -61,6 +61,10 @@ struct call_log call_log_make(struct ingest *ingest, struct emitter *emitter);
 /* The state of a record's thread, which is made if need be. */
 struct calling_thread *call_log_thread(struct call_log *log, const struct perf_record *record);
 
+/* Notes that a record's thread is passing through a probe, and where it will come out. */
+void call_log_note_probe(struct call_log *log, const struct perf_record *record, uint64_t frame,
+                         uint64_t return_address);
+
 /* Forgets which system calls are under way and, with `functions_too`, which functions. */
 void call_log_distrust(struct call_log *log, bool functions_too);
 

@@ -27,6 +27,7 @@ struct tracer {
     struct tracefs tracefs;
     struct call_log log;
     VEC(struct probe *) probes;
+    struct return_sites sites;
     struct syscall_probe *system_calls;
     bool told_of_loss;
 };
@@ -66,6 +67,13 @@ static struct return_point find_passage(struct probe_passage *passage, uint32_t 
         task ? task_state(&task->states, &tracer->log.slot) : NULL;
     return thread ? (struct return_point){thread->probed_return_address, thread->probed_frame}
                   : (struct return_point){0};
+}
+
+static void see_visit(struct return_sites *sites, const struct site_visit *visit)
+{
+    struct tracer *tracer = CONTAINER_OF(sites, struct tracer, sites);
+    VEC_EACH (probe, &tracer->probes)
+        probe_see_visit(*probe, visit);
 }
 
 static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, struct error *error)
@@ -118,17 +126,18 @@ static bool may_define_uprobes(struct tracer *tracer)
 }
 
 /* `plan` lacks only the name, the points, and whether to time the calls. */
-static bool probe_function(struct tracer *tracer, struct probe_plan plan,
-                           struct target_images *images, struct error *error)
+static bool probe_function(struct tracer *tracer, struct probe_plan plan, struct error *error)
 {
     struct buffer name = {0};
     symbol_table_add_name(module_symbols(plan.function->image->module), &plan.function->symbol,
                           &name);
     plan.name = buffer_text(&name);
-    struct probe_points points = {0};
+    struct function_exits points = {0};
     struct error why_not = {0};
     plan.points = &points;
-    plan.times_calls = probe_points_find(images, plan.function, &points, &why_not) && plan.tracefs;
+    plan.times_calls = function_exits_find(module_exits(plan.function->image->module),
+                                           &plan.function->symbol, &points, &why_not) &&
+                       plan.tracefs;
     bool started = plan.times_calls && start_probe(tracer, &plan, &why_not);
     if (!started) {
         if (plan.times_calls && machine_predates(5, 4))
@@ -136,7 +145,7 @@ static bool probe_function(struct tracer *tracer, struct probe_plan plan,
         plan.times_calls = false;
         started = start_probe(tracer, &plan, error);
     }
-    VEC_FREE(&points.exits);
+    VEC_FREE(&points.each);
     if (started && plan.tracefs && !plan.times_calls)
         emit_notice(tracer->log.emitter, NOTICE_WARNING, plan.name,
                     "%s is counted but not timed: %s", short_name_brief(plan.name).text,
@@ -179,6 +188,7 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
     struct probe_plan plan = {.attachment = tracer->attachment,
                               .log = &tracer->log,
                               .tracefs = lookup->reaches_later ? &tracer->tracefs : NULL,
+                              .sites = &tracer->sites,
                               .calls_per_second = (double)calls_per_second(tracer),
                               .sharers = tracer->probes.count + lookup->functions.count};
     if (plan.sharers > MOST_PROBES)
@@ -192,8 +202,7 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
             warn_of_wrapper(tracer, lookup, i);
         plan.function = function;
         plan.request = lookup->requests.items[i];
-        if (!is_probed(tracer, plan.function) &&
-            !probe_function(tracer, plan, &lookup->images, error))
+        if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, error))
             return false;
     }
     return true;
@@ -223,6 +232,9 @@ static void remove_probe(struct tracer *tracer, size_t index, uint64_t stopped_a
     probe_check_loss(probe);
     event_set_close(probe->set);
     probe->set = NULL;
+    /* The other probes ask again for the sites that they need. */
+    if (probe->sites)
+        return_sites_clear(probe->sites);
     tracer->probes.items[index] = tracer->probes.items[--tracer->probes.count];
     probe_close(probe, stopped_at);
 }
@@ -267,8 +279,6 @@ static void remove_fast_probes(struct tracer *tracer)
 {
     for (size_t i = tracer->probes.count; i-- > 0;) {
         struct probe *probe = tracer->probes.items[i];
-        if (probe->has_too_many_strays)
-            probe_stop_following(probe);
         if (!probe->is_too_fast)
             continue;
         probe->tally.flags |= CALLS_ARE_LOWER_BOUND;
@@ -315,6 +325,8 @@ static bool calls_prepare(void *state, struct error *error)
 {
     struct tracer *tracer = state;
     tracer->log = call_log_make(tracer->attachment->ingest, tracer->attachment->emitter);
+    tracer->sites =
+        (struct return_sites){tracer->attachment, &tracer->log, &tracer->tracefs, see_visit};
     tracer->log.lists_calls = tracer->config->lists_calls;
     ingest_set_probe_passage(tracer->log.ingest, &tracer->passage);
     return !tracer->config->system_calls || toggle_system_calls(tracer, error);
@@ -331,6 +343,7 @@ static void calls_tick(void *state)
     struct tracer *tracer = state;
     uint64_t now = tracer->attachment->horizon;
     remove_fast_probes(tracer);
+    return_sites_update(&tracer->sites);
     report(tracer, now);
 }
 
@@ -344,11 +357,9 @@ static bool calls_request(void *state, const struct sampler_request *request, st
 static void remove_all(struct tracer *tracer)
 {
     /* All counts end together, since the kernel takes its time to remove each probe. */
-    VEC_EACH (probe, &tracer->probes) {
+    VEC_EACH (probe, &tracer->probes)
         event_set_disable((*probe)->set);
-        if ((*probe)->beyond_set)
-            event_set_disable((*probe)->beyond_set);
-    }
+    return_sites_disable(&tracer->sites);
     if (tracer->system_calls)
         event_set_disable(tracer->system_calls->set);
     uint64_t stopped_at = clock_now();

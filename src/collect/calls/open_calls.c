@@ -70,7 +70,7 @@ static void release(struct open_calls *open, struct open_call *call)
     free(call);
 }
 
-static void give_up(struct open_calls *open, struct open_call *call)
+void open_calls_give_up(struct open_calls *open, struct open_call *call)
 {
     if (open->abandon)
         open->abandon(open, call);
@@ -83,7 +83,7 @@ static void give_up_where(struct open_calls *open,
 {
     for (size_t i = open->calls.entries.count; i-- > 0;)
         if (is_meant(open->calls.entries.items[i].object, value))
-            give_up(open, open->calls.entries.items[i].object);
+            open_calls_give_up(open, open->calls.entries.items[i].object);
 }
 
 static bool is_older(const struct open_call *call, uint64_t serial)
@@ -107,7 +107,7 @@ static bool encloses(const struct open_call *outer, struct call_place place,
 {
     if (place.frame == 0 || outer->place.frame > place.frame)
         return true;
-    return outer->place.frame == place.frame && outer->has_jumped &&
+    return outer->place.frame == place.frame && outer->jumped_at &&
            outer->return_address == return_address && outer->place.function != place.function;
 }
 
@@ -124,7 +124,7 @@ void open_calls_enter(struct open_calls *open, struct open_call call)
 {
     struct open_call *earlier = registry_get(&open->calls, place_key(call.place));
     if (earlier)
-        give_up(open, earlier);
+        open_calls_give_up(open, earlier);
     if (open->calls.entries.count == MOST_OPEN_CALLS)
         give_up_where(open, is_older, open->last_serial - MOST_OPEN_CALLS / 2);
     call.depth = open_calls_depth(open, call.place, call.return_address);

@@ -24,9 +24,9 @@ struct open_call {
     uint64_t time;
     uint64_t return_address;
     uint64_t recursive; /* the time of the finished calls of the same function inside it */
+    uint64_t jumped_at; /* to a function that returns in its place; or 0 */
     uint32_t depth;
     bool is_listed;
-    bool has_jumped;    /* to a function that returns in its place */
     bool is_restarting; /* it is about to pass its entry again */
 
     uint64_t serial;
@@ -54,6 +54,9 @@ struct open_call *open_calls_find(const struct open_calls *open, struct call_pla
 
 /* Ends and frees a call that took this long. Returns the part spent in calls of its function. */
 uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint64_t duration);
+
+/* Frees a call whose end was not seen. */
+void open_calls_give_up(struct open_calls *open, struct open_call *call);
 
 /* Gives up the calls of a function. */
 void open_calls_forget_function(struct open_calls *open, uint32_t function);

@@ -1,20 +1,17 @@
 #include "collect/calls/probe.h"
 
-#include "binary/elf/go_table.h"
 #include "binary/elf/short_name.h"
+#include "collect/calls/uprobe.h"
 #include "perf/events/watchpoint.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 
 enum {
-    PROBE_HEADER_BYTES = 16, /* a tracepoint's common fields, and the probe's address */
     LARGEST_CALL_DUMP = 32 * 1024,
     FEWEST_STACKS_PER_SECOND = 20,
     MOST_STACKS_PER_SECOND = 2000,
     DEBUG_REGISTERS = 4,
-    STRAY_SHARE = 10,   /* other calls of a tail call's target may cost a tenth of the limit */
     BURST_SECONDS = 20, /* how many seconds' worth may come at once */
 };
 
@@ -28,28 +25,6 @@ static void define_event(struct probe *probe)
     free(name);
 }
 
-static struct cursor values_of(const struct perf_record *record)
-{
-    struct cursor values = record->sample.raw;
-    cursor_take(&values, PROBE_HEADER_BYTES);
-    return values;
-}
-
-/*
- * Go moves a stack when it grows, and a goroutine from thread to thread, but a frame keeps its
- * distance from the stack's top. In assembly and C the register may hold anything.
- */
-static void place_in_goroutine(struct call_place *place, struct cursor values, uint64_t sp)
-{
-    uint64_t goroutine = cursor_u64(&values);
-    uint64_t low = cursor_u64(&values);
-    uint64_t high = cursor_u64(&values);
-    if (values.failed || sp < low || sp >= high)
-        return;
-    place->goroutine = goroutine;
-    place->frame = UINT64_MAX - (high - sp);
-}
-
 /* The call that a sample at an entry or exit belongs to, as if it began there. */
 static struct open_call call_at(struct probe *probe, const struct perf_record *record,
                                 struct cursor values)
@@ -60,14 +35,10 @@ static struct open_call call_at(struct probe *probe, const struct perf_record *r
     if (probe->in_kernel)
         return call;
     struct call_position position = callers_position(&record->sample);
-    call.place.frame = position.frame;
+    call.place = uprobe_place(record, values, position.frame);
+    call.place.function = probe->number;
     call.return_address = position.return_address;
-    place_in_goroutine(&call.place, values, position.sp);
-    struct calling_thread *thread = call_log_thread(probe->log, record);
-    thread->probed_frame = position.frame;
-    thread->probed_return_address = position.return_address;
-    /* Newer kernels deliver some probes by a system call, which is ours and not the target's. */
-    thread->system_call_time = 0;
+    call_log_note_probe(probe->log, record, position.frame, position.return_address);
     return call;
 }
 
@@ -82,20 +53,28 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
 {
     struct probe *probe = CONTAINER_OF(handler, struct probe, handlers.entry);
     struct open_calls *open = &probe->log->open;
-    struct open_call call = call_at(probe, record, values_of(record));
+    struct open_call call = call_at(probe, record, uprobe_values(record));
     probe->is_too_fast |= !rate_limit_take(&probe->pace, record->time);
     struct open_call *earlier = open_calls_find(open, call.place);
     if (earlier && earlier->is_restarting) {
         earlier->is_restarting = false;
         return;
     }
+    /* An armed site would have told of a new call, so tail calls have led back here. */
+    bool is_led_back =
+        earlier && earlier->jumped_at && earlier->return_address == call.return_address &&
+        return_sites_watch(probe->sites, record, call.return_address, earlier->jumped_at);
+    if (is_led_back)
+        probe->tally.flags |= CALLS_MISS_TAIL_CALLS;
+    else if (probe->sites)
+        return_sites_expect(probe->sites, record, call.return_address);
     define_event(probe);
     probe->tally.count++;
     uint64_t site = callers_site(&probe->callers, record);
     callers_take_entry(&probe->callers, record, site);
     callers_count(&probe->callers, record, site, NULL);
     call.is_listed = call_log_admits(probe->log, record->time);
-    if (probe->is_timed) {
+    if (probe->is_timed && !is_led_back) {
         probe->has_opened_calls = true;
         open_calls_enter(open, call);
     } else {
@@ -114,50 +93,53 @@ static void end_call(struct probe *probe, struct open_call *call, uint64_t time)
     call_tally_time(&probe->tally, duration, open_calls_leave(&probe->log->open, call, duration));
 }
 
-static void tell_of_jump(struct probe *probe)
+static void pass_exit(struct probe *probe, struct open_call *call, enum exit_kind kind,
+                      const struct perf_record *record)
 {
-    if (probe->told_of_jumps)
-        return;
-    probe->told_of_jumps = true;
-    emit_notice(probe->log->emitter, NOTICE_WARNING, probe->tally.name,
-                "some calls of %s are timed only up to their tail call, whose target is unknown or "
-                "too busy to probe; probe a caller for the whole time",
-                short_name_brief(probe->tally.name).text);
+    if (kind == EXIT_RESTART) {
+        call->is_restarting = true;
+    } else if (kind == EXIT_RETURN) {
+        end_call(probe, call, record->time);
+    } else {
+        call->jumped_at = record->time;
+        if (!return_sites_watch(probe->sites, record, call->return_address, record->time))
+            probe->tally.flags |= CALLS_MISS_TAIL_CALLS;
+    }
 }
 
-static void pass_exit(struct probe *probe, struct open_call *call, const struct call_exit *exit,
-                      uint64_t time)
+/* A call that was left may have had this frame. ARM signs the upper half of an address. */
+static struct open_call *find_call(const struct probe *probe, struct call_place place,
+                                   uint64_t return_address)
 {
-    if (exit->code.kind == EXIT_RESTART) {
-        call->is_restarting = true;
-    } else if (exit->is_followed && probe->follows_jumps) {
-        call->has_jumped = true;
-    } else {
-        if (exit->code.kind == EXIT_TAIL_JUMP)
-            tell_of_jump(probe);
-        end_call(probe, call, time);
-    }
+    place.function = probe->number;
+    struct open_call *call = open_calls_find(&probe->log->open, place);
+    return call && (uint32_t)call->return_address == (uint32_t)return_address ? call : NULL;
+}
+
+void probe_see_visit(struct probe *probe, const struct site_visit *visit)
+{
+    struct open_call *call =
+        probe->sites ? find_call(probe, visit->place, visit->return_address) : NULL;
+    if (call && visit->is_return && call->jumped_at > visit->armed_at)
+        end_call(probe, call, visit->time);
+    else if (call)
+        open_calls_give_up(&probe->log->open, call);
 }
 
 static void take_user_exit(struct probe *probe, const struct perf_record *record)
 {
-    struct cursor values = values_of(record);
+    struct cursor values = uprobe_values(record);
     uint64_t index = cursor_u64(&values);
     uint64_t flags = cursor_u64(&values);
     if (values.failed || index >= probe->exits.count)
         return;
-    const struct call_exit *exit = &probe->exits.items[index];
+    const struct function_exit *exit = &probe->exits.items[index];
     struct open_call here = call_at(probe, record, values);
-    struct open_call *call = open_calls_find(&probe->log->open, here.place);
-    /* A call that was left may have had this frame. ARM signs the upper half of an address. */
-    if (call && (uint32_t)call->return_address != (uint32_t)here.return_address)
-        call = NULL;
-    if (exit->is_beyond && !(call && call->has_jumped))
-        probe->has_too_many_strays |= !rate_limit_take(&probe->stray_pace, record->time);
-    else if (!function_exit_is_taken(&exit->code, probe->machine, flags))
+    struct open_call *call = find_call(probe, here.place, here.return_address);
+    if (!function_exit_is_taken(exit, probe->machine, flags))
         probe->is_too_fast |= !rate_limit_take(&probe->pace, record->time);
     else if (call)
-        pass_exit(probe, call, exit, record->time);
+        pass_exit(probe, call, exit->kind, record);
 }
 
 static void take_exit(struct ingest_handler *handler, const struct perf_record *record)
@@ -194,48 +176,23 @@ void probe_ask_for_stacks(struct set_member *member, const struct attachment *at
         callers_ask_for_site(&member->attr, true);
 }
 
-/* Go keeps the running goroutine in a register, and that begins with the bounds of its stack. */
-static const char *goroutine_values(const struct elf_file *file)
-{
-    if (!go_built(file))
-        return "";
-    if (file->machine == EM_AARCH64)
-        return "g=%x28:u64 low=+0(%x28):u64 high=+8(%x28):u64";
-    return file->machine == EM_X86_64 ? "g=%r14:u64 low=+0(%r14):u64 high=+8(%r14):u64" : "";
-}
-
-static bool define_uprobe(struct tracefs *tracefs, const struct elf_file *file, uint64_t address,
-                          const char *values, uint64_t *tracepoint, struct error *error)
-{
-    uint64_t offset = 0;
-    if (!elf_file_offset_of(file, address, &offset))
-        return FAIL(error, "its code is not in the file; probe another function");
-    /* A path through our descriptor also reaches files that are deleted or in another namespace. */
-    char *place = xasprintf("/proc/self/fd/%d:0x%" PRIx64, file->descriptor, offset);
-    bool is_defined =
-        tracefs_define(tracefs, (struct probe_spot){PROBE_USER, .place = place, .values = values},
-                       tracepoint, error);
-    free(place);
-    return is_defined;
-}
-
 /* Exits share a tracepoint, so that they cost no more descriptors or time to remove than one. */
 static bool define_user_probes(struct probe *probe, const struct probe_plan *plan,
                                struct error *error)
 {
     const struct elf_file *file = plan->function->image->file;
-    const char *goroutine = goroutine_values(file);
     probe->machine = file->machine;
-    bool is_defined = define_uprobe(plan->tracefs, file, plan->points->entry, goroutine,
+    bool is_defined = uprobe_define(plan->tracefs, file, plan->points->entry, "",
                                     &probe->entry_tracepoint, error);
-    for (size_t i = 0; is_defined && plan->times_calls && i < plan->points->exits.count; i++) {
-        const struct exit_point *point = &plan->points->exits.items[i];
-        char *values = xasprintf("exit=\\%zu:u64 cpu_flags=%%%s:u64 %s", i,
-                                 file->machine == EM_AARCH64 ? "pstate" : "flags", goroutine);
-        is_defined = define_uprobe(
-            plan->tracefs, point->image->file, point->exit.code.address, values,
-            point->exit.is_beyond ? &probe->beyond_tracepoint : &probe->exit_tracepoint, error);
-        VEC_PUSH(&probe->exits, point->exit);
+    for (size_t i = 0; is_defined && plan->times_calls && i < plan->points->each.count; i++) {
+        const struct function_exit *exit = &plan->points->each.items[i];
+        char *values = xasprintf("exit=\\%zu:u64 cpu_flags=%%%s:u64", i,
+                                 file->machine == EM_AARCH64 ? "pstate" : "flags");
+        is_defined = uprobe_define(plan->tracefs, file, exit->address, values,
+                                   &probe->exit_tracepoint, error);
+        VEC_PUSH(&probe->exits, *exit);
+        if (exit->kind == EXIT_TAIL_JUMP)
+            probe->sites = plan->sites;
         free(values);
     }
     return is_defined;
@@ -250,12 +207,11 @@ static bool define_kernel_probes(struct probe *probe, const struct probe_plan *p
            tracefs_define(plan->tracefs, exit, &probe->exit_tracepoint, error);
 }
 
-static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan,
-                                     uint64_t tracepoint)
+static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan)
 {
     struct set_member exit = {.attr = {.size = sizeof exit.attr,
                                        .type = PERF_TYPE_TRACEPOINT,
-                                       .config = tracepoint,
+                                       .config = probe->exit_tracepoint,
                                        .sample_period = 1,
                                        .sample_type = PERF_SAMPLE_RAW},
                               .name = plan->name,
@@ -263,19 +219,6 @@ static struct set_member exit_member(struct probe *probe, const struct probe_pla
                               .handler = &probe->handlers.exit};
     callers_ask_for_position(&exit.attr);
     return exit;
-}
-
-/* These have a set of their own, which can go if other callers keep them too busy. */
-static void follow_jumps(struct probe *probe, const struct probe_plan *plan)
-{
-    if (!probe->beyond_tracepoint)
-        return;
-    struct set_member exit = exit_member(probe, plan, probe->beyond_tracepoint);
-    exit.is_uprobe = true;
-    probe->beyond_set = event_set_open(plan->attachment, &exit, 1, &(struct error){0});
-    probe->follows_jumps = probe->beyond_set != NULL;
-    if (probe->beyond_set)
-        event_set_enable(probe->beyond_set);
 }
 
 static bool describe_breakpoint(const struct probe_plan *plan, struct perf_event_attr *entry,
@@ -314,7 +257,7 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
     struct set_member members[3];
     size_t count = 0;
     if (probe->exit_tracepoint)
-        members[count++] = exit_member(probe, plan, probe->exit_tracepoint);
+        members[count++] = exit_member(probe, plan);
     if (with_stacks && !plan->tracefs)
         members[count++] = stack;
     probe->entry_member = count;
@@ -331,7 +274,6 @@ static bool arm(struct probe *probe, const struct probe_plan *plan, struct error
     if (plan->tracefs || !plan->function) {
         if (!(plan->function ? define_user_probes : define_kernel_probes)(probe, plan, error))
             return false;
-        follow_jumps(probe, plan);
         place.type = PERF_TYPE_TRACEPOINT;
         place.config = probe->entry_tracepoint;
         return open_events(probe, plan, place, true, error);
@@ -364,9 +306,7 @@ struct probe *probe_open(const struct probe_plan *plan, struct error *error)
         .is_timed = plan->times_calls,
         .in_kernel = !plan->function,
         .pace = {.per_second = rate, .burst = rate * BURST_SECONDS},
-        .stray_pace = {.per_second = rate / STRAY_SHARE,
-                       .burst = rate / STRAY_SHARE * BURST_SECONDS},
-        .tally = {.name = xstrdup(plan->name)},
+        .tally = {.name = xstrdup(plan->name), .flags = plan->times_calls ? CALLS_HAVE_EXITS : 0},
         .callers = {
             .ingest = log->ingest, .emitter = log->emitter, .keeps_kernel = !plan->function}};
     if (plan->function) {
@@ -390,24 +330,16 @@ bool probe_check_loss(struct probe *probe)
     return probe->tally.flags & CALLS_ARE_LOWER_BOUND;
 }
 
-void probe_stop_following(struct probe *probe)
-{
-    event_set_close(probe->beyond_set);
-    probe->beyond_set = NULL;
-    probe->follows_jumps = false;
-}
-
 void probe_close(struct probe *probe, uint64_t stopped_at)
 {
     event_set_close(probe->set);
-    probe_stop_following(probe);
     if (probe->tracefs) {
-        tracefs_undefine(probe->tracefs, probe->beyond_tracepoint);
         tracefs_undefine(probe->tracefs, probe->exit_tracepoint);
         tracefs_undefine(probe->tracefs, probe->entry_tracepoint);
     }
     open_calls_forget_function(&probe->log->open, probe->number);
-    if (probe->has_opened_calls && !probe->has_ended_calls)
+    if (probe->has_opened_calls && !probe->has_ended_calls &&
+        !(probe->tally.flags & CALLS_MISS_TAIL_CALLS))
         emit_notice(probe->log->emitter, NOTICE_WARNING, probe->tally.name,
                     "%s has no latencies, since no call returned: each was left by an exception, "
                     "longjmp or thread exit, or was unfinished",

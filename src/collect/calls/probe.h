@@ -7,7 +7,7 @@
 
 #include "collect/calls/call_log.h"
 #include "collect/calls/callers.h"
-#include "collect/calls/probe_points.h"
+#include "collect/calls/return_sites.h"
 #include "perf/event_set.h"
 #include "perf/tracefs.h"
 
@@ -25,9 +25,7 @@ struct probe {
     struct tracefs *tracefs;
     uint64_t entry_tracepoint;
     uint64_t exit_tracepoint;
-    uint64_t beyond_tracepoint; /* the exits of the functions that it jumps to */
     struct event_set *set;
-    struct event_set *beyond_set; /* or NULL */
     size_t entry_member;
 
     struct call_handlers handlers;
@@ -36,11 +34,8 @@ struct probe {
     bool is_timed; /* exits will come */
     bool in_kernel;
     uint16_t machine;
-    VEC(struct call_exit) exits;
-    bool follows_jumps;           /* the exits beyond it will come too */
-    struct rate_limit stray_pace; /* for hits of those by other calls */
-    bool has_too_many_strays;
-    bool told_of_jumps;
+    VEC(struct function_exit) exits;
+    struct return_sites *sites; /* NULL unless an exit is a tail jump */
     bool has_opened_calls;
     bool has_ended_calls;
     struct rate_limit pace;
@@ -53,10 +48,11 @@ struct probe_plan {
     struct attachment *attachment;
     struct call_log *log;
     struct tracefs *tracefs; /* open, or NULL for a breakpoint */
+    struct return_sites *sites;
     const char *request;
     const char *name;
     const struct image_symbol *function; /* NULL for the kernel's function `name` */
-    const struct probe_points *points;   /* of `function` */
+    const struct function_exits *points; /* of `function` */
     bool times_calls;
     double calls_per_second; /* beyond which it counts as too fast */
     size_t sharers;          /* how many probes are opened together */
@@ -71,8 +67,8 @@ void probe_send(struct probe *probe, uint64_t now);
 /* Marks the count as a lower bound if entries were lost. Returns whether it is one. */
 bool probe_check_loss(struct probe *probe);
 
-/* Removes the probes beyond tail jumps, at which calls end from now on. */
-void probe_stop_following(struct probe *probe);
+/* Ends the call, if any, that a visit to its site shows to be over. */
+void probe_see_visit(struct probe *probe, const struct site_visit *visit);
 
 /* Takes the probe out of the target, emits what is left and releases it. */
 void probe_close(struct probe *probe, uint64_t stopped_at);

@@ -143,6 +143,18 @@ static void print_tables(struct text_writer *writer)
         fputs("A count with >= is a lower bound.\n", writer->out);
 }
 
+static void print_untimed(struct text_writer *writer)
+{
+    VEC_EACH (row, &writer->report.rows) {
+        if (traced_untimed(row) == 0 || (traced_is_system_call(row) && !writer->verbose))
+            continue;
+        buffer_printf(&writer->line, "%12s of %s not timed: %s",
+                      units_count(traced_untimed(row)).text,
+                      short_names_get(&writer->names, row->calls.name), traced_why_untimed(row));
+        end_line(writer);
+    }
+}
+
 static void print_histogram(FILE *out, const struct traced_row *row)
 {
     struct histogram_bar bars[HISTOGRAM_OCTAVES];
@@ -158,9 +170,6 @@ static void print_histogram(FILE *out, const struct traced_row *row)
                 units_time(bars[i].high).text, units_count(bars[i].count).text, width,
                 "########################################");
     }
-    if (traced_untimed(row) > 0)
-        fprintf(out, "%12s not timed: " TRACED_WHY_UNTIMED "\n",
-                units_count(traced_untimed(row)).text);
 }
 
 /* With `whole`, the callers above the direct one too, as far as the line has room. */
@@ -253,6 +262,7 @@ void calls_write_text(FILE *out, struct profile *profile, bool verbose, enum dis
     fputc('\n', out);
     end_line(&writer);
     print_tables(&writer);
+    print_untimed(&writer);
     size_t functions = 0;
     size_t system_calls = 0;
     VEC_EACH (row, &writer.report.rows) {
@@ -287,6 +297,10 @@ static void put_latencies(struct json_writer *json, const struct traced_row *row
     put_time(json, "p99", row, traced_percentile(row, 99));
     put_time(json, "max", row, row->calls.longest);
     json_put_u64(json, "timed", row->latencies.count);
+    if (traced_untimed(row) > 0)
+        json_put_string(json, "why_untimed", traced_why_untimed(row));
+    else
+        json_put_null(json, "why_untimed");
     struct histogram_bar bars[HISTOGRAM_OCTAVES];
     size_t count = histogram_bars(&row->latencies, bars);
     json_open_array(json, "histogram");

@@ -86,7 +86,18 @@ struct short_text traced_rate_text(const struct traced_row *row)
 
 uint64_t traced_untimed(const struct traced_row *row)
 {
-    return row->latencies.count > 0 ? saturating_rise(row->latencies.count, row->calls.count) : 0;
+    return saturating_rise(row->latencies.count, row->calls.count);
+}
+
+const char *traced_why_untimed(const struct traced_row *row)
+{
+    if (traced_is_system_call(row))
+        return "the start was not seen";
+    if (row->calls.flags & CALLS_MISS_TAIL_CALLS)
+        return "ended in a tail call whose return was not seen";
+    if ((row->calls.flags & CALLS_HAVE_EXITS) || row->latencies.count > 0)
+        return "left by an exception, longjmp or thread exit, or unfinished";
+    return "only the entry could be probed";
 }
 
 uint64_t traced_percentile(const struct traced_row *row, double percent)

@@ -7,8 +7,6 @@
 #include "base/units.h"
 #include "profile/query/analysis.h"
 
-#define TRACED_WHY_UNTIMED "left by an exception, longjmp or thread exit, or unfinished"
-
 struct traced_row {
     size_t index;              /* for profile_traced() */
     struct calls_record calls; /* its tallies are valid only until the profile's next record */
@@ -49,8 +47,11 @@ double traced_rate(const struct traced_row *row);
 /* The same for people: "0.4", "26.1k". */
 struct short_text traced_rate_text(const struct traced_row *row);
 
-/* The calls without a latency, of a row that has latencies. */
+/* The calls without a latency. */
 uint64_t traced_untimed(const struct traced_row *row);
+
+/* Why those have none. */
+const char *traced_why_untimed(const struct traced_row *row);
 
 /* The latency that `percent` of the timed calls do not exceed. */
 uint64_t traced_percentile(const struct traced_row *row, double percent);

@@ -263,7 +263,8 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");
     /* A live function is nearly always in the middle of one call. */
     if (!traced_is_system_call(row) && traced_untimed(row) > (scene_is_live(scene) ? 1 : 0))
-        pen_printf(pen, ROLE_TEXT, "  %s did not return", units_count(traced_untimed(row)).text);
+        pen_printf(pen, ROLE_TEXT, "  %s not timed: %s", units_count(traced_untimed(row)).text,
+                   traced_why_untimed(row));
     if (*row->errors)
         pen_printf(pen, ROLE_WARNING, "  errors: %s", row->errors);
     else if (scene_is_live(scene) && !(row->calls.flags & CALLS_HAVE_STOPPED))

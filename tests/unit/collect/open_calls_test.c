@@ -70,9 +70,9 @@ TEST(only_a_tail_call_nests_in_the_same_frame)
 {
     struct open_calls open = {0};
     struct open_call *first = enter(&open, at(FIRST, 900), 10);
-    first->has_jumped = true;
+    first->jumped_at = 1;
     assert_int_equal(open_calls_depth(&open, at(OTHER, 900), CALLER), 1);
-    first->has_jumped = false;
+    first->jumped_at = 0;
     assert_int_equal(open_calls_depth(&open, at(OTHER, 900), CALLER), 0);
     open_calls_free(&open);
 }
