@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
+#include <stdio.h>
 
 enum {
+    POINT_VALUES_BYTES = 16,
     LARGEST_CALL_DUMP = 32 * 1024,
     FEWEST_STACKS_PER_SECOND = 20,
     MOST_STACKS_PER_SECOND = 2000,
@@ -53,7 +55,9 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
 {
     struct probe *probe = CONTAINER_OF(handler, struct probe, handlers.entry);
     struct open_calls *open = &probe->log->open;
-    struct open_call call = call_at(probe, record, uprobe_values(record));
+    struct cursor values = uprobe_values(record);
+    cursor_take(&values, probe->is_timed ? POINT_VALUES_BYTES : 0);
+    struct open_call call = call_at(probe, record, values);
     probe->is_too_fast |= !rate_limit_take(&probe->pace, record->time);
     struct open_call *earlier = open_calls_find(open, call.place);
     if (earlier && earlier->is_restarting) {
@@ -176,26 +180,34 @@ void probe_ask_for_stacks(struct set_member *member, const struct attachment *at
         callers_ask_for_site(&member->attr, true);
 }
 
-/* Exits share a tracepoint, so that they cost no more descriptors or time to remove than one. */
+static bool define_point(struct probe *probe, const struct probe_plan *plan, uint64_t address,
+                         struct error *error)
+{
+    char *values = xasprintf("point=\\%zu:u64 cpu_flags=%%%s:u64", probe->exits.count,
+                             probe->machine == EM_AARCH64 ? "pstate" : "flags");
+    bool is_defined = uprobe_define(plan->tracefs, plan->function->image->file, address,
+                                    plan->times_calls ? values : "", &probe->entry_tracepoint, error);
+    free(values);
+    return is_defined;
+}
+
+/*
+ * The kernel is slow to remove a tracepoint, so the exits share the entry's, and filters tell them
+ * apart. The entry comes last, which makes it fire before an exit on the same instruction.
+ */
 static bool define_user_probes(struct probe *probe, const struct probe_plan *plan,
                                struct error *error)
 {
-    const struct elf_file *file = plan->function->image->file;
-    probe->machine = file->machine;
-    bool is_defined = uprobe_define(plan->tracefs, file, plan->points->entry, "",
-                                    &probe->entry_tracepoint, error);
-    for (size_t i = 0; is_defined && plan->times_calls && i < plan->points->each.count; i++) {
+    probe->machine = plan->function->image->file->machine;
+    for (size_t i = 0; plan->times_calls && i < plan->points->each.count; i++) {
         const struct function_exit *exit = &plan->points->each.items[i];
-        char *values = xasprintf("exit=\\%zu:u64 cpu_flags=%%%s:u64", i,
-                                 file->machine == EM_AARCH64 ? "pstate" : "flags");
-        is_defined = uprobe_define(plan->tracefs, file, exit->address, values,
-                                   &probe->exit_tracepoint, error);
+        if (!define_point(probe, plan, exit->address, error))
+            return false;
         VEC_PUSH(&probe->exits, *exit);
         if (exit->kind == EXIT_TAIL_JUMP)
             probe->sites = plan->sites;
-        free(values);
     }
-    return is_defined;
+    return define_point(probe, plan, plan->points->entry, error);
 }
 
 static bool define_kernel_probes(struct probe *probe, const struct probe_plan *plan,
@@ -207,15 +219,16 @@ static bool define_kernel_probes(struct probe *probe, const struct probe_plan *p
            tracefs_define(plan->tracefs, exit, &probe->exit_tracepoint, error);
 }
 
-static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan)
+static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan, const char *filter)
 {
     struct set_member exit = {.attr = {.size = sizeof exit.attr,
                                        .type = PERF_TYPE_TRACEPOINT,
-                                       .config = probe->exit_tracepoint,
+                                       .config = probe->in_kernel ? probe->exit_tracepoint : probe->entry_tracepoint,
                                        .sample_period = 1,
                                        .sample_type = PERF_SAMPLE_RAW},
                               .name = plan->name,
-                              .needs_kernel = !plan->function,
+                              .filter = filter,
+.needs_kernel = !plan->function,
                               .handler = &probe->handlers.exit};
     callers_ask_for_position(&exit.attr);
     return exit;
@@ -244,6 +257,11 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
     struct call_handlers *handlers = &probe->handlers;
     struct set_member entry = {.attr = place, .name = plan->name, .needs_kernel = !plan->function};
     entry.attr.sample_period = 1;
+    char is_entry[32];
+    char is_exit[32];
+    snprintf(is_entry, sizeof is_entry, "point == %zu", probe->exits.count);
+    snprintf(is_exit, sizeof is_exit, "point != %zu", probe->exits.count);
+    entry.filter = probe->exits.count > 0 ? is_entry : NULL;
     struct set_member stack = entry;
     entry.handler = &handlers->entry;
     entry.is_uprobe = plan->function && plan->tracefs;
@@ -256,8 +274,8 @@ static bool open_events(struct probe *probe, const struct probe_plan *plan,
 
     struct set_member members[3];
     size_t count = 0;
-    if (probe->exit_tracepoint)
-        members[count++] = exit_member(probe, plan);
+    if (probe->is_timed)
+        members[count++] = exit_member(probe, plan, entry.filter ? is_exit : NULL);
     if (with_stacks && !plan->tracefs)
         members[count++] = stack;
     probe->entry_member = count;

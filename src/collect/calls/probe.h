@@ -12,8 +12,8 @@
 #include "perf/tracefs.h"
 
 /*
- * Samples of user code bring PERF_SAMPLE_RAW with these 64-bit values. At an exit: its position in
- * `exits`, and the CPU's flags. Then, in Go: the goroutine, and the bounds of its stack.
+ * Samples of timed user code bring two values before those of uprobe_place(): the position in
+ * `exits`, which for the entry is their count, and the CPU's flags.
  */
 struct probe {
     char *request; /* the text that asked for it */
@@ -24,7 +24,7 @@ struct probe {
 
     struct tracefs *tracefs;
     uint64_t entry_tracepoint;
-    uint64_t exit_tracepoint;
+    uint64_t exit_tracepoint; /* only in the kernel */
     struct event_set *set;
     size_t entry_member;
 
