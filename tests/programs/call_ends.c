@@ -125,7 +125,8 @@ REAL_CALL static void jumps_to_busy(void)
 static void look_at_a_target(void)
 {
     unsigned char first = *(const volatile unsigned char *)busy;
-    jumps_to_busy();
+    void (*volatile unforeseen)(void) = jumps_to_busy;
+    unforeseen();
     puts(first == 0xcc ? "probed" : "untouched");
 }
 

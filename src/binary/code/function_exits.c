@@ -120,6 +120,7 @@ struct walk {
     size_t part_count;
     size_t code_bytes;
     address_list waiting;
+    address_list jump_targets;
     address_list data; /* that the instructions refer to */
     bool has_switch;
     bool has_assumed_switch;    /* a computed jump, only because the frame is still there */
@@ -302,6 +303,7 @@ static bool follow_jump(struct walk *walk, const struct part *part, const struct
             return leave_by_jump(walk, step, EXIT_TAIL_JUMP);
     }
     VEC_PUSH(&walk->waiting, target);
+    VEC_PUSH(&walk->jump_targets, target);
     return true;
 }
 
@@ -550,6 +552,7 @@ static void walk_free(struct walk *walk)
         free(walk->parts[i].marks);
     }
     VEC_FREE(&walk->waiting);
+    VEC_FREE(&walk->jump_targets);
     VEC_FREE(&walk->data);
 }
 
@@ -588,6 +591,9 @@ static bool read_call(const struct walk *walk, const struct part *part, uint64_t
             return false;
         step = step_at(walk, part, out->after);
     } while (step.probing == PROBING_NEXT);
+    out->is_shared = false;
+    VEC_EACH (target, &walk->jump_targets)
+        out->is_shared |= *target >= return_address && *target <= out->after;
     return step.probing == PROBING_WORKS;
 }
 

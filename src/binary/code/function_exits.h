@@ -45,6 +45,7 @@ bool function_exits_find(struct exit_finder *finder, const struct symbol *functi
 struct call_points {
     uint64_t address;
     uint64_t after; /* the first instruction after it that the kernel can probe */
+    bool is_shared; /* jumps lead to `after` too */
 };
 
 /* Finds the call that returns to an ELF address. False unless it is certain and can be probed. */

@@ -182,6 +182,19 @@ static void warn_of_wrapper(struct tracer *tracer, const struct function_lookup 
                 function_lookup_cure(lookup));
 }
 
+static void foresee_sites(struct tracer *tracer, const struct target_image *image, size_t first_probe)
+{
+    address_list functions = {0};
+    for (size_t i = first_probe; i < tracer->probes.count; i++) {
+        const struct probe *probe = tracer->probes.items[i];
+        if (probe->sites && probe->device == image->device && probe->inode == image->inode)
+            VEC_PUSH(&functions, probe->address);
+    }
+    if (functions.count > 0)
+        return_sites_foresee(&tracer->sites, image->module, &functions);
+    VEC_FREE(&functions);
+}
+
 static bool probe_functions(struct tracer *tracer, struct function_lookup *lookup,
                             struct error *error)
 {
@@ -194,6 +207,7 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
     if (plan.sharers > MOST_PROBES)
         return FAIL(error, "%zu functions match, and %d can be probed; use a narrower pattern",
                     plan.sharers, MOST_PROBES);
+    size_t first_probe = tracer->probes.count;
     for (size_t i = 0; i < lookup->functions.count; i++) {
         struct image_symbol *function = &lookup->functions.items[i];
         if (function->symbol.kind == SYMBOL_INDIRECT && !follow_choice(tracer, function))
@@ -205,6 +219,8 @@ static bool probe_functions(struct tracer *tracer, struct function_lookup *looku
         if (!is_probed(tracer, plan.function) && !probe_function(tracer, plan, error))
             return false;
     }
+    VEC_EACH (image, &lookup->images.each)
+        foresee_sites(tracer, *image, first_probe);
     return true;
 }
 

@@ -1,11 +1,15 @@
 #include "collect/calls/return_sites.h"
 
+#include "binary/code/direct_calls.h"
 #include "binary/elf/go_table.h"
 #include "collect/calls/callers.h"
 #include "collect/calls/uprobe.h"
 
+#include <sys/stat.h>
+
 enum {
     MOST_SITES = 1024,
+    MOST_FORESEEN_SITES = 256, /* of one module */
     MOST_BATCHES = 32,
     PROBES_PER_SITE = 2,
     /* Hits that no probed call explains. At this rate they take under 1% of a CPU. */
@@ -24,7 +28,9 @@ enum site_state {
 };
 
 struct return_site {
-    struct module *module; /* with a reference */
+    struct module *module; /* with a reference; NULL for a foreseen site until it is used */
+    dev_t device;
+    ino_t inode;
     uint64_t address;      /* ELF: the return address */
     struct call_points call;
     enum site_state state;
@@ -60,23 +66,40 @@ static struct return_site *find_site(const struct return_sites *sites, const str
 {
     uint32_t number = map_get(&sites->number_of, address, (uint32_t)(uintptr_t)module);
     struct return_site *site = number ? &sites->each.items[number - 1] : NULL;
-    return site && site->module == module ? site : NULL;
+    return site && module && site->module == module ? site : NULL;
+}
+
+/* The site at an address of a file, whichever module stands for that. It is added if need be. */
+static struct return_site *obtain_site(struct return_sites *sites, const struct module *module,
+                                       uint64_t address)
+{
+    struct stat file;
+    if (fstat(module->file->elf->descriptor, &file) != 0)
+        return NULL;
+    VEC_EACH (site, &sites->each)
+        if (site->address == address && site->inode == file.st_ino && site->device == file.st_dev)
+            return site;
+    if (sites->each.count == MOST_SITES)
+        return NULL;
+    VEC_PUSH(&sites->each, (struct return_site){NULL, file.st_dev, file.st_ino, address,
+                                                .strays = {STRAYS_PER_SECOND, STRAYS_AT_ONCE}});
+    return &VEC_LAST(&sites->each);
 }
 
 void return_sites_expect(struct return_sites *sites, const struct perf_record *record,
                          uint64_t return_address)
 {
     struct module *module = locate(sites, record, &return_address);
-    struct return_site *known = find_site(sites, module, return_address);
-    if (known && known->state == SITE_ARMED && record->time > known->armed_at)
-        known->expected_hits += PROBES_PER_SITE;
-    if (known || !module || sites->each.count == MOST_SITES)
-        return;
-    module->users++;
-    VEC_PUSH(&sites->each, (struct return_site){module, return_address,
-                                                .strays = {STRAYS_PER_SECOND, STRAYS_AT_ONCE}});
-    map_put(&sites->number_of, return_address, (uint32_t)(uintptr_t)module,
-            (uint32_t)sites->each.count);
+    struct return_site *site = find_site(sites, module, return_address);
+    if (!site && module && (site = obtain_site(sites, module, return_address)))
+        map_put(&sites->number_of, return_address, (uint32_t)(uintptr_t)module,
+                (uint32_t)(site - sites->each.items) + 1);
+    if (site && !site->module) {
+        site->module = module;
+        module->users++;
+    }
+    if (site && site->state == SITE_ARMED && record->time > site->armed_at)
+        site->expected_hits += PROBES_PER_SITE;
 }
 
 bool return_sites_watch(struct return_sites *sites, const struct perf_record *record,
@@ -113,11 +136,11 @@ static void take_hit(struct ingest_handler *handler, const struct perf_record *r
 }
 
 /* The call is probed too, or the return of the next one could end a call that never returned. */
-static bool define_site(struct return_sites *sites, size_t index, uint64_t *tracepoint)
+static void define_site(struct return_sites *sites, size_t index, struct module *module, uint64_t *tracepoint)
 {
     struct return_site *site = &sites->each.items[index];
-    const struct elf_file *file = site->module->file->elf;
-    bool is_defined = function_call_find(module_exits(site->module), site->address, &site->call);
+    const struct elf_file *file = module->file->elf;
+    bool is_defined = function_call_find(module_exits(module), site->address, &site->call);
     for (size_t i = 0; is_defined && i < PROBES_PER_SITE; i++) {
         char *values = xasprintf("site=\\%zu:u64 link=%s:u64", index * PROBES_PER_SITE + i,
                                  file->machine == EM_AARCH64 ? "%x30" : "-8(%sp)");
@@ -125,7 +148,9 @@ static bool define_site(struct return_sites *sites, size_t index, uint64_t *trac
                                    values, tracepoint, &(struct error){0});
         free(values);
     }
-    return is_defined;
+    site->state = SITE_GIVEN_UP; /* until its batch is open */
+    site->tracepoint = is_defined ? *tracepoint : 0;
+
 }
 
 static struct event_set *open_batch(struct return_sites *sites, uint64_t tracepoint)
@@ -148,17 +173,9 @@ static struct event_set *open_batch(struct return_sites *sites, uint64_t tracepo
     return set;
 }
 
-/* Probes in Go bring more values, so they cannot share a tracepoint with others. */
-static void arm_wanted(struct return_sites *sites, bool in_go)
+static void arm_batch(struct return_sites *sites, uint64_t tracepoint)
 {
-    struct site_batch batch = {0};
-    for (size_t i = 0; i < sites->each.count; i++) {
-        struct return_site *site = &sites->each.items[i];
-        if (site->state != SITE_WANTED || go_built(site->module->file->elf) != in_go)
-            continue;
-        site->state = SITE_GIVEN_UP;
-        site->tracepoint = define_site(sites, i, &batch.tracepoint) ? batch.tracepoint : 0;
-    }
+    struct site_batch batch = {tracepoint};
     batch.set = batch.tracepoint ? open_batch(sites, batch.tracepoint) : NULL;
     uint64_t now = clock_now();
     VEC_EACH (site, &sites->each) {
@@ -172,6 +189,37 @@ static void arm_wanted(struct return_sites *sites, bool in_go)
         return;
     VEC_PUSH(&sites->batches, batch);
     sites->next_batch_at = now + sites->batches.count * sites->batches.count * BATCH_PAUSE;
+}
+
+/* Probes in Go bring more values, so they cannot share a tracepoint with others. */
+static void arm_wanted(struct return_sites *sites, bool in_go)
+{
+    uint64_t tracepoint = 0;
+    for (size_t i = 0; i < sites->each.count; i++) {
+        struct module *module = sites->each.items[i].module;
+        if (sites->each.items[i].state == SITE_WANTED && module && go_built(module->file->elf) == in_go)
+            define_site(sites, i, module, &tracepoint);
+    }
+    arm_batch(sites, tracepoint);
+}
+
+void return_sites_foresee(struct return_sites *sites, struct module *module,
+                          const address_list *functions)
+{
+    address_list found = {0};
+    direct_calls_find(module->file->elf, functions, MOST_FORESEEN_SITES, &found);
+    uint64_t tracepoint = 0;
+    VEC_EACH (address, &found) {
+        /* Where other paths join, a probe could be busy although the call is never made. */
+        struct call_points call;
+        if (!function_call_find(module_exits(module), *address, &call) || call.is_shared)
+            continue;
+        struct return_site *site = obtain_site(sites, module, *address);
+        if (site && site->state == SITE_WANTED)
+            define_site(sites, (size_t)(site - sites->each.items), module, &tracepoint);
+    }
+    VEC_FREE(&found);
+    arm_batch(sites, tracepoint);
 }
 
 /* Its sites that were not crowded are wanted again. */

@@ -1,11 +1,13 @@
 /*
  * A call that ends in a tail jump lasts until its caller has control again, so it is timed by a
  * probe where it returns to. Unlike probes in the jump's target, that leaves the target's other
- * callers alone. Sites are learnt from entries, and armed a moment later.
+ * callers alone. Direct calls in the same file are armed beforehand; other sites are learnt from
+ * entries, and armed a moment later.
  */
 #ifndef STACKTOP_COLLECT_CALLS_RETURN_SITES_H
 #define STACKTOP_COLLECT_CALLS_RETURN_SITES_H
 
+#include "binary/code/code_pieces.h"
 #include "collect/calls/call_log.h"
 #include "perf/event_set.h"
 #include "perf/tracefs.h"
@@ -32,6 +34,10 @@ struct return_sites {
     VEC(struct site_batch) batches;
     uint64_t next_batch_at;
 };
+
+/* Arms the direct calls in a module of the functions at these ELF addresses. Keeps no reference. */
+void return_sites_foresee(struct return_sites *sites, struct module *module,
+                          const address_list *functions);
 
 /* Notes an entry of a function that may make a tail jump, and asks for its site to be armed. */
 void return_sites_expect(struct return_sites *sites, const struct perf_record *record,
