@@ -5,8 +5,8 @@
 #include "binary/code/code_pieces.h"
 
 /*
- * Appends the return addresses of calls of `targets`, until `out` has `most`. Nothing is decoded, so
- * they are only candidates for function_call_find().
+ * Appends the return addresses of calls of `targets`, until `out` has `most`. Nothing is decoded,
+ * so they are only candidates for function_call_find().
  */
 void direct_calls_find(const struct elf_file *file, const address_list *targets, size_t most,
                        address_list *out);

@@ -182,7 +182,8 @@ static void warn_of_wrapper(struct tracer *tracer, const struct function_lookup 
                 function_lookup_cure(lookup));
 }
 
-static void foresee_sites(struct tracer *tracer, const struct target_image *image, size_t first_probe)
+static void foresee_sites(struct tracer *tracer, const struct target_image *image,
+                          size_t first_probe)
 {
     address_list functions = {0};
     for (size_t i = first_probe; i < tracer->probes.count; i++) {

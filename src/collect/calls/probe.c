@@ -185,8 +185,9 @@ static bool define_point(struct probe *probe, const struct probe_plan *plan, uin
 {
     char *values = xasprintf("point=\\%zu:u64 cpu_flags=%%%s:u64", probe->exits.count,
                              probe->machine == EM_AARCH64 ? "pstate" : "flags");
-    bool is_defined = uprobe_define(plan->tracefs, plan->function->image->file, address,
-                                    plan->times_calls ? values : "", &probe->entry_tracepoint, error);
+    bool is_defined =
+        uprobe_define(plan->tracefs, plan->function->image->file, address,
+                      plan->times_calls ? values : "", &probe->entry_tracepoint, error);
     free(values);
     return is_defined;
 }
@@ -219,17 +220,19 @@ static bool define_kernel_probes(struct probe *probe, const struct probe_plan *p
            tracefs_define(plan->tracefs, exit, &probe->exit_tracepoint, error);
 }
 
-static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan, const char *filter)
+static struct set_member exit_member(struct probe *probe, const struct probe_plan *plan,
+                                     const char *filter)
 {
-    struct set_member exit = {.attr = {.size = sizeof exit.attr,
-                                       .type = PERF_TYPE_TRACEPOINT,
-                                       .config = probe->in_kernel ? probe->exit_tracepoint : probe->entry_tracepoint,
-                                       .sample_period = 1,
-                                       .sample_type = PERF_SAMPLE_RAW},
-                              .name = plan->name,
-                              .filter = filter,
-.needs_kernel = !plan->function,
-                              .handler = &probe->handlers.exit};
+    struct set_member exit = {
+        .attr = {.size = sizeof exit.attr,
+                 .type = PERF_TYPE_TRACEPOINT,
+                 .config = probe->in_kernel ? probe->exit_tracepoint : probe->entry_tracepoint,
+                 .sample_period = 1,
+                 .sample_type = PERF_SAMPLE_RAW},
+        .name = plan->name,
+        .filter = filter,
+        .needs_kernel = !plan->function,
+        .handler = &probe->handlers.exit};
     callers_ask_for_position(&exit.attr);
     return exit;
 }

@@ -31,7 +31,7 @@ struct return_site {
     struct module *module; /* with a reference; NULL for a foreseen site until it is used */
     dev_t device;
     ino_t inode;
-    uint64_t address;      /* ELF: the return address */
+    uint64_t address; /* ELF: the return address */
     struct call_points call;
     enum site_state state;
     uint64_t tracepoint; /* of its batch */
@@ -136,7 +136,8 @@ static void take_hit(struct ingest_handler *handler, const struct perf_record *r
 }
 
 /* The call is probed too, or the return of the next one could end a call that never returned. */
-static void define_site(struct return_sites *sites, size_t index, struct module *module, uint64_t *tracepoint)
+static void define_site(struct return_sites *sites, size_t index, struct module *module,
+                        uint64_t *tracepoint)
 {
     struct return_site *site = &sites->each.items[index];
     const struct elf_file *file = module->file->elf;
@@ -150,7 +151,6 @@ static void define_site(struct return_sites *sites, size_t index, struct module 
     }
     site->state = SITE_GIVEN_UP; /* until its batch is open */
     site->tracepoint = is_defined ? *tracepoint : 0;
-
 }
 
 static struct event_set *open_batch(struct return_sites *sites, uint64_t tracepoint)
@@ -197,7 +197,8 @@ static void arm_wanted(struct return_sites *sites, bool in_go)
     uint64_t tracepoint = 0;
     for (size_t i = 0; i < sites->each.count; i++) {
         struct module *module = sites->each.items[i].module;
-        if (sites->each.items[i].state == SITE_WANTED && module && go_built(module->file->elf) == in_go)
+        if (sites->each.items[i].state == SITE_WANTED && module &&
+            go_built(module->file->elf) == in_go)
             define_site(sites, i, module, &tracepoint);
     }
     arm_batch(sites, tracepoint);
