@@ -302,6 +302,7 @@ bool display_actions_apply(struct scene *scene, enum action action, bool in_tree
     case ACTION_KERNEL:
     case ACTION_USER:
     case ACTION_INLINE:
+    case ACTION_RUNTIME:
         scene_toggle(scene, action);
         scene->cursor_used &= !is_selection_hidden(scene);
         break;

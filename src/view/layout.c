@@ -240,6 +240,12 @@ static void add_quality(const struct scene *scene, struct phrases *line, bool br
                     brief ? "" : "stacks ", stacks.text);
     if (totals->samples > 0)
         phrases_add(line, 3, ROLE_TEXT, "names %s", coverage_of_names(totals).text);
+    if (totals->lacks_script > 0)
+        phrases_add(line, 2,
+                    units_percent(totals->lacks_script, totals->samples) > MANY_CUT ? ROLE_WARNING
+                                                                                    : ROLE_TEXT,
+                    "script frames unknown %s",
+                    units_share(totals->lacks_script, totals->samples).text);
 }
 
 /* How far the samples can be trusted. */
@@ -355,6 +361,7 @@ static void draw_filters(struct scene *scene, struct pane *pane, int lines,
     buffer_add_text(&line, query->hide_kernel ? "[kernel hidden] " : "");
     buffer_add_text(&line, query->hide_user ? "[user hidden] " : "");
     buffer_add_text(&line, query->hide_inlined ? "[inlined hidden] " : "");
+    buffer_add_text(&line, query->show_runtime ? "[runtime frames] " : "");
     buffer_add_text(&line, query->thread_roots ? "[by thread] " : "");
     buffer_add_text(&line, in_tree && scene->settings->inverted ? "[inverted] " : "");
     add_steps(scene, &line, in_tree);

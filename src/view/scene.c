@@ -109,6 +109,7 @@ void scene_toggle(struct scene *scene, enum action action)
     query->thread_roots ^= action == ACTION_GROUP;
     query->only_own ^= action == ACTION_MINE;
     query->hide_inlined ^= action == ACTION_INLINE;
+    query->show_runtime ^= action == ACTION_RUNTIME;
     if (action == ACTION_KERNEL) {
         query->hide_kernel = !query->hide_kernel;
         query->hide_user &= !query->hide_kernel;

@@ -127,6 +127,10 @@ class Python(Case):
                         if "the line of search" in text)
         by_line = self.stacktop("report", "-s", "srcline", "run.prof").stdout
         self.assertIn(f"work.py:{line}", by_line)
+        for options in ((), ("--runtime-frames",)):
+            stacks = self.folded(*options, "run.prof").stacks
+            self.assertEqual(any("_PyEval_EvalFrameDefault" in stack for stack in stacks
+                                 if script_frames(stack)), bool(options))
 
     def test_freed_code_lends_no_name_to_other_code_in_a_forked_child(self):
         need_root()

@@ -551,6 +551,9 @@ static void print_health(FILE *out, const struct totals *totals)
         buffer_printf(&line, "stacks %s complete, ", stacks.text);
     if (*names.text)
         buffer_printf(&line, "names %s, ", names.text);
+    if (totals->lacks_script > 0)
+        buffer_printf(&line, "script frames unknown %s, ",
+                      units_share(totals->lacks_script, totals->samples).text);
     if (totals->unsampled > 0)
         buffer_printf(&line, "%s not sampled, ", units_time(totals->unsampled).text);
     if (line.size > 0 || totals->lost > 0)

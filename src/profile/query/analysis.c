@@ -84,6 +84,7 @@ static struct cpu_seen gather(struct analysis *analysis, struct amount *of_threa
         if (shape.traits & TRAIT_DROPPED)
             continue;
         add_to_totals(&analysis->totals, amount, shape.traits);
+        analysis->totals.lacks_script += shape.lacks_script ? amount.count : 0;
         analysis->totals.unreached += is_unreached ? amount.weight : 0;
         analysis->totals.wait_weight += event->kind == EVENT_WAIT ? amount.weight : 0;
         if (shape.node >= analysis->self.count)

@@ -28,6 +28,7 @@ struct totals {
     uint64_t cut_weight;    /* their weight, for events without counts */
     uint64_t kernel_only;   /* samples with no user context, which are neither whole nor cut */
     uint64_t unnamed;       /* samples whose leaf has only a stand-in name */
+    uint64_t lacks_script;  /* samples of an interpreter whose script frames are unknown */
     uint64_t lost;          /* samples */
     uint64_t kernel_weight; /* with the leaf in the kernel, hidden or not */
     uint64_t wait_weight;   /* the part of `weight` that was spent off CPU */

@@ -371,6 +371,10 @@ static void send_run(struct replay *replay, const struct query *query)
 
 bool profile_replay(struct profile *profile, const struct query *query, struct sink *sink)
 {
+    /* Their module says that they are to be hidden, so the copy can keep them. */
+    struct query whole = *query;
+    whole.show_runtime |= query->filter_count == 0;
+    query = &whole;
     struct replay replay = {profile, .emitter.sink = sink, .keeps_graphs = query_is_plain(query)};
     for (event_id id = 1; id < profile->events.count && !replay.keeps_graphs; id++)
         model_infer_stacks(profile, id);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/elf/short_name.h"
+#include "stream/script.h"
 
 #include <string.h>
 
@@ -28,6 +29,7 @@ struct step {
     bool is_content : 1; /* a stack of nothing else would be a stack */
     bool is_code : 1;    /* decides whether a stack that ends here passes FILTER_MODULES */
     bool in_modules : 1;
+    bool lacks_script : 1;
 };
 
 /* Without a module to single one out, "parse" also means "parse@lexer.c" and its namesakes. */
@@ -145,6 +147,12 @@ static struct step plan_step(struct stack_filter *state, struct site site, modul
     if (state->query->only_own && !(stored.flags & FRAME_MARKER) &&
         !origin_is_own(origins_get(&state->origins, label_function(site.label))))
         step.hiding = HIDDEN_AS_NOT_OWN;
+    step.lacks_script = (stored.flags & FRAME_MARKER) && text_equal(stored.name, MARKER_NO_SCRIPT);
+    if ((module->flags & MODULE_IS_RUNTIME) && !state->query->show_runtime) {
+        /* The script function stands for it, also in the share of samples that have names. */
+        step.sets &= (uint8_t)~TRAIT_ENDS_UNNAMED;
+        step.hiding = step.hiding == NOT_HIDDEN ? LEFT_OUT : step.hiding;
+    }
     if (folds_module(state->query, &stored, module)) {
         site = (struct site){.label = label_of(whole_module(profile, &stored), false), .file = ""};
         step.merges = true;
@@ -168,6 +176,7 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
     buffer_add_char(out,
                     (char)(query->hide_kernel | query->hide_user << 1 | query->hide_inlined << 2));
     buffer_add_char(out, (char)query->only_own);
+    buffer_add_char(out, (char)query->show_runtime);
     for (uint32_t i = 0; i < query->filter_count; i++) {
         if (filter_is_about_threads(&query->filters[i]))
             continue;
@@ -204,6 +213,7 @@ static ALWAYS_INLINE void advance(struct stack_filter *state, struct shape *shap
                                   const struct step *step)
 {
     shape->traits = (uint8_t)((shape->traits & ~step->clears) | step->sets);
+    shape->lacks_script |= step->lacks_script;
     bool is_focus = false;
     while (shape->focused < state->focus_count && (step->focuses >> shape->focused & 1)) {
         shape->focused++;

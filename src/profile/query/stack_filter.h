@@ -46,8 +46,9 @@ enum trait {
 struct shape {
     uint32_t node; /* in the stack filter's `paths` */
     uint8_t traits;
-    uint8_t focused; /* the number of FILTER_FOCUS functions passed */
-    uint8_t hidden;  /* why the last hidden frame was */
+    uint8_t focused;   /* the number of FILTER_FOCUS functions passed */
+    uint8_t hidden;    /* why the last hidden frame was */
+    bool lacks_script; /* it has MARKER_NO_SCRIPT */
 };
 
 /* Starts zeroed. */

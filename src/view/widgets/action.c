@@ -15,6 +15,7 @@ static const struct action_info actions[ACTION_COUNT] = {
     [ACTION_GROUP] = {"group", {'g'}, "group by module, thread, line"},
     [ACTION_INVERT] = {"invert", {'i'}, "invert the tree: leaves first"},
     [ACTION_INLINE] = {"inline", {'I'}, "hide or show inlined frames"},
+    [ACTION_RUNTIME] = {"runtime", {'R'}, "an interpreter's own frames"},
     [ACTION_FULL_NAMES] = {"full-names", {'V'}, "full or short names"},
     [ACTION_MODE] = {"mode", {'o'}, "CPU, off-CPU or wall time"},
     [ACTION_EVENT] = {"event", {'e'}, "next event"},
