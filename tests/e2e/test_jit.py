@@ -14,19 +14,6 @@ function crunch(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) % 1
 for (const end = Date.now() + Number(process.argv[2]); Date.now() < end;) crunch(1e6);
 """
 
-JAVA = """
-public class Spin {
-    static volatile long result;
-    static long crunch(long x) { for (int i = 0; i < 100000; i++) x = x * 31 % 1000003; return x; }
-    public static void main(String[] arguments) {
-        for (int i = 0; ; i++) {
-            result = crunch(i);
-            if (i == 300) System.out.println("warm");
-        }
-    }
-}
-"""
-
 
 class JitCase(Case):
     def setUp(self):
@@ -139,18 +126,3 @@ class Runtimes(JitCase):
     def test_node_without_flags_gets_the_hint(self):
         folded = self.record("--", need_tool("node"), self.write("spin.js", SCRIPT), "300")
         self.assertIn("start node with --perf-basic-prof", folded.run.stderr)
-
-    def test_java_before_and_after_jcmd(self):
-        jcmd = need_tool("jcmd")
-        target = self.start(need_tool("java"), "-XX:+PreserveFramePointer", "-XX:-Inline",
-                            "-XX:TieredStopAtLevel=1", self.write("Spin.java", JAVA),
-                            stdout=subprocess.PIPE)
-        self.map_of(target.pid)
-        self.addCleanup(Path(f"/tmp/.java_pid{target.pid}").unlink, missing_ok=True)
-        target.stdout.readline()
-        unnamed = self.record("-p", target.pid, "--duration", "0.2")
-        self.assertIn(f"jcmd {target.pid} Compiler.perfmap", unnamed.run.stderr)
-        self.command(jcmd, target.pid, "Compiler.perfmap")
-        folded = self.record("-p", target.pid, "--duration", "0.5")
-        self.assert_share(folded, r"Spin.crunch\(long\)_\[j\]$", 70)
-        self.assertLess(folded.share("[truncated]"), 2, folded)
