@@ -1,5 +1,4 @@
 /* The health line explained: what is missing from the profile, and the cure. */
-#include "base/text.h"
 #include "view/notices.h"
 #include "view/view.h"
 #include "view/views/page.h"
@@ -21,21 +20,6 @@ static void draw_notices(struct page *page, const struct scene *scene, bool warn
     }
 }
 
-static const char *cause_of_cuts(const struct profile *profile)
-{
-    const char *method = profile_meta(profile, META_CALL_GRAPH);
-    if (text_equal(method, "fp"))
-        return "They follow frame pointers, which some of the code does not keep; sample with "
-               "--call-graph dwarf.";
-    if (text_ends_with(method, ",65528"))
-        return "The stack was deeper than the 64 KiB that a sample can copy, or the code has no "
-               "unwind tables. Frame pointers cure both: build with -fno-omit-frame-pointer, or "
-               "run Java with -XX:+PreserveFramePointer.";
-    return "The stack was deeper than the dump (raise it with --call-graph dwarf,65528), or the "
-           "code has neither unwind tables nor frame pointers (build it with "
-           "-fno-omit-frame-pointer).";
-}
-
 static void draw_stacks(struct page *page, const struct scene *scene)
 {
     const struct totals *totals = &scene->results->totals;
@@ -46,9 +30,9 @@ static void draw_stacks(struct page *page, const struct scene *scene)
                   "between a caller and a callee are exact; longer paths are not.");
     else if (totals->truncated > 0)
         page_item(page, "Stacks",
-                  "Cut in %s of %s samples, which hang under " MARKER_TRUNCATED ". %s",
-                  units_count(totals->truncated).text, units_count(with_stack).text,
-                  cause_of_cuts(scene->profile));
+                  "Cut in %s of %s samples, which hang under " MARKER_TRUNCATED
+                  ". When many are, a warning names the cause.",
+                  units_count(totals->truncated).text, units_count(with_stack).text);
     else if (totals->cut_weight > 0)
         page_item(page, "Stacks", "%s of the weight is in cut stacks, under " MARKER_TRUNCATED ".",
                   units_share(totals->cut_weight, totals->weight).text);
