@@ -23,14 +23,16 @@ THREAD_START = ["Thread._bootstrap", "Thread._bootstrap_inner", "Thread.run", "w
 
 # Each function is freed at once, and the next gets its addresses. Only one kind does any work.
 CHURN = """
-import itertools, os, time
+import os, time
 if os.fork():
     os.wait()
     raise SystemExit
 end = time.process_time() + 0.7
 def größe():
     for _ in range(20000): pass
+def lasting(): größe()
 while time.process_time() < end:
+    lasting()
     for name, body in (("busy", "größe()"), ("idle", "pass")):
         scope = {"größe": größe}
         exec(f"def {name}(): {body}\\n{name}()", scope)
@@ -137,4 +139,4 @@ class Python(Case):
         stacks = [script_frames(stack)
                   for stack in self.record("--", PYTHON, self.write("churn.py", CHURN)).stacks]
         self.assertEqual({frames[-2] for frames in stacks if frames[-1:] == ["größe"]} - {"busy"},
-                         set())
+                         {"lasting"})
