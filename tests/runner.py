@@ -167,13 +167,27 @@ class BatchResult(unittest.TestResult):
                                    if outcome.test.split()[0] != test.id()]
 
 
+def run_end_to_end(tests, result):
+    """On SIGTERM the present test fails, so that it ends the programs that it started."""
+    def interrupt(*_):
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        result.stop()
+        raise RuntimeError("the run was terminated")
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    unittest.defaultTestLoader.loadTestsFromNames(tests).run(result)
+    signal.signal(signal.SIGTERM, before)
+    if result.shouldStop:
+        signal.raise_signal(signal.SIGTERM)
+
+
 def run(name, tests, options, scratch):
     """Runs the unit test program `name`, or else these end-to-end tests of it."""
     started = time.monotonic()
     batch, reports = Batch(name), SanitizerReports(scratch)
     program = options.build / name
     if "/" not in name:
-        unittest.defaultTestLoader.loadTestsFromNames(tests).run(BatchResult(batch, reports))
+        run_end_to_end(tests, BatchResult(batch, reports))
     elif IN_PARALLEL in os.environ and program.exists() and SAMPLING_SYMBOL in program.read_bytes():
         batch.put_off.append(name)
     else:
