@@ -201,7 +201,7 @@ static bool remember(struct code_cache *cache, struct blob *blob)
 bool code_cache_still_has(const struct code_cache *cache, const struct blob *blob)
 {
     const struct vm *vm = cache->vm;
-    uint8_t bytes[HEADER_BYTES];
+    uint8_t bytes[HEADER_BYTES] = {0};
     uint64_t before = vm->facts[HEAP_BLOCK_SIZEOF];
     struct cursor header = cursor_over(bytes, (size_t)MIN(sizeof bytes, before + blob->bytes.left));
     if (!target_read(vm->memory, blob->start - before, bytes, header.left))
