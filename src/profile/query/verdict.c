@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "binary/elf/short_name.h"
 #include "profile/query/analysis_internal.h"
+#include "profile/query/chores.h"
 #include "profile/query/owners.h"
 
 /* The C library enters the kernel through these, whichever call the program made. */
@@ -93,6 +94,7 @@ enum {
 
 enum {
     HOTSPOT_FROM = 10, /* percent */
+    CHORE_FROM = 33,
     BLIND_SPOT_FROM = 5,
     NAME_ROOM = 28
 };
@@ -146,6 +148,19 @@ static bool describe_heavy_owner(struct buffer *out, struct analysis *analysis)
     return true;
 }
 
+/* A runtime's chore is spread over many of its functions, none of which means much to the user. */
+static bool describe_chore(struct buffer *out, struct analysis *analysis, double rival_share)
+{
+    const struct totals *totals = analysis_totals(analysis);
+    struct chore_cost chore = analysis_heaviest_chore(analysis);
+    double share = units_percent(chore.weight, totals->weight - totals->wait_weight);
+    if (share < CHORE_FROM || share < rival_share)
+        return false;
+    buffer_printf(out, ": %s, %.0f%%%s", chore.name, share,
+                  totals->event.kind == EVENT_WALL ? " of CPU" : "");
+    return true;
+}
+
 static void describe_cause(struct buffer *out, enum verdict verdict, struct analysis *analysis)
 {
     const struct totals *totals = analysis_totals(analysis);
@@ -163,7 +178,8 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
         double share = units_percent(top->weight, waits ? totals->wait_weight
                                                         : totals->weight - totals->wait_weight);
         bool is_spread = verdict == VERDICT_CPU && share < HOTSPOT_FROM;
-        if (is_spread && describe_heavy_owner(out, analysis)) {
+        if ((!waits && describe_chore(out, analysis, share)) ||
+            (is_spread && describe_heavy_owner(out, analysis))) {
             VEC_FREE(&causes);
             return;
         }

@@ -56,6 +56,24 @@ TEST(the_verdict_blames_a_function_that_the_user_knows)
     expect_verdict("", (struct usage_record){100, 100}, "Empty: the target has no process");
 }
 
+TEST(the_verdict_says_when_a_runtime_mostly_collects_or_compiles)
+{
+    struct usage_record busy = {100, 100, 90, 5};
+    expect_verdict("libjvm.so!WorkerThread::run();a 30\n"
+                   "libjvm.so!VM_G1CollectFull::doit();b;fault_[k] 30\nwork_[j] 40",
+                   busy, "CPU-bound: garbage collection, 60%");
+    expect_verdict("work_[j];v8::internal::Heap::CollectGarbage(int);a 70\nwork_[j] 30", busy,
+                   "CPU-bound: garbage collection, 70%");
+    expect_verdict("v8::internal::compiler::Typer::Run() 45\nwork_[j] 40\nrest_[j] 15", busy,
+                   "CPU-bound: JIT compilation, 45%");
+    expect_verdict("libjvm.so!CompileBroker::compiler_thread_loop();a 40\nwork_[j] 60", busy,
+                   "CPU-bound: work, 60%");
+    expect_verdict("libjvm.so!a 40 thread=other tid=2\nlibjvm.so!b 40 thread=ZWorker#0 tid=3\n"
+                   "work_[j] 20",
+                   busy, "CPU-bound: garbage collection, 40%");
+    expect_verdict("app!WorkerThread::run();app!work 9", busy, "CPU-bound: work, 100%");
+}
+
 TEST(spinning_counts_each_sample_once)
 {
     struct profile *profile =
@@ -127,6 +145,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(verdicts_name_the_main_use_of_time),
         cmocka_unit_test(the_verdict_blames_a_function_that_the_user_knows),
+        cmocka_unit_test(the_verdict_says_when_a_runtime_mostly_collects_or_compiles),
         cmocka_unit_test(spinning_counts_each_sample_once),
         cmocka_unit_test(busy_cpus_are_counted_over_time),
         cmocka_unit_test(a_timeline_spreads_waits_and_keeps_a_renamed_thread_in_its_lane),
