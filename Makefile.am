@@ -76,7 +76,8 @@ bench: stacktop$(EXEEXT) $(BENCHMARKS)
 	$$private $(PYTHON) $(srcdir)/bench/run --build . $(BENCH)
 
 # libFuzzer drives the harnesses in tests/fuzz/run, and a unit test replays what it found.
-FUZZ_HARNESSES = tests/fuzz/elf.c tests/fuzz/harness.c tests/fuzz/names.c tests/fuzz/profile.c \
+FUZZ_HARNESSES = tests/fuzz/elf.c tests/fuzz/harness.c tests/fuzz/hotspot.c \
+	tests/fuzz/names.c tests/fuzz/profile.c \
 	tests/fuzz/python.c tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c
 EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
@@ -108,6 +109,10 @@ check-aarch64: stacktop$(EXEEXT)
 # Slow: it installs every supported Python, and measures the shares on each.
 check-pythons: stacktop$(EXEEXT)
 	$(srcdir)/tests/pythons/run .
+
+# Slow: the same for every supported Java.
+check-javas: stacktop$(EXEEXT)
+	$(srcdir)/tests/javas/run .
 
 check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
@@ -153,4 +158,4 @@ print-test-libraries:
 	@echo $(AM_LDFLAGS) $(LIBRARY_LIBS) $(CMOCKA_LIBS) $(LIBS) -lm
 
 .PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 check-pythons \
-	demos print-flags print-test-libraries
+	check-javas demos print-flags print-test-libraries

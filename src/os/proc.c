@@ -167,9 +167,12 @@ bool proc_read_status(pid_t task, struct proc_status *status)
     bool found = parse_labelled(text, "\nTgid:", &process, 1) &&
                  parse_labelled(text, "\nUid:", users, COUNT_OF(users));
     if (found)
-        *status =
-            (struct proc_status){(pid_t)process, (uid_t)users[0], (uid_t)users[1], (uid_t)users[3],
-                                 (pid_t)last_labelled(text, "\nNStgid:", process)};
+        *status = (struct proc_status){(pid_t)process,
+                                       (uid_t)users[0],
+                                       (uid_t)users[1],
+                                       (uid_t)users[3],
+                                       (pid_t)last_labelled(text, "\nNStgid:", process),
+                                       (pid_t)last_labelled(text, "\nNSpid:", (uint64_t)task)};
     buffer_free(&file);
     return found;
 }

@@ -43,6 +43,7 @@ struct proc_status {
     uid_t effective_user;
     uid_t file_user; /* who owns the files that it makes */
     pid_t inner_pid; /* the process's number in its own pid namespace */
+    pid_t inner_tid; /* and the task's */
 };
 
 /* A line of a maps file, or what a perf record says of the same. */

@@ -1,4 +1,4 @@
-"""Java frames, from a VM that was started with no flags. JAVA_HOME chooses the JDK."""
+"""Java frames, from a VM that was started with no flags. See also tests/javas/run."""
 
 import functools
 import os
@@ -12,12 +12,13 @@ from harness import Case, need_sampling, need_tool
 from harness.machine import PUBLIC
 
 SOURCE = Path(__file__).resolve().parent.parent / "programs/JavaWork.java"
+SECONDS = float(os.environ.get("TESTED_SECONDS", 1.5))
 CALLERS = ["JavaWork.viaZero_[j]", "JavaWork.viaOne_[j]", "JavaWork.viaTwo_[j]"]
 EVERY_INSTRUCTION = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
 
 
 def jdk_tool(name):
-    home = os.environ.get("JAVA_HOME")
+    home = os.environ.get("TESTED_JDK")
     return Path(home, "bin", name) if home else need_tool(name)
 
 
@@ -39,18 +40,19 @@ class Java(Case):
 
     def test_whole_stacks_and_true_shares_for_an_ordinary_user(self):
         target = self.start_java("shares", user=True)
-        folded = self.record("-p", target.pid, "--duration", "1.5", user=True)
+        folded = self.record("-p", target.pid, "--duration", SECONDS, user=True)
         spent = {name: int(time) for name, time in map(str.split,
                                                        target.communicate()[0].splitlines())}
         self.assertLess(folded.share("[truncated]"), 2, folded)
         self.assertLess(folded.share("[unknown Java]"), 2, folded)
         self.assertNotIn("jcmd", folded.run.stderr)
-        # The program also times the warm-up that precedes the attachment.
+        # The program also times what precedes the attachment, which matters in a short run.
         sampled = {name: folded.weight("JavaWork.main", "JavaWork.timed", f"JavaWork.{name}")
                    for name in spent}
         for name, time in spent.items():
             self.assertAlmostEqual(sampled[name] / sum(sampled.values()),
-                                   time / sum(spent.values()), delta=0.15, msg=folded)
+                                   time / sum(spent.values()), msg=folded,
+                                   delta=0.03 if SECONDS >= 10 else 0.15)
 
     def test_lines_of_interpreted_and_compiled_code(self):
         shutil.copy(SOURCE, self.dir)
@@ -63,7 +65,7 @@ class Java(Case):
 
     def test_no_method_gets_the_name_of_one_that_had_its_address(self):
         target = self.start_java("unload")
-        folded = self.record("-p", target.pid, "--duration", "2")
+        folded = self.record("-p", target.pid, "--duration", SECONDS)
         named = 0
         for stack in folded.stacks:
             numbers = {int(number) for number in re.findall(r"Fresh(\d+)", ";".join(stack))}
@@ -78,6 +80,14 @@ class Java(Case):
         self.assertGreater(folded.weight("a thread that waits for the end", "java.lang.Thread.run",
                                          "JavaWork.awaitEnd", "java.io.FileInputStream.readBytes"),
                            0, folded)
+
+    def test_the_verdict_names_garbage_collection(self):
+        target = self.start_java("litter")
+        self.stacktop("record", "-p", target.pid, "--duration", "0.5", "-o", "java.prof")
+        target.communicate()
+        verdict = re.search("Verdict: +(.*)", self.stacktop("report", "java.prof").stdout)[1]
+        # On a busy machine the verdict is about that.
+        self.assertRegex(verdict, "^(.*-bound: garbage collection|Starved|Mixed)")
 
     def pretend_version(self, pid, version):
         start, library = re.search(r"^(\w+)-.* (/.*/libjvm\.so)$",

@@ -15,6 +15,7 @@ bool fuzz_recording(struct cursor input);
 bool fuzz_elf(struct cursor input);
 bool fuzz_unwind(struct cursor input);
 bool fuzz_python(struct cursor input);
+bool fuzz_hotspot(struct cursor input);
 bool fuzz_names(struct cursor input);
 bool fuzz_settings(struct cursor input);
 

@@ -15,6 +15,7 @@ sys.path.insert(0, str(TESTS / "e2e"))
 
 import samples  # noqa: E402
 from seeds_elf import elf_seeds, output_of, stored, tiny_program  # noqa: E402
+from seeds_hotspot import hotspot_seeds  # noqa: E402
 from seeds_perf import made_up_perf_data, recorded_perf_data  # noqa: E402
 
 
@@ -168,6 +169,7 @@ def main(stacktop, inputs):
         folder = Path(name)
         seeds = [*profile_seeds(stacktop), *packed_seeds(), *program_profile_seeds(folder),
                  *made_up_perf_data(folder), *recorded_perf_data(folder), *elf_seeds(folder),
+                 *hotspot_seeds(),
                  *name_seeds(), *python_seeds(), *setting_seeds(stacktop)]
     for number, (target, data) in enumerate(seeds):
         (inputs / target).mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ static const struct runtime RUNTIMES[] = {
     {{"node", "libnode"},
      "start node with --perf-basic-prof, and --interpreted-frames-native-stack for cold code"},
     {{"java", "libjvm"},
-     "run `jcmd ",
+     "let stacktop read its memory, as root can; or run `jcmd ",
      " Compiler.perfmap` now, and start java with -XX:+PreserveFramePointer for whole stacks"},
     {{"python", "libpython"}, "start Python 3.12 or later with -X perf, or PYTHONPERFSUPPORT=1"},
     {{"dotnet", "libcoreclr"}, "start it with DOTNET_PerfMapEnabled=1"},

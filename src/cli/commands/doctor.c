@@ -228,6 +228,7 @@ struct examination {
     const char *runtime;
     bool has_generated_code;
     bool has_jitdump;
+    bool has_open_jvm; /* one whose memory can be read */
 };
 
 static bool check_access(const struct examination *exam)
@@ -315,6 +316,8 @@ static void check_mapping(struct examination *exam, const struct memory_mapping 
     path = intern_string(&exam->paths, path);
     if (jit_hint_is_known(text_base_name(path)))
         exam->runtime = text_base_name(path);
+    if (text_equal(text_base_name(path), "libjvm.so") && arch_of_host() == &arch_x86_64)
+        exam->has_open_jvm = proc_read_memory(exam->task, mapping->start, &(char){0}, 1) == 1;
     struct elf_file *elf = live_file_open(mapping, (uint32_t)exam->task, exam->root);
     if (!elf)
         elf = live_file_from_memory(mapping, (uint32_t)exam->task);
@@ -360,7 +363,10 @@ static void check_generated_code(const struct examination *exam)
     perf_map_update(&map, &module, exam->symfs, true);
     struct buffer cure = {0};
     jit_hint_add(&cure, exam->runtime, &module, map.state == PERF_MAP_FOREIGN);
-    if (exam->has_jitdump)
+    if (exam->has_open_jvm)
+        say(FINDING_OK, "JIT names",
+            "Java 11 to 22 and 25 need no flags; a run says if this is another");
+    else if (exam->has_jitdump)
         say(FINDING_OK, "JIT names", "it writes a jitdump file");
     else if (map.state == PERF_MAP_READ)
         say(FINDING_OK, "JIT names", "%s in /tmp/perf-%u.map", units_count(map.names.count).text,

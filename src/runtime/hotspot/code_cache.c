@@ -13,6 +13,9 @@ enum {
     MOST_HOPS = 4096,
 };
 
+/* A method that has not run for so long is no likelier to have run just now than one never seen. */
+static const uint64_t LATELY = 250 * MILLISECOND;
+
 static bool read_heaps(struct code_cache *cache)
 {
     const struct vm *vm = cache->vm;
@@ -95,6 +98,8 @@ static enum blob_kind kind_named(const char *name)
         return BLOB_NATIVE;
     if (text_equal(name, "vtable chunks") || text_starts_with(name, "MethodHandles"))
         return BLOB_DISPATCH;
+    if (strstr(name, "slow_subtype_check"))
+        return BLOB_TYPE_CHECK;
     return text_starts_with(name, "I2C/C2I") ? BLOB_ADAPTER : BLOB_STUB;
 }
 
@@ -178,7 +183,7 @@ static struct blob *read_blob(struct code_cache *cache, uint64_t address)
     return blob;
 }
 
-/* Returns whether it takes the room of a method that we knew. */
+/* Returns whether it takes the room of a method that ran lately. */
 static bool remember(struct code_cache *cache, struct blob *blob)
 {
     bool displaces = false;
@@ -187,8 +192,9 @@ static bool remember(struct code_cache *cache, struct blob *blob)
     uint64_t first = blob->start >> cache->segment_shift;
     uint64_t last = (blob->start + blob->bytes.left - 1) >> cache->segment_shift;
     for (uint64_t segment = first; segment <= last; segment++) {
-        uint32_t old = map_get(&cache->blob_of_segment, segment, 0);
-        displaces |= old != 0 && blob_is_method(cache->blobs.items[old - 1]);
+        uint32_t number = map_get(&cache->blob_of_segment, segment, 0);
+        const struct blob *old = number ? cache->blobs.items[number - 1] : NULL;
+        displaces |= old && blob_is_method(old) && blob->checked_at - old->checked_at < LATELY;
         map_put(&cache->blob_of_segment, segment, 0, blob->number);
     }
     return displaces;

@@ -13,8 +13,9 @@ enum {
 
 enum blob_kind {
     BLOB_STUB,
-    BLOB_DISPATCH, /* of virtual and interface calls, and of method handles: it has no frame */
-    BLOB_ADAPTER,  /* moves arguments between interpreted and compiled code */
+    BLOB_DISPATCH,   /* of virtual and interface calls, and of method handles: it has no frame */
+    BLOB_ADAPTER,    /* moves arguments between interpreted and compiled code */
+    BLOB_TYPE_CHECK, /* its caller has pushed two classes */
     BLOB_COMPILED,
     BLOB_NATIVE, /* the wrapper of a native method */
 };

@@ -205,8 +205,10 @@ static enum walk_end step_compiled(const struct java_walk *walk, struct java_fra
         return is_java_return(walk, peek(walk, sp))
                    ? go_to(walk, caller_beyond(walk, (struct extent){0}))
                    : WALK_BAD_FRAME_POINTER;
-    } else {
-        look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent);
+    } else if (!look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent)) {
+        /* The compilers copy one slot of a frame to another by a push and a pop. */
+        struct cursor code = blob_code_at(blob, frame->pc);
+        extent.return_slot += cursor_u8(&code) == 0x8f ? WORD : 0;
     }
     frame->kind = JAVA_COMPILED;
     struct caller caller = caller_beyond(walk, extent);
@@ -219,50 +221,77 @@ static enum walk_end step_compiled(const struct java_walk *walk, struct java_fra
                                            : give_up(walk, sp + extent.return_slot);
 }
 
+/* Whether the caller is compiled code, and has a return address where its frame would end. */
+static bool fits_compiled_frame(const struct java_walk *walk, struct caller caller)
+{
+    const struct blob *blob = code_cache_find(walk->cache, caller.pc, walk->time);
+    return blob && blob_is_method(blob) &&
+           is_java_return(walk, peek(walk, caller.sp + whole_frame(blob).return_slot));
+}
+
 /*
  * While arguments are being moved, the return address may be in rax, and r13 has the caller's sp.
+ * Early in an adapter, r13 may still be that of an older call.
  */
-static enum walk_end step_without_frame(const struct java_walk *walk, uint64_t pushed)
+static enum walk_end step_without_frame(const struct java_walk *walk, uint64_t pushed,
+                                        bool is_adapter)
 {
     struct caller caller = caller_beyond(walk, (struct extent){pushed});
     if (!is_java_return(walk, caller.pc)) {
         caller.pc = live_value(walk, RAX);
         caller.sp = walk->step->frame.sp;
     }
-    if (live_value(walk, R13) - walk->step->frame.sp < MOST_ARGUMENT_BYTES)
+    if (live_value(walk, R13) - walk->step->frame.sp < MOST_ARGUMENT_BYTES &&
+        !(is_adapter && fits_compiled_frame(walk, caller)))
         caller.sp = live_value(walk, R13);
     return is_java_return(walk, caller.pc) ? go_to(walk, caller) : WALK_BAD_FRAME_POINTER;
 }
 
-static bool try_stub_extent(const struct java_walk *walk, struct extent extent)
+static bool try_stub_caller(const struct java_walk *walk, const struct blob *blob,
+                            struct caller caller)
 {
-    struct caller caller = caller_beyond(walk, extent);
+    if (blob->kind == BLOB_TYPE_CHECK)
+        caller.sp += 2 * (uint64_t)WORD;
     return is_stub_return(walk, caller.pc) && go_to(walk, caller) == WALK_GOES_ON;
+}
+
+/* The barrier at a method's entry pushes a word of its own before the frame pointer. */
+static bool try_frame_pointer(const struct java_walk *walk, const struct blob *blob)
+{
+    uint64_t fp = walk->step->frame.fp;
+    uint64_t slot = fp + (peek(walk, fp + WORD) == UINT64_MAX ? 2 * WORD : WORD);
+    return blob->kind != BLOB_DISPATCH && fp - walk->step->frame.sp < MOST_STUB_FRAME_BYTES &&
+           try_stub_caller(walk, blob,
+                           (struct caller){peek(walk, slot), slot + WORD, peek(walk, fp)});
+}
+
+static bool try_stub_extent(const struct java_walk *walk, const struct blob *blob,
+                            struct extent extent)
+{
+    return try_stub_caller(walk, blob, caller_beyond(walk, extent));
 }
 
 /* Stubs are written by hand, each in its own way, so the likely shapes are tried in turn. */
 static enum walk_end step_stub(const struct java_walk *walk, struct java_frame *frame)
 {
     const struct blob *blob = frame->blob;
-    uint64_t depth = walk->step->frame.fp - walk->step->frame.sp;
     struct extent extent = {0};
     bool is_call_stub = frame->pc == walk->cache->call_stub_return;
     frame->kind = is_call_stub ? JAVA_GLUE : JAVA_STUB;
     if (blob->kind == BLOB_ADAPTER && frame->was_interrupted)
-        return step_without_frame(walk, 0);
+        return step_without_frame(walk, 0, true);
     if (frame->was_interrupted && !is_call_stub) {
         look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent);
-        if (try_stub_extent(walk, extent))
+        if (try_stub_extent(walk, blob, extent))
             return WALK_GOES_ON;
     }
-    if (blob->frame_bytes > 0 && try_stub_extent(walk, whole_frame(blob)))
+    if (blob->frame_bytes > 0 && try_stub_extent(walk, blob, whole_frame(blob)))
         return WALK_GOES_ON;
-    if (blob->kind != BLOB_DISPATCH && depth < MOST_STUB_FRAME_BYTES &&
-        try_stub_extent(walk, (struct extent){depth + WORD, true}))
+    if (try_frame_pointer(walk, blob))
         return WALK_GOES_ON;
     for (uint64_t pushed = 0; !is_call_stub && pushed <= MOST_PUSHED_BYTES; pushed += WORD)
         if (code_cache_heap(walk->cache, peek(walk, walk->step->frame.sp + pushed)) &&
-            try_stub_extent(walk, (struct extent){pushed}))
+            try_stub_extent(walk, blob, (struct extent){pushed}))
             return WALK_GOES_ON;
     return give_up(walk, walk->step->frame.sp + MAX(blob->frame_bytes, MOST_PUSHED_BYTES));
 }
@@ -346,7 +375,7 @@ static enum walk_end step_interpreted(const struct java_walk *walk, struct java_
         name_interpreted(walk, frame, live_value(walk, RBX));
         if (frame->kind == JAVA_UNKNOWN)
             frame->kind = JAVA_GLUE;
-        return step_without_frame(walk, frame->pc == setup ? WORD : 0);
+        return step_without_frame(walk, frame->pc == setup ? WORD : 0, false);
     }
     if (frame->was_interrupted && step_after_leave(walk, frame)) {
         frame->kind = JAVA_GLUE;

@@ -5,6 +5,7 @@
 #include "runtime/hotspot/thread_names.h"
 
 #include "base/text.h"
+#include "os/proc.h"
 
 enum {
     KERNEL_NAME_LENGTH = 15,
@@ -26,7 +27,6 @@ struct search {
     struct buffer name;
 };
 
-/* The id is the VM's own, so in another PID namespace no thread has it. */
 static bool has_id(const struct vm *vm, uint64_t thread, uint32_t tid)
 {
     return vm_member(vm, vm_pointer(vm, thread, THREAD_OS_THREAD), OS_THREAD_ID, 4) == tid;
@@ -135,7 +135,9 @@ void java_threads_complete_name(struct java_threads *threads, struct thread *thr
     uint64_t key;
     if (strlen(thread->name.text) != KERNEL_NAME_LENGTH || !may_attempt(threads, thread, &key))
         return;
-    uint64_t java_thread = find_thread(vm, thread->tid);
+    struct proc_status status = {.inner_tid = (pid_t)thread->tid};
+    proc_read_status((pid_t)thread->tid, &status);
+    uint64_t java_thread = find_thread(vm, (uint32_t)status.inner_tid);
     uint64_t object = java_thread ? vm_pointer(vm, java_thread, THREAD_OBJECT) : 0;
     if (vm->has[HANDLE_OBJECT])
         object = uncoloured(target_word(vm->memory, object));
