@@ -3,9 +3,11 @@
 
 extern const struct runtime hotspot_runtime;
 extern const struct runtime python_runtime;
+extern const struct runtime v8_runtime;
 
 const struct runtime *const runtime_table[] = {
     &python_runtime,
     &hotspot_runtime,
+    &v8_runtime,
     NULL,
 };

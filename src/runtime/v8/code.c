@@ -1,0 +1,251 @@
+#include "runtime/v8/code.h"
+
+#include "base/clock.h"
+
+enum {
+    INSTRUCTIONS_CODE = 8,
+    CODE_START = 40,
+    CODE_KIND_MASK = 15,
+    CODE_ALIGNMENT = 32,
+    MOST_CODE_BYTES = 1 << 20,
+    SCAN_BYTES = 4096,
+
+    /* Indexes in deoptimization data, from that of the literals. */
+    DEOPT_COMPILATION = 3,
+    DEOPT_SHARED = 4,
+    WRAPPED = 8, /* the offset of what an InterpreterData or a wrapper holds */
+
+    SCRIPT_FUNCTIONS = 88,
+    MOST_SEARCHED = 1 << 16,
+    SEARCH_REST = 100, /* times as long as a search took passes before the next */
+    MOST_ENTRIES = 1 << 18,
+};
+
+static void describe_optimized(struct v8_heap *heap, struct v8_tenant *tenant)
+{
+    v8_value items[DEOPT_SHARED + 1];
+    uint64_t first = V8_ARRAY_ITEMS + (uint64_t)heap->layout->at.deopt_literals * V8_WORD;
+    if (!target_read(heap->memory, tenant->data - 1 + first, items, sizeof items))
+        return;
+    tenant->shared = items[DEOPT_SHARED];
+    if (heap->layout->at.deopt_literals > 2)
+        tenant->shared = v8_peek(heap, tenant->shared, WRAPPED);
+    /* The number of the compilation stays the same when the function and its data move. */
+    tenant->fingerprint = hash_pair(tenant->start, items[DEOPT_COMPILATION] + tenant->size);
+}
+
+static struct v8_tenant read_code(struct v8_heap *heap, uint64_t start)
+{
+    const struct v8_layout *layout = heap->layout;
+    const struct v8_offsets *at = &layout->at;
+    struct v8_object code;
+    struct v8_tenant tenant = {.start = start};
+    if (!v8_read(heap, start - at->instructions_start + 1, V8_INSTRUCTIONS, &code))
+        return tenant;
+    if (layout->types[V8_INSTRUCTIONS] != layout->types[V8_CODE] &&
+        (!v8_read(heap, v8_field(&code, INSTRUCTIONS_CODE), V8_CODE, &code) ||
+         v8_field(&code, CODE_START) != start))
+        return tenant;
+    uint64_t kind = v8_field(&code, at->code_flags) & CODE_KIND_MASK;
+    tenant.kind = kind > at->baseline_kind    ? V8_KIND_OPTIMIZED
+                  : kind == at->baseline_kind ? V8_KIND_BASELINE
+                  : kind == at->regexp_kind   ? V8_KIND_REGEXP
+                                              : V8_KIND_STUB;
+    tenant.size = (uint32_t)v8_field(&code, at->code_size);
+    tenant.code = code.self;
+    tenant.data = v8_field(&code, at->code_data);
+    if (tenant.kind == V8_KIND_BASELINE &&
+        v8_read(heap, tenant.data, V8_INTERPRETER_DATA, &code))
+        tenant.data = v8_field(&code, WRAPPED);
+    tenant.fingerprint = hash_pair(hash_pair(start, tenant.data), tenant.size);
+    if (tenant.kind == V8_KIND_OPTIMIZED)
+        describe_optimized(heap, &tenant);
+    return tenant;
+}
+
+/* Looks back from `pc` for the nearest header of code. */
+static struct v8_tenant scan_for_code(struct v8_heap *heap, uint64_t pc)
+{
+    uint64_t header = heap->layout->at.instructions_start;
+    uint64_t candidate = pc - pc % CODE_ALIGNMENT - header;
+    uint64_t words[SCAN_BYTES / V8_WORD], page = 1;
+    for (; pc - candidate < MOST_CODE_BYTES; candidate -= CODE_ALIGNMENT) {
+        if (page != candidate - candidate % SCAN_BYTES) {
+            page = candidate - candidate % SCAN_BYTES;
+            if (!target_read(heap->memory, page, words, sizeof words))
+                break;
+        }
+        if (!v8_map_is(heap, words[(candidate - page) / V8_WORD], V8_INSTRUCTIONS))
+            continue;
+        struct v8_tenant tenant = read_code(heap, candidate + header);
+        if (pc - tenant.start < tenant.size)
+            return tenant;
+        break;
+    }
+    return (struct v8_tenant){.start = pc};
+}
+
+/* Notes what was found at an address by reading that began at `read_at`. Returns its number. */
+static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint64_t read_at)
+{
+    size_t index = map_index(&tenants->by_start, found.start, found.kind == V8_KIND_NONE,
+                             tenants->all.count);
+    VEC_EXTEND(&tenants->all, index + 1);
+    struct v8_tenant *known = &tenants->all.items[index];
+    if (known->kind == found.kind && known->fingerprint == found.fingerprint && known->first_seen)
+        found.first_seen = known->first_seen;
+    else if (!found.first_seen)
+        found.first_seen = clock_now();
+    found.last_seen = read_at;
+    *known = found;
+    return (uint32_t)index + 1;
+}
+
+static void keep_in_bounds(struct v8_tenants *tenants)
+{
+    if (tenants->all.count + tenants->by_pc.count > MOST_ENTRIES)
+        v8_tenants_clear(tenants);
+}
+
+struct v8_tenant v8_code_at(struct v8_tenants *tenants, uint64_t pc, uint64_t time)
+{
+    struct v8_heap *heap = tenants->functions->heap;
+    uint32_t number = map_get(&tenants->by_pc, pc, 0);
+    struct v8_tenant found = number ? tenants->all.items[number - 1] : (struct v8_tenant){0};
+    if (number && time <= found.last_seen &&
+        (found.kind == V8_KIND_NONE || pc - found.start < found.size))
+        return found;
+    keep_in_bounds(tenants);
+    uint64_t now = clock_now();
+    if (found.kind != V8_KIND_NONE)
+        found = read_code(heap, found.start);
+    if (pc - found.start >= found.size)
+        found = scan_for_code(heap, pc);
+    number = record(tenants, found, now);
+    map_put(&tenants->by_pc, pc, 0, number);
+    return tenants->all.items[number - 1];
+}
+
+static v8_value bytecode_in(struct v8_heap *heap, const struct v8_object *shared)
+{
+    const struct v8_layout *layout = heap->layout;
+    struct v8_object data;
+    bool is_read = v8_read_any(heap, v8_field(shared, V8_SHARED_DATA), &data);
+    if (is_read && data.type == layout->types[V8_CODE])
+        is_read = v8_read_any(heap, v8_field(&data, layout->at.code_data), &data);
+    if (is_read && data.type == layout->types[V8_INTERPRETER_DATA])
+        is_read = v8_read_any(heap, v8_field(&data, WRAPPED), &data);
+    return is_read && data.type == layout->types[V8_BYTECODE] ? data.self : 0;
+}
+
+v8_value v8_bytecode_of(struct v8_heap *heap, v8_value shared)
+{
+    struct v8_object object;
+    return v8_read(heap, shared, V8_SHARED, &object) ? bytecode_in(heap, &object) : 0;
+}
+
+/* Fills in `found` if the function has the bytecode now. */
+static bool try_owner(struct v8_heap *heap, v8_value shared, struct v8_tenant *found)
+{
+    const struct v8_offsets *at = &heap->layout->at;
+    struct v8_object object;
+    if (!v8_read(heap, shared, V8_SHARED, &object) ||
+        (v8_field(&object, V8_SHARED_DATA) != found->start &&
+         bytecode_in(heap, &object) != found->start))
+        return false;
+    v8_value script_id = v8_peek(heap, v8_field(&object, at->shared_script), V8_SCRIPT_ID);
+    found->kind = V8_KIND_BYTECODE;
+    found->shared = shared;
+    found->fingerprint = hash_pair(hash_pair(found->start, shared), script_id);
+    return true;
+}
+
+/* A script's functions mostly lie side by side, so they are read a page at a time. */
+static void search_script(struct v8_tenants *tenants, v8_value list, size_t count)
+{
+    struct v8_heap *heap = tenants->functions->heap;
+    v8_value *functions = xcalloc(count, sizeof *functions);
+    uint64_t words[SCAN_BYTES / V8_WORD], page = 1;
+    heap->memory->read(heap->memory, list - 1 + V8_ARRAY_ITEMS, functions, count * V8_WORD);
+    for (size_t i = 0; i < count; i++) {
+        v8_value shared = v8_strong(functions[i]);
+        uint64_t field = shared - 1 + V8_SHARED_DATA;
+        if (!v8_is_pointer(shared))
+            continue;
+        if (page != field - field % SCAN_BYTES) {
+            page = field - field % SCAN_BYTES;
+            if (!target_read(heap->memory, page, words, sizeof words))
+                break;
+        }
+        VEC_PUSH(&tenants->owners, shared);
+        map_put(&tenants->owner_numbers, words[(field - page) / V8_WORD], 0,
+                (uint32_t)tenants->owners.count);
+    }
+    free(functions);
+}
+
+/* Bytecode does not point to its function, and a short-lived closure is gone before it is read. */
+static bool search_scripts(struct v8_tenants *tenants, uint64_t now)
+{
+    struct v8_heap *heap = tenants->functions->heap;
+    if (now < tenants->next_search)
+        return false;
+    map_clear(&tenants->owner_numbers);
+    tenants->owners.count = 0;
+    size_t budget = MOST_SEARCHED;
+    for (size_t i = tenants->functions->scripts.count; i-- > 0 && budget > 0; budget--) {
+        struct v8_object script;
+        if (!v8_read(heap, tenants->functions->scripts.items[i].object, V8_SCRIPT, &script))
+            continue;
+        v8_value list = v8_field(&script, SCRIPT_FUNCTIONS);
+        size_t count = (uint32_t)v8_integer(v8_peek(heap, list, V8_ARRAY_LENGTH));
+        if (count == 0 || count >= budget)
+            continue;
+        budget -= count;
+        search_script(tenants, list, count);
+    }
+    tenants->searched_at = clock_now();
+    tenants->next_search = now + MAX((tenants->searched_at - now) * SEARCH_REST, 50 * MILLISECOND);
+    return true;
+}
+
+static bool try_searched(struct v8_tenants *tenants, struct v8_clues clues, struct v8_tenant *found)
+{
+    uint32_t number = map_get(&tenants->owner_numbers, clues.bytecode, 0);
+    if (!number && clues.baseline_code)
+        number = map_get(&tenants->owner_numbers, clues.baseline_code, 0);
+    if (!number || !try_owner(tenants->functions->heap, tenants->owners.items[number - 1], found))
+        return false;
+    found->first_seen = tenants->searched_at;
+    return true;
+}
+
+struct v8_tenant v8_bytecode_at(struct v8_tenants *tenants, struct v8_clues clues, uint64_t time)
+{
+    struct v8_heap *heap = tenants->functions->heap;
+    struct v8_tenant found = {.start = clues.bytecode};
+    if (!v8_is_pointer(clues.bytecode))
+        return found;
+    uint32_t number = map_get(&tenants->by_start, clues.bytecode, 0);
+    struct v8_tenant known = number ? tenants->all.items[number - 1] : found;
+    if (known.kind == V8_KIND_BYTECODE && time <= known.last_seen)
+        return known;
+    keep_in_bounds(tenants);
+    uint64_t now = clock_now();
+    if (try_owner(heap, known.shared, &found) || try_searched(tenants, clues, &found) ||
+        try_owner(heap, v8_peek(heap, clues.closure, heap->layout->at.closure_shared), &found) ||
+        (search_scripts(tenants, now) && try_searched(tenants, clues, &found))) {
+        number = record(tenants, found, now);
+        return tenants->all.items[number - 1];
+    }
+    return found;
+}
+
+void v8_tenants_clear(struct v8_tenants *tenants)
+{
+    VEC_FREE(&tenants->all);
+    VEC_FREE(&tenants->owners);
+    map_free(&tenants->by_start);
+    map_free(&tenants->by_pc);
+    map_free(&tenants->owner_numbers);
+}
