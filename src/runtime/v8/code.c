@@ -10,6 +10,8 @@ enum {
     MOST_CODE_BYTES = 1 << 20,
     SCAN_BYTES = 4096,
 
+    DEOPT_INLINED_COUNT = 1,
+    MOST_INLINED = 256,
     /* Indexes in deoptimization data, from that of the literals. */
     DEOPT_COMPILATION = 3,
     DEOPT_SHARED = 4,
@@ -21,6 +23,29 @@ enum {
     MOST_ENTRIES = 1 << 18,
 };
 
+static const uint64_t CHURN_MEMORY = 5 * SECOND;
+
+int32_t v8_script_of(struct v8_heap *heap, v8_value shared)
+{
+    v8_value script = v8_peek(heap, shared, heap->layout->at.shared_script);
+    return v8_integer(v8_peek(heap, script, V8_SCRIPT_ID));
+}
+
+/* Inlined functions come first among the literals. */
+static int32_t newest_script_in(struct v8_heap *heap, const struct v8_tenant *tenant)
+{
+    int32_t newest = tenant->script;
+    if (tenant->kind != V8_KIND_OPTIMIZED)
+        return newest;
+    v8_value literals = v8_item(heap, tenant->data, heap->layout->at.deopt_literals);
+    uint32_t count = (uint32_t)v8_integer(v8_item(heap, tenant->data, DEOPT_INLINED_COUNT));
+    for (uint32_t i = 0; i < MIN(count, MOST_INLINED); i++) {
+        int32_t script = v8_script_of(heap, v8_strong(v8_item(heap, literals, i)));
+        newest = MAX(newest, script);
+    }
+    return newest;
+}
+
 static void describe_optimized(struct v8_heap *heap, struct v8_tenant *tenant)
 {
     v8_value items[DEOPT_SHARED + 1];
@@ -30,8 +55,10 @@ static void describe_optimized(struct v8_heap *heap, struct v8_tenant *tenant)
     tenant->shared = items[DEOPT_SHARED];
     if (heap->layout->at.deopt_literals > 2)
         tenant->shared = v8_peek(heap, tenant->shared, WRAPPED);
-    /* The number of the compilation stays the same when the function and its data move. */
-    tenant->fingerprint = hash_pair(tenant->start, items[DEOPT_COMPILATION] + tenant->size);
+    /* These stay the same when the function moves. Dead code may lie intact while it is reused. */
+    tenant->script = v8_script_of(heap, tenant->shared);
+    tenant->fingerprint = hash_pair(hash_pair(tenant->start, (uint32_t)tenant->script),
+                                    items[DEOPT_COMPILATION] + tenant->size);
 }
 
 static struct v8_tenant read_code(struct v8_heap *heap, uint64_t start)
@@ -85,6 +112,18 @@ static struct v8_tenant scan_for_code(struct v8_heap *heap, uint64_t pc)
     return (struct v8_tenant){.start = pc};
 }
 
+static void welcome(struct v8_tenants *tenants, const struct v8_tenant *old, struct v8_tenant *new)
+{
+    new->newest_script = newest_script_in(tenants->functions->heap, new);
+    uint64_t now = clock_now();
+    if (old->shared && new->script > old->script) {
+        tenants->lost_script = now < tenants->churns_until ? MIN(tenants->lost_script, old->script) : old->script;
+        tenants->churns_until = now + CHURN_MEMORY;
+    }
+    new->is_suspect = old->first_seen != 0 || (now < tenants->churns_until && new->newest_script > tenants->lost_script);
+    new->first_seen = new->first_seen ? new->first_seen : now;
+}
+
 /* Notes what was found at an address by reading that began at `read_at`. Returns its number. */
 static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint64_t read_at)
 {
@@ -92,10 +131,13 @@ static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint6
                              tenants->all.count);
     VEC_EXTEND(&tenants->all, index + 1);
     struct v8_tenant *known = &tenants->all.items[index];
-    if (known->kind == found.kind && known->fingerprint == found.fingerprint && known->first_seen)
+    if (known->first_seen && known->fingerprint == found.fingerprint) {
         found.first_seen = known->first_seen;
-    else if (!found.first_seen)
-        found.first_seen = clock_now();
+        found.is_suspect = known->is_suspect;
+        found.newest_script = known->newest_script;
+    } else {
+        welcome(tenants, known, &found);
+    }
     found.last_seen = read_at;
     *known = found;
     return (uint32_t)index + 1;
@@ -144,6 +186,11 @@ v8_value v8_bytecode_of(struct v8_heap *heap, v8_value shared)
     return v8_read(heap, shared, V8_SHARED, &object) ? bytecode_in(heap, &object) : 0;
 }
 
+static uint64_t fingerprint_of(v8_value bytecode, struct v8_owner owner)
+{
+    return hash_pair(hash_pair(bytecode, owner.shared), (uint32_t)owner.script);
+}
+
 /* Fills in `found` if the function has the bytecode now. */
 static bool try_owner(struct v8_heap *heap, v8_value shared, struct v8_tenant *found)
 {
@@ -153,15 +200,15 @@ static bool try_owner(struct v8_heap *heap, v8_value shared, struct v8_tenant *f
         (v8_field(&object, V8_SHARED_DATA) != found->start &&
          bytecode_in(heap, &object) != found->start))
         return false;
-    v8_value script_id = v8_peek(heap, v8_field(&object, at->shared_script), V8_SCRIPT_ID);
+    found->script = v8_integer(v8_peek(heap, v8_field(&object, at->shared_script), V8_SCRIPT_ID));
     found->kind = V8_KIND_BYTECODE;
     found->shared = shared;
-    found->fingerprint = hash_pair(hash_pair(found->start, shared), script_id);
+    found->fingerprint = fingerprint_of(found->start, (struct v8_owner){shared, found->script});
     return true;
 }
 
 /* A script's functions mostly lie side by side, so they are read a page at a time. */
-static void search_script(struct v8_tenants *tenants, v8_value list, size_t count)
+static void search_script(struct v8_tenants *tenants, int32_t script_id, v8_value list, size_t count)
 {
     struct v8_heap *heap = tenants->functions->heap;
     v8_value *functions = xcalloc(count, sizeof *functions);
@@ -177,7 +224,7 @@ static void search_script(struct v8_tenants *tenants, v8_value list, size_t coun
             if (!target_read(heap->memory, page, words, sizeof words))
                 break;
         }
-        VEC_PUSH(&tenants->owners, shared);
+        VEC_PUSH(&tenants->owners, (struct v8_owner){shared, script_id});
         map_put(&tenants->owner_numbers, words[(field - page) / V8_WORD], 0,
                 (uint32_t)tenants->owners.count);
     }
@@ -202,7 +249,7 @@ static bool search_scripts(struct v8_tenants *tenants, uint64_t now)
         if (count == 0 || count >= budget)
             continue;
         budget -= count;
-        search_script(tenants, list, count);
+        search_script(tenants, v8_integer(v8_field(&script, V8_SCRIPT_ID)), list, count);
     }
     tenants->searched_at = clock_now();
     tenants->next_search = now + MAX((tenants->searched_at - now) * SEARCH_REST, 50 * MILLISECOND);
@@ -214,9 +261,11 @@ static bool try_searched(struct v8_tenants *tenants, struct v8_clues clues, stru
     uint32_t number = map_get(&tenants->owner_numbers, clues.bytecode, 0);
     if (!number && clues.baseline_code)
         number = map_get(&tenants->owner_numbers, clues.baseline_code, 0);
-    if (!number || !try_owner(tenants->functions->heap, tenants->owners.items[number - 1], found))
+    struct v8_owner owner = number ? tenants->owners.items[number - 1] : (struct v8_owner){0};
+    if (!try_owner(tenants->functions->heap, owner.shared, found))
         return false;
-    found->first_seen = tenants->searched_at;
+    if (found->fingerprint == fingerprint_of(found->start, owner))
+        found->first_seen = tenants->searched_at;
     return true;
 }
 

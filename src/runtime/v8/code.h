@@ -23,9 +23,17 @@ struct v8_tenant {
     uint64_t start;       /* of the instructions; for bytecode, the object */
     uint64_t fingerprint; /* differs between the tenants of an address */
     uint64_t first_seen, last_seen;
+    bool is_suspect; /* it may well have taken the address, and its closure another's, of late */
+    int32_t script;  /* the id of its function's; ids rise with time */
+    int32_t newest_script; /* among the functions in it, when it was first seen */
     v8_value code;   /* the Code object, if it is machine code */
     v8_value data;   /* baseline code's bytecode, or optimized code's deoptimization data */
     v8_value shared; /* the function, for bytecode and optimized code */
+};
+
+struct v8_owner {
+    v8_value shared;
+    int32_t script;
 };
 
 /* Starts zeroed but for its first field. */
@@ -34,9 +42,12 @@ struct v8_tenants {
     VEC(struct v8_tenant) all;
     struct map by_start;
     struct map by_pc;
+    /* While scripts keep dying and newer ones take their addresses: the first that was lost. */
+    int32_t lost_script;
+    uint64_t churns_until;
     /* Which function has which bytecode or baseline code, as a search of the scripts found. */
     struct map owner_numbers;
-    VEC(v8_value) owners;
+    VEC(struct v8_owner) owners;
     uint64_t searched_at, next_search;
 };
 
@@ -52,6 +63,9 @@ struct v8_clues {
 
 /* Bytecode and its function, as seen at `time` or later. */
 struct v8_tenant v8_bytecode_at(struct v8_tenants *tenants, struct v8_clues clues, uint64_t time);
+
+/* The id of the script of a SharedFunctionInfo. */
+int32_t v8_script_of(struct v8_heap *heap, v8_value shared);
 
 /* The bytecode of a SharedFunctionInfo, or 0. */
 v8_value v8_bytecode_of(struct v8_heap *heap, v8_value shared);

@@ -174,14 +174,15 @@ static bool read_scope(struct v8_functions *functions, v8_value value, uint32_t 
 }
 
 /* Functions are told apart by name and file, and one file may have many of a name. */
-static bool is_first_of_its_name(struct v8_functions *functions, const char *path, uint32_t start)
+static bool is_first_of_its_name(struct v8_functions *functions, const char *path, struct text_point start)
 {
+    uint32_t mark = (uint32_t)hash_pair(start.line, start.column) | 1;
     uint64_t key = hash_pair(hash_bytes(functions->name.bytes, functions->name.size),
                              hash_bytes(path, strlen(path)));
     uint32_t first = map_get(&functions->first_namesakes, key, 0);
     if (first == 0 && functions->first_namesakes.count < MOST_NAMESAKES)
-        map_put(&functions->first_namesakes, key, 0, start + 1);
-    return first == 0 || first == start + 1;
+        map_put(&functions->first_namesakes, key, 0, mark);
+    return first == 0 || first == mark;
 }
 
 bool v8_function_place(struct v8_functions *functions, v8_value shared, int32_t character,
@@ -201,11 +202,10 @@ bool v8_function_place(struct v8_functions *functions, v8_value shared, int32_t 
     bool is_anonymous = name->size == 0;
     if (is_anonymous)
         buffer_add_text(name, "(anonymous)");
-    if (is_anonymous || !is_first_of_its_name(functions, path, start)) {
-        struct text_point point = point_at(script, start);
+    struct text_point point = point_at(script, start);
+    if (is_anonymous || !is_first_of_its_name(functions, path, point))
         buffer_printf(name, " %s%s%" PRIu32 ":%" PRIu32, text_base_name(path), *path ? ":" : "",
                       point.line, point.column);
-    }
     uint32_t line = point_at(script, character < 0 ? start : (uint32_t)character).line;
     /* A module in brackets, as node calls the script of -e, would be taken for one of ours. */
     const char *module = *path && *path != '[' ? path : "(eval)";

@@ -18,7 +18,7 @@ struct v8_functions {
     VEC(struct v8_script) scripts;
     struct map script_numbers;
     size_t script_bytes;
-    struct map first_namesakes; /* a name and a path to where that function starts, plus 1 */
+    struct map first_namesakes; /* a name and a path to a hash of where that function starts */
     struct buffer name, path;
 };
 

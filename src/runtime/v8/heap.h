@@ -67,6 +67,12 @@ static inline v8_value v8_peek(struct v8_heap *heap, v8_value object, uint64_t o
     return v8_is_pointer(object) ? target_word(heap->memory, object - 1 + offset) : 0;
 }
 
+/* An item of an array of values, or 0. */
+static inline v8_value v8_item(struct v8_heap *heap, v8_value array, uint32_t index)
+{
+    return v8_peek(heap, array, V8_ARRAY_ITEMS + (uint64_t)index * V8_WORD);
+}
+
 /* Whether `map` is the first word of objects of a type. */
 bool v8_map_is(struct v8_heap *heap, v8_value map, enum v8_type type);
 

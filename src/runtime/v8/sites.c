@@ -11,10 +11,12 @@ enum {
     MOST_PLACES = 1 << 18,
 };
 
-static bool add_function(struct v8_sites *sites, v8_value shared, int32_t character)
+/* The function may have died since its code was seen, and left its address to a newer one. */
+static bool add_function(struct v8_sites *sites, const struct v8_tenant *tenant, v8_value shared, int32_t character)
 {
     struct code_place place;
-    if (!v8_function_place(sites->functions, shared, character, &place))
+    if (!v8_function_place(sites->functions, shared, character, &place) ||
+        v8_script_of(sites->functions->heap, shared) > tenant->newest_script)
         return false;
     VEC_PUSH(&sites->places, place);
     return true;
@@ -30,7 +32,7 @@ static bool add_bytecode(struct v8_sites *sites, const struct v8_tenant *bytecod
 {
     const struct v8_layout *layout = sites->functions->heap->layout;
     struct cursor table = table_of(sites, bytecode->start, layout->at.bytecode_positions);
-    return add_function(sites, bytecode->shared,
+    return add_function(sites, bytecode, bytecode->shared,
                         offset < 0 ? V8_NOWHERE
                                    : v8_position_at(layout, table, (uint32_t)offset).character);
 }
@@ -44,23 +46,18 @@ static bool add_baseline(struct v8_sites *sites, const struct v8_tenant *code,
     return add_bytecode(sites, bytecode, v8_baseline_origin(heap->layout, table, opcodes, offset));
 }
 
-static v8_value item_of(struct v8_heap *heap, v8_value array, uint32_t index)
-{
-    return v8_peek(heap, array, V8_ARRAY_ITEMS + (uint64_t)index * V8_WORD);
-}
-
 static bool add_optimized(struct v8_sites *sites, const struct v8_tenant *code, uint32_t offset)
 {
     struct v8_heap *heap = sites->functions->heap;
     uint32_t literals = heap->layout->at.deopt_literals;
     /* Calls in invalidated code are made to return to exits at its end, which have no position. */
-    int32_t exits = v8_integer(item_of(heap, code->data, literals + DEOPT_EXITS_START));
+    int32_t exits = v8_integer(v8_item(heap, code->data, literals + DEOPT_EXITS_START));
     if (exits > 0 && offset + 1 >= (uint32_t)exits)
-        return add_function(sites, code->shared, V8_NOWHERE);
+        return add_function(sites, code, code->shared, V8_NOWHERE);
     struct v8_position position = v8_position_at(
         heap->layout, table_of(sites, code->code, heap->layout->at.code_positions), offset);
     struct cursor inlinings = v8_read_bytes(
-        heap, item_of(heap, code->data, literals + DEOPT_INLININGS), &sites->other_table);
+        heap, v8_item(heap, code->data, literals + DEOPT_INLININGS), &sites->other_table);
     for (size_t depth = 0; position.inlining != V8_NOWHERE; depth++) {
         struct cursor call = inlinings;
         cursor_take(&call, (uint64_t)position.inlining * INLINING_BYTES);
@@ -68,13 +65,13 @@ static bool add_optimized(struct v8_sites *sites, const struct v8_tenant *code, 
         uint32_t literal = cursor_u32(&call);
         v8_value shared = literal == UINT32_MAX /* a function inlined in itself */
                               ? code->shared
-                              : item_of(heap, item_of(heap, code->data, literals), literal);
+                              : v8_item(heap, v8_item(heap, code->data, literals), literal);
         if (call.failed || depth == MOST_INLINED ||
-            !add_function(sites, v8_strong(shared), position.character))
+            !add_function(sites, code, v8_strong(shared), position.character))
             return false;
         position = caller;
     }
-    return add_function(sites, code->shared, position.character);
+    return add_function(sites, code, code->shared, position.character);
 }
 
 static uint32_t new_site(struct v8_sites *sites, const struct v8_tenant *tenant,

@@ -35,6 +35,29 @@ enum walk_end v8_step_whole(struct frame_step *step)
     return arrive(step, pc, fp + 2 * (uint64_t)V8_WORD, caller_fp);
 }
 
+/* Steps a function whose return address is `words` above the stack pointer, if one is there. */
+static enum walk_end step_frameless(struct code_map *mappings, struct frame_step *step, int words)
+{
+    struct stack_copy stack = *step->stack;
+    uint64_t slot = step->frame.sp + (uint64_t)words * V8_WORD, pc;
+    return stack_read(&stack, slot, &pc) && mappings->find(mappings, pc)
+               ? arrive(step, pc, slot + V8_WORD, step->frame.fp)
+               : WALK_BAD_RULE;
+}
+
+enum walk_end v8_step_builtin(struct code_map *mappings, struct frame_step *step)
+{
+    if (!step->was_interrupted)
+        return v8_step_whole(step);
+    /* The machine code tells, unless it moves the return address, as those that make calls do. */
+    const struct code_region *region = step->frame.region;
+    struct derived_rules *rules = loaded_file_derived_rules(region->file);
+    struct resumption place = {step->frame.address - region->bias};
+    if (!rules || derived_rule_at(rules, place).kind != CFI_NONE)
+        return WALK_BAD_RULE;
+    return step_frameless(mappings, step, 0) == WALK_GOES_ON ? WALK_GOES_ON : v8_step_whole(step);
+}
+
 /* How many words lie above the return address of a function without a frame; negative if it has. */
 static int words_in_prologue(struct v8_heap *heap, const struct v8_tenant *code, uint64_t offset)
 {
@@ -71,18 +94,15 @@ static bool is_in_epilogue(struct v8_heap *heap, uint64_t pc)
 enum walk_end v8_step_anywhere(struct v8_heap *heap, const struct v8_tenant *code,
                                struct code_map *mappings, struct frame_step *step)
 {
-    struct stack_copy stack = *step->stack;
     const struct registers *registers = step->registers;
-    uint64_t sp = step->frame.sp, pc;
     int words = words_in_prologue(heap, code, step->frame.address - code->start);
     bool is_leaving = words < 0 && step->was_interrupted && is_in_epilogue(heap, registers->pc);
     if (words < 0 && !is_leaving)
         return v8_step_whole(step);
-    uint64_t slot = sp + (words > 0 ? V8_WORD : 0);
-    if (stack_read(&stack, slot, &pc) && mappings->find(mappings, pc))
-        return arrive(step, pc, slot + V8_WORD, step->frame.fp);
+    if (step_frameless(mappings, step, MAX(words, 0)) == WALK_GOES_ON)
+        return WALK_GOES_ON;
     if (is_leaving && registers_have(registers, R10) &&
         mappings->find(mappings, registers->values[R10]))
-        return arrive(step, registers->values[R10], sp, step->frame.fp);
+        return arrive(step, registers->values[R10], step->frame.sp, step->frame.fp);
     return v8_step_whole(step);
 }

@@ -68,10 +68,9 @@ static enum walk_end step_frame(void *state, struct runtime_sample *sample, stru
     struct v8 *v8 = state;
     if (!v8->host)
         return WALK_BAD_RULE;
-    /* Many builtins have no frame. The usual methods find that out from their machine code. */
     if (step->frame.region->file)
-        return !step->was_interrupted && v8->layout.builtins_end && is_builtin(v8, &step->frame)
-                   ? v8_step_whole(step)
+        return v8->layout.builtins_end && is_builtin(v8, &step->frame)
+                   ? v8_step_builtin(sample->input->code, step)
                    : WALK_BAD_RULE;
     if (step->index > 1 && !step->was_interrupted)
         return v8_step_whole(step);
@@ -112,13 +111,14 @@ static v8_value function_of_closure(struct v8 *v8, const struct js_frame *frame)
 
 /*
  * A closure alone names nothing, since young ones move within milliseconds and others take their
- * addresses. But it can vouch for a tenant that was first seen only after the sample.
+ * addresses. But it can vouch for a tenant that was first seen only after the sample,
+ * unless the two addresses may have been reused together.
  */
 static bool is_confirmed(struct v8 *v8, const struct js_frame *frame,
                          const struct v8_tenant *tenant)
 {
     return tenant->shared != 0 && (tenant->first_seen <= frame->sample->time ||
-                                   function_of_closure(v8, frame) == tenant->shared);
+(!tenant->is_suspect && function_of_closure(v8, frame) == tenant->shared));
 }
 
 static enum frame_fate add_nameless(struct v8 *v8, const struct js_frame *frame, const char *name,
