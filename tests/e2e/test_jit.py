@@ -105,13 +105,19 @@ class PerfMaps(JitCase):
 
 
 class Runtimes(JitCase):
-    def start_node(self, *flags):
-        target = self.start(need_tool("node"), *flags, self.write("spin.js", SCRIPT), "60000")
-        self.map_of(target.pid)
-        return target
+    def unknown_node(self):
+        """A command for a node whose V8 is not recognised, so that only its files name its code."""
+        node = need_tool("node")
+        library = re.search(r"/\S*/libnode\S*", self.command("ldd", node).stdout)
+        holder = Path(library[0] if library else node)
+        copy = self.write(holder.name,
+                          holder.read_bytes().replace(b"v8dbg_TaggedSize", b"v8dbg_Taggedsize"))
+        copy.chmod(0o755)
+        return ["env", f"LD_LIBRARY_PATH={self.dir}", node if library else copy]
 
     def test_node_with_a_map(self):
-        target = self.start_node("--perf-basic-prof")
+        target = self.start(*self.unknown_node(), "--perf-basic-prof",
+                            self.write("spin.js", SCRIPT), "60000")
         path = self.map_of(target.pid)
         wait_for(lambda: path.exists() and "*crunch" in path.read_text(), "node to warm up")
         folded = self.record("-p", target.pid, "--duration", "0.5")
@@ -120,9 +126,9 @@ class Runtimes(JitCase):
 
     def test_node_with_a_jitdump(self):
         script = self.write("spin.js", SCRIPT)
-        folded = self.record("--", need_tool("node"), "--perf-prof", script, "800")
+        folded = self.record("--", *self.unknown_node(), "--perf-prof", script, "800")
         self.assert_share(folded, r"crunch .*_\[j\]$", 20)
 
-    def test_node_without_flags_gets_the_hint(self):
-        folded = self.record("--", need_tool("node"), self.write("spin.js", SCRIPT), "300")
+    def test_unknown_node_without_flags_gets_the_hint(self):
+        folded = self.record("--", *self.unknown_node(), self.write("spin.js", SCRIPT), "300")
         self.assertIn("start node with --perf-basic-prof", folded.run.stderr)

@@ -8,7 +8,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import Case, need_reading_of_others, need_root, need_sampling, need_tool
+from harness import Case, need_root, need_sampling, need_tool
+from harness.machine import need_reading_of_others
 
 IS_THOROUGH = "TESTED_NODE" in os.environ
 SECONDS = os.environ.get("TESTED_SECONDS", 1)
@@ -129,7 +130,7 @@ class Node(Case):
         stacks = self.stacks_of(target, "--mode", "offcpu", seconds=0.5, user=True)
         self.assertIn(("turn", "asleep"), {frames[-2:] for frames in stacks})
 
-    def test_an_unknown_version_says_so_and_leaves_names_to_the_perf_map(self):
+    def test_an_unknown_version_says_so(self):
         source = self.write("future.c", """
             int v8dbg_TaggedSize = 8, _ZN2v88internal7Version6major_E = 99;
             int main(void) { for (volatile int i = 0; i < 100000000; i++); }""")

@@ -23,6 +23,7 @@ enum {
     MOST_ENTRIES = 1 << 18,
 };
 
+static const uint64_t LAST_MOMENT = 500 * MILLISECOND;
 static const uint64_t CHURN_MEMORY = 5 * SECOND;
 
 int32_t v8_script_of(struct v8_heap *heap, v8_value shared)
@@ -143,6 +144,15 @@ static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint6
     return (uint32_t)index + 1;
 }
 
+/* When a program ends, its last samples outlive its heap. What was there a moment ago still holds. */
+static bool has_just_vanished(struct v8_heap *heap, const struct v8_tenant *known, uint64_t time)
+{
+    uint8_t byte;
+    return known->kind != V8_KIND_NONE && !known->is_suspect &&
+           time < known->last_seen + LAST_MOMENT &&
+           !target_read(heap->memory, known->start, &byte, 1);
+}
+
 static void keep_in_bounds(struct v8_tenants *tenants)
 {
     if (tenants->all.count + tenants->by_pc.count > MOST_ENTRIES)
@@ -159,10 +169,14 @@ struct v8_tenant v8_code_at(struct v8_tenants *tenants, uint64_t pc, uint64_t ti
         return found;
     keep_in_bounds(tenants);
     uint64_t now = clock_now();
-    if (found.kind != V8_KIND_NONE)
-        found = read_code(heap, found.start);
-    if (pc - found.start >= found.size)
+    struct v8_tenant known = found;
+    if (known.kind != V8_KIND_NONE)
+        found = read_code(heap, known.start);
+    if (pc - found.start >= found.size) {
+        if (pc - known.start < known.size && has_just_vanished(heap, &known, time))
+            return known;
         found = scan_for_code(heap, pc);
+    }
     number = record(tenants, found, now);
     map_put(&tenants->by_pc, pc, 0, number);
     return tenants->all.items[number - 1];
@@ -281,8 +295,13 @@ struct v8_tenant v8_bytecode_at(struct v8_tenants *tenants, struct v8_clues clue
         return known;
     keep_in_bounds(tenants);
     uint64_t now = clock_now();
-    if (try_owner(heap, known.shared, &found) || try_searched(tenants, clues, &found) ||
-        try_owner(heap, v8_peek(heap, clues.closure, heap->layout->at.closure_shared), &found) ||
+    /* Of two functions that both seem to own it, one is dead, and that is the older one. */
+    v8_value called = v8_peek(heap, clues.closure, heap->layout->at.closure_shared);
+    bool is_called = try_owner(heap, called, &found) && found.script >= known.script;
+    if (!is_called && has_just_vanished(heap, &known, time))
+        return known;
+    if (is_called || try_owner(heap, known.shared, &found) || found.kind == V8_KIND_BYTECODE ||
+        try_searched(tenants, clues, &found) ||
         (search_scripts(tenants, now) && try_searched(tenants, clues, &found))) {
         number = record(tenants, found, now);
         return tenants->all.items[number - 1];

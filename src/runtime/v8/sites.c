@@ -52,7 +52,7 @@ static bool add_optimized(struct v8_sites *sites, const struct v8_tenant *code, 
     uint32_t literals = heap->layout->at.deopt_literals;
     /* Calls in invalidated code are made to return to exits at its end, which have no position. */
     int32_t exits = v8_integer(v8_item(heap, code->data, literals + DEOPT_EXITS_START));
-    if (exits > 0 && offset + 1 >= (uint32_t)exits)
+    if (offset == V8_ANY_OFFSET || (exits > 0 && offset + 1 >= (uint32_t)exits))
         return add_function(sites, code, code->shared, V8_NOWHERE);
     struct v8_position position = v8_position_at(
         heap->layout, table_of(sites, code->code, heap->layout->at.code_positions), offset);
@@ -77,8 +77,6 @@ static bool add_optimized(struct v8_sites *sites, const struct v8_tenant *code, 
 static uint32_t new_site(struct v8_sites *sites, const struct v8_tenant *tenant,
                          const struct v8_tenant *bytecode, uint32_t offset)
 {
-    if (sites->places.count > MOST_PLACES)
-        v8_sites_clear(sites);
     size_t first = sites->places.count;
     bool is_read = bytecode                            ? add_baseline(sites, tenant, bytecode, offset)
                    : tenant->kind == V8_KIND_OPTIMIZED ? add_optimized(sites, tenant, offset)
@@ -92,17 +90,36 @@ static uint32_t new_site(struct v8_sites *sites, const struct v8_tenant *tenant,
     return (uint32_t)sites->all.count;
 }
 
-bool v8_sites_add(struct v8_sites *sites, const struct v8_tenant *tenant,
-                  const struct v8_tenant *bytecode, uint32_t offset, struct runtime_sample *sample)
+static uint32_t find_site(struct v8_sites *sites, const struct v8_tenant *tenant,
+                          const struct v8_tenant *bytecode, uint32_t offset)
 {
     uint64_t key = tenant->fingerprint + (bytecode ? bytecode->fingerprint : 0);
     uint32_t number = map_get(&sites->numbers, key, offset);
-    if (!number) {
-        number = new_site(sites, tenant, bytecode, offset);
-        if (!number)
-            return false;
-        map_put(&sites->numbers, key, offset, number);
+    if (number)
+        return number;
+    if (sites->places.count > MOST_PLACES)
+        v8_sites_clear(sites);
+    /* The function's own name is kept for when its tables can no longer be read. */
+    const struct v8_tenant *owner = bytecode ? bytecode : tenant;
+    uint32_t whole = map_get(&sites->numbers, owner->fingerprint, V8_ANY_OFFSET);
+    if (!whole) {
+        whole = new_site(sites, owner, NULL, V8_ANY_OFFSET);
+        if (!whole)
+            return 0;
+        map_put(&sites->numbers, owner->fingerprint, V8_ANY_OFFSET, whole);
     }
+    number = offset == V8_ANY_OFFSET ? 0 : new_site(sites, tenant, bytecode, offset);
+    if (number)
+        map_put(&sites->numbers, key, offset, number);
+    return number ? number : whole;
+}
+
+bool v8_sites_add(struct v8_sites *sites, const struct v8_tenant *tenant,
+                  const struct v8_tenant *bytecode, uint32_t offset, struct runtime_sample *sample)
+{
+    uint32_t number = find_site(sites, tenant, bytecode, offset);
+    if (!number)
+        return false;
     struct v8_site site = sites->all.items[number - 1];
     for (uint32_t i = 0; i < site.count; i++)
         runtime_add(sample, sites->places.items[site.first + i]);

@@ -4,6 +4,8 @@
 
 #include "runtime/v8/code.h"
 
+#define V8_ANY_OFFSET UINT32_MAX /* stands for a function as a whole */
+
 struct v8_site {
     uint32_t first, count; /* among the places */
 };

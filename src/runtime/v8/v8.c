@@ -1,6 +1,6 @@
 #include "runtime/v8/v8.h"
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "runtime/v8/sites.h"
 #include "runtime/v8/step.h"
 
@@ -24,6 +24,9 @@ enum {
 
     MOST_INTERPRETER_RETURNS = 1 << 16,
 };
+
+/* A dead function stays intact for a while, and seems to own bytecode that is now another's. */
+static const uint64_t PROBATION = 500 * MILLISECOND;
 
 struct v8 {
     const struct runtime_host *host; /* NULL if nothing can be read */
@@ -117,8 +120,11 @@ static v8_value function_of_closure(struct v8 *v8, const struct js_frame *frame)
 static bool is_confirmed(struct v8 *v8, const struct js_frame *frame,
                          const struct v8_tenant *tenant)
 {
-    return tenant->shared != 0 && (tenant->first_seen <= frame->sample->time ||
-(!tenant->is_suspect && function_of_closure(v8, frame) == tenant->shared));
+    uint64_t time = frame->sample->time;
+    if (tenant->shared == 0 || (tenant->is_suspect && time < tenant->first_seen))
+        return false;
+    return time >= tenant->first_seen + (tenant->is_suspect ? PROBATION : 0) ||
+           function_of_closure(v8, frame) == tenant->shared;
 }
 
 static enum frame_fate add_nameless(struct v8 *v8, const struct js_frame *frame, const char *name,
@@ -170,7 +176,7 @@ static bool add_baseline(struct v8 *v8, struct js_frame frame, const struct v8_t
         frame.bytecode = code->data;
     return frame.bytecode == code->data
                ? add_unoptimized(v8, &frame, code, code_offset(&frame, code))
-               : add_unoptimized(v8, &frame, NULL, UINT32_MAX);
+               : add_unoptimized(v8, &frame, NULL, V8_ANY_OFFSET);
 }
 
 /* Whether the frame is that of its closure's bytecode, as only an unoptimized function's is. */
@@ -207,7 +213,7 @@ static enum frame_fate expand_builtin(struct v8 *v8, const struct js_frame *fram
     }
     /* Some builtins run in the frame of an unoptimized function, to enter or leave it. */
     if (frame->index <= 1 && runs_own_bytecode(v8, frame) &&
-        add_unoptimized(v8, frame, NULL, UINT32_MAX))
+        add_unoptimized(v8, frame, NULL, V8_ANY_OFFSET))
         return FATE_REPLACED;
     /* Those that a program calls as functions, such as Array.prototype.map, are worth seeing. */
     return v8_is_pointer(frame->context) && frame->bytecode ? FATE_SHOWN : FATE_HIDDEN;
@@ -234,7 +240,7 @@ static enum frame_fate expand_generated(struct v8 *v8, const struct js_frame *fr
         /* The code has been collected, or it is WebAssembly's, which only a perf map can name. */
         if (!v8_is_pointer(frame->context))
             return FATE_SHOWN;
-        return add_unoptimized(v8, frame, NULL, UINT32_MAX) ? FATE_REPLACED
+        return add_unoptimized(v8, frame, NULL, V8_ANY_OFFSET) ? FATE_REPLACED
                                                             : add_unknown(v8, frame);
     }
 }
@@ -274,12 +280,12 @@ static void *detect(const struct runtime_host *host)
 {
     struct v8_layout layout;
     if (!v8_layout_read(host->module, &layout))
-        emit_notice(host->emitter, NOTICE_INFO, TOPIC,
+        emit_notice(host->emitter, NOTICE_WARNING, TOPIC,
                     "this build of V8 %u.%u is not known, so JavaScript is named only from a perf "
                     "map; use node " V8_KNOWN_NODES " on x86-64, or " PERF_MAP_CURE,
                     layout.at.major, layout.at.minor);
     else if (is_forbidden(host))
-        emit_notice(host->emitter, NOTICE_INFO, TOPIC,
+        emit_notice(host->emitter, NOTICE_WARNING, TOPIC,
                     "the memory of process %u may not be read, so JavaScript is named only from a "
                     "perf map; use sudo, or let stacktop start the command",
                     host->process->pid);
