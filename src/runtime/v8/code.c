@@ -82,8 +82,7 @@ static struct v8_tenant read_code(struct v8_heap *heap, uint64_t start)
     tenant.size = (uint32_t)v8_field(&code, at->code_size);
     tenant.code = code.self;
     tenant.data = v8_field(&code, at->code_data);
-    if (tenant.kind == V8_KIND_BASELINE &&
-        v8_read(heap, tenant.data, V8_INTERPRETER_DATA, &code))
+    if (tenant.kind == V8_KIND_BASELINE && v8_read(heap, tenant.data, V8_INTERPRETER_DATA, &code))
         tenant.data = v8_field(&code, WRAPPED);
     tenant.fingerprint = hash_pair(hash_pair(start, tenant.data), tenant.size);
     if (tenant.kind == V8_KIND_OPTIMIZED)
@@ -118,18 +117,20 @@ static void welcome(struct v8_tenants *tenants, const struct v8_tenant *old, str
     new->newest_script = newest_script_in(tenants->functions->heap, new);
     uint64_t now = clock_now();
     if (old->shared && new->script > old->script) {
-        tenants->lost_script = now < tenants->churns_until ? MIN(tenants->lost_script, old->script) : old->script;
+        tenants->lost_script =
+            now < tenants->churns_until ? MIN(tenants->lost_script, old->script) : old->script;
         tenants->churns_until = now + CHURN_MEMORY;
     }
-    new->is_suspect = old->first_seen != 0 || (now < tenants->churns_until && new->newest_script > tenants->lost_script);
+    new->is_suspect = old->first_seen != 0 ||
+                      (now<tenants->churns_until &&new->newest_script> tenants->lost_script);
     new->first_seen = new->first_seen ? new->first_seen : now;
 }
 
 /* Notes what was found at an address by reading that began at `read_at`. Returns its number. */
 static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint64_t read_at)
 {
-    size_t index = map_index(&tenants->by_start, found.start, found.kind == V8_KIND_NONE,
-                             tenants->all.count);
+    size_t index =
+        map_index(&tenants->by_start, found.start, found.kind == V8_KIND_NONE, tenants->all.count);
     VEC_EXTEND(&tenants->all, index + 1);
     struct v8_tenant *known = &tenants->all.items[index];
     if (known->first_seen && known->fingerprint == found.fingerprint) {
@@ -144,7 +145,8 @@ static uint32_t record(struct v8_tenants *tenants, struct v8_tenant found, uint6
     return (uint32_t)index + 1;
 }
 
-/* When a program ends, its last samples outlive its heap. What was there a moment ago still holds. */
+/* When a program ends, its last samples outlive its heap. What was there a moment ago still holds.
+ */
 static bool has_just_vanished(struct v8_heap *heap, const struct v8_tenant *known, uint64_t time)
 {
     uint8_t byte;
@@ -222,7 +224,8 @@ static bool try_owner(struct v8_heap *heap, v8_value shared, struct v8_tenant *f
 }
 
 /* A script's functions mostly lie side by side, so they are read a page at a time. */
-static void search_script(struct v8_tenants *tenants, int32_t script_id, v8_value list, size_t count)
+static void search_script(struct v8_tenants *tenants, int32_t script_id, v8_value list,
+                          size_t count)
 {
     struct v8_heap *heap = tenants->functions->heap;
     v8_value *functions = xcalloc(count, sizeof *functions);

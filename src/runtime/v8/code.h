@@ -26,9 +26,9 @@ struct v8_tenant {
     bool is_suspect; /* it may well have taken the address, and its closure another's, of late */
     int32_t script;  /* the id of its function's; ids rise with time */
     int32_t newest_script; /* among the functions in it, when it was first seen */
-    v8_value code;   /* the Code object, if it is machine code */
-    v8_value data;   /* baseline code's bytecode, or optimized code's deoptimization data */
-    v8_value shared; /* the function, for bytecode and optimized code */
+    v8_value code;         /* the Code object, if it is machine code */
+    v8_value data;         /* baseline code's bytecode, or optimized code's deoptimization data */
+    v8_value shared;       /* the function, for bytecode and optimized code */
 };
 
 struct v8_owner {

@@ -174,7 +174,8 @@ static bool read_scope(struct v8_functions *functions, v8_value value, uint32_t 
 }
 
 /* Functions are told apart by name and file, and one file may have many of a name. */
-static bool is_first_of_its_name(struct v8_functions *functions, const char *path, struct text_point start)
+static bool is_first_of_its_name(struct v8_functions *functions, const char *path,
+                                 struct text_point start)
 {
     uint32_t mark = (uint32_t)hash_pair(start.line, start.column) | 1;
     uint64_t key = hash_pair(hash_bytes(functions->name.bytes, functions->name.size),

@@ -12,7 +12,8 @@ enum {
 };
 
 /* The function may have died since its code was seen, and left its address to a newer one. */
-static bool add_function(struct v8_sites *sites, const struct v8_tenant *tenant, v8_value shared, int32_t character)
+static bool add_function(struct v8_sites *sites, const struct v8_tenant *tenant, v8_value shared,
+                         int32_t character)
 {
     struct code_place place;
     if (!v8_function_place(sites->functions, shared, character, &place) ||
@@ -78,9 +79,10 @@ static uint32_t new_site(struct v8_sites *sites, const struct v8_tenant *tenant,
                          const struct v8_tenant *bytecode, uint32_t offset)
 {
     size_t first = sites->places.count;
-    bool is_read = bytecode                            ? add_baseline(sites, tenant, bytecode, offset)
-                   : tenant->kind == V8_KIND_OPTIMIZED ? add_optimized(sites, tenant, offset)
-                                                       : add_bytecode(sites, tenant, (int32_t)offset);
+    bool is_read = bytecode ? add_baseline(sites, tenant, bytecode, offset)
+                   : tenant->kind == V8_KIND_OPTIMIZED
+                       ? add_optimized(sites, tenant, offset)
+                       : add_bytecode(sites, tenant, (int32_t)offset);
     if (!is_read) {
         sites->places.count = first;
         return 0;

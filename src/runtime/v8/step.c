@@ -1,9 +1,9 @@
 #include "runtime/v8/step.h"
 
-#define ENTER "\x55\x48\x89\xe5"      /* push %rbp; mov %rsp,%rbp */
-#define LEAVE "\x48\x8b\xe5\x5d"      /* mov %rbp,%rsp; pop %rbp */
-#define LATE_RETURN "\x41\x52\xc3"    /* push %r10; ret: after dropping surplus arguments */
-#define LOAD_BYTECODE "\x49\xbc"      /* movabs $bytecode,%r12 */
+#define ENTER "\x55\x48\x89\xe5"   /* push %rbp; mov %rsp,%rbp */
+#define LEAVE "\x48\x8b\xe5\x5d"   /* mov %rbp,%rsp; pop %rbp */
+#define LATE_RETURN "\x41\x52\xc3" /* push %r10; ret: after dropping surplus arguments */
+#define LOAD_BYTECODE "\x49\xbc"   /* movabs $bytecode,%r12 */
 
 enum {
     RBP = 6,

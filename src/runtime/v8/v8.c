@@ -171,8 +171,9 @@ static uint32_t code_offset(const struct js_frame *frame, const struct v8_tenant
 
 static bool add_baseline(struct v8 *v8, struct js_frame frame, const struct v8_tenant *code)
 {
-    if (!frame.bytecode && (code->first_seen <= frame.sample->time ||
-                            v8_bytecode_of(&v8->heap, function_of_closure(v8, &frame)) == code->data))
+    if (!frame.bytecode &&
+        (code->first_seen <= frame.sample->time ||
+         v8_bytecode_of(&v8->heap, function_of_closure(v8, &frame)) == code->data))
         frame.bytecode = code->data;
     return frame.bytecode == code->data
                ? add_unoptimized(v8, &frame, code, code_offset(&frame, code))
@@ -241,7 +242,7 @@ static enum frame_fate expand_generated(struct v8 *v8, const struct js_frame *fr
         if (!v8_is_pointer(frame->context))
             return FATE_SHOWN;
         return add_unoptimized(v8, frame, NULL, V8_ANY_OFFSET) ? FATE_REPLACED
-                                                            : add_unknown(v8, frame);
+                                                               : add_unknown(v8, frame);
     }
 }
 
