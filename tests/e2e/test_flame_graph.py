@@ -5,7 +5,7 @@ import random
 import re
 from xml.etree import ElementTree
 
-from harness import Case
+from harness import Case, wait_for
 from harness.browser import CONTROL, Browser
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -18,12 +18,35 @@ main;alloc 100
 main;script_[j] 50
 """
 FULL = 1176  # the default width, less the margins
+MIXED = [(6, "malloc (/usr/lib/libc.so.6)", "parse (/home/u/app)", "main (/home/u/app)"),
+         (3, "malloc (/usr/lib/libc.so.6)", "render (/home/u/app)", "main (/home/u/app)"),
+         (1, "render (/home/u/app)", "main (/home/u/app)")]
+
+
+def as_samples(stacks):
+    """The text of perf script for (count, leaf, its caller, ...), at 1 ms a sample."""
+    return "".join(count * ("app 5 1.0: 1000000 cpu-clock:\n"
+                            + "".join(f"\t10 {frame}\n" for frame in frames) + "\n")
+                   for count, *frames in stacks)
 
 
 class GraphCase(Case):
     def draw(self, stacks, *flags):
         self.stacktop("export", self.write("in.folded", stacks), "-o", "out.svg", *flags)
         return self.dir / "out.svg"
+
+    def compare(self, before, after):
+        self.stacktop("diff", self.write("a", as_samples(before)),
+                      self.write("b", as_samples(after)), "-o", "diff.svg")
+        return self.dir / "diff.svg"
+
+    def compare_spread_cost(self):
+        """`slower` triples under 100 callers, and `same` only moves to other rare callers."""
+        def run(count, first):
+            return [stack for i in range(100) for stack in (
+                (count, "slower (/app)", f"caller{i} (/app)"),
+                (2, "same (/app)", f"rare{first + i} (/app)"))]
+        return self.compare(run(1, 0), run(3, 50))
 
 
 def frames_of(path):
@@ -81,6 +104,12 @@ class Picture(GraphCase):
         self.assertEqual([strongest[name] for name in ("write", "script", "ksys_write")],
                          ["r", "g", "b"])
 
+    def test_own_code_is_vivid_and_libraries_are_muted(self):
+        frames = frames_of(self.draw(as_samples(MIXED)))
+        vividness = {name: max(frame["rgb"]) - min(frame["rgb"]) for name, frame in frames.items()}
+        self.assertGreater(vividness["parse"], 100)
+        self.assertLess(vividness["malloc"], 50)
+
     def test_times_and_sample_counts_have_their_own_units(self):
         samples = 3 * "app 5 1.0: 2000000 cpu-clock:\n\t10 work (/app)\n\n"
         self.assertEqual(frames_of(self.draw(samples))["work"]["title"],
@@ -100,9 +129,24 @@ class Picture(GraphCase):
         self.assertIn("-75.00%", frames["faster"]["title"])
         self.assertIn("20.0% of it in stacks that are gone", (self.dir / "diff.svg").read_text())
 
+    def test_a_change_spread_over_small_stacks_shows_and_chance_does_not(self):
+        path = self.compare_spread_cost()
+        frames = frames_of(path)
+        self.assertGreater(frames["slower"]["rgb"][0] - frames["slower"]["rgb"][2], 100)
+        self.assertIn("in all stacks 300 ms, was 100 ms", frames["slower"]["title"])
+        self.assertEqual(len(set(frames["same"]["rgb"])), 1)
+        self.assertNotIn("that are gone", path.read_text())
+
+    def test_a_change_under_one_caller_leaves_the_others_grey(self):
+        def run(count):
+            return [(100, "copy (/app)", "a (/app)"), (count, "copy (/app)", "b (/app)")]
+        first_copy = frames_of(self.compare(run(100), run(400)))["copy"]
+        self.assertEqual(len(set(first_copy["rgb"])), 1)
+
     def test_it_needs_nothing_from_outside(self):
         text = self.draw(STACKS).read_text()
-        self.assertEqual(re.findall(r"https?://[^\"]*|href|@import|url\(", text), [SVG[1:-1]])
+        self.assertEqual(re.findall(r"https?://[^\"]*|href|@import|url\(", text),
+                         [SVG[1:-1], "http://www.w3.org/1999/xhtml"])
 
     def test_size_is_bounded_for_deep_stacks_and_long_names(self):
         deep = ";".join(f"d{i}" for i in range(50000)) + " 5\n"
@@ -119,6 +163,10 @@ class InBrowser(GraphCase):
         cls.browser = Browser()
         cls.addClassCleanup(cls.browser.close)
 
+    def setUp(self):
+        super().setUp()
+        self.browser.resize(800, 600)
+
     def tearDown(self):
         self.assertEqual(self.browser.errors, [])
 
@@ -129,12 +177,28 @@ class InBrowser(GraphCase):
 
     @staticmethod
     def frame(name):
-        return (f"[...document.querySelectorAll('g > title')].find(title => "
-                f"title.textContent.startsWith({json.dumps(name + ' (')}))?.nextSibling")
+        return (f"[...document.querySelectorAll('.frame')].find(frame => "
+                f"frame.textContent === {json.dumps(name)})")
 
-    def width(self, name):
-        width = self.browser.evaluate(self.frame(name) + "?.getBoundingClientRect().width")
-        return round(width or 0)
+    def shares(self, *names):
+        """The widths of frames, in percent of the graph's."""
+        return [round(self.browser.evaluate(
+            f"100 * ({self.frame(name)}?.offsetWidth ?? 0) / "
+            "document.getElementById('graph').offsetWidth")) for name in names]
+
+    def is_in_reach(self, element):
+        return self.browser.evaluate(f"""(element => {{
+            const box = element.getBoundingClientRect();
+            return element.contains(
+                document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+        }})({element})""")
+
+    def press(self, *keys):
+        for key in keys:
+            self.browser.press(key)
+
+    def click(self, element_id):
+        self.browser.click(f"document.getElementById('{element_id}')")
 
     def text(self, element_id):
         return self.browser.evaluate(f"document.getElementById('{element_id}').textContent")
@@ -143,39 +207,115 @@ class InBrowser(GraphCase):
         return self.browser.evaluate(f"document.querySelectorAll('{selector}').length")
 
     def search(self, pattern):
-        self.browser.press("f", CONTROL, answer=pattern)
+        self.browser.press("f", CONTROL)
+        self.browser.paste(pattern)
+        self.press("Enter")
         return self.text("matched")
 
     def test_hover_zoom_and_reset(self):
         self.show(STACKS)
         self.browser.hover(self.frame("ksys_write"))
-        self.assertRegex(self.text("details"), r"^ksys_write \(400 \w+, 40.00%\)  self 400.*kernel")
-        for reset in (lambda: self.browser.click("document.getElementById('unzoom')"),
-                      lambda: self.browser.press("Escape")):
+        self.assertEqual(self.text("name"), "ksys_write")
+        self.assertRegex(self.text("figures"),
+                         r"^400 \w+ \(40.00%\) · self 400 \w+ \(40.00%\).*kernel")
+        for reset in (lambda: self.click("unzoom"), lambda: self.press("Escape")):
             self.browser.click(self.frame("parse"))
-            self.assertEqual([self.width(name) for name in ("main", "parse", "lex", "render")],
-                             [FULL, FULL, round(FULL * 2 / 3), 0])
+            self.assertEqual(self.shares("main", "parse", "walk", "render"), [100, 100, 100, 0])
+            self.assertAlmostEqual(*self.shares("lex"), 67, delta=1)
             reset()
-            self.assertEqual([self.width("parse"), self.width("render")], [353, 647])
+            self.assertEqual(self.shares("parse", "render"), [30, 55])
+
+    def test_a_deep_graph_opens_on_its_root_and_fits_the_window(self):
+        for flags, far_end in (((), 0), (("--icicle",), 9999)):
+            self.browser.resize(800, 600)
+            self.show(";".join(f"d{i}" for i in range(130)) + " 5\n", *flags)
+            for width in (800, 2560):
+                self.browser.resize(width, width // 2)
+                wait_for(lambda: width - 50 < self.browser.evaluate(
+                    self.frame("d0") + "?.offsetWidth ?? 0") < width, "the frames to fit")
+                self.assertTrue(self.is_in_reach(self.frame("d0")))
+            self.browser.evaluate(f"document.getElementById('window').scrollTop = {far_end}")
+            wait_for(lambda: self.shares("d129") == [100], "the leaf to be drawn")
+            self.assertTrue(self.is_in_reach(self.frame("d129")))
+            for control in ("search", "invert", "unzoom", "details"):
+                self.assertTrue(self.is_in_reach(f"document.getElementById('{control}')"), control)
+
+    def test_the_address_keeps_zoom_and_search(self):
+        path = self.show(STACKS)
+        self.browser.click(self.frame("parse"))
+        self.search("lex")
+        link = self.browser.evaluate("location.href")
+        self.browser.evaluate("history.back()")
+        wait_for(lambda: self.text("matched") == "", "the search to be undone")
+        self.assertEqual(self.shares("parse"), [100])
+        self.browser.evaluate("history.back()")
+        wait_for(lambda: self.shares("parse") == [30], "the zoom to be undone")
+        self.draw("main;added 1000\n" + STACKS)
+        self.browser.open("about:blank")
+        self.browser.open(link)
+        self.assertEqual((self.shares("parse"), self.text("matched")), ([100], "Matched: 10.00%"))
+        self.assertEqual(self.browser.evaluate("document.getElementById('search').value"), "lex")
+        self.browser.open(path.as_uri() + "?s=^re")
+        self.assertEqual(self.text("matched"), "Matched: 27.50%")
+
+    def test_it_inverts_and_shows_only_own_code(self):
+        self.show(as_samples(MIXED))
+        self.click("invert")
+        self.assertEqual(self.shares("malloc", "parse"), [90, 60])
+        self.press("m")
+        self.assertEqual(self.shares("malloc", "parse", "render"), [0, 60, 40])
+        self.assertIn("inverted · only own code", self.text("subtitle"))
+        self.press("i")
+        self.browser.hover(self.frame("render"))
+        self.assertIn("self 4.00 ms (40.00%)", self.text("figures"))
+
+    def test_the_keyboard_moves_zooms_and_visits_matches(self):
+        self.show(STACKS)
+        self.press("ArrowUp", "ArrowUp", "ArrowUp")
+        self.assertEqual(self.text("name"), "render")
+        self.press("ArrowLeft", "Enter")
+        self.assertEqual(self.shares("parse"), [100])
+        self.press("Backspace")
+        self.assertEqual(self.shares("parse"), [30])
+        self.search("lex|blend")
+        for expected in ("lex", "blend", "lex"):
+            self.press("n")
+            self.assertEqual(self.text("name"), expected)
+
+    def test_hover_in_a_comparison_gives_before_and_after(self):
+        self.browser.open(self.compare_spread_cost().as_uri())
+        self.search("slower")
+        self.browser.hover("document.querySelector('.match')")
+        self.assertRegex(self.text("figures"), r"^3.00 ms .*, was 1.00 ms.* within noise.*"
+                                               r"in all stacks 300 ms, was 100 ms, \+200.00% ")
 
     def test_search_counts_each_stack_once(self):
         self.show(STACKS)
         self.assertEqual(self.search("walk"), "Matched: 30.00%")
         self.assertEqual(self.count(".match"), 2)
         self.assertEqual(self.search("write$|^al"), "Matched: 50.00%")
-        self.assertEqual(self.search("("), "Not a regular expression")
+        self.assertIn("not a regular expression", self.search("("))
         self.assertEqual(self.search("LEX"), "Matched: 0.00%")
-        self.browser.click("document.getElementById('case')")
+        self.click("case")
         self.assertEqual(self.text("matched"), "Matched: 20.00%")
-        self.assertEqual(self.search(""), "")
+        self.press("Escape")
+        self.assertEqual(self.text("matched"), "")
+
+    def test_a_name_is_found_as_it_is_drawn_or_pasted(self):
+        whole = "hash_table<int_hasher, false>::find_slot_with_hash(int const&, unsigned int)"
+        self.show(f"main;{whole} 10\nmain;cc1plus+0xcb5040 20\nmain;[wait: sleep] 30\nmain 40\n")
+        for typed, share in ((whole, 10), ("hash_table<>::find_slot_with_hash", 10),
+                             ("…find_slot_w…", 10), (" cc1plus+0xcb5040 ", 20),
+                             ("[wait: sleep]", 30), ("[wait: lock]", 0)):
+            self.assertEqual(self.search(typed), f"Matched: {share}.00%", typed)
 
     def test_zoom_reveals_frames_too_narrow_to_draw(self):
-        path = self.show("big 100000\nsmall 1000\nsmall;a;b;c;d;tiny 4\n")
+        path = self.show("big 100000\nsmall 10000\nsmall;a;b;c;d;tiny 4\n")
         self.assertNotIn("tiny", frames_of(path))
-        self.browser.click(self.frame("small"))
-        self.browser.click(self.frame("tiny"))
-        self.assertEqual(self.width("tiny"), FULL)
-        self.assertRegex(self.text("details"), r"^tiny \(4 ")
+        self.search("tiny")
+        self.press("n")
+        self.assertEqual(self.shares("tiny"), [100])
+        self.assertRegex(self.text("figures"), r"^4 ")
 
     def test_search_stays_true_when_frames_are_left_out(self):
         stacks = many_stacks(25000)
@@ -196,10 +336,10 @@ class InBrowser(GraphCase):
         names = ["</title><script>alert(1)</script>", "]]><img src=x onerror=alert(2)>",
                  "\"],alert(3),[\"\\", "</metadata>&amp <!--", "' onclick='alert(4)"]
         self.show("".join(f"root;{name} 10\n" for name in names), "--title", names[0])
-        self.assertEqual(self.count("script, img"), 1)
+        self.assertEqual(self.count("script, img"), 0)
         for name in names:
-            self.browser.click(self.frame(name))
-            self.assertEqual(self.width(name), FULL)
-            self.assertTrue(self.text("details").startswith(name))
+            self.assertEqual(self.search(name), "Matched: 20.00%")
+            self.browser.click("document.querySelector('.match')")
+            self.assertEqual(self.text("name"), name)
             self.browser.press("Escape")
         self.assertEqual(self.browser.dialogs, [])

@@ -3,10 +3,12 @@
 #include "base/text.h"
 #include "format/measure.h"
 #include "profile/query/compare.h"
+#include "profile/query/owners.h"
 
 struct builder {
     struct flame *flame;
     const struct export_request *request;
+    struct analysis *now;
     flame_labeller *label;
     struct buffer text;
     struct map labels; /* (function, flags) to label */
@@ -26,6 +28,8 @@ static uint32_t label_of(void *context, const struct tree_node *node)
     id = intern_add(&flame->texts, buffer_text(&builder->text), builder->text.size);
     struct flame_label label = {intern_text(&flame->texts, id), name, function->module,
                                 node->flags};
+    if (node->cost.total > 0)
+        label.origin = analysis_origin(builder->now, node->function);
     if (id == flame->labels.count)
         VEC_PUSH(&flame->labels, label);
     else if (!text_equal(flame->labels.items[id].module, function->module))
@@ -94,9 +98,45 @@ static void derive_self_costs(struct flame *flame)
     }
 }
 
+static struct flame_change function_change(const struct flame *flame,
+                                           const struct cost_change *costs)
+{
+    bool is_self = costs->total.significance != CHANGE_SIGNIFICANT &&
+                   costs->self.significance == CHANGE_SIGNIFICANT;
+    const struct change *change = is_self ? &costs->self : &costs->total;
+    return (struct flame_change){
+        .cost[FLAME_NOW] = flame->counts_samples ? change->after_samples : change->after,
+        .cost[FLAME_BEFORE] = flame->counts_samples ? change->before_samples : change->before,
+        .is_clear = change->significance == CHANGE_SIGNIFICANT,
+        .is_self = is_self,
+    };
+}
+
+/* A change that is spread over many stacks is noise in each, and shows only in their sum. */
+static void add_function_changes(struct flame *flame, struct compared_table compared)
+{
+    struct intern names = {0};
+    struct map rows = {0}; /* (name, whether in the kernel) to a row, plus one */
+    for (uint32_t i = 0; i < compared.table.count; i++) {
+        const struct table_row *row = &compared.table.rows[i];
+        map_put(&rows, (uintptr_t)intern_string(&names, row->name), row->flags & FRAME_KERNEL,
+                i + 1);
+    }
+    for (size_t id = 1; id < flame->labels.count; id++) {
+        struct flame_label *label = &flame->labels.items[id];
+        uint32_t row = map_get(&rows, (uintptr_t)intern_string(&names, label->name),
+                               label->flags & FRAME_KERNEL);
+        if (row != 0 && !(label->flags & FRAME_THREAD))
+            label->change = function_change(flame, &compared.changes[row - 1]);
+    }
+    map_free(&rows);
+    intern_free(&names);
+}
+
 static void analyse(struct analysis *analysis, struct query query, bool thread_roots)
 {
     query.thread_roots = thread_roots;
+    query.group = GROUP_FUNCTION;
     analysis_update(analysis, &query);
 }
 
@@ -142,6 +182,7 @@ static bool add_comparison(struct builder *builder, struct analysis *now, struct
     if (done) {
         struct compared_tree compared = comparison_tree(comparison, request->inverted);
         add_tree(builder, compared.tree, compared.changes);
+        add_function_changes(flame, comparison_table(comparison));
         if (!flame->counts_samples) {
             flame->scale.decimals = comparison_totals(comparison)->event.decimals;
             flame->per_second = request->per_second;
@@ -155,7 +196,7 @@ static bool add_comparison(struct builder *builder, struct analysis *now, struct
 bool flame_build(struct flame *flame, const struct export_request *request, flame_labeller *label,
                  struct error *error)
 {
-    *flame = (struct flame){.compares = request->baseline != NULL};
+    *flame = (struct flame){.compares = request->baseline != NULL, .inverted = request->inverted};
     struct measure measure;
     if (!measure_choose(&measure, request->profile, &request->query, request->weigh_by_samples,
                         error))
@@ -165,8 +206,8 @@ bool flame_build(struct flame *flame, const struct export_request *request, flam
     VEC_EXTEND(&flame->nodes, 1);
     VEC_PUSH(&flame->labels, (struct flame_label){"", "all", "", FRAME_MARKER});
 
-    struct builder builder = {.flame = flame, .request = request, .label = label};
     struct analysis *now = analysis_new(request->profile);
+    struct builder builder = {.flame = flame, .request = request, .now = now, .label = label};
     analyse(now, request->query, true);
     flame->totals = *analysis_totals(now);
     namesakes_find(&flame->namesakes, request->profile,

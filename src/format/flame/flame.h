@@ -9,6 +9,7 @@
 #include "format/format.h"
 #include "profile/query/analysis.h"
 #include "profile/query/namesakes.h"
+#include "profile/query/origin.h"
 
 enum flame_side {
     FLAME_NOW,
@@ -22,12 +23,21 @@ struct flame_cost {
     uint64_t samples; /* here and in the children */
 };
 
+/* What a function costs on each side, in all its stacks together. */
+struct flame_change {
+    uint64_t cost[FLAME_SIDES];
+    bool is_clear; /* more than noise */
+    bool is_self;  /* these are self costs, since only they have clearly changed */
+};
+
 /* What is known of all the frames with one label. */
 struct flame_label {
     const char *text;   /* as the labeller wrote it */
     const char *name;   /* of the first such function */
     const char *module; /* "" if unknown, or if there are several */
     uint32_t flags;     /* enum frame_flag */
+    enum origin origin;
+    struct flame_change change;
 };
 
 /* Node 0 is the root, and has the label 0, named "all". Parents come before children. */
@@ -47,6 +57,7 @@ struct flame {
     struct event_record scale; /* the name, unit and decimals of the costs */
     bool counts_samples;
     bool compares;
+    bool inverted;
     bool per_second;
     struct intern texts;
     struct namesakes namesakes;

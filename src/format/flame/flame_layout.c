@@ -7,7 +7,8 @@ enum fate {
 };
 
 struct ranked {
-    uint64_t weight;
+    double weight;
+    uint64_t tiebreak;
     uint32_t id;
 };
 
@@ -21,17 +22,26 @@ static uint64_t total_of(const struct flame *flame, uint32_t node)
     return flame->nodes.items[node].cost[FLAME_NOW].total;
 }
 
-/* Among equals the lower id wins, so a frame never comes before its parent. */
 static int compare_ranked(const void *first, const void *second)
 {
     const struct ranked *a = first;
     const struct ranked *b = second;
-    return a->weight != b->weight ? COMPARE(b->weight, a->weight) : COMPARE(a->id, b->id);
+    return a->weight != b->weight ? COMPARE(b->weight, a->weight)
+                                  : COMPARE(a->tiebreak, b->tiebreak);
+}
+
+/*
+ * A frame never ranks before its parent. Inverted stacks hardly merge, so there the long tails of
+ * a few would crowd out the first row.
+ */
+static struct ranked rank_frame(const struct flame *flame, uint32_t id, uint32_t depth)
+{
+    return (struct ranked){(double)total_of(flame, id) / (flame->inverted ? depth : 1), id, id};
 }
 
 /* The fate of every node. */
 static uint8_t *choose_frames(struct flame_layout *layout, const struct flame *flame,
-                              double least_drawn)
+                              size_t most_frames, double least_drawn)
 {
     VEC(struct ranked) ranking = {0};
     uint32_t *depths = xcalloc(flame->nodes.count, sizeof *depths);
@@ -39,13 +49,14 @@ static uint8_t *choose_frames(struct flame_layout *layout, const struct flame *f
         depths[id] = depths[flame->nodes.items[id].parent] + 1;
         layout->left_out += total_of(flame, id) > 0;
         if (total_of(flame, id) > 0 && depths[id] < LAYOUT_MOST_ROWS)
-            VEC_PUSH(&ranking, (struct ranked){total_of(flame, id), id});
+            VEC_PUSH(&ranking, rank_frame(flame, id, depths[id]));
     }
     VEC_SORT(&ranking, compare_ranked);
     uint8_t *fates = xcalloc(flame->nodes.count, sizeof *fates);
     fates[0] = FATE_DRAWN;
-    for (size_t i = 0; i < MIN(ranking.count, LAYOUT_MOST_FRAMES); i++) {
-        bool drawn = i < LAYOUT_MOST_DRAWN && (double)ranking.items[i].weight >= least_drawn;
+    for (size_t i = 0; i < MIN(ranking.count, most_frames); i++) {
+        bool drawn =
+            i < LAYOUT_MOST_DRAWN && (double)total_of(flame, ranking.items[i].id) >= least_drawn;
         fates[ranking.items[i].id] = drawn ? FATE_DRAWN : FATE_PLACED;
         layout->left_out--;
     }
@@ -103,6 +114,9 @@ static void measure_reach(struct flame_layout *layout, const struct flame *flame
         reach->left_out_self += fates[id] == FATE_LEFT_OUT ? nodes[id].cost[FLAME_NOW].self : 0;
         if (open[nodes[id].label]++ == 0) {
             reach->total += total_of(flame, id);
+            if (nodes[id].changed)
+                reach->clear_rise +=
+                    (double)total_of(flame, id) - (double)nodes[id].cost[FLAME_BEFORE].total;
             reach->left_out += fates[id] == FATE_LEFT_OUT ? total_of(flame, id) : 0;
         }
         uint32_t next = nodes[id].first_child;
@@ -121,9 +135,13 @@ static void choose_whole_names(struct flame_layout *layout, const struct flame *
         BYTES_BESIDE_A_NAME = 32
     };
     VEC(struct ranked) ranking = {0};
-    for (uint32_t id = 1; id < flame->labels.count; id++)
+    for (uint32_t id = 1; id < flame->labels.count; id++) {
+        /* Ties go by name, so that the graphs of one page choose the same. */
+        const char *name = flame->labels.items[id].name;
         if (layout->reach[id].total > 0)
-            VEC_PUSH(&ranking, (struct ranked){layout->reach[id].total, id});
+            VEC_PUSH(&ranking, (struct ranked){(double)layout->reach[id].total,
+                                               hash_bytes(name, strlen(name)), id});
+    }
     VEC_SORT(&ranking, compare_ranked);
     layout->reach[0] = (struct label_reach){.placed = true, .whole = true};
     size_t used = 0;
@@ -147,10 +165,11 @@ static uint64_t weigh_unsearchable(const struct flame_layout *layout, const stru
     return weight;
 }
 
-void flame_layout_build(struct flame_layout *layout, const struct flame *flame, double least_drawn)
+void flame_layout_build(struct flame_layout *layout, const struct flame *flame, size_t most_frames,
+                        double least_drawn)
 {
     *layout = (struct flame_layout){.reach = xcalloc(flame->labels.count, sizeof *layout->reach)};
-    uint8_t *fates = choose_frames(layout, flame, least_drawn);
+    uint8_t *fates = choose_frames(layout, flame, most_frames, least_drawn);
     place_frames(layout, flame, fates);
     measure_reach(layout, flame, fates);
     choose_whole_names(layout, flame);

@@ -5,8 +5,7 @@
 #include "format/flame/flame.h"
 
 enum {
-    LAYOUT_MOST_FRAMES = 40000, /* that zooming can reveal */
-    LAYOUT_MOST_DRAWN = 8000,   /* before any zoom, and without scripts */
+    LAYOUT_MOST_DRAWN = 8000, /* before any zoom, and without scripts */
     LAYOUT_MOST_ROWS = 2000,
     LAYOUT_NAME_BUDGET = 2 * 1024 * 1024, /* bytes of names that are kept whole */
 };
@@ -23,6 +22,7 @@ struct label_reach {
     uint64_t total;         /* of the stacks that have the label */
     uint64_t left_out;      /* of those in which no placed frame has it */
     uint64_t left_out_self; /* of those that end in it, in a frame that is not placed */
+    double clear_rise;      /* in a comparison: the sum over its frames that clearly changed */
     bool placed;
     bool whole; /* its name is within the budget */
 };
@@ -36,7 +36,8 @@ struct flame_layout {
 };
 
 /* Places the widest frames. Those that weigh less than `least_drawn` wait for a zoom. */
-void flame_layout_build(struct flame_layout *layout, const struct flame *flame, double least_drawn);
+void flame_layout_build(struct flame_layout *layout, const struct flame *flame, size_t most_frames,
+                        double least_drawn);
 
 /* Releases a layout. */
 void flame_layout_free(struct flame_layout *layout);

@@ -1,4 +1,8 @@
-/* A flame graph in one self-contained file. It is a whole picture even where scripts do not run. */
+/*
+ * A flame graph in one self-contained file. It is a whole picture even where scripts do not run.
+ * Where they do, it becomes a page that can also show the graph inverted, or only own code. Those
+ * graphs are made here too, since the frames that one graph keeps cannot tell another's costs.
+ */
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/elf/short_name.h"
@@ -11,7 +15,7 @@
 enum {
     SVG_MARGIN = 12,
     SVG_HEADER = 62,
-    SVG_FOOTER = 46,
+    SVG_FOOTER = 32,
     SVG_ROW = 17,
     SVG_BASELINE = 12, /* of a label, below the top of its frame */
     SVG_INSET = 3,     /* of a label, from each side of its frame */
@@ -25,23 +29,30 @@ enum {
 };
 
 struct svg_graph {
-    const struct export_request *request;
+    struct export_request request;
     struct flame flame;
     struct flame_layout layout;
-    const char **names;  /* by label: whole, or cut if it is over the budget */
-    const char **briefs; /* by label, if it is placed: shortened to fit in frames */
+    uint32_t *names; /* by label: its id among the page's names, or 0 if it is not written */
+    bool shows_counts;
+};
+
+struct svg_page {
+    struct svg_graph graphs[4]; /* the first is the one that was asked for, and is drawn */
+    size_t graph_count;
+    struct intern names;     /* whole, or cut if they are over the budget */
+    struct map placed_names; /* the ids of those that a frame has */
+    struct short_names briefs;
     uint32_t width;
     uint32_t height;
     int32_t root_y;
     int32_t row_step; /* negative if the stacks grow upwards */
-    bool shows_counts;
 };
 
 enum svg_hue {
-    HUE_USER,
+    HUE_OWN,
     HUE_INLINED,
-    HUE_UNNAMED,
-    HUE_JIT,
+    HUE_SCRIPT,
+    HUE_LIBRARY,
     HUE_KERNEL,
     HUE_WAIT,
     HUE_MARKER,
@@ -138,10 +149,10 @@ static const struct {
     uint32_t palest;
     uint32_t deepest;
 } hues[HUE_COUNT] = {
-    [HUE_USER] = {"user", 0xfbbd57, 0xf0824e},
-    [HUE_INLINED] = {"inlined", 0xfdeaa8, 0xf8d878},
-    [HUE_UNNAMED] = {"unnamed", 0xe6cbae, 0xd3a583},
-    [HUE_JIT] = {"JIT", 0xb4e09a, 0x6fc385},
+    [HUE_OWN] = {"own", 0xfcbf5c, 0xf5925a},
+    [HUE_INLINED] = {"own, inlined", 0xfde59a, 0xf9d56e},
+    [HUE_SCRIPT] = {"script", 0xb4e09a, 0x6fc385},
+    [HUE_LIBRARY] = {"library", 0xe6dccd, 0xcfbfa9},
     [HUE_KERNEL] = {"kernel", 0xa3d0f2, 0x6ca6e4},
     [HUE_WAIT] = {"waiting", 0xd3bdf0, 0xb99be6},
     [HUE_MARKER] = {"thread or marker", 0xdde0e5, 0xd0d4db},
@@ -157,23 +168,39 @@ static enum svg_hue svg_label_hue(const struct flame_label *label)
         return text_starts_with(label->name, MARKER_WAIT_PREFIX) ? HUE_WAIT : HUE_MARKER;
     if (label->flags & FRAME_KERNEL)
         return HUE_KERNEL;
-    if (label->flags & FRAME_INLINED)
-        return HUE_INLINED;
-    if (label->flags & FRAME_JIT)
-        return HUE_JIT;
-    return label->flags & FRAME_UNNAMED ? HUE_UNNAMED : HUE_USER;
+    if (label->origin == ORIGIN_SCRIPT)
+        return HUE_SCRIPT;
+    if (label->origin == ORIGIN_OWN)
+        return label->flags & FRAME_INLINED ? HUE_INLINED : HUE_OWN;
+    return HUE_LIBRARY;
+}
+
+/*
+ * The change that colours a frame: its own or, if that is noise, its function's. But a function
+ * whose change lies mostly in frames that show it says nothing about its other frames.
+ */
+static struct flame_change telling_change(const struct svg_graph *graph,
+                                          const struct flame_node *node)
+{
+    if (node->changed)
+        return (struct flame_change){.cost[FLAME_NOW] = node->cost[FLAME_NOW].total,
+                                     .cost[FLAME_BEFORE] = node->cost[FLAME_BEFORE].total,
+                                     .is_clear = true};
+    struct flame_change change = graph->flame.labels.items[node->label].change;
+    double rise = (double)change.cost[FLAME_NOW] - (double)change.cost[FLAME_BEFORE];
+    change.is_clear &= rise != 0 && graph->layout.reach[node->label].clear_rise / rise < 0.5;
+    return change;
 }
 
 /* The colour family of a node: by its label or, in a comparison, by its change. */
-static enum svg_hue svg_node_hue(const struct flame *flame, const struct flame_node *node)
+static enum svg_hue svg_node_hue(const struct svg_graph *graph, const struct flame_node *node)
 {
-    uint64_t now = node->cost[FLAME_NOW].total;
-    uint64_t before = node->cost[FLAME_BEFORE].total;
-    if (!flame->compares)
-        return svg_label_hue(&flame->labels.items[node->label]);
-    if (!node->changed || now == before)
+    if (!graph->flame.compares)
+        return svg_label_hue(&graph->flame.labels.items[node->label]);
+    struct flame_change change = telling_change(graph, node);
+    if (!change.is_clear || change.cost[FLAME_NOW] == change.cost[FLAME_BEFORE])
         return HUE_SAME;
-    return now > before ? HUE_MORE : HUE_LESS;
+    return change.cost[FLAME_NOW] > change.cost[FLAME_BEFORE] ? HUE_MORE : HUE_LESS;
 }
 
 /* The word for a family in the legend. */
@@ -194,20 +221,35 @@ static uint32_t svg_shade(enum svg_hue hue, double depth)
     return colour;
 }
 
-/* The colour of a node as 0xRRGGBB. */
-static uint32_t svg_node_colour(const struct flame *flame, const struct flame_node *node)
+/* By name, so that a function has one shade in every graph. */
+static uint32_t svg_label_colour(const struct flame_label *label)
 {
-    enum svg_hue hue = svg_node_hue(flame, node);
-    if (!flame->compares) {
-        /* By name, so that a function has one shade in every graph. */
-        const char *name = flame->labels.items[node->label].name;
-        return svg_shade(hue, (double)(hash_bytes(name, strlen(name)) % 256) / 255);
-    }
-    uint64_t now = node->cost[FLAME_NOW].total;
-    uint64_t before = node->cost[FLAME_BEFORE].total;
+    uint64_t hash = hash_bytes(label->name, strlen(label->name));
+    return svg_shade(svg_label_hue(label), (double)(hash % 256) / 255);
+}
+
+/* The colour of a node as 0xRRGGBB. */
+static uint32_t svg_node_colour(const struct svg_graph *graph, const struct flame_node *node)
+{
+    if (!graph->flame.compares)
+        return svg_label_colour(&graph->flame.labels.items[node->label]);
+    struct flame_change change = telling_change(graph, node);
+    uint64_t now = change.cost[FLAME_NOW];
+    uint64_t before = change.cost[FLAME_BEFORE];
     /* A doubling or a halving gets the deepest shade. */
     double share = units_percent(MAX(now, before) - MIN(now, before), MAX(now, before)) / 100;
-    return svg_shade(hue, MIN(2 * share, 1));
+    return svg_shade(svg_node_hue(graph, node), MIN(2 * share, 1));
+}
+
+#define LEGEND_SHADE 0.6
+
+/* The families that a graph uses, one bit each. */
+static uint32_t used_hues(const struct svg_graph *graph)
+{
+    uint32_t used = 0;
+    VEC_EACH (frame, &graph->layout.frames)
+        used |= 1U << svg_node_hue(graph, &graph->flame.nodes.items[frame->node]);
+    return used;
 }
 
 static const char *truth(bool value)
@@ -215,79 +257,135 @@ static const char *truth(bool value)
     return value ? "true" : "false";
 }
 
-static void write_settings(FILE *out, const struct svg_graph *graph)
+/* How the page's frames spell a name. */
+static const char *brief_of(struct svg_page *page, uint32_t id)
 {
-    const struct flame *flame = &graph->flame;
-    fprintf(out,
-            "\"width\":%" PRIu32 ",\"margin\":%d,\"footer\":%d,\"baseline\":%d,\"inset\":%d,"
-            "\"column\":%g,\"narrowest\":%g,\"firstWide\":%d,\"rootY\":%" PRId32
-            ",\"rowStep\":%" PRId32 ",\"rows\":%" PRIu32 ",\n",
-            graph->width, SVG_MARGIN, SVG_FOOTER, SVG_BASELINE, SVG_INSET, SVG_COLUMN,
-            SVG_NARROWEST, SVG_FIRST_WIDE_CHARACTER, graph->root_y, graph->row_step,
-            graph->layout.drawn_rows);
-    fprintf(out,
-            "\"counts\":%s,\"compares\":%s,\"inverted\":%s,\"unsearchable\":%" PRIu64
-            ",\"decimals\":%" PRIu32 ",\"scale\":\"%s\",\"unit\":",
-            truth(graph->shows_counts), truth(flame->compares), truth(graph->request->inverted),
-            graph->layout.unsearchable, flame->scale.decimals, svg_scale_kind(flame));
-    svg_write_json_string(out, svg_unit_word(flame));
+    const char *name = intern_text(&page->names, id);
+    return map_get(&page->placed_names, id, 0) ? short_names_get(&page->briefs, name) : name;
 }
 
-/* [name, brief name or "", module and kind, total, total and self in left-out frames] */
+/* [whole name, as it is drawn, in its shortest form], without those that repeat the one before */
+static void write_name(FILE *out, struct svg_page *page, uint32_t id)
+{
+    struct buffer shortest = {0};
+    const char *name = intern_text(&page->names, id);
+    short_name_add(&shortest, name, NAME_DETAIL_PATH);
+    const char *forms[] = {name, brief_of(page, id), buffer_text(&shortest)};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        if (i > 0 && text_equal(forms[i], forms[i - 1]))
+            continue;
+        fputc(i > 0 ? ',' : '[', out);
+        svg_write_json_string(out, forms[i]);
+    }
+    fputc(']', out);
+    buffer_free(&shortest);
+}
+
+static void write_place(FILE *out, const struct flame_label *label)
+{
+    enum svg_hue hue = svg_label_hue(label);
+    const char *kind = hue == HUE_MARKER ? "" : svg_hue_name(hue);
+    bool is_inlined = hue != HUE_INLINED && (label->flags & FRAME_INLINED);
+    char *place = xasprintf("%.64s%s%s%s", label->module, *label->module && *kind ? ", " : "", kind,
+                            is_inlined ? ", inlined" : "");
+    svg_write_json_string(out, place);
+    free(place);
+}
+
+/*
+ * [name, total, total and self in left-out frames], then if it is placed [module and kind, fill],
+ * and in a comparison [the function's cost before, and now, is it clear, is it self]
+ */
 static void write_label(FILE *out, const struct svg_graph *graph, uint32_t id)
 {
     const struct flame_label *label = &graph->flame.labels.items[id];
     const struct label_reach *reach = &graph->layout.reach[id];
-    enum svg_hue hue = svg_label_hue(label);
-    const char *kind = hue == HUE_USER || hue == HUE_MARKER ? "" : svg_hue_name(hue);
-    char *place = xasprintf("%.64s%s%s", label->module, *label->module && *kind ? ", " : "", kind);
-    bool has_brief = reach->placed && !text_equal(graph->briefs[id], graph->names[id]);
-    fputc('[', out);
-    svg_write_json_string(out, graph->names[id]);
-    fputc(',', out);
-    svg_write_json_string(out, has_brief ? graph->briefs[id] : "");
-    fputc(',', out);
-    svg_write_json_string(out, reach->placed ? place : "");
-    fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 "]", reach->total, reach->left_out,
-            reach->left_out_self);
-    free(place);
+    const struct flame_change *change = &label->change;
+    fprintf(out, "[%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, graph->names[id] - 1,
+            reach->total, reach->left_out, reach->left_out_self);
+    if (reach->placed) {
+        fputc(',', out);
+        write_place(out, label);
+        fprintf(out, ",\"%06" PRIx32 "\"", svg_label_colour(label));
+    }
+    if (reach->placed && graph->flame.compares)
+        fprintf(out, ",%" PRIu64 ",%" PRIu64 ",%d,%d", change->cost[FLAME_BEFORE],
+                change->cost[FLAME_NOW], change->is_clear, change->is_self);
+    fputc(']', out);
 }
 
-/* [depth, label, start, total, self, samples, fill, total before] */
-static void write_frame_data(FILE *out, const struct flame *flame, const struct placed_frame *frame,
-                             const uint32_t *positions)
+/* [depth, label, total, self, samples], and in a comparison [total before, is it clear, fill] */
+static void write_frame_data(FILE *out, const struct svg_graph *graph,
+                             const struct placed_frame *frame, const uint32_t *positions)
 {
-    const struct flame_node *node = &flame->nodes.items[frame->node];
+    const struct flame_node *node = &graph->flame.nodes.items[frame->node];
     const struct flame_cost *cost = &node->cost[FLAME_NOW];
-    fprintf(out,
-            "[%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",\"%06" PRIx32
-            "\",%" PRIu64 "]",
-            frame->depth, positions[node->label], frame->start, cost->total, cost->self,
-            cost->samples, svg_node_colour(flame, node), node->cost[FLAME_BEFORE].total);
+    fprintf(out, "[%" PRIu32 ",%" PRIu32 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64, frame->depth,
+            positions[node->label], cost->total, cost->self, cost->samples);
+    if (graph->flame.compares)
+        fprintf(out, ",%" PRIu64 ",%d,\"%06" PRIx32 "\"", node->cost[FLAME_BEFORE].total,
+                node->changed, svg_node_colour(graph, node));
+    fputc(']', out);
 }
 
-/* Writes the element from which the script learns every placed frame. */
-static void svg_write_data(FILE *out, const struct svg_graph *graph)
+static void write_legend_data(FILE *out, const struct svg_graph *graph)
 {
-    const struct flame_layout *layout = &graph->layout;
-    fputs("<metadata id=\"data\">{", out);
-    write_settings(out, graph);
-    fputs(",\n\"labels\":[", out);
+    uint32_t used = used_hues(graph);
+    const char *comma = "";
+    for (enum svg_hue hue = 0; hue < HUE_COUNT; hue++) {
+        if (!(used >> hue & 1))
+            continue;
+        fprintf(out, "%s[\"%s\",\"%06" PRIx32 "\"]", comma, svg_hue_name(hue),
+                svg_shade(hue, LEGEND_SHADE));
+        comma = ",";
+    }
+}
+
+static void write_graph_data(FILE *out, const struct svg_graph *graph)
+{
+    fprintf(out, "{\"inverted\":%s,\"own\":%s,\"unsearchable\":%" PRIu64 ",\"legend\":[",
+            truth(graph->request.inverted), truth(graph->request.query.only_own),
+            graph->layout.unsearchable);
+    write_legend_data(out, graph);
+    fputs("],\n\"labels\":[", out);
     uint32_t *positions = xcalloc(graph->flame.labels.count, sizeof *positions);
     for (uint32_t id = 0, written = 0; id < graph->flame.labels.count; id++) {
-        if (!layout->reach[id].placed && !layout->reach[id].whole)
+        if (graph->names[id] == 0)
             continue;
         fputs(written > 0 ? ",\n" : "\n", out);
         write_label(out, graph, id);
         positions[id] = written++;
     }
     fputs("],\n\"frames\":[", out);
-    VEC_EACH (frame, &layout->frames) {
+    VEC_EACH (frame, &graph->layout.frames) {
         fputs(frame->depth > 0 ? ",\n" : "\n", out);
-        write_frame_data(out, &graph->flame, frame, positions);
+        write_frame_data(out, graph, frame, positions);
+    }
+    fputs("]}", out);
+    free(positions);
+}
+
+/* Writes the element from which the script learns every placed frame of every graph. */
+static void svg_write_data(FILE *out, struct svg_page *page)
+{
+    const struct svg_graph *first = page->graphs;
+    fprintf(out,
+            "<metadata id=\"data\">{\"icicle\":%s,\"counts\":%s,\"compares\":%s,"
+            "\"decimals\":%" PRIu32 ",\"scale\":\"%s\",\"unit\":",
+            truth(first->request.icicle), truth(first->shows_counts), truth(first->flame.compares),
+            first->flame.scale.decimals, svg_scale_kind(&first->flame));
+    svg_write_json_string(out, svg_unit_word(&first->flame));
+    fputs(",\n\"labels\":[", out);
+    for (uint32_t id = 1; id <= intern_count(&page->names); id++) {
+        fputs(id > 1 ? ",\n" : "\n", out);
+        write_name(out, page, id);
+    }
+    fputs("],\n\"graphs\":[", out);
+    for (size_t i = 0; i < page->graph_count; i++) {
+        fputs(i > 0 ? ",\n" : "\n", out);
+        write_graph_data(out, &page->graphs[i]);
     }
     fputs("]}</metadata>\n", out);
-    free(positions);
 }
 
 enum {
@@ -295,6 +393,8 @@ enum {
     LEAST_WIDTH = 100,
     CUT_NAME_BYTES = 64, /* of a name that is over the budget */
     TOOLTIP_COLUMNS = 500,
+    MOST_FRAMES = 40000,       /* that zooming can reveal */
+    MOST_OTHER_FRAMES = 15000, /* in each graph but the first */
 };
 
 static const unsigned char script[] = {
@@ -306,16 +406,8 @@ static const char style[] =
     "fill: #16181d }\n"
     "#title { font: 600 17px system-ui, 'DejaVu Sans', sans-serif }\n"
     "#subtitle, #legend text { fill: #5b6270 }\n"
-    "#controls text { fill: #1f5fbf; text-anchor: end; cursor: pointer; user-select: none }\n"
-    "#controls text:hover { text-decoration: underline }\n"
-    "#controls .on, #matched { fill: #b0189b; font-weight: bold; text-anchor: end }\n"
-    "#frames { cursor: pointer }\n"
     "#frames rect { rx: 2px; stroke: #fff; stroke-opacity: 0.5; stroke-width: 0.3 }\n"
-    "#frames g:hover rect { stroke: #16181d; stroke-opacity: 1; stroke-width: 1 }\n"
-    "#frames .match rect { fill: #f062dc }\n"
-    "#footer { pointer-events: none }\n"
-    ".caller { opacity: 0.55 }\n"
-    ".hidden { display: none }\n";
+    "#frames g:hover rect { stroke: #16181d; stroke-opacity: 1; stroke-width: 1 }\n";
 
 /* A function that is both called and inlined shows as two frames, in two colours. */
 static void add_label(struct buffer *out, const char *name, uint32_t flags)
@@ -324,30 +416,28 @@ static void add_label(struct buffer *out, const char *name, uint32_t flags)
     buffer_add_text(out, name);
 }
 
-static const char *cut_name(struct arena *storage, const char *name)
+static uint32_t add_name(struct svg_page *page, const char *name, bool whole)
 {
-    char *cut = arena_copy(storage, name, CUT_NAME_BYTES);
-    memset(cut + CUT_NAME_BYTES - 2, '.', 2);
-    return cut;
+    if (whole || strlen(name) <= CUT_NAME_BYTES)
+        return intern_add(&page->names, name, strlen(name));
+    char cut[CUT_NAME_BYTES];
+    memcpy(cut, name, sizeof cut - 2);
+    memset(cut + sizeof cut - 2, '.', 2);
+    return intern_add(&page->names, cut, sizeof cut);
 }
 
-static void choose_names(struct svg_graph *graph, struct arena *storage, struct short_names *briefs)
+static void choose_names(struct svg_page *page, struct svg_graph *graph)
 {
-    size_t count = graph->flame.labels.count;
-    graph->names = arena_alloc(storage, count * sizeof *graph->names);
-    graph->briefs = arena_alloc(storage, count * sizeof *graph->briefs);
-    for (size_t id = 0; id < count; id++) {
+    graph->names = xcalloc(graph->flame.labels.count, sizeof *graph->names);
+    for (size_t id = 0; id < graph->flame.labels.count; id++) {
         const struct label_reach *reach = &graph->layout.reach[id];
-        const char *name = graph->flame.labels.items[id].name;
-        if (reach->placed && reach->whole)
-            short_names_add(briefs, name);
-        else if (reach->placed && strlen(name) > CUT_NAME_BYTES)
-            name = cut_name(storage, name);
-        graph->names[id] = graph->briefs[id] = name;
+        if (reach->placed || reach->whole)
+            graph->names[id] = add_name(page, graph->flame.labels.items[id].name, reach->whole);
+        if (reach->placed) {
+            map_put(&page->placed_names, graph->names[id], 0, 1);
+            short_names_add(&page->briefs, intern_text(&page->names, graph->names[id]));
+        }
     }
-    for (size_t id = 0; id < count; id++)
-        if (graph->layout.reach[id].placed && graph->layout.reach[id].whole)
-            graph->briefs[id] = short_names_get(briefs, graph->names[id]);
 }
 
 static uint64_t whole_weight(const struct svg_graph *graph)
@@ -355,32 +445,70 @@ static uint64_t whole_weight(const struct svg_graph *graph)
     return graph->flame.nodes.items[0].cost[FLAME_NOW].total;
 }
 
-static double drawing_width(const struct svg_graph *graph)
+static double drawing_width(const struct svg_page *page)
 {
-    return (double)graph->width - 2 * SVG_MARGIN;
+    return (double)page->width - 2 * SVG_MARGIN;
 }
 
-static void lay_out(struct svg_graph *graph)
+static bool add_graph(struct svg_page *page, struct export_request request, struct error *error)
 {
-    const struct export_request *request = graph->request;
+    size_t most_frames = page->graph_count == 0 ? MOST_FRAMES : MOST_OTHER_FRAMES;
+    struct svg_graph *graph = &page->graphs[page->graph_count++];
     const struct flame *flame = &graph->flame;
-    graph->width = request->width > 0 ? MAX(request->width, LEAST_WIDTH) : USUAL_WIDTH;
-    double least_drawn = (double)whole_weight(graph) * SVG_NARROWEST / drawing_width(graph);
-    flame_layout_build(&graph->layout, flame, least_drawn);
-    uint32_t rows = graph->layout.drawn_rows * SVG_ROW;
-    graph->height = SVG_HEADER + rows + SVG_FOOTER;
-    graph->root_y = SVG_HEADER + (request->icicle ? 0 : (int32_t)rows - SVG_ROW);
-    graph->row_step = request->icicle ? SVG_ROW : -SVG_ROW;
+    graph->request = request;
+    if (!flame_build(&graph->flame, &graph->request, add_label, error))
+        return false;
+    double least_drawn = (double)whole_weight(graph) * SVG_NARROWEST / drawing_width(page);
+    flame_layout_build(&graph->layout, flame, most_frames, least_drawn);
+    choose_names(page, graph);
     graph->shows_counts = (flame->totals.event.flags & EVENT_HAS_COUNTS) &&
                           !flame->counts_samples && !text_equal(svg_unit_word(flame), "samples");
+    return true;
+}
+
+static bool add_both_ways(struct svg_page *page, struct export_request request, struct error *error)
+{
+    struct export_request opposite = request;
+    opposite.inverted = !request.inverted;
+    return add_graph(page, request, error) && add_graph(page, opposite, error);
+}
+
+static bool mixes_own_and_other_code(const struct flame *flame)
+{
+    bool has_own = false;
+    bool has_other = false;
+    VEC_EACH (label, &flame->labels) {
+        has_own |= origin_is_own(label->origin);
+        has_other |= label->origin == ORIGIN_LIBRARY || label->origin == ORIGIN_KERNEL;
+    }
+    return has_own && has_other;
+}
+
+static bool add_graphs(struct svg_page *page, struct export_request request, struct error *error)
+{
+    if (!add_both_ways(page, request, error))
+        return false;
+    if (request.query.only_own || !mixes_own_and_other_code(&page->graphs[0].flame))
+        return true;
+    request.query.only_own = request.baseline_query.only_own = true;
+    return add_both_ways(page, request, error);
+}
+
+static void size_picture(struct svg_page *page)
+{
+    bool icicle = page->graphs[0].request.icicle;
+    uint32_t rows = page->graphs[0].layout.drawn_rows * SVG_ROW;
+    page->height = SVG_HEADER + rows + SVG_FOOTER;
+    page->root_y = SVG_HEADER + (icicle ? 0 : (int32_t)rows - SVG_ROW);
+    page->row_step = icicle ? SVG_ROW : -SVG_ROW;
 }
 
 static char *title_of(const struct svg_graph *graph)
 {
     const char *kind = graph->flame.compares ? "Differential flame graph" : "Flame graph";
-    if (graph->request->title)
-        return xstrdup(graph->request->title);
-    char *target = privacy_fact(graph->request->profile, META_TARGET, graph->request->disclosure);
+    if (graph->request.title)
+        return xstrdup(graph->request.title);
+    char *target = privacy_fact(graph->request.profile, META_TARGET, graph->request.disclosure);
     char *title = xasprintf("%s%s%s", kind, *target ? " of " : "", target);
     free(target);
     return title;
@@ -392,13 +520,33 @@ static void write_note(FILE *out, bool applies, const char *note)
         fprintf(out, " · %s", note);
 }
 
-/* The baseline's weight in stacks that are gone, and so have no width. */
+/*
+ * The baseline's weight in stacks that are gone, and so have no width. A rare stack that is missing
+ * from one run was most likely just not sampled, so only a clear loss counts.
+ */
 static uint64_t vanished_weight(const struct flame *flame)
 {
     uint64_t weight = 0;
-    VEC_EACH (node, &flame->nodes)
-        weight += node->cost[FLAME_NOW].total == 0 ? node->cost[FLAME_BEFORE].self : 0;
+    bool *is_gone = xcalloc(flame->nodes.count, sizeof *is_gone);
+    for (size_t id = 0; id < flame->nodes.count; id++) {
+        const struct flame_node *node = &flame->nodes.items[id];
+        const struct flame_change *function = &flame->labels.items[node->label].change;
+        is_gone[id] = is_gone[node->parent] ||
+                      (node->changed && node->cost[FLAME_NOW].total == 0) ||
+                      (function->is_clear && !function->is_self && function->cost[FLAME_NOW] == 0);
+        weight += is_gone[id] ? node->cost[FLAME_BEFORE].self : 0;
+    }
+    free(is_gone);
     return weight;
+}
+
+static void write_running_and_waiting(FILE *out, const struct totals *totals)
+{
+    uint64_t running = totals->weight - totals->wait_weight;
+    fprintf(out, " · running %s (%.1f%%), waiting %s (%.1f%%)",
+            weight_text(&totals->event, running).text, units_percent(running, totals->weight),
+            weight_text(&totals->event, totals->wait_weight).text,
+            units_percent(totals->wait_weight, totals->weight));
 }
 
 static void write_comparison_notes(FILE *out, const struct flame *flame)
@@ -416,7 +564,7 @@ static void write_subtitle(FILE *out, const struct svg_graph *graph)
 {
     const struct flame *flame = &graph->flame;
     const struct totals *totals = &flame->totals;
-    const struct query *query = &graph->request->query;
+    const struct query *query = &graph->request.query;
     if (totals->event.id != 0 && !text_equal(svg_unit_word(flame), totals->event.name)) {
         svg_write_text(out, totals->event.name);
         fputs(": ", out);
@@ -424,13 +572,16 @@ static void write_subtitle(FILE *out, const struct svg_graph *graph)
     svg_write_amount(out, flame, whole_weight(graph));
     if (flame->compares)
         write_comparison_notes(out, flame);
+    if (totals->wait_weight > 0 && totals->wait_weight < totals->weight && !flame->per_second)
+        write_running_and_waiting(out, totals);
     if (graph->shows_counts)
         fprintf(out, " · %s samples", units_count(totals->samples).text);
     if (totals->range.to > totals->range.from)
         fprintf(out, " · over %s", units_time(totals->range.to - totals->range.from).text);
     if (totals->lost > 0)
         fprintf(out, " · %s samples lost", units_count(totals->lost).text);
-    write_note(out, graph->request->inverted, "inverted");
+    write_note(out, graph->request.inverted, "inverted");
+    write_note(out, query->only_own, "only own code");
     write_note(out, query->filter_count > 0, "filtered");
     write_note(out, query->hide_kernel, "kernel frames hidden");
     write_note(out, query->hide_user, "user frames hidden");
@@ -442,27 +593,26 @@ static void write_subtitle(FILE *out, const struct svg_graph *graph)
                 units_count(graph->layout.left_out).text);
 }
 
-static void write_header(FILE *out, const struct svg_graph *graph)
+static void write_header(FILE *out, const struct svg_page *page)
 {
-    uint32_t right = graph->width - SVG_MARGIN;
-    char *title = title_of(graph);
+    char *title = title_of(page->graphs);
     fprintf(out,
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%" PRIu32 "\" height=\"%" PRIu32
             "\" viewBox=\"0 0 %" PRIu32 " %" PRIu32 "\">\n<style>\n%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fdfcfa\"/>\n"
             "<text id=\"title\" x=\"%d\" y=\"26\">",
-            graph->width, graph->height, graph->width, graph->height, style, SVG_MARGIN);
+            page->width, page->height, page->width, page->height, style, SVG_MARGIN);
     svg_write_text(out, title);
     fprintf(out, "</text>\n<text id=\"subtitle\" x=\"%d\" y=\"46\">", SVG_MARGIN);
-    write_subtitle(out, graph);
-    fprintf(out,
-            "</text>\n<g id=\"controls\" class=\"hidden\" transform=\"translate(%" PRIu32
-            " 25)\">\n"
-            "<text id=\"unzoom\" class=\"hidden\" x=\"-166\">Reset Zoom</text>\n"
-            "<text id=\"search\" x=\"-102\">Search</text>\n"
-            "<text id=\"case\">Ignore Case</text>\n</g>\n",
-            right);
+    write_subtitle(out, page->graphs);
+    fputs("</text>\n<defs>\n", out);
+    for (size_t i = 1; i < page->graph_count; i++) {
+        fprintf(out, "<text id=\"subtitle%zu\">", i);
+        write_subtitle(out, &page->graphs[i]);
+        fputs("</text>\n", out);
+    }
+    fputs("</defs>\n", out);
     free(title);
 }
 
@@ -475,96 +625,99 @@ static void write_figures(FILE *out, const struct svg_graph *graph, const struct
     if (graph->shows_counts)
         fprintf(out, ", %s samples", units_count(node->cost[FLAME_NOW].samples).text);
     fprintf(out, ", %.2f%%", units_percent(now, whole_weight(graph)));
-    if (graph->flame.compares && before == 0) {
+    if (graph->flame.compares && before == 0 && node->changed) {
         fputs("; new", out);
     } else if (graph->flame.compares) {
         fputs("; was ", out);
         svg_write_amount(out, &graph->flame, before);
-        fprintf(out, ", %+.2f%%", units_percent(now, before) - 100);
+        if (before > 0)
+            fprintf(out, ", %+.2f%%", units_percent(now, before) - 100);
+    }
+    struct flame_change change = telling_change(graph, node);
+    if (change.is_clear && !node->changed) {
+        fprintf(out, "; %sin all stacks ", change.is_self ? "self " : "");
+        svg_write_amount(out, &graph->flame, change.cost[FLAME_NOW]);
+        fputs(", was ", out);
+        svg_write_amount(out, &graph->flame, change.cost[FLAME_BEFORE]);
     }
     fputc(')', out);
 }
 
-static void write_frame(FILE *out, const struct svg_graph *graph, const struct placed_frame *frame)
+static void write_frame(FILE *out, struct svg_page *page, const struct placed_frame *frame)
 {
+    const struct svg_graph *graph = page->graphs;
     const struct flame_node *node = &graph->flame.nodes.items[frame->node];
-    double pixels = drawing_width(graph) / (double)MAX(whole_weight(graph), 1);
+    double pixels = drawing_width(page) / (double)MAX(whole_weight(graph), 1);
     double x = SVG_MARGIN + (double)frame->start * pixels;
     double width = (double)MAX(node->cost[FLAME_NOW].total, 1) * pixels;
-    int32_t y = graph->root_y + (int32_t)frame->depth * graph->row_step;
-    fprintf(out, "<g data-frame=\"%td\"><title>", frame - graph->layout.frames.items);
-    svg_write_fitted(out, graph->names[node->label], TOOLTIP_COLUMNS * SVG_COLUMN);
+    int32_t y = page->root_y + (int32_t)frame->depth * page->row_step;
+    fputs("<g><title>", out);
+    svg_write_fitted(out, intern_text(&page->names, graph->names[node->label]),
+                     TOOLTIP_COLUMNS * SVG_COLUMN);
     write_figures(out, graph, node);
     fprintf(out,
             "</title><rect x=\"%.2f\" y=\"%" PRId32 "\" width=\"%.2f\" height=\"%d\" "
             "fill=\"#%06" PRIx32 "\"/><text x=\"%.2f\" y=\"%" PRId32 "\">",
-            x, y, width, SVG_ROW - 1, svg_node_colour(&graph->flame, node), x + SVG_INSET,
+            x, y, width, SVG_ROW - 1, svg_node_colour(graph, node), x + SVG_INSET,
             y + SVG_BASELINE);
-    svg_write_fitted(out, graph->briefs[node->label], width - 2 * SVG_INSET);
+    svg_write_fitted(out, brief_of(page, graph->names[node->label]), width - 2 * SVG_INSET);
     fputs("</text></g>\n", out);
 }
 
-static void write_legend(FILE *out, const struct svg_graph *graph)
+static void write_legend(FILE *out, const struct svg_page *page)
 {
-    bool used[HUE_COUNT] = {0};
-    VEC_EACH (frame, &graph->layout.frames)
-        used[svg_node_hue(&graph->flame, &graph->flame.nodes.items[frame->node])] = true;
+    uint32_t used = used_hues(page->graphs);
     double x = SVG_MARGIN;
-    fputs("<g id=\"legend\">\n", out);
+    fprintf(out, "<g id=\"legend\" transform=\"translate(0 %" PRIu32 ")\">\n",
+            page->height - SVG_FOOTER);
     for (enum svg_hue hue = 0; hue < HUE_COUNT; hue++) {
-        if (!used[hue])
+        if (!(used >> hue & 1))
             continue;
         fprintf(out,
-                "<circle cx=\"%.0f\" cy=\"33\" r=\"5\" fill=\"#%06" PRIx32 "\"/>"
-                "<text x=\"%.0f\" y=\"37\">%s</text>\n",
-                x + 5, svg_shade(hue, 0.6), x + 14, svg_hue_name(hue));
+                "<circle cx=\"%.0f\" cy=\"16\" r=\"5\" fill=\"#%06" PRIx32 "\"/>"
+                "<text x=\"%.0f\" y=\"20\">%s</text>\n",
+                x + 5, svg_shade(hue, LEGEND_SHADE), x + 14, svg_hue_name(hue));
         x += 30 + (double)strlen(svg_hue_name(hue)) * SVG_COLUMN;
     }
     fputs("</g>\n", out);
 }
 
-static void write_footer(FILE *out, const struct svg_graph *graph)
+static void write_document(FILE *out, struct svg_page *page)
 {
-    fprintf(out,
-            "<g id=\"footer\" transform=\"translate(0 %" PRIu32 ")\">\n"
-            "<rect y=\"2\" width=\"100%%\" height=\"%d\" fill=\"#fdfcfa\"/>\n"
-            "<text id=\"details\" x=\"%d\" y=\"18\"></text>\n"
-            "<text id=\"matched\" x=\"%" PRIu32 "\" y=\"37\"></text>\n",
-            graph->height - SVG_FOOTER, SVG_FOOTER, SVG_MARGIN, graph->width - SVG_MARGIN);
-    write_legend(out, graph);
-    fputs("</g>\n", out);
-}
-
-static void write_document(FILE *out, const struct svg_graph *graph)
-{
-    write_header(out, graph);
+    size_picture(page);
+    write_header(out, page);
     fputs("<g id=\"frames\">\n", out);
-    VEC_EACH (frame, &graph->layout.frames)
+    VEC_EACH (frame, &page->graphs[0].layout.frames)
         if (frame->drawn)
-            write_frame(out, graph, frame);
+            write_frame(out, page, frame);
     fputs("</g>\n", out);
-    write_footer(out, graph);
-    svg_write_data(out, graph);
+    write_legend(out, page);
+    svg_write_data(out, page);
     fputs("<script><![CDATA[\n", out);
     fwrite(script, 1, sizeof script, out);
     fputs("]]></script>\n</svg>\n", out);
 }
 
+static void page_free(struct svg_page *page)
+{
+    for (size_t i = 0; i < page->graph_count; i++) {
+        free(page->graphs[i].names);
+        flame_layout_free(&page->graphs[i].layout);
+        flame_free(&page->graphs[i].flame);
+    }
+    short_names_free(&page->briefs);
+    map_free(&page->placed_names);
+    intern_free(&page->names);
+}
+
 static bool svg_write(const struct export_request *request, FILE *out, struct error *error)
 {
-    struct svg_graph graph = {.request = request};
-    bool done = flame_build(&graph.flame, request, add_label, error);
-    if (done) {
-        struct arena storage = {0};
-        struct short_names briefs = {0};
-        lay_out(&graph);
-        choose_names(&graph, &storage, &briefs);
-        write_document(out, &graph);
-        short_names_free(&briefs);
-        arena_free(&storage);
-        flame_layout_free(&graph.layout);
-    }
-    flame_free(&graph.flame);
+    struct svg_page page = {.width = request->width > 0 ? MAX(request->width, LEAST_WIDTH)
+                                                        : USUAL_WIDTH};
+    bool done = add_graphs(&page, *request, error);
+    if (done)
+        write_document(out, &page);
+    page_free(&page);
     return done;
 }
 

@@ -1,33 +1,109 @@
-// Makes a flame graph interactive. The file draws its widest frames itself; the data element
-// holds those and the narrower ones, which are drawn here when a zoom makes room for them.
+// Replaces the picture with a page that fills the window. The data element holds every graph that
+// the page can show, and the address says which one, with what zoom and search.
 (function () {
   "use strict";
+
+  const ROW = 18; // pixels
+  const COLUMN = 7.25; // a character of the frames' font
+  const NARROWEST = 0.4; // a frame that is still drawn
+  const NARROWEST_NAMED = 28;
+  const CALLERS_IN_VIEW = 3; // rows, after a zoom
+  const STYLE = `
+    #page { position: absolute; inset: 0; display: flex; flex-direction: column; color: #16181d;
+      background: #fdfcfa; font: 13px/18px system-ui, 'DejaVu Sans', sans-serif }
+    #page * { box-sizing: border-box }
+    header, footer { padding: 8px 12px; background: #f4f2ee; border: solid #dedad2 }
+    header { border-width: 0 0 1px; display: flex; flex-wrap: wrap; gap: 6px 16px }
+    footer { border-width: 1px 0 0 }
+    #heading { flex: 1 1 560px; min-width: 0 }
+    #title { line-height: 24px }
+    #subtitle, #legend, #keys { color: #5b6270; font-size: 12px }
+    #controls { flex: 1 1 640px; display: flex; flex-wrap: wrap; gap: 6px; align-items: center;
+      align-content: center }
+    button, input { font: inherit; color: inherit; height: 28px; padding: 0 10px; background: #fff;
+      border: 1px solid #c9c4ba; border-radius: 6px }
+    button:enabled:hover { border-color: #1f5fbf; cursor: pointer }
+    button:disabled { opacity: 0.45 }
+    button[aria-pressed=true] { background: #1f5fbf; border-color: #1f5fbf; color: #fff }
+    #search { flex: 1 1 140px; min-width: 0 }
+    #window { flex: 1; min-height: 0; overflow: hidden scroll; padding: 6px 12px; outline: none }
+    #graph { position: relative; min-height: 100%; cursor: default; user-select: none }
+    #graph, #name, #search {
+      font: 12px/${ROW - 1}px ui-monospace, Menlo, Consolas, 'DejaVu Sans Mono', monospace }
+    .row { position: absolute; left: 0; right: 0; height: ${ROW - 1}px }
+    .frame { position: absolute; height: 100%; border-radius: 2px; text-indent: 3px;
+      cursor: pointer }
+    .frame, #title, #name, #figures { overflow: hidden; white-space: pre; text-overflow: ellipsis }
+    .frame:hover, .selected { outline: 1px solid #16181d; z-index: 1 }
+    .selected { outline-width: 2px }
+    .caller { opacity: 0.55 }
+    .match { background: #f27ae0 !important }
+    #name { height: 18px; font-weight: bold }
+    #figures { min-height: 18px; white-space: pre-wrap }
+    @media (max-width: 1400px) { .compares #figures { min-height: 36px } }
+    #last { display: flex; flex-wrap: wrap; justify-content: space-between; gap: 0 16px;
+      margin-top: 4px }
+    #legend span { margin-right: 12px; white-space: nowrap }
+    #legend i { display: inline-block; width: 10px; height: 10px; margin-right: 5px;
+      border-radius: 50% }
+    #matched { color: #a3128f; font-weight: bold }
+    #matched:empty { display: none }`;
 
   const byId = (id) => document.getElementById(id);
   const svg = document.documentElement;
   const data = JSON.parse(byId("data").textContent);
-  const labels = data.labels.map(([name, brief, place, total, leftOut, leftOutSelf]) => (
-    { name, brief: brief || name, place, total, leftOut, leftOutSelf, matches: false }));
-  const frames = linkFrames(data.frames);
-  const root = frames[0];
-  const firstHeight = Number(svg.getAttribute("height"));
-  let extraRows = 0;
-  let focus = root;
-  let pattern = "";
-  let ignoreCase = false;
+  const names = data.labels.map((forms) => ({ forms, whole: forms[0], brief: forms[1] ?? forms[0] }));
+  const graphs = data.graphs.map((graph, index) => (
+    { ...graph, subtitle: byId(`subtitle${index || ""}`).textContent }));
+  const frameOf = new WeakMap(); // by element
+  let state; // what the address says
+  let graph;
+  let focus; // the frame that has the whole width
+  let selected = null; // by the keyboard
+  let rows = []; // by depth: the frames to draw, and their element once it has been in sight
+  let lastScrolled = 0;
+  let isTyping = false;
 
-  // Rows come depth first, so a frame's parent is the latest one of the depth above.
-  function linkFrames(rows) {
-    const path = [];
-    return rows.map(([depth, label, start, total, self, samples, fill, before]) => {
-      const parent = depth > 0 ? path[depth - 1] : null;
-      const frame = { depth, label: labels[label], start, total, self, samples, fill, before,
-        parent, leftOut: total - self, element: null };
-      if (parent) parent.leftOut -= total;
-      path[depth] = frame;
-      return frame;
-    });
+  // The graphs
+
+  function hashOf(text, seed) {
+    let hash = seed;
+    for (let i = 0; i < text.length; i++) hash = Math.imul(hash ^ text.charCodeAt(i), 16777619);
+    return hash >>> 0;
   }
+
+  function readLabel(row) {
+    const [name, total, leftOut, leftOutSelf, place = "", fill, before, now, isClear, isSelf] = row;
+    return { name: names[name], total, leftOut, leftOutSelf, place, fill,
+      change: { before, now, isClear, isSelf }, key: String(hashOf(names[name].whole + place, 1)) };
+  }
+
+  // Rows come depth first, so a frame's parent is the latest one of the depth above. A frame's
+  // key stands for its path, so a link outlives a new recording into the same file.
+  function link(unread) {
+    const labels = unread.labels.map(readLabel);
+    const path = [];
+    const frames = unread.frames.map(([depth, id, total, self, samples, before, isClear, fill]) => {
+      const parent = depth > 0 ? path[depth - 1] : null;
+      const elder = parent?.children.at(-1);
+      const label = labels[id];
+      path[depth] = { depth, label, total, self, samples, before, isClear, parent, children: [],
+        fill: fill ?? label.fill, start: elder ? elder.start + elder.total : parent?.start ?? 0,
+        leftOut: total - self, key: hashOf(label.key, parent?.key ?? 1) };
+      parent?.children.push(path[depth]);
+      if (parent) parent.leftOut -= total;
+      return path[depth];
+    });
+    Object.assign(unread, { labels, frames, root: frames[0] });
+  }
+
+  function isWithin(frame, outer) {
+    let at = frame;
+    while (at.depth > outer.depth) at = at.parent;
+    return at === outer;
+  }
+
+  // Figures
 
   function scaled(value, step, units) {
     let unit = 0;
@@ -46,108 +122,37 @@
 
   const percent = (part, whole) => `${(whole > 0 ? 100 * part / whole : 0).toFixed(2)}%`;
 
-  function change(frame) {
-    if (frame.before === 0) return "new";
-    const sign = frame.total < frame.before ? "" : "+";
-    const rise = percent(frame.total - frame.before, frame.before);
-    return `was ${amount(frame.before)}, ${sign}${rise}`;
+  function change(now, before, isClear) {
+    if (before === 0) return isClear ? "new" : `was ${amount(0)}, within noise`;
+    const rise = `${now < before ? "" : "+"}${percent(now - before, before)}`;
+    return `was ${amount(before)}, ${rise}${isClear ? "" : ", within noise"}`;
   }
 
   function figures(frame) {
-    const parts = [amount(frame.total)];
-    if (data.counts) parts.push(`${frame.samples.toLocaleString("en-US")} samples`);
-    parts.push(percent(frame.total, root.total));
-    return `(${parts.join(", ")}${data.compares ? `; ${change(frame)}` : ""})`;
-  }
-
-  // Shortens a text to fit `width` pixels of the monospace font.
-  function fitted(text, width) {
-    const room = Math.floor(width / data.column);
-    let used = 0;
-    let start = "";
-    for (const character of text) {
-      used += character.codePointAt(0) >= data.firstWide ? 2 : 1;
-      if (used > room) return room < 3 ? "" : `${start}..`;
-      if (used <= room - 2) start += character;
+    const share = (weight) => `${amount(weight)} (${percent(weight, graph.root.total)})`;
+    const parts = [share(frame.total)];
+    if (data.compares) parts[0] += `, ${change(frame.total, frame.before, frame.isClear)}`;
+    if (focus !== graph.root && frame.depth > focus.depth) {
+      parts.push(`${percent(frame.total, focus.total)} of the zoom`);
     }
-    return text;
-  }
-
-  function append(parent, tag) {
-    return parent.appendChild(document.createElementNS(svg.namespaceURI, tag));
-  }
-
-  function createElement(frame, index) {
-    const element = append(byId("frames"), "g");
-    const y = data.rootY + frame.depth * data.rowStep;
-    element.setAttribute("data-frame", index);
-    append(element, "title").textContent = `${frame.label.name} ${figures(frame)}`;
-    const box = append(element, "rect");
-    box.setAttribute("y", y);
-    box.setAttribute("height", Math.abs(data.rowStep) - 1);
-    box.setAttribute("fill", `#${frame.fill}`);
-    append(element, "text").setAttribute("y", y + data.baseline);
-    return element;
-  }
-
-  function drawFrame(frame, x, width, isCaller) {
-    const [, box, text] = frame.element.children;
-    box.setAttribute("x", x.toFixed(2));
-    box.setAttribute("width", width.toFixed(2));
-    text.setAttribute("x", (x + data.inset).toFixed(2));
-    text.textContent = fitted(frame.label.brief, width - 2 * data.inset);
-    frame.element.classList.toggle("caller", isCaller);
-    frame.element.classList.toggle("match", frame.label.matches);
-  }
-
-  // Keeps the bar of details in sight on a graph taller than the window.
-  function placeFooter() {
-    const height = firstHeight + extraRows * Math.abs(data.rowStep);
-    const view = window.visualViewport;
-    const visibleEnd = view ? Math.min(height, view.pageTop + view.height) : height;
-    byId("footer").setAttribute("transform", `translate(0 ${visibleEnd - data.footer})`);
-  }
-
-  // A zoom can reveal stacks deeper than any in the first picture.
-  function makeRoomFor(rows) {
-    const added = Math.max(0, rows - data.rows) - extraRows;
-    extraRows += added;
-    const extra = extraRows * Math.abs(data.rowStep);
-    svg.setAttribute("height", firstHeight + extra);
-    svg.setAttribute("viewBox", `0 0 ${data.width} ${firstHeight + extra}`);
-    if (data.rowStep < 0) {
-      byId("frames").setAttribute("transform", `translate(0 ${extra})`);
-      window.scrollBy(0, -added * data.rowStep);
+    if (!graph.inverted) parts.push(`self ${share(frame.self)}`);
+    if (data.counts) {
+      parts.push(`${frame.samples.toLocaleString("en-US")} sample${frame.samples === 1 ? "" : "s"}`);
     }
-    placeFooter();
+    const { now, before, isClear, isSelf } = frame.label.change;
+    if (now > 0 && (now !== frame.total || before !== frame.before)) {
+      const all = `${isSelf ? "self " : ""}in all stacks ${amount(now)}`;
+      parts.push(`${all}, ${change(now, before, isClear)}`);
+    }
+    return [...parts, frame.label.place].filter(Boolean).join(" · ");
   }
 
-  function draw() {
-    const span = data.width - 2 * data.margin;
-    const pixels = span / Math.max(focus.total, 1);
-    const callers = new Set();
-    for (let frame = focus.parent; frame; frame = frame.parent) callers.add(frame);
-    const inside = new Set([focus]);
-    let rows = 0;
-    frames.forEach((frame, index) => {
-      if (inside.has(frame.parent) && frame.total * pixels >= data.narrowest) inside.add(frame);
-      const isCaller = callers.has(frame);
-      const shown = isCaller || inside.has(frame);
-      if (shown && !frame.element) frame.element = createElement(frame, index);
-      if (frame.element) frame.element.classList.toggle("hidden", !shown);
-      if (!shown) return;
-      rows = Math.max(rows, frame.depth + 1);
-      const x = isCaller ? 0 : (frame.start - focus.start) * pixels;
-      drawFrame(frame, data.margin + x, isCaller ? span : frame.total * pixels, isCaller);
-    });
-    byId("unzoom").classList.toggle("hidden", focus === root);
-    makeRoomFor(rows);
+  function showDetails(frame) {
+    byId("name").textContent = frame.label.name.whole;
+    byId("figures").textContent = figures(frame);
   }
 
-  function zoom(frame) {
-    focus = frame;
-    draw();
-  }
+  // Searching
 
   // The least and the most weight of the stacks with a matching frame. They differ only where
   // frames too narrow for this file could overlap.
@@ -156,95 +161,353 @@
     let certain = 0;
     let leftOutCovered = 0;
     let leftOutOpen = 0;
-    for (const frame of frames) {
+    for (const frame of graph.frames) {
       const above = covered.has(frame.parent);
       if (!above && frame.label.matches) certain += frame.total;
       if (above || frame.label.matches) covered.add(frame);
       if (covered.has(frame)) leftOutCovered += frame.leftOut;
       else leftOutOpen += frame.leftOut;
     }
-    const matching = labels.filter((label) => label.matches);
+    const matching = graph.labels.filter((label) => label.matches);
     const sum = (key) => matching.reduce((total, label) => total + label[key], 0);
     // A stack has one leaf, so self weights cannot overlap each other.
     const byLeaves = certain + Math.max(0, sum("leftOutSelf") - leftOutCovered);
     const least = matching.reduce((most, label) => Math.max(most, label.total), byLeaves);
-    const most = certain + Math.min(leftOutOpen, sum("leftOut")) + data.unsearchable;
-    return [least, Math.min(most, root.total)];
+    const most = certain + Math.min(leftOutOpen, sum("leftOut")) + graph.unsearchable;
+    return [least, Math.min(most, graph.root.total)];
   }
 
-  function search(text) {
-    pattern = text;
-    let expression = null;
-    let result = "";
+  // Names are full of + ( [ and *, so a text that some name contains is taken as it stands. So is
+  // a marker such as [wait: sleep], which as an expression would match nearly everything.
+  function matcher() {
+    const fold = (text) => (state.ignoreCase ? text.toLowerCase() : text);
+    const text = fold(state.search.trim().replace(/^…|(?<=[^.\\])(\.\.|…)$/g, ""));
+    const contains = (form) => fold(form).includes(text);
+    if (/^\[[^\]]*\]$/.test(text) || names.some((name) => name.forms.some(contains))) return contains;
+    const expression = new RegExp(state.search, state.ignoreCase ? "i" : "");
+    return (form) => expression.test(form);
+  }
+
+  function search() {
+    for (const label of graph.labels) label.matches = false;
+    if (!state.search.trim()) return "";
+    let test;
     try {
-      if (text) expression = new RegExp(text, ignoreCase ? "i" : "");
+      test = matcher();
     } catch (error) {
-      result = "Not a regular expression";
+      return "In no name, and not a regular expression";
     }
-    for (const label of labels) {
-      label.matches = expression !== null && label !== root.label && expression.test(label.name);
-    }
-    if (expression) {
-      const [least, most] = matchedWeight().map((weight) => percent(weight, root.total));
-      result = `Matched: ${least}${least === most ? "" : ` to ${most}`}`;
-    }
-    byId("matched").textContent = result;
-    byId("search").classList.toggle("on", expression !== null);
-    draw();
+    for (const label of graph.labels.slice(1)) label.matches = label.name.forms.some(test);
+    const [least, most] = matchedWeight().map((weight) => percent(weight, graph.root.total));
+    return `Matched: ${least}${least === most ? "" : ` to ${most}`}`;
   }
 
-  function askForSearch() {
-    const text = window.prompt("Search for a regular expression (empty to clear):", pattern);
-    if (text !== null) search(text);
+  // Drawing
+
+  function add(parent, tag, properties = {}) {
+    const element = document.createElementNS("http://www.w3.org/1999/xhtml", tag);
+    return parent.appendChild(Object.assign(element, properties));
   }
 
-  function toggleCase() {
-    ignoreCase = !ignoreCase;
-    byId("case").classList.toggle("on", ignoreCase);
-    search(pattern);
+  const widthOf = (frame, span) => span * Math.min(1, frame.total / focus.total || 1);
+
+  function drawFrame(row, frame, span) {
+    const isCaller = frame.depth < focus.depth;
+    const width = widthOf(frame, span);
+    const left = frame.depth > focus.depth ? span * (frame.start - focus.start) / focus.total : 0;
+    const element = add(row, "div", { className: "frame" });
+    element.classList.toggle("caller", isCaller);
+    element.classList.toggle("match", frame.label.matches);
+    element.classList.toggle("selected", frame === selected);
+    const pixels = Math.round(left + width) - Math.round(left);
+    element.style.cssText = `left: ${Math.round(left)}px; background: #${frame.fill};
+      width: ${pixels > 3 ? pixels - 1 : Math.max(pixels, 1)}px`;
+    if (width >= NARROWEST_NAMED) element.textContent = fitted(frame.label.name.brief, width);
+    frameOf.set(element, frame);
   }
 
-  function showDetails(frame) {
-    let text = "";
-    if (frame) {
-      const own = data.inverted ? "" : `  self ${amount(frame.self)}`;
-      const rest = ` ${figures(frame)}${own}  ${frame.label.place}`;
-      const room = data.width - 2 * data.margin - rest.length * data.column;
-      text = fitted(frame.label.name, Math.max(room, data.width / 4)) + rest;
+  // Drops outer scopes before the style cuts off the end, which is what tells functions apart.
+  function fitted(name, width) {
+    const room = (width - 4) / COLUMN;
+    if (name.length <= room) return name;
+    const path = name.split("(")[0];
+    for (let at = path.indexOf("::"); at >= 0; at = path.indexOf("::", at + 2)) {
+      const tail = name.slice(at + 2);
+      if (tail.length + 1 <= room) return `…${tail}`;
+      if (!path.includes("::", at + 2)) return tail;
     }
-    byId("details").textContent = text;
+    return name;
   }
 
-  function frameAt(event) {
-    const element = event.target.closest("[data-frame]");
-    return element ? frames[element.getAttribute("data-frame")] : null;
+  // How far the window is scrolled from the root's end of the graph.
+  function scrolled() {
+    const { scrollTop, scrollHeight, clientHeight } = byId("window");
+    return data.icicle ? scrollTop : scrollHeight - clientHeight - scrollTop;
   }
+
+  function scrollTo(distance) {
+    const view = byId("window");
+    view.scrollTop = data.icicle ? distance : view.scrollHeight - view.clientHeight - distance;
+    lastScrolled = scrolled();
+  }
+
+  // A row gets its elements only as it comes near the window, since deep graphs have very many.
+  function drawRowsInSight() {
+    const span = byId("graph").clientWidth;
+    const first = Math.max(0, Math.floor(scrolled() / ROW) - 10);
+    const last = Math.min(rows.length - 1, first + byId("window").clientHeight / ROW + 20);
+    for (let depth = first; depth <= last; depth++) {
+      const row = rows[depth];
+      if (row.element) continue;
+      row.element = add(byId("graph"), "div", { className: "row" });
+      row.element.style[data.icicle ? "top" : "bottom"] = `${depth * ROW}px`;
+      for (const frame of row.frames) drawFrame(row.element, frame, span);
+    }
+  }
+
+  function draw(distance = scrolled()) {
+    const span = byId("graph").clientWidth;
+    rows = [];
+    for (let frame = focus.parent; frame; frame = frame.parent) rows.unshift({ frames: [frame] });
+    for (let frames = [focus]; frames.length > 0;) {
+      rows.push({ frames });
+      frames = frames.flatMap((frame) => frame.children)
+        .filter((frame) => widthOf(frame, span) >= NARROWEST);
+    }
+    byId("graph").replaceChildren();
+    byId("graph").style.height = `${rows.length * ROW}px`;
+    scrollTo(distance);
+    drawRowsInSight();
+    showDetails(selected ?? focus);
+  }
+
+  function describeGraph() {
+    byId("subtitle").textContent = graph.subtitle;
+    byId("legend").replaceChildren();
+    for (const [word, fill] of graph.legend) {
+      const entry = add(byId("legend"), "span");
+      add(entry, "i").style.background = `#${fill}`;
+      entry.append(word);
+      byId("legend").append(" ");
+    }
+  }
+
+  // The address
+
+  function readAddress() {
+    const query = new URLSearchParams(`${location.hash.slice(1)}&${location.search.slice(1)}`);
+    const flag = (key, usual) => (query.has(key) ? query.get(key) === "1" : usual);
+    return { zoom: query.get("zoom") ?? "", search: query.get("s") ?? "",
+      ignoreCase: flag("nocase", false), inverted: flag("inverted", graphs[0].inverted),
+      own: flag("own", graphs[0].own) };
+  }
+
+  function addressOf(wanted) {
+    const query = new URLSearchParams();
+    if (wanted.inverted !== graphs[0].inverted) query.set("inverted", Number(wanted.inverted));
+    if (wanted.own !== graphs[0].own) query.set("own", Number(wanted.own));
+    if (wanted.zoom) query.set("zoom", wanted.zoom);
+    if (wanted.search || location.search) query.set("s", wanted.search);
+    if (wanted.ignoreCase) query.set("nocase", 1);
+    return `#${query}`;
+  }
+
+  function show(wanted) {
+    const formerFocus = focus;
+    const distance = scrolled();
+    const ways = graphs.filter((other) => other.inverted === wanted.inverted);
+    graph = ways.find((other) => other.own === wanted.own) ?? ways[0];
+    state = { ...wanted, own: graph.own };
+    if (!graph.root) link(graph);
+    const key = parseInt(state.zoom, 36);
+    focus = graph.frames.find((frame) => frame.key === key) ?? graph.root;
+    if (selected && !isWithin(selected, focus)) selected = focus;
+    if (byId("search").value !== state.search) byId("search").value = state.search;
+    byId("matched").textContent = search();
+    byId("unzoom").disabled = focus === graph.root;
+    byId("case").setAttribute("aria-pressed", state.ignoreCase);
+    byId("invert").setAttribute("aria-pressed", state.inverted);
+    byId("own").setAttribute("aria-pressed", state.own);
+    describeGraph();
+    draw(focus === formerFocus ? distance : Math.max(0, focus.depth - CALLERS_IN_VIEW) * ROW);
+  }
+
+  // Back undoes each step, and all that was typed in one go is one step.
+  function go(changes, typing = false) {
+    const wanted = { ...state, ...changes };
+    const address = addressOf(wanted);
+    if (address === addressOf(state)) return;
+    show(wanted);
+    history[typing && isTyping ? "replaceState" : "pushState"](null, "", address);
+    isTyping = typing;
+  }
+
+  // Actions
+
+  const zoom = (frame) => go({ zoom: frame.parent ? frame.key.toString(36) : "" });
+  const toggleCase = () => go({ ignoreCase: !state.ignoreCase });
+  const invert = () => go({ inverted: !state.inverted, zoom: "" });
+  const toggleOwn = () => byId("own").disabled || go({ own: !state.own, zoom: "" });
+
+  function select(frame) {
+    if (!frame) return;
+    if (!rows[frame.depth]?.frames.includes(frame)) {
+      let outer = frame;
+      while (outer.parent && outer.parent.total <= 50 * frame.total) outer = outer.parent;
+      zoom(outer);
+    }
+    selected = frame;
+    const room = byId("window").clientHeight - 3 * ROW;
+    const place = frame.depth * ROW;
+    draw(Math.max(Math.min(scrolled(), place - ROW), place - room));
+  }
+
+  const widest = (frames) => [...frames].sort((a, b) => b.total - a.total);
+
+  function selectBeside(step) {
+    const frames = rows[selected?.depth]?.frames ?? [];
+    select(selected ? frames[frames.indexOf(selected) + step] : focus);
+  }
+
+  function selectAlong(towardsLeaves) {
+    if (!selected) select(focus);
+    else if (!towardsLeaves) select(selected.parent);
+    else select(widest(selected.children.filter((child) => (
+      child.depth > focus.depth || isWithin(focus, child))))[0]);
+  }
+
+  function selectMatch(step) {
+    const matches = widest(graph.frames.filter((frame) => frame.label.matches));
+    const at = matches.indexOf(selected);
+    select(matches.at(at < 0 ? 0 : (at + step) % matches.length));
+  }
+
+  function startSearch() {
+    isTyping = false;
+    byId("search").focus();
+    byId("search").select();
+  }
+
+  const KEYS = {
+    ArrowLeft: () => selectBeside(-1),
+    ArrowRight: () => selectBeside(1),
+    ArrowUp: () => selectAlong(!data.icicle),
+    ArrowDown: () => selectAlong(data.icicle),
+    Enter: () => zoom(selected ?? focus),
+    Backspace: () => zoom(focus.parent ?? focus),
+    Escape: () => go(focus === graph.root ? { search: "" } : { zoom: "" }),
+    "/": startSearch,
+    F3: startSearch,
+    n: () => selectMatch(1),
+    N: () => selectMatch(-1),
+    i: invert,
+    m: toggleOwn,
+    M: toggleOwn,
+  };
+  const CONTROL_KEYS = { f: startSearch, i: toggleCase };
+  const SEARCH_KEYS = {
+    Enter: () => byId("window").focus(),
+    Escape: () => {
+      go({ search: "" });
+      byId("window").focus();
+    },
+  };
 
   function onKey(event) {
-    const command = event.ctrlKey || event.metaKey;
-    const key = event.key.toLowerCase();
-    if ((command && key === "f") || key === "f3" || key === "/") askForSearch();
-    else if (command && key === "i") toggleCase();
-    else if (key === "escape" && focus !== root) zoom(root);
-    else if (key === "escape") search("");
-    else return;
+    if (event.altKey || event.isComposing) return;
+    if (event.key === "Enter" && event.target.localName === "button") return;
+    const keys = event.target === byId("search") ? SEARCH_KEYS : KEYS;
+    const action = event.ctrlKey || event.metaKey ?
+      CONTROL_KEYS[event.key.toLowerCase()] : keys[event.key];
+    if (!action) return;
     event.preventDefault();
+    action();
   }
 
-  for (const element of byId("frames").children) {
-    frames[element.getAttribute("data-frame")].element = element;
+  function onHover(event) {
+    const frame = frameOf.get(event.target);
+    if (frame) event.target.title = `${frame.label.name.brief}\n${figures(frame)}`;
+    showDetails(frame ?? selected ?? focus);
   }
-  byId("frames").addEventListener("click", (event) => zoom(frameAt(event) || focus));
-  byId("frames").addEventListener("mouseover", (event) => showDetails(frameAt(event)));
-  byId("frames").addEventListener("mouseout", () => showDetails(null));
-  byId("unzoom").addEventListener("click", () => zoom(root));
-  byId("search").addEventListener("click", askForSearch);
-  byId("case").addEventListener("click", toggleCase);
+
+  function onClick(event) {
+    if (!frameOf.has(event.target)) return;
+    selected = null;
+    zoom(frameOf.get(event.target));
+  }
+
+  // The page
+
+  function addControls(controls) {
+    const button = (id, textContent, title, action) => add(controls, "button", { id, textContent,
+      title, onclick: (event) => {
+        action();
+        if (event.detail > 0) byId("window").focus(); // after a mouse click, Enter still zooms
+      } });
+    add(controls, "input", { id: "search", placeholder: "Search: a name or a regular expression",
+      spellcheck: false, oninput: (event) => go({ search: event.target.value }, true) });
+    add(controls, "span", { id: "matched", role: "status" });
+    button("case", "Ignore case", "Ctrl-I", toggleCase);
+    button("invert", "Invert", "Start from the functions where the cost is (i)", invert);
+    button("own", "Own code", "Give library and kernel cost to your own functions (m)", toggleOwn)
+      .disabled = graphs.every((other) => other.own === graphs[0].own);
+    button("unzoom", "Reset zoom", "Esc", () => zoom(graph.root));
+  }
+
+  function buildPage() {
+    const title = byId("title").textContent;
+    const holder = document.createElementNS(svg.namespaceURI, "foreignObject");
+    svg.querySelector("style").append(STYLE);
+    svg.replaceChildren(svg.querySelector("style"), holder);
+    svg.removeAttribute("viewBox");
+    for (const element of [svg, holder]) {
+      element.setAttribute("width", "100%");
+      element.setAttribute("height", "100%");
+    }
+    document.title = title;
+    const page = add(holder, "div", { id: "page", className: data.compares ? "compares" : "" });
+    const header = add(page, "header");
+    const heading = add(header, "div", { id: "heading" });
+    add(heading, "div", { id: "title", textContent: title });
+    add(heading, "div", { id: "subtitle" });
+    addControls(add(header, "div", { id: "controls" }));
+    const view = add(page, "div", { id: "window", tabIndex: 0, onscroll: drawRowsInSight });
+    add(view, "div", { id: "graph", onclick: onClick, onmouseover: onHover,
+      onmouseleave: () => showDetails(selected ?? focus) });
+    const footer = add(page, "footer");
+    const details = add(footer, "div", { id: "details", role: "status" });
+    add(details, "div", { id: "name" });
+    add(details, "div", { id: "figures" });
+    const last = add(footer, "div", { id: "last" });
+    add(last, "div", { id: "legend" });
+    add(last, "div", { id: "keys", textContent:
+      "Arrows move · Enter zooms · Esc resets · / searches · n next match · i inverts · m own code" });
+  }
+
+  // The root's end of the graph stays where it is when the window, or a bar, changes its size.
+  function followSize() {
+    const view = byId("window");
+    let { clientWidth: width, clientHeight: height } = view;
+    view.addEventListener("scroll", () => {
+      if (view.clientHeight === height) lastScrolled = scrolled();
+    });
+    new ResizeObserver(() => {
+      const isResized = view.clientWidth !== width;
+      if (!isResized && view.clientHeight === height) return;
+      ({ clientWidth: width, clientHeight: height } = view);
+      if (isResized) draw(lastScrolled);
+      scrollTo(lastScrolled);
+      drawRowsInSight();
+    }).observe(view);
+  }
+
+  buildPage();
+  show(readAddress());
+  followSize();
+  byId("window").focus();
   window.addEventListener("keydown", onKey);
-  window.addEventListener("scroll", placeFooter);
-  window.addEventListener("resize", placeFooter);
-  byId("controls").classList.remove("hidden");
-  placeFooter();
-  const linked = new URLSearchParams(window.location.search).get("s");
-  if (linked) search(linked);
+  window.addEventListener("popstate", () => {
+    isTyping = false;
+    show(readAddress());
+  });
 }());

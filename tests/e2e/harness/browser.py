@@ -26,7 +26,7 @@ class Browser:
         program = shutil.which("chromium") or shutil.which("chromium-browser")
         if not program:
             raise SkipTest("chromium is not installed")
-        self.errors, self.dialogs, self.answer = [], [], ""
+        self.errors, self.dialogs = [], []
         self._pending, self._last_id, self._session = b"", 0, None
         folder = tempfile.mkdtemp(dir=PUBLIC)
         # Chromium reads commands from descriptor 3 and answers on 4. As root it has no sandbox.
@@ -63,7 +63,7 @@ class Browser:
         message = json.loads(text)
         if message.get("method") == "Page.javascriptDialogOpening":
             self.dialogs.append(message["params"]["type"])
-            self._send("Page.handleJavaScriptDialog", accept=True, promptText=self.answer)
+            self._send("Page.handleJavaScriptDialog", accept=True)
         elif message.get("method") == "Runtime.exceptionThrown":
             self.errors.append(message["params"])
         return message
@@ -82,6 +82,10 @@ class Browser:
         wait_for(lambda: self.evaluate("location.href + document.readyState") == url + "complete",
                  "the page to load")
 
+    def resize(self, width, height):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=False)
+
     def evaluate(self, expression):
         reply = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
         if "exceptionDetails" in reply:
@@ -91,7 +95,7 @@ class Browser:
     def hover(self, element):
         """Moves the mouse to the element that an expression yields, and returns where that is."""
         middle = self.evaluate(f"""(element => {{
-            element.scrollIntoView({{block: "center"}});
+            element.scrollIntoView({{block: "nearest"}});
             const box = element.getBoundingClientRect();
             return {{x: box.x + box.width / 2, y: box.y + box.height / 2}};
         }})({element})""")
@@ -103,11 +107,12 @@ class Browser:
         for kind in ("mousePressed", "mouseReleased"):
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **middle)
 
-    def press(self, key, modifiers=0, answer=""):
-        """Presses a key, and types `answer` into the prompt that it opens, if any."""
-        self.answer = answer
+    def press(self, key, modifiers=0):
         for kind in ("rawKeyDown", "keyUp"):
             self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=modifiers)
+
+    def paste(self, text):
+        self.call("Input.insertText", text=text)
 
     def close(self):
         with self._process, contextlib.suppress(ProcessLookupError):
