@@ -127,6 +127,8 @@ static void apply_palette(struct display *display, const struct palette *palette
         if (display->coloured)
             define_pair(role, look);
     }
+    display->frame.has_shades =
+        COLORS == 256 && palette->looks[ROLE_BOX_USER].background != COLOUR_DEFAULT;
 }
 
 static void send_mouse_mode(const char *mode)

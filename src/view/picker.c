@@ -22,18 +22,24 @@ static bool passes(const struct process_entry *entry, const char *filter)
            strstr(units_decimal((uint64_t)entry->pid, 0).text, filter);
 }
 
+static void add_rows(struct picker *picker, bool permitted, size_t *cursor)
+{
+    VEC_EACH (entry, &picker->processes->entries) {
+        if (entry->is_permitted != permitted || !passes(entry, buffer_text(&picker->filter)))
+            continue;
+        if (entry->pid == picker->selected)
+            *cursor = picker->rows.count;
+        VEC_PUSH(&picker->rows, entry);
+    }
+}
+
 void picker_update(struct picker *picker, const struct process_list *processes)
 {
     size_t cursor = picker->selected ? picker->list.cursor : 0;
     picker->processes = processes;
     picker->rows.count = 0;
-    VEC_EACH (entry, &processes->entries) {
-        if (!passes(entry, buffer_text(&picker->filter)))
-            continue;
-        if (entry->pid == picker->selected)
-            cursor = picker->rows.count;
-        VEC_PUSH(&picker->rows, entry);
-    }
+    add_rows(picker, true, &cursor);
+    add_rows(picker, false, &cursor);
     list_replace(&picker->list, picker->rows.count, cursor);
 }
 

@@ -67,6 +67,7 @@ struct scene *scene_new(const struct screen_config *config)
         .query = *start,
         .mode_chosen = start->mode != MODE_DEFAULT || start->event,
         .inverted = config->start.inverted,
+        .by_total = config->start.baseline && !config->start.self_only,
     };
     own->settings.query.filter_count = 0;
     own->settings.query.range = (struct time_range){0};

@@ -101,8 +101,14 @@ node_id tree_heaviest(struct tree tree, node_id top, function_id function)
 
 node_id tree_hottest(struct tree tree, node_id node)
 {
-    for (node_id child; (child = tree.nodes[node].first_child) != 0; node = child)
-        if (tree.nodes[child].cost.total < tree.nodes[node].cost.self)
-            break;
+    const struct tree_node *nodes = tree.nodes;
+    node_id child = nodes[node].first_child;
+    if (child == 0 || nodes[child].cost.total < nodes[node].cost.self)
+        return node;
+    uint64_t least = nodes[child].cost.total / 3; /* many small losses are a split too */
+    do {
+        node = child;
+        child = nodes[node].first_child;
+    } while (child != 0 && nodes[child].cost.total > MAX(nodes[node].cost.total / 2, least));
     return node;
 }

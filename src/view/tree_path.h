@@ -33,7 +33,7 @@ node_id tree_next(struct tree tree, node_id node, node_id top, bool descend);
 /* The heaviest node of a function in the subtree of `top`, or `top` if there is none. */
 node_id tree_heaviest(struct tree tree, node_id top, function_id function);
 
-/* The end of the chain of heaviest children, for as long as each outweighs its parent's self. */
+/* Steps to the heaviest child, unless the node outweighs it, and on to where the cost splits. */
 node_id tree_hottest(struct tree tree, node_id node);
 
 #endif

@@ -7,6 +7,7 @@
 #include "format/report/report.h"
 #include "profile/model/calls.h"
 #include "profile/model/weight.h"
+#include "profile/query/own_changes.h"
 #include "profile/query/owners.h"
 #include "profile/query/summary.h"
 
@@ -509,7 +510,10 @@ static bool diff_write_text(const struct export_request *request, FILE *out, str
     if (!request->self_only)
         fprintf(out, " %19s  ", "With children");
     report_print_titles(out, &columns);
-    for (size_t i = 0; i < compared.table.count; i++) {
+    size_t leaders = 0;
+    size_t *order = own_changes_first(diff.comparison, diff.after, &leaders);
+    for (size_t place = 0; place < compared.table.count; place++) {
+        size_t i = request->self_only ? place : order[place];
         const struct cost_change *change = &compared.changes[i];
         if (!diff_shows(request, diff.comparison, change) ||
             (request->self_only && change->self.before == 0 && change->self.after == 0))
@@ -521,6 +525,7 @@ static bool diff_write_text(const struct export_request *request, FILE *out, str
             print_change(out, event, &change->total);
         report_print_identity(out, &columns, &compared.table.rows[i]);
     }
+    free(order);
     short_names_free(&names);
     diff_close(&diff);
     return true;

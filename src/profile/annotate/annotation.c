@@ -57,7 +57,8 @@ static void charge_rows(struct annotator *annotator, listing *rows)
         const struct code_site *site = &sites->list.items[i];
         size_t row = annotator->row_of_site[i];
         if (row < rows->count && site->callee != 0 && site->callee_weight >= callee_weights[row]) {
-            rows->items[row].callee = site->callee;
+            bool is_closure_line = site->closure && rows->items[row].kind == LISTING_LINE;
+            rows->items[row].callee = is_closure_line ? site->closure : site->callee;
             rows->items[row].recurses = site->callee == annotator->annotation->function;
             callee_weights[row] = site->callee_weight;
         }
@@ -198,6 +199,13 @@ static bool place_by_debug_info(struct lister *lister, struct listing_row *row)
     const struct frame *frame = &frames.items[own], *inner = &frames.items[frames.count - 1];
     row->file = keep_text(lister->annotator, "%s", frame->file ? frame->file : "");
     row->line = frame->line;
+    for (const struct frame *below = frame + 1; below <= inner && frame->file; below++) {
+        if (!below->file || !text_equal(below->file, frame->file))
+            continue;
+        if (!sites_is_closure_of(below->name, frame->name))
+            break;
+        row->line = below->line ? below->line : row->line;
+    }
     if (inner == frame)
         return true;
     bool is_elsewhere = inner->file && !text_equal(inner->file, frame->file);
@@ -385,8 +393,9 @@ static void find_marks(struct annotator *annotator, mark_list *marks)
     for (size_t i = 0; i < annotator->sites.list.count; i++) {
         const struct code_site *site = &annotator->sites.list.items[i];
         annotator->row_of_site[i] = SIZE_MAX;
-        if (site->line != 0)
-            VEC_PUSH(marks, (struct mark){keep_text(annotator, "%s", site->file), site->line, i});
+        uint32_t line = site->closure ? site->closure_line : site->line;
+        if (line != 0)
+            VEC_PUSH(marks, (struct mark){keep_text(annotator, "%s", site->file), line, i});
     }
     VEC_SORT(marks, compare_marks);
 }

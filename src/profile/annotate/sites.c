@@ -1,7 +1,11 @@
 #include "profile/annotate/sites.h"
 
 #include "base/containers/map.h"
+#include "base/text.h"
+#include "binary/elf/short_name.h"
 #include "profile/query/replay.h"
+
+#include <string.h>
 
 enum {
     STACK_UNSEEN = 0,
@@ -11,15 +15,71 @@ enum {
 
 struct collector {
     struct sites *sites;
+    const struct profile *profile;
     function_id function;
     struct map site_ids;          /* to an index plus one */
     VEC(size_t) passage_of_stack; /* an index plus FIRST_PASSAGE, or one of the two above */
 };
 
-static uint32_t site_of(struct collector *collector, const struct visible_frame *frame)
+/* Rust and C++ write f::{closure#0} and f::{lambda()#1}, and Python f.<locals>.<genexpr>. */
+static const char *next_closure(const char *name)
+{
+    const char *native = strstr(name, "::{");
+    return native ? native : strstr(name, ".<locals>.<");
+}
+
+static size_t closure_depth(const char *name)
+{
+    size_t depth = 0;
+    for (; (name = next_closure(name)); name++)
+        depth++;
+    return depth;
+}
+
+/* Rust numbers only the innermost closure of a name, so the outer ones are just counted. */
+bool sites_is_closure_of(const char *name, const char *function)
+{
+    if (!next_closure(name))
+        return false;
+    struct buffer inner = {0}, outer = {0};
+    short_name_add(&inner, name, NAME_DETAIL_PATH);
+    short_name_add(&outer, function, NAME_DETAIL_PATH);
+    name = buffer_text(&inner);
+    function = buffer_text(&outer);
+    bool is_within = closure_depth(name) > closure_depth(function);
+    if (is_within) {
+        size_t stem = (size_t)(next_closure(name) - name);
+        is_within = strncmp(name, function, stem) == 0 && strchr("<:.@", function[stem]);
+    }
+    buffer_free(&inner);
+    buffer_free(&outer);
+    return is_within;
+}
+
+/* The innermost closure of the function at `at` that only other files' code has led to, or NULL. */
+static const struct visible_frame *driven_closure(const struct collector *collector,
+                                                  const struct visible_sample *sample, size_t at)
+{
+    const char *file = sample->frames[at].file;
+    const char *name = profile_function(collector->profile, collector->function)->name;
+    const struct visible_frame *closure = NULL;
+    while (file && *file && ++at < sample->depth) {
+        const struct visible_frame *frame = &sample->frames[at];
+        if (!frame->file || !text_equal(frame->file, file))
+            continue;
+        if (!sites_is_closure_of(profile_function(collector->profile, frame->function)->name, name))
+            break;
+        closure = frame->line != 0 ? frame : closure;
+    }
+    return closure;
+}
+
+static uint32_t site_of(struct collector *collector, const struct visible_frame *frame,
+                        const struct visible_frame *closure)
 {
     /* Formats without addresses tell sites apart by line. */
     uint64_t key = hash_pair(hash_pair(frame->address, frame->line), (uintptr_t)frame->file);
+    key = hash_pair(key, closure ? closure->line : 0);
     size_t at = map_index(&collector->site_ids, key, frame->module, collector->sites->list.count);
     if (at == collector->sites->list.count)
         VEC_PUSH(&collector->sites->list,
@@ -27,7 +87,9 @@ static uint32_t site_of(struct collector *collector, const struct visible_frame 
                                     .address = frame->address,
                                     .file = frame->file ? frame->file : "",
                                     .line = frame->line,
-                                    .is_inlined = frame->flags & FRAME_INLINED});
+                                    .is_inlined = frame->flags & FRAME_INLINED,
+                                    .closure = closure ? closure->function : 0,
+                                    .closure_line = closure ? closure->line : 0});
     return (uint32_t)at;
 }
 
@@ -49,7 +111,8 @@ static size_t learn_stack(struct collector *collector, const struct visible_samp
     for (size_t i = 0; i < sample->depth && !passage.ends_here; i++) {
         if (sample->frames[i].function != collector->function)
             continue;
-        struct visit visit = {site_of(collector, &sample->frames[i]),
+        const struct visible_frame *closure = driven_closure(collector, sample, i);
+        struct visit visit = {site_of(collector, &sample->frames[i], closure),
                               i + 1 < sample->depth ? sample->frames[i + 1].function : 0};
         VEC_PUSH(&sites->visits, visit);
         passage.site_count++;
@@ -105,7 +168,7 @@ void sites_collect(struct sites *sites, struct profile *profile, const struct qu
 {
     struct query with_inlines = *query;
     with_inlines.hide_inlined = false;
-    struct collector collector = {.sites = sites, .function = function};
+    struct collector collector = {.sites = sites, .profile = profile, .function = function};
     profile_each_sample(profile, &with_inlines, take_sample, &collector);
     weigh_sites(sites);
     map_free(&collector.site_ids);

@@ -15,6 +15,8 @@ struct code_site {
     function_id callee; /* what it calls, or has inlined, in its heaviest such stack */
     uint64_t callee_weight;
     uint64_t weight;
+    function_id closure;   /* one of the function's own, which runs under this site */
+    uint32_t closure_line; /* where that stood, which is the line to charge */
 };
 
 /* One distinct stack that passes through the function. */
@@ -38,6 +40,9 @@ struct sites {
     VEC(struct visit) visits;
     struct cost cost;
 };
+
+/* Whether `name` is that of a closure, lambda or comprehension written inside `function`. */
+bool sites_is_closure_of(const char *name, const char *function);
 
 /* Fills empty `sites`. Inlined frames are looked at even if the query hides them. */
 void sites_collect(struct sites *sites, struct profile *profile, const struct query *query,

@@ -1,5 +1,6 @@
 #include "view/views/boxes.h"
 
+#include <math.h>
 #include <string.h>
 
 struct sibling {
@@ -10,8 +11,9 @@ struct sibling {
 struct layout {
     struct boxes *boxes;
     const struct profile *profile;
-    struct tree tree;
+    const struct folding *folding;
     double columns_per_weight;
+    weighed_nodes children;
     VEC(struct sibling) siblings;
 };
 
@@ -28,47 +30,61 @@ static int column_of(const struct layout *layout, uint64_t offset)
     return (int)((double)offset * layout->columns_per_weight + 0.5);
 }
 
-/* Children come by falling weight, so the first thin one ends the search. */
-static void collect_wide_children(struct layout *layout, node_id parent)
+static void collect_wide_children(struct layout *layout, struct fold parent)
 {
-    const struct tree_node *nodes = layout->tree.nodes;
     layout->siblings.count = 0;
-    for (node_id child = nodes[parent].first_child; child; child = nodes[child].next_sibling) {
-        if ((double)nodes[child].cost.total * layout->columns_per_weight < 0.999)
-            break;
-        const char *name = profile_function(layout->profile, nodes[child].function)->name;
-        VEC_PUSH(&layout->siblings, (struct sibling){name, child});
+    if (layout->columns_per_weight == 0)
+        return;
+    uint64_t least = (uint64_t)ceil(0.999 / layout->columns_per_weight);
+    fold_children(layout->folding, parent, least, &layout->children);
+    VEC_EACH (child, &layout->children) {
+        function_id function = layout->folding->tree.nodes[child->node].function;
+        const char *name = profile_function(layout->profile, function)->name;
+        VEC_PUSH(&layout->siblings, (struct sibling){name, child->node});
     }
     VEC_SORT(&layout->siblings, compare_siblings);
 }
 
-static void add_children(struct layout *layout, size_t index)
+static void add_box(struct layout *layout, struct box box)
 {
-    struct box parent = layout->boxes->list.items[index];
-    const struct cost *cost = &layout->tree.nodes[parent.node].cost;
-    uint64_t offset = parent.offset;
-    collect_wide_children(layout, parent.node);
-    VEC_EACH (sibling, &layout->siblings) {
-        struct box box = {sibling->node, parent.level + 1, offset, column_of(layout, offset)};
-        offset += layout->tree.nodes[sibling->node].cost.total;
-        box.to = column_of(layout, offset);
-        if (box.to > box.from)
-            VEC_PUSH(&layout->boxes->list, box);
-    }
-    struct box *box = &layout->boxes->list.items[index];
-    box->crumbs_from = column_of(layout, offset);
-    box->crumbs_to = column_of(layout, parent.offset + cost->total - cost->self);
+    struct boxes *boxes = layout->boxes;
+    VEC_PUSH(&boxes->list, box);
+    node_id node = box.fold.tail;
+    for (uint32_t i = 0; i < box.fold.count; i++, node = layout->folding->tree.nodes[node].parent)
+        map_put(&boxes->box_of_node, node, 0, (uint32_t)boxes->list.count);
 }
 
-void boxes_lay_out(struct boxes *boxes, const struct profile *profile, struct tree tree,
-                   node_id top, int width)
+static void add_children(struct layout *layout, size_t index)
 {
-    uint64_t whole = tree.nodes[top].cost.total;
-    struct layout layout = {boxes, profile, tree, whole ? width / (double)whole : 0};
+    const struct folding *folding = layout->folding;
+    struct box parent = layout->boxes->list.items[index];
+    uint64_t offset = parent.offset;
+    collect_wide_children(layout, parent.fold);
+    VEC_EACH (sibling, &layout->siblings) {
+        struct box box = {fold_at(folding, sibling->node), index, parent.level + 1, offset,
+                          column_of(layout, offset)};
+        offset += folding_weight(folding, sibling->node);
+        box.to = column_of(layout, offset);
+        if (box.to > box.from)
+            add_box(layout, box);
+    }
+    uint64_t total = folding_weight(folding, parent.fold.head);
+    uint64_t called = total - MIN(fold_self(folding, parent.fold), total);
+    struct box *box = &layout->boxes->list.items[index];
+    box->crumbs_from = column_of(layout, offset);
+    box->crumbs_to = column_of(layout, parent.offset + called);
+}
+
+void boxes_lay_out(struct boxes *boxes, const struct profile *profile,
+                   const struct folding *folding, int width)
+{
+    uint64_t whole = folding_weight(folding, folding->top);
+    struct layout layout = {boxes, profile, folding, whole ? width / (double)whole : 0};
     boxes->width = width;
     boxes->list.count = 0;
     boxes->levels.count = 0;
-    VEC_PUSH(&boxes->list, (struct box){.node = top, .to = width});
+    map_clear(&boxes->box_of_node);
+    add_box(&layout, (struct box){.fold = fold_at(folding, folding->top), .to = width});
     for (size_t index = 0; index < boxes->list.count; index++) {
         if (boxes->list.items[index].level == boxes->levels.count)
             VEC_PUSH(&boxes->levels, index);
@@ -76,6 +92,7 @@ void boxes_lay_out(struct boxes *boxes, const struct profile *profile, struct tr
     }
     VEC_PUSH(&boxes->levels, boxes->list.count);
     VEC_FREE(&layout.siblings);
+    VEC_FREE(&layout.children);
 }
 
 size_t boxes_depth(const struct boxes *boxes)
@@ -85,14 +102,10 @@ size_t boxes_depth(const struct boxes *boxes)
 
 const struct box *boxes_find(const struct boxes *boxes, struct tree tree, node_id node)
 {
-    node_id top = boxes->list.items[0].node;
-    for (; node != top; node = tree.nodes[node].parent) {
-        size_t level = tree.nodes[node].depth - tree.nodes[top].depth;
-        if (level >= boxes_depth(boxes))
-            continue;
-        for (size_t i = boxes->levels.items[level]; i < boxes->levels.items[level + 1]; i++)
-            if (boxes->list.items[i].node == node)
-                return &boxes->list.items[i];
+    for (; node != 0; node = tree.nodes[node].parent) {
+        uint32_t place = map_get(&boxes->box_of_node, node, 0);
+        if (place != 0)
+            return &boxes->list.items[place - 1];
     }
     return &boxes->list.items[0];
 }
@@ -111,4 +124,5 @@ void boxes_free(struct boxes *boxes)
 {
     VEC_FREE(&boxes->list);
     VEC_FREE(&boxes->levels);
+    map_free(&boxes->box_of_node);
 }

@@ -2,12 +2,12 @@
 #ifndef STACKTOP_VIEW_VIEWS_BOXES_H
 #define STACKTOP_VIEW_VIEWS_BOXES_H
 
-#include "base/containers/vec.h"
-#include "profile/query/analysis.h"
+#include "view/views/folds.h"
 
-/* A node that is at least one column wide. */
+/* A fold that is at least one column wide. */
 struct box {
-    node_id node;
+    struct fold fold;
+    size_t parent;   /* in the list */
     uint32_t level;  /* 0 for the top */
     uint64_t offset; /* the weight to its left */
     int from;        /* its columns */
@@ -18,14 +18,15 @@ struct box {
 
 /* Starts zeroed. */
 struct boxes {
-    VEC(struct box) list; /* level by level, each from left to right */
-    VEC(size_t) levels;   /* where each level starts in the list, and then its end */
+    VEC(struct box) list;   /* level by level, each from left to right */
+    VEC(size_t) levels;     /* where each level starts in the list, and then its end */
+    struct map box_of_node; /* its place in the list, plus one */
     int width;
 };
 
-/* Lays out the subtree of `top`. Siblings go by name, so that live data does not swap them. */
-void boxes_lay_out(struct boxes *boxes, const struct profile *profile, struct tree tree,
-                   node_id top, int width);
+/* Lays out the subtree of the top. Siblings go by name, so that live data does not swap them. */
+void boxes_lay_out(struct boxes *boxes, const struct profile *profile,
+                   const struct folding *folding, int width);
 
 /* The number of levels. */
 size_t boxes_depth(const struct boxes *boxes);

@@ -3,11 +3,13 @@
 #include "binary/elf/short_name.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "profile/query/own_changes.h"
 #include "view/display_actions.h"
 #include "view/figures.h"
 #include "view/view.h"
 
 #include <math.h>
+#include <string.h>
 
 enum {
     GROUP_CODE = GROUP_FUNCTION | GROUP_LINE,
@@ -18,7 +20,21 @@ enum {
     CHILDREN_WIDTH = 9,
 };
 
+/* What a click on a heading sorts by. */
+enum heading {
+    HEADING_SELF,
+    HEADING_CHILDREN,
+    HEADING_BEFORE,
+    HEADING_AFTER,
+    HEADING_CHANGE,
+    HEADING_NAME,
+    HEADING_MODULE,
+    HEADING_COUNT,
+};
+
 struct ranked {
+    size_t lead; /* the place of a row that comes before all costs, or SIZE_MAX */
+    const char *text;
     double cost;
     size_t row;
 };
@@ -30,6 +46,12 @@ struct table_state {
     struct list list;
     uint64_t key; /* of the row under the cursor */
     uint32_t group;
+    enum heading sorted_by;            /* the first two both leave it to the scene's setting */
+    int heading_starts[HEADING_COUNT]; /* as last drawn; 0 for those that are not there */
+    uint64_t heaviest;                 /* the cost that fills a bar */
+    const char *search;                /* that the rows were chosen under, or NULL */
+    bool shows_unmatched;
+    size_t unmatched; /* rows that the search keeps out */
 };
 
 static size_t index_at(const struct table_state *table, size_t place)
@@ -51,6 +73,9 @@ static int compare_ranks(const void *first, const void *second)
 {
     const struct ranked *a = first;
     const struct ranked *b = second;
+    int order = a->lead != b->lead ? COMPARE(a->lead, b->lead) : strcasecmp(a->text, b->text);
+    if (order != 0)
+        return order;
     return a->cost != b->cost ? COMPARE(b->cost, a->cost) : COMPARE(a->row, b->row);
 }
 
@@ -61,18 +86,84 @@ static bool reaches_limit(struct compared_table data, const struct scene *scene,
                         : report_shows(request, &scene->results->totals, &data.table.rows[row]);
 }
 
-static void choose_rows(struct table_state *table, const struct scene *scene)
+static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
+{
+    return scene->settings->by_total ? row->cost.total : row->cost.self;
+}
+
+static struct ranked rank(const struct table_state *table, struct scene *scene, size_t index)
+{
+    const struct table_row *row = &table->data.table.rows[index];
+    struct ranked ranked = {SIZE_MAX, "", (double)sorted_cost(scene, row), index};
+    if (table->sorted_by == HEADING_NAME)
+        ranked.text = row->function                     ? scene_name(scene, row->function)
+                      : table->group & GROUP_BY_THREADS ? row->thread_name
+                                                        : row->module;
+    else if (table->sorted_by == HEADING_MODULE)
+        ranked.text = row->module;
+    if (table->data.changes) {
+        const struct cost_change *both = &table->data.changes[index];
+        const struct change *change = scene->settings->by_total ? &both->total : &both->self;
+        ranked.cost = table->sorted_by == HEADING_BEFORE  ? (double)change->before
+                      : table->sorted_by == HEADING_AFTER ? (double)change->after
+                                                          : fabs(change_amount(change));
+    }
+    return ranked;
+}
+
+static void lead_with_own_changes(struct table_state *table, const struct scene *scene)
+{
+    size_t count = 0;
+    size_t *order = own_changes_first(scene->results->comparison, scene->results->analysis, &count);
+    struct map places = {0};
+    for (uint32_t place = 0; place < count; place++)
+        map_put(&places, order[place], 0, place + 1);
+    VEC_EACH (ranked, &table->order) {
+        uint32_t place = map_get(&places, ranked->row, 0);
+        ranked->lead = place ? place : SIZE_MAX;
+    }
+    map_free(&places);
+    free(order);
+}
+
+/* A search filters the rows only until the next step, whose effect the user will want to see. */
+static const char *latest_search(const struct scene *scene)
+{
+    const struct view_step *step = scene_step(scene, STEP_SEARCH);
+    return step && step == &VEC_LAST(&scene->settings->steps) ? step->label : NULL;
+}
+
+static void keep_matches(struct table_state *table, struct scene *scene)
+{
+    size_t kept = 0;
+    VEC_EACH (ranked, &table->order)
+        if (scene_matches(scene, table->data.table.rows[ranked->row].function))
+            table->order.items[kept++] = *ranked;
+    if (kept > 0) {
+        table->unmatched = table->order.count - kept;
+        table->order.count = kept;
+    }
+}
+
+static void choose_rows(struct table_state *table, struct scene *scene)
 {
     struct compared_table data = table->data;
-    table->is_reordered = scene->settings->by_total || scene->config.start.percent_limit > 0;
-    table->order.count = 0;
-    for (size_t i = 0; table->is_reordered && i < data.table.count; i++) {
-        double cost = data.changes ? fabs(change_amount(&data.changes[i].total))
-                                   : (double)data.table.rows[i].cost.total;
-        if (reaches_limit(data, scene, i))
-            VEC_PUSH(&table->order, (struct ranked){cost, i});
+    bool is_by_setting = table->sorted_by <= HEADING_CHILDREN;
+    bool is_sorted = scene->settings->by_total || !is_by_setting;
+    table->shows_unmatched &= table->search == latest_search(scene);
+    table->search = latest_search(scene);
+    table->is_reordered = is_sorted || table->search || scene->config.start.percent_limit > 0;
+    table->order.count = table->unmatched = table->heaviest = 0;
+    for (size_t i = 0; i < data.table.count; i++) {
+        table->heaviest = MAX(table->heaviest, sorted_cost(scene, &data.table.rows[i]));
+        if (table->is_reordered && reaches_limit(data, scene, i))
+            VEC_PUSH(&table->order, rank(table, scene, i));
     }
-    if (scene->settings->by_total)
+    if (table->search && !table->shows_unmatched)
+        keep_matches(table, scene);
+    if (data.changes && scene->settings->by_total && is_by_setting)
+        lead_with_own_changes(table, scene);
+    if (is_sorted)
         VEC_SORT(&table->order, compare_ranks);
 }
 
@@ -128,6 +219,15 @@ static void update(void *view, struct scene *scene)
 static void arrive(void *view, struct scene *scene)
 {
     struct table_state *table = view;
+    struct scene_selection wanted = scene->selection;
+    if (table->search != latest_search(scene))
+        update(table, scene);
+    scene->selection = wanted;
+    if (table->search && !scene_matches(scene, wanted.function)) {
+        table->shows_unmatched = true; /* or the function could not stay selected */
+        update(table, scene);
+        scene->selection = wanted;
+    }
     if (table->list.count > 0 &&
         row_at(table, table->list.cursor)->function != scene->selection.function)
         list_jump(&table->list,
@@ -180,18 +280,45 @@ static void draw_children_title(struct pen *pen, bool sorted)
     pen_symbol(&mark, ROLE_HEADING, sorted, 'v', "▾");
 }
 
-static void draw_titles(const struct table_state *table, const struct scene *scene, struct pen pen)
+static void draw_sort_mark(const struct table_state *table, struct pen *pen, enum heading heading)
+{
+    pen_blank(pen, table->sorted_by == heading);
+    pen_symbol(pen, ROLE_HEADING, table->sorted_by == heading, 'v', "▾");
+}
+
+static void draw_compared_titles(struct table_state *table, struct pen *pen)
+{
+    int *starts = table->heading_starts;
+    bool has_amounts = pen->grid->width >= NARROW_SCREEN;
+    starts[HEADING_BEFORE] = has_amounts ? pen->x : 0;
+    starts[HEADING_AFTER] = has_amounts ? pen->x + AMOUNT_WIDTH : 0;
+    starts[HEADING_CHANGE] = pen->x + (has_amounts ? 2 * AMOUNT_WIDTH : 0);
+    struct pen mark = *pen;
+    draw_change_titles(pen);
+    if (table->sorted_by <= HEADING_CHANGE && starts[table->sorted_by] > 0) {
+        pen_take(&mark, starts[table->sorted_by] - mark.x + 1);
+        pen_symbol(&mark, ROLE_HEADING, 1, 'v', "▾");
+    }
+}
+
+static void draw_titles(struct table_state *table, const struct scene *scene, struct pen pen)
 {
     uint32_t group = table->group;
+    int *starts = memset(table->heading_starts, 0, sizeof table->heading_starts);
     if (table->data.changes) {
-        draw_change_titles(&pen);
+        draw_compared_titles(table, &pen);
     } else {
-        draw_cost_title(&pen, "Self", !scene->settings->by_total);
-        if (shows_children(scene))
-            draw_children_title(&pen, scene->settings->by_total);
+        bool by_cost = table->sorted_by < HEADING_NAME;
+        starts[HEADING_SELF] = pen.x;
+        draw_cost_title(&pen, "Self", by_cost && !scene->settings->by_total);
+        if (shows_children(scene)) {
+            starts[HEADING_CHILDREN] = pen.x;
+            draw_children_title(&pen, by_cost && scene->settings->by_total);
+        }
         pen_take(&pen, pen.grid->width >= WIDE_SCREEN ? BAR_WIDTH + 2 : 0);
     }
     pen_take(&pen, 2);
+    starts[HEADING_NAME] = pen.x;
     if (group & GROUP_BY_THREADS) {
         struct pen field = column(&pen, WHO_WIDTH, !(group & (GROUP_MODULE | GROUP_CODE)));
         pen_text(&field, ROLE_HEADING,
@@ -203,9 +330,13 @@ static void draw_titles(const struct table_state *table, const struct scene *sce
         pen_text(&pen, ROLE_HEADING, group & GROUP_LINE ? "    Source line" : "    Function");
     if (table->data.changes)
         pen_text(&pen, ROLE_HEADING, scene->settings->by_total ? " (children)" : " (self)");
+    draw_sort_mark(table, &pen, HEADING_NAME);
     struct pen module = module_field(pen);
-    if ((group & GROUP_MODULE) && (group & GROUP_CODE))
+    if ((group & GROUP_MODULE) && (group & GROUP_CODE) && pen_room(&module) > 0) {
+        starts[HEADING_MODULE] = module.x;
         pen_text(&module, ROLE_HEADING, "Module");
+        draw_sort_mark(table, &module, HEADING_MODULE);
+    }
 }
 
 static void draw_who(struct pen pen, const struct table_row *row, uint32_t group)
@@ -273,11 +404,6 @@ static void draw_labels(struct pen *pen, const struct table_state *table, struct
         pen_text(&module, ROLE_DIM, row->module);
 }
 
-static uint64_t sorted_cost(const struct scene *scene, const struct table_row *row)
-{
-    return scene->settings->by_total ? row->cost.total : row->cost.self;
-}
-
 static void draw_row(const struct table_state *table, struct scene *scene, struct pen pen,
                      size_t place, size_t end)
 {
@@ -294,8 +420,7 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
         if (pen.grid->width >= WIDE_SCREEN) {
             pen_blank(&pen, 2);
             pen_bar(&pen, row->flags & FRAME_KERNEL ? ROLE_KERNEL : ROLE_USER, BAR_WIDTH,
-                    units_percent(sorted_cost(scene, row), sorted_cost(scene, row_at(table, 0))) /
-                        100);
+                    units_percent(sorted_cost(scene, row), table->heaviest) / 100);
         }
     }
     pen_text(&pen, ROLE_MATCH, scene_matches(scene, row->function) ? " /" : "  ");
@@ -305,13 +430,21 @@ static void draw_row(const struct table_state *table, struct scene *scene, struc
 static void draw(void *view, struct scene *scene, struct pane pane)
 {
     struct table_state *table = view;
+    if (table->search != latest_search(scene))
+        update(table, scene);
     draw_titles(table, scene, list_heading(&table->list, &pane));
     size_t end = list_fit(&table->list, pane.height);
     for (size_t place = table->list.top; place < end; place++)
         draw_row(table, scene, list_pen(&table->list, pane, place), place, end);
     list_highlight(&table->list, pane);
-    draw_left_out(pane_pen(pane, (int)(end - table->list.top)), scene,
-                  table->data.table.count - row_count(table));
+    int line = (int)(end - table->list.top);
+    if (table->unmatched > 0) {
+        struct pen pen = pane_pen(pane, line++);
+        pen_printf(&pen, ROLE_DIM, " %s shows the other rows (%s)",
+                   scene_key(scene, ACTION_EXPAND).text, units_count(table->unmatched).text);
+    }
+    draw_left_out(pane_pen(pane, line), scene,
+                  table->data.table.count - row_count(table) - table->unmatched);
 }
 
 static void describe(void *view, struct scene *scene, struct pen *pen)
@@ -358,6 +491,13 @@ static bool act(void *view, struct scene *scene, enum action action)
     struct table_state *table = view;
     if (table->list.count == 0)
         return false;
+    if (action == ACTION_SORT)
+        table->sorted_by = HEADING_SELF;
+    if (table->search && (action == ACTION_EXPAND || action == ACTION_COLLAPSE)) {
+        table->shows_unmatched = action == ACTION_EXPAND;
+        update(table, scene);
+        return true;
+    }
     if (action == ACTION_ENTER) {
         zoom_in(table, scene);
         return true;
@@ -369,10 +509,25 @@ static bool act(void *view, struct scene *scene, enum action action)
     return true;
 }
 
+static void sort_by_heading(struct table_state *table, struct scene *scene, int column)
+{
+    enum heading clicked = HEADING_SELF;
+    for (enum heading heading = 0; heading < HEADING_COUNT; heading++)
+        if (table->heading_starts[heading] > 0 && table->heading_starts[heading] <= column)
+            clicked = heading;
+    table->sorted_by = clicked;
+    scene->cursor_used = false; /* so that the new first rows show */
+    if (clicked <= HEADING_CHILDREN && scene->settings->by_total != (clicked == HEADING_CHILDREN))
+        scene_toggle(scene, ACTION_SORT);
+    update(table, scene);
+}
+
 static void point(void *view, struct scene *scene, struct keystroke mouse)
 {
     struct table_state *table = view;
-    if (list_point(&table->list, mouse))
+    if (mouse.key == PRESS_CLICK && mouse.y < table->list.heading)
+        sort_by_heading(table, scene, mouse.x);
+    else if (list_point(&table->list, mouse))
         select_row(table, scene);
 }
 

@@ -22,6 +22,7 @@ struct grid {
     int width;
     int height;
     bool unicode;
+    bool has_shades; /* the backgrounds of boxes tell them apart */
 };
 
 /* A rectangle of a grid. */

@@ -51,6 +51,20 @@ TEST(a_recursive_call_is_not_the_hottest_line)
     test_screen_free(test);
 }
 
+TEST(a_closure_is_charged_to_its_own_line)
+{
+    struct test_screen *test = test_screen_new(
+        "score@w.rs:27;sum@iter.rs:3;score::{closure#0}@w.rs:23;contains@slice.rs:9 70\n"
+        "score@w.rs:27;sum@iter.rs:3 20\n"
+        "score@w.rs:29;sum@iter.rs:3;score_all::{closure#0}@w.rs:40 10\n",
+        TEST_OFFLINE, NULL);
+    test_screen_press(test, "/ ^score$ Enter a");
+    assert_shows(test, ">         70.0%     23");
+    assert_shows(test, "20.0%     27");
+    assert_shows(test, "10.0%     29");
+    test_screen_free(test);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -58,6 +72,7 @@ int main(void)
         cmocka_unit_test(a_followed_call_is_undone_before_the_view_is_left),
         cmocka_unit_test(the_cursor_keeps_its_line_while_samples_arrive),
         cmocka_unit_test(a_recursive_call_is_not_the_hottest_line),
+        cmocka_unit_test(a_closure_is_charged_to_its_own_line),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,25 +7,34 @@
 
 static double columns_due(const struct boxes *boxes, struct tree tree, node_id node)
 {
-    uint64_t whole = tree.nodes[boxes->list.items[0].node].cost.total;
+    uint64_t whole = tree.nodes[boxes->list.items[0].fold.head].cost.total;
     return boxes->width * (double)tree.nodes[node].cost.total / (double)whole;
 }
 
-static void check_box(const struct boxes *boxes, struct tree tree, const struct box *box)
+static void check_box(const struct boxes *boxes, const struct folding *folding,
+                      const struct box *box)
 {
-    assert_true(fabs(box->to - box->from - columns_due(boxes, tree, box->node)) <= 1);
-    assert_ptr_equal(boxes_find(boxes, tree, box->node), box);
+    struct tree tree = folding->tree;
+    node_id head = box->fold.head;
+    assert_true(fabs(box->to - box->from - columns_due(boxes, tree, head)) <= 1);
+    assert_ptr_equal(boxes_find(boxes, tree, head), box);
+    assert_ptr_equal(boxes_find(boxes, tree, box->fold.tail), box);
     for (int column = box->from; column < box->to; column++) {
         assert_ptr_equal(boxes_at(boxes, box->level, column), box);
         if (box->level > 0)
-            assert_int_equal(boxes_at(boxes, box->level - 1, column)->node,
-                             tree.nodes[box->node].parent);
+            assert_true(fold_holds(folding, boxes_at(boxes, box->level - 1, column)->fold,
+                                   tree.nodes[head].parent));
     }
-    for (node_id child = tree.nodes[box->node].first_child; child != 0;
-         child = tree.nodes[child].next_sibling) {
-        if (columns_due(boxes, tree, child) > 1.001)
-            assert_int_equal(boxes_find(boxes, tree, child)->node, child);
+    weighed_nodes children = {0};
+    fold_children(folding, box->fold, 0, &children);
+    uint64_t sum = fold_self(folding, box->fold);
+    VEC_EACH (child, &children) {
+        sum += child->weight;
+        if (columns_due(boxes, tree, child->node) > 1.001)
+            assert_int_equal(boxes_find(boxes, tree, child->node)->fold.head, child->node);
     }
+    assert_int_equal(sum, tree.nodes[head].cost.total);
+    VEC_FREE(&children);
 }
 
 TEST(each_box_lies_under_its_caller_and_is_as_wide_as_its_share)
@@ -39,10 +48,11 @@ TEST(each_box_lies_under_its_caller_and_is_as_wide_as_its_share)
             (round % 2 ? analysis_inverted_tree : analysis_tree)(world.feeding.analysis);
         for (int zooms = 0; zooms < 4 && !is_empty; zooms++) {
             node_id top = zooms == 0 ? 0 : world_draw(&world, (uint32_t)tree.count);
-            boxes_lay_out(&boxes, world.feeding.profile, tree, top,
+            struct folding folding = {tree, NULL, top, zooms % 2 ? NULL : world.feeding.analysis};
+            boxes_lay_out(&boxes, world.feeding.profile, &folding,
                           1 + (int)world_draw(&world, 300));
             VEC_EACH (box, &boxes.list)
-                check_box(&boxes, tree, box);
+                check_box(&boxes, &folding, box);
         }
         feeding_end(&world.feeding);
     }

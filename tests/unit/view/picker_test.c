@@ -49,11 +49,26 @@ TEST(the_filter_searches_commands_and_a_foreign_process_is_refused)
     process_list_free(&list);
 }
 
+TEST(processes_that_can_be_profiled_come_first)
+{
+    struct process_list list = three_processes();
+    list.entries.items[0].is_permitted = false;
+    const struct keymap keymap = {0};
+    struct picker picker = {.keymap = &keymap};
+    picker_update(&picker, &list);
+    type(&picker, "\r");
+    assert_int_equal(picker.chosen, 20);
+    assert_int_equal(picker.rows.count, 3);
+    picker_free(&picker);
+    process_list_free(&list);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_cursor_stays_on_its_process_when_the_order_changes),
         cmocka_unit_test(the_filter_searches_commands_and_a_foreign_process_is_refused),
+        cmocka_unit_test(processes_that_can_be_profiled_come_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -403,6 +403,115 @@ TEST(the_table_obeys_the_options_of_a_report)
     test_screen_free(test);
 }
 
+#define START_UP "libc.so.6!clone3;libc.so.6!start_thread;libc.so.6!trampoline;app!work"
+
+TEST(a_chain_of_library_frames_is_one_row_until_it_is_unfolded)
+{
+    for (const char *view = "23"; *view; view++) {
+        struct test_screen *test = test_screen_new(START_UP " 9", TEST_OFFLINE, NULL);
+        test_screen_press(test, (char[]){*view, 0});
+        assert_shows(test, "clone3 > +1 > trampoline");
+        test_screen_press(test, "Up +");
+        assert_shows(test, "start_thread");
+        test_screen_press(test, "Down -");
+        assert_line(test, "start_thread +2", "100.0%");
+        test_screen_press(test, "Down");
+        assert_selected(test, "work");
+        test_screen_free(test);
+    }
+}
+
+TEST(recursion_is_one_row_with_the_cost_of_every_level)
+{
+    struct test_screen *test = test_screen_new(
+        "main;rec 10\nmain;rec;rec;side 20\nmain;rec;rec;rec 30\nmain;rec;rec;rec;rec;leaf 40",
+        TEST_OFFLINE, NULL);
+    test_screen_press(test, "2 E");
+    assert_line(test, "rec x4", "100.0%   100 ns  40.0%");
+    assert_line(test, "  side", "20.0%");
+    test_screen_press(test, "3");
+    assert_shows(test, "[rec x4 ");
+    test_screen_free(test);
+}
+
+TEST(the_hottest_path_ends_where_the_cost_splits)
+{
+    struct test_screen *test =
+        test_screen_new("main;run;a;deep 4\nmain;run;b 3\nmain;run;c 3", TEST_OFFLINE, NULL);
+    test_screen_press(test, "2 C *");
+    assert_selected(test, "run");
+    assert_shows(test, "+ a");
+    test_screen_press(test, "*");
+    assert_selected(test, "deep");
+    test_screen_free(test);
+}
+
+TEST(a_scrolled_icicle_names_the_callers_above)
+{
+    struct buffer lines = {0};
+    for (int i = 0; i < 30; i++)
+        buffer_printf(&lines, "app!own_%d;libc.so.6!library_%d;", i, i);
+    buffer_add_text(&lines, "app!leaf 1");
+    struct test_screen *test = test_screen_new(buffer_text(&lines), TEST_OFFLINE, NULL);
+    test_screen_press(test, "3");
+    assert_hides(test, "above");
+    test_screen_press(test, "End");
+    assert_line(test, " above: ", " < own_20 < own_19");
+    buffer_free(&lines);
+    test_screen_free(test);
+}
+
+TEST(shaded_boxes_have_no_brackets)
+{
+    struct test_screen *test = program("3");
+    test->grid.has_shades = true;
+    assert_shows(test, "draw              30.0% parse");
+    test_screen_free(test);
+}
+
+TEST(a_search_filters_the_table_until_the_next_step)
+{
+    struct test_screen *test = program("/ parse Enter");
+    assert_hides(test, "[.] draw");
+    assert_shows(test, "+ shows the other rows (5)");
+    test_screen_press(test, "+");
+    assert_shows(test, "[.] draw");
+    test_screen_press(test, "- Enter");
+    assert_shows(test, "[k] sys_read");
+    test_screen_press(test, "Esc Esc");
+    assert_shows(test, "[.] draw");
+    assert_selected(test, "parse");
+    test_screen_free(test);
+}
+
+TEST(a_click_on_a_heading_sorts)
+{
+    struct test_screen *test = program("");
+    test_screen_point(test, PRESS_CLICK, "Children");
+    assert_selected(test, "main");
+    test_screen_point(test, PRESS_CLICK, "Function");
+    assert_selected(test, "draw");
+    test_screen_point(test, PRESS_CLICK, "Self");
+    assert_selected(test, "sys_read");
+    test_screen_free(test);
+}
+
+TEST(a_difference_leads_with_the_mended_function_and_has_both_widths)
+{
+    struct profile *before = test_profile("app!main;app!mended;libc.so.6!malloc 3000 count=3000\n"
+                                          "app!main;app!same 1000 count=1000");
+    struct test_screen *test = test_screen_new("app!main;app!same 1000 count=1000", TEST_OFFLINE,
+                                               &(struct export_request){.baseline = before});
+    assert_line(test, "> ", "[.] mended");
+    test_screen_press(test, "3");
+    assert_hides(test, "malloc");
+    test_screen_press(test, "c");
+    assert_shows(test, "widths of Before");
+    assert_line(test, "[malloc", "gone]");
+    test_screen_free(test);
+    profile_free(before);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -435,6 +544,14 @@ int main(void)
         cmocka_unit_test(entering_a_group_narrows_a_filter_of_its_kind),
         cmocka_unit_test(the_tree_leaves_out_small_branches_unless_a_search_goes_there),
         cmocka_unit_test(the_table_obeys_the_options_of_a_report),
+        cmocka_unit_test(a_chain_of_library_frames_is_one_row_until_it_is_unfolded),
+        cmocka_unit_test(recursion_is_one_row_with_the_cost_of_every_level),
+        cmocka_unit_test(the_hottest_path_ends_where_the_cost_splits),
+        cmocka_unit_test(a_scrolled_icicle_names_the_callers_above),
+        cmocka_unit_test(shaded_boxes_have_no_brackets),
+        cmocka_unit_test(a_search_filters_the_table_until_the_next_step),
+        cmocka_unit_test(a_click_on_a_heading_sorts),
+        cmocka_unit_test(a_difference_leads_with_the_mended_function_and_has_both_widths),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
