@@ -26,6 +26,7 @@ enum command_bit {
     COMMAND_DOCTOR = 1 << 10,
     COMMAND_HELP = 1 << 11,
     COMMAND_COMPLETIONS = 1 << 12,
+    COMMAND_VERSION = 1 << 13,
     COMMANDS_WITH_TARGET = COMMAND_TOP | COMMAND_RECORD | COMMAND_STAT | COMMAND_TRACE,
 };
 
@@ -35,6 +36,7 @@ struct command {
     int (*run)(struct settings *settings);
     const char *arguments; /* as a usage line shows them */
     const char *summary;
+    const char *everyday; /* the options that --help shows, with commas between; NULL for all */
 };
 
 /* All commands, the default one first. */
@@ -57,8 +59,15 @@ int command_list(struct settings *settings);
 int command_doctor(struct settings *settings);
 int command_help(struct settings *settings);
 int command_completions(struct settings *settings);
+int command_version(struct settings *settings);
 
-/* Prints the usage and options of a command; for the default one, the other commands as well. */
+/* Fails with our counterpart if `word` is a command of perf's that we do not have. */
+bool command_check_perf_word(const char *word, struct error *error);
+
+/* Prints a screenful: the commands, and where to read on. */
+void command_print_overview(void);
+
+/* Prints a screenful: the usage and the everyday options of a command. */
 void command_print_usage(const struct command *command);
 
 /* Prints "stacktop: cause; cure" and returns the exit status for that error. */

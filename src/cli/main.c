@@ -29,20 +29,27 @@ static void occupy_standard_descriptors(void)
     }
 }
 
-static int run_command(const struct command *command, char *const *words, struct settings *settings)
+static int run_words(char *const *words, struct settings *settings)
 {
     struct error error = {0};
+    const struct command *named = *words ? command_named(*words) : NULL;
+    const struct command *command = named ? named : command_named("top");
+    if (named)
+        words++;
+    else if (*words && access(*words, F_OK) != 0 && !command_check_perf_word(*words, &error))
+        return command_fail(&error);
     if (!config_load(command, settings, &error) ||
         !arguments_parse(command, words, settings, &error))
         return command_fail(&error);
     if (settings->help) {
-        command_print_usage(command);
+        if (named)
+            command_print_usage(command);
+        else
+            command_print_overview();
         return STATUS_SUCCESS;
     }
-    if (settings->version) {
-        printf("stacktop %s\nfeatures: %s\n", PACKAGE_VERSION, STACKTOP_FEATURES);
-        return STATUS_SUCCESS;
-    }
+    if (settings->version)
+        return command_version(settings);
     if (!outputs_check(command, settings, &error))
         return command_fail(&error);
     if (command->bit & COMMANDS_WITH_TARGET)
@@ -58,11 +65,8 @@ int main(int argc, char **argv)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 
-    char *const *words = argv + (argc > 0);
-    const struct command *command = *words ? command_named(*words) : NULL;
     struct settings settings = {.fail_above = -1};
-    int status = command ? run_command(command, words + 1, &settings)
-                         : run_command(command_named("top"), words, &settings);
+    int status = run_words(argv + (argc > 0), &settings);
     outputs_end(&settings);
     arena_free(&settings.storage);
 

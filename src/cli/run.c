@@ -4,9 +4,11 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "binary/symbolize/name_sink.h"
 #include "cli/command.h"
 #include "cli/interrupts.h"
 #include "cli/rescue.h"
+#include "cli/stripped.h"
 #include "perf/target.h"
 #include "profile/query/analysis.h"
 
@@ -258,7 +260,7 @@ struct session *run_open_files(const struct settings *settings, struct word_list
     return session;
 }
 
-static void print_warnings(const struct settings *settings, const struct profile *profile,
+static void print_warnings(const struct settings *settings, struct profile *profile,
                            const char *except_topic)
 {
     size_t count;
@@ -266,6 +268,9 @@ static void print_warnings(const struct settings *settings, const struct profile
     for (size_t i = 0; i < count && !settings->quiet; i++) {
         bool wanted = notices[i].level == NOTICE_WARNING ||
                       (notices[i].level == NOTICE_INFO && settings->verbose);
+        if (wanted && !settings->verbose && text_equal(notices[i].topic, TOPIC_STRIPPED))
+            wanted = !settings->knows_of_stripped &&
+                     stripped_files_matter(profile, &settings->request.query);
         if (wanted && !text_equal(notices[i].topic, except_topic))
             command_say("%s", notices[i].text);
     }

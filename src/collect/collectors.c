@@ -2,6 +2,7 @@
 #include "collect/collector.h"
 
 extern const struct collector calls_collector;
+extern const struct collector commands_collector;
 extern const struct collector counters_collector;
 extern const struct collector cpu_collector;
 extern const struct collector scripts_collector;
@@ -13,6 +14,7 @@ const struct collector *const collectors[] = {
     &scripts_collector, /* sees a sample before anything unwinds it */
     &calls_collector,
     &waits_collector, /* opens after the clock, and ticks after the usage */
+    &commands_collector,
     &counters_collector,
     &usage_collector, /* opens last, since it does without descriptors */
     NULL,

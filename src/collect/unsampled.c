@@ -192,9 +192,7 @@ static thread_id owner_of(struct unsampled *unsampled, const struct account *acc
     const struct process *process = account->process;
     if (account->thread)
         return ingest_thread(unsampled->ingest, process->pid, account->thread->tid);
-    return emit_thread(unsampled->emitter, (struct thread_record){.pid = process->pid,
-                                                                  .name = process->name.text,
-                                                                  .process = process->name.text});
+    return emit_thread(unsampled->emitter, process_describe(process));
 }
 
 /* When within the span the time was used is unknown, so it goes out in even pieces. */

@@ -34,6 +34,10 @@ struct export_request {
     uint32_t width;        /* SVG, in pixels */
     bool self_only;        /* tables: sort by self, without the children column */
     bool call_graphs;      /* text report: a call graph under each row */
+    uint32_t graph_depth;  /* text report: the most frames in a chain of such a graph */
+    bool full_heading;     /* text report: all that is known of the run */
+    bool heading_only;     /* text report: no tables */
+    bool intel_syntax;     /* annotations of x86 code */
     double percent_limit;  /* tables: leave out smaller rows */
 };
 

@@ -61,8 +61,9 @@ struct capture_config {
     bool trace_only;            /* count the calls below, and take no other samples */
     struct word_list functions; /* to probe: NAME or MODULE:NAME, with * and ? */
     bool system_calls;
-    bool lists_calls;     /* send each call as well as the sums */
-    uint64_t probe_limit; /* calls a second at which a probe switches itself off */
+    const char *system_call_names; /* count only these: a list of patterns, or after ! all others */
+    bool lists_calls;              /* send each call as well as the sums */
+    uint64_t probe_limit;          /* calls a second at which a probe switches itself off */
 };
 
 /* Changes to a run that is under way. */

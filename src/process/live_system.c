@@ -9,6 +9,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Runtimes map many files that are not ELF, and looking for each in memory would be slow. */
@@ -133,11 +134,42 @@ static void read_name(struct thread *thread)
         thread_rename(thread, name);
 }
 
+/* /proc rounds a start down, and the kernel stamps the record of a fork after it. */
+static bool started_after(const struct proc_stat *stat, uint64_t time)
+{
+    struct timespec boot;
+    uint64_t now = clock_now();
+    clock_gettime(CLOCK_BOOTTIME, &boot);
+    uint64_t uptime = (uint64_t)boot.tv_sec * SECOND + (uint64_t)boot.tv_nsec;
+    return stat->started + now > time + uptime;
+}
+
+/*
+ * The records lag, so the process may have called exec again, or left its number to another. An
+ * exec changes the name before the new arguments can be read, so the name is checked afterwards.
+ */
+static void read_command(struct process *process)
+{
+    struct buffer line = {0};
+    struct proc_stat stat;
+    bool is_same = proc_read_command((pid_t)process->pid, &line) &&
+                   proc_read_stat((pid_t)process->pid, (pid_t)process->pid, &stat) &&
+                   text_equal(stat.name, process->name.text) &&
+                   !(process->started && started_after(&stat, process->started));
+    if (is_same && !process->parent)
+        process->parent = (uint32_t)stat.parent;
+    if (is_same && line.size > 0)
+        process_set_command(process, buffer_text(&line));
+    process->awaits_command = is_same && line.size == 0 && process->is_in_exec && !stat.is_exiting;
+    buffer_free(&line);
+}
+
 static void read_process(struct tasks *tasks, struct process *process)
 {
     process->knows_root = false;
     process->read_at = clock_now();
     struct pid_list threads = {0};
+    struct task_name earlier = process->name;
     bool has_mappings = false;
     proc_list_threads((pid_t)process->pid, &threads);
     VEC_EACH (tid, &threads.ids) {
@@ -146,6 +178,11 @@ static void read_process(struct tasks *tasks, struct process *process)
         has_mappings = has_mappings || read_mappings(tasks, thread);
     }
     VEC_FREE(&threads.ids);
+    /* The record of an exec may have been lost. */
+    if (!text_equal(earlier.text, process->name.text))
+        process_set_command(process, NULL);
+    if (has_mappings)
+        read_command(process);
 }
 
 static void read_root(struct tasks *tasks, struct thread *thread)
@@ -199,6 +236,7 @@ const struct profiled_system live_system = {
     .nameless_advice = "is deleted, replaced or unreadable, so its code has no names; run as root, "
                        "or restart the process",
     .read_process = read_process,
+    .read_command = read_command,
     .read_root = read_root,
     .is_gone = proc_thread_is_gone,
     .describe_jit = describe_jit,

@@ -28,6 +28,8 @@ struct profiled_system {
 
     /* Reads a process's threads and mappings, over what is known. */
     void (*read_process)(struct tasks *tasks, struct process *process);
+    /* Reads a process's command line, if it is still that process and runs the same program. */
+    void (*read_command)(struct process *process);
     /* Brings the root of a thread's process up to date. */
     void (*read_root)(struct tasks *tasks, struct thread *thread);
     /* Whether a thread has gone without an EXIT record, as those outside the target do. */

@@ -4,6 +4,8 @@
 #include "base/nearest.h"
 #include "base/text.h"
 #include "binary/cfi/functions.h"
+#include "binary/elf/demangle.h"
+#include "binary/elf/merged_names.h"
 #include "binary/elf/module_file.h"
 #include "binary/elf/short_name.h"
 #include "process/live_file.h"
@@ -175,8 +177,10 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
                           image_symbols *found)
 {
     const char *base = text_base_name(image->path);
-    bool is_stand_in = text_starts_with(name, base) && name[strlen(base)] == '+';
-    const char *number = is_stand_in ? name + strlen(base) + 1 : name;
+    const char *plus = strrchr(name, '+');
+    char *module = xstrndup(name, plus ? (size_t)(plus - name) : 0);
+    const char *number = plus && short_name_matches_module(module, base) ? plus + 1 : name;
+    free(module);
     uint64_t address = 0;
     if ((kinds & SYMBOL_FUNCTION) && text_starts_with(number, "0x") &&
         text_to_u64(number, &address)) {
@@ -191,6 +195,49 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
     VEC_EACH (match, &matches)
         VEC_PUSH(found, (struct image_symbol){image, **match});
     VEC_FREE(&matches);
+}
+
+/* The screen drops outer scopes where a name does not fit, and joins merged functions' names. */
+static void find_as_shown(struct target_image *image, const char *name, unsigned kinds,
+                          image_symbols *found)
+{
+    char *first = merged_names_take(&name);
+    first[short_name_bare_length(first)] = '\0';
+    const struct symbol_table *table = module_symbols(image->module);
+    struct buffer whole = {0};
+    const struct symbol *last = NULL;
+    VEC_EACH (symbol, &table->symbols) {
+        if (!(symbol->kind & kinds) || (last && last->address == symbol->address) ||
+            (!table->is_go && demangle_is_fragment(symbol->name)))
+            continue;
+        whole.size = 0;
+        symbol_table_add_name(table, symbol, &whole);
+        if (short_name_fit(first, buffer_text(&whole)) == NAME_FIT_NONE)
+            continue;
+        VEC_PUSH(found, (struct image_symbol){image, *symbol});
+        last = symbol;
+    }
+    buffer_free(&whole);
+    free(first);
+}
+
+typedef void symbol_finder(struct target_image *image, const char *name, unsigned kinds,
+                           image_symbols *found);
+
+/* Without a module, a program's own symbols hide those of its libraries. */
+static bool search_images(struct target_images *images, const struct image_query *query,
+                          unsigned kinds, image_symbols *found, symbol_finder *find)
+{
+    bool has_module = *query->module;
+    size_t before = found->count;
+    VEC_EACH (image, &images->each)
+        if (has_module ? is_called(*image, query->module) : (*image)->is_program)
+            find(*image, query->name, kinds, found);
+    bool tries_libraries = !has_module && found->count == before;
+    VEC_EACH (image, &images->each)
+        if (tries_libraries && !(*image)->is_program)
+            find(*image, query->name, kinds, found);
+    return found->count > before;
 }
 
 static bool refuse_name(struct target_images *images, const struct image_query *query,
@@ -229,15 +276,9 @@ bool target_images_find(struct target_images *images, const struct image_query *
         return false;
     if (images->each.count == 0)
         return FAIL(error, "cannot read what the target has mapped; run as its user or as root");
-    size_t before = found->count;
-    VEC_EACH (image, &images->each)
-        if (has_module ? is_called(*image, query->module) : (*image)->is_program)
-            find_in_image(*image, query->name, kinds, found);
-    bool tries_libraries = !has_module && found->count == before;
-    VEC_EACH (image, &images->each)
-        if (tries_libraries && !(*image)->is_program)
-            find_in_image(*image, query->name, kinds, found);
-    return found->count > before || refuse_name(images, query, kinds, error);
+    return search_images(images, query, kinds, found, find_in_image) ||
+           search_images(images, query, kinds, found, find_as_shown) ||
+           refuse_name(images, query, kinds, error);
 }
 
 /* The slot in which the loader stores the choice of the resolver at `address`, or 0. */

@@ -62,6 +62,7 @@ static void forget_program(struct tasks *tasks, struct process *process)
     address_space_clear(&process->space);
     forget_jit(tasks, process);
     process->knows_root = false;
+    process_set_command(process, NULL);
 }
 
 static struct process *add_process(struct tasks *tasks, uint32_t pid)
@@ -160,21 +161,47 @@ struct thread *tasks_thread_at(const struct tasks *tasks, size_t index)
     return tasks->threads.entries.items[index].object;
 }
 
+struct thread_record process_describe(const struct process *process)
+{
+    return (struct thread_record){.pid = process->pid == UINT32_MAX ? 0 : process->pid,
+                                  .name = process->name.text,
+                                  .process = process->name.text,
+                                  .parent = process->parent,
+                                  .started = process->started,
+                                  .command = process->command};
+}
+
+void process_set_command(struct process *process, const char *command)
+{
+    free(process->command);
+    process->command = command ? xstrdup(command) : NULL;
+    process->awaits_command = false;
+    process->renames++;
+}
+
+static void seek_command(const struct tasks *tasks, struct process *process)
+{
+    if (!process->command && tasks->modules.system->read_command)
+        tasks->modules.system->read_command(process);
+}
+
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
 {
     struct emitter *emitter = tasks->modules.emitter;
-    const struct process *process = thread->process;
+    struct process *process = thread->process;
+    /* One that renamed itself at once is recognised only under its new name. */
+    if (process->awaits_command || !thread->id)
+        seek_command(tasks, process);
     if (thread->id && thread->epoch == emitter->epoch && thread->renames == process->renames)
         return thread->id;
     char number[16];
     snprintf(number, sizeof number, ":%u", thread->tid);
-    const char *name = thread->name.text[0] ? thread->name.text : number;
-    thread->id = emit_thread(
-        emitter,
-        (struct thread_record){.pid = process->pid == UINT32_MAX ? 0 : process->pid,
-                               .tid = thread->tid == UINT32_MAX ? 0 : thread->tid,
-                               .name = name,
-                               .process = process->name.text[0] ? process->name.text : name});
+    struct thread_record record = process_describe(process);
+    record.tid = thread->tid == UINT32_MAX ? 0 : thread->tid;
+    record.name = thread->name.text[0] ? thread->name.text : number;
+    if (!*record.process)
+        record.process = record.name;
+    thread->id = emit_thread(emitter, record);
     thread->epoch = emitter->epoch;
     thread->renames = process->renames;
     return thread->id;
@@ -194,8 +221,11 @@ static struct process *fork_process(struct tasks *tasks, const struct task_birth
                                     const struct process *parent)
 {
     struct process *child = add_process(tasks, birth->pid);
+    child->parent = birth->parent_pid == UINT32_MAX ? 0 : birth->parent_pid;
     if (birth->is_made_up)
         return child;
+    child->started = birth->time;
+    process_set_command(child, parent->command);
     address_space_copy(&child->space, &parent->space);
     child->root = root_hold(parent->root);
     child->jit_heritage =
@@ -227,6 +257,7 @@ void tasks_exec(struct tasks *tasks, struct thread *thread)
     forget_program(tasks, thread->process);
     thread->process->is_stale = false;
     thread->process->is_in_exec = true;
+    seek_command(tasks, thread->process);
 }
 
 void tasks_exit(struct tasks *tasks, uint32_t tid)

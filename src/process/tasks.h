@@ -35,7 +35,11 @@ struct task_states {
 struct process {
     uint32_t pid;
     struct task_name name;
-    uint32_t renames;
+    uint32_t renames; /* counts changes of the name, the parent and the command line */
+    uint32_t parent;
+    uint64_t started;    /* the time of its fork, or 0 if that was not seen */
+    char *command;       /* or NULL */
+    bool awaits_command; /* it was too early to read that, as the exec was still under way */
     struct address_space space;
     struct root *root;
     bool knows_root;
@@ -105,6 +109,12 @@ void task_set_state(struct task_states *states, struct task_slot *slot, void *st
 
 /* Releases what every task has in a slot. Call it before the slot itself goes. */
 void tasks_release_slot(struct tasks *tasks, struct task_slot *slot);
+
+/* The fields of a thread's record that are about its process. Valid until the next change. */
+struct thread_record process_describe(const struct process *process);
+
+/* Replaces the command line with a copy of this one, which may be NULL. */
+void process_set_command(struct process *process, const char *command);
 
 /* The thread's id in the stream, under its present name. */
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);

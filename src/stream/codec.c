@@ -134,6 +134,9 @@ static void code_thread(struct coder *coder, struct record *record)
     code_u32(coder, &record->thread.tid);
     code_text(coder, &record->thread.name);
     code_text(coder, &record->thread.process);
+    code_u32(coder, &record->thread.parent);
+    code_u64(coder, &record->thread.started);
+    code_text(coder, &record->thread.command);
 }
 
 static void code_module(struct coder *coder, struct record *record)

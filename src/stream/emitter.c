@@ -1,5 +1,6 @@
 #include "stream/emitter.h"
 
+#include "base/containers/hash.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -88,7 +89,10 @@ thread_id emit_thread(struct emitter *emitter, struct thread_record thread)
 {
     uint32_t known = intern_count(&emitter->threads);
     add_to_key(emitter, thread.pid, thread.tid, thread.name);
-    add_to_key(emitter, 0, 0, thread.process);
+    add_to_key(emitter, thread.parent, thread.started, thread.process);
+    /* A command line can be long, and is the same for all the threads of a process. */
+    const char *command = thread.command ? thread.command : "";
+    add_to_key(emitter, hash_bytes(command, strlen(command)), 0, NULL);
     thread.id = intern_key(emitter, &emitter->threads);
     if (thread.id > known)
         emit_record(emitter, &(struct record){.kind = RECORD_THREAD, .thread = thread});

@@ -118,6 +118,9 @@ struct thread_record {
     uint32_t tid;
     const char *name;
     const char *process; /* the main thread's name */
+    uint32_t parent;     /* the pid of the process's parent */
+    uint64_t started;    /* when the process was forked, if that was during the run */
+    const char *command; /* the process's command line at its last exec, which is private */
 };
 
 enum module_kind {

@@ -34,7 +34,6 @@ class Usage(Case):
     def test_a_wrong_or_late_command_is_pointed_out(self):
         self.assert_refused(2, "did you mean record?", "recrod", "--", "true")
         self.assert_refused(2, "put it first", "--ascii", "diff", "a", "b")
-        self.assert_refused(2, "no function given", "annotate", "a.prof")
 
     def test_failure_is_status_1_with_a_cure(self):
         self.assert_refused(1, "missing.prof", "report", "missing.prof")

@@ -199,7 +199,7 @@ class Arguments(OutputCase):
         self.assertEqual(self.formats_that_tell("run.prof"), set())
         self.assertEqual(self.formats_that_tell("run.prof", "--arguments"),
                          {"pprof", "callgrind", "text", "json"})
-        self.assertRegex(self.stacktop("report", "run.prof").stdout, "Command: +my shell\n")
+        self.assertRegex(self.stacktop("report", "run.prof").stdout, "Target: +my shell, pid")
         for name in ("text", "json", "csv", "svg", "folded"):
             done = self.stacktop("diff", "run.prof", "run.prof", "--format", name)
             self.assertNotIn(MARK, done.stdout + done.stderr)

@@ -41,6 +41,12 @@ struct disassembler *disassembler_new(uint16_t machine, struct error *error)
     return disassembler;
 }
 
+void disassembler_use_intel_syntax(struct disassembler *disassembler)
+{
+    if (disassembler && disassembler->machine != EM_AARCH64)
+        cs_option(disassembler->handle, CS_OPT_SYNTAX, CS_OPT_SYNTAX_INTEL);
+}
+
 void disassembler_free(struct disassembler *disassembler)
 {
     if (!disassembler)
@@ -124,6 +130,11 @@ struct disassembler *disassembler_new(uint16_t machine, struct error *error)
     error_set(error, ERROR_FAILURE,
               "this stacktop cannot disassemble; install libcapstone-dev and build it again");
     return NULL;
+}
+
+void disassembler_use_intel_syntax(struct disassembler *disassembler)
+{
+    (void)disassembler;
 }
 
 void disassembler_free(struct disassembler *disassembler)

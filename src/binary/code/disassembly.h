@@ -18,11 +18,14 @@ struct instruction {
     uint32_t size;
     enum instruction_flow flow;
     uint64_t target; /* of a direct jump or call, else 0 */
-    char text[200];  /* x86 in AT&T syntax, as perf and objdump show it */
+    char text[200];  /* x86 by default in AT&T syntax, as perf and objdump show it */
 };
 
 /* A decoder for an ELF machine number. NULL, with the reason, if we have none. */
 struct disassembler *disassembler_new(uint16_t machine, struct error *error);
+
+/* Has x86 instructions written as Intel writes them. Accepts NULL. */
+void disassembler_use_intel_syntax(struct disassembler *disassembler);
 
 /* Releases a decoder. Accepts NULL. */
 void disassembler_free(struct disassembler *disassembler);

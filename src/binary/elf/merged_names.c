@@ -56,6 +56,14 @@ static void list_functions(const struct symbol_table *table, const struct symbol
     buffer_free(&name);
 }
 
+char *merged_names_take(const char **rest)
+{
+    const char *start = *rest;
+    const char *end = strstr(start, MERGED_NAME_SEPARATOR);
+    *rest = end ? end + strlen(MERGED_NAME_SEPARATOR) : NULL;
+    return end ? xstrndup(start, (size_t)(end - start)) : xstrdup(start);
+}
+
 bool merged_names_add(struct buffer *name, const struct symbol_table *table,
                       const struct symbol *first)
 {

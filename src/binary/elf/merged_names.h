@@ -13,4 +13,7 @@
 bool merged_names_add(struct buffer *name, const struct symbol_table *table,
                       const struct symbol *first);
 
+/* A copy of the first name in `*rest`, which moves on to the next, or to NULL after the last. */
+char *merged_names_take(const char **rest);
+
 #endif

@@ -3,6 +3,7 @@
 #include "base/containers/hash.h"
 #include "base/span.h"
 #include "base/text.h"
+#include "binary/elf/merged_names.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -382,6 +383,21 @@ static enum name_fit fit_untagged(const char *typed, const char *name)
     return best;
 }
 
+/* Functions that the linker has merged each keep their name. */
+static enum name_fit fit_any_merged(const char *typed, const char *name)
+{
+    enum name_fit best = fit_untagged(typed, name);
+    if (!strstr(name, MERGED_NAME_SEPARATOR))
+        return best;
+    for (const char *rest = name; rest;) {
+        char *part = merged_names_take(&rest);
+        enum name_fit fit = fit_untagged(typed, part);
+        best = MAX(best, fit);
+        free(part);
+    }
+    return best;
+}
+
 enum name_fit short_name_fit(const char *typed, const char *name)
 {
     if (text_starts_with(typed, ELLIPSIS))
@@ -389,12 +405,12 @@ enum name_fit short_name_fit(const char *typed, const char *name)
     if (!*typed)
         return NAME_FIT_NONE;
     if (!strchr(typed, '#'))
-        return fit_untagged(typed, name);
+        return fit_any_merged(typed, name);
     struct buffer tag = {0};
     short_name_add_tag(&tag, name);
     bool is_tagged = text_ends_with(typed, buffer_text(&tag));
     char *rest = xstrndup(typed, strlen(typed) - (is_tagged ? tag.size : 0));
-    enum name_fit fit = fit_untagged(rest, name);
+    enum name_fit fit = fit_any_merged(rest, name);
     free(rest);
     buffer_free(&tag);
     return is_tagged ? MIN(fit, NAME_FIT_SHOWN) : fit;

@@ -2,16 +2,40 @@
 
 #include "binary/elf/short_name.h"
 #include "cli/command.h"
+#include "cli/options/options.h"
 #include "cli/outputs.h"
 #include "cli/run.h"
+#include "cli/stripped.h"
+#include "format/io/rotation.h"
 #include "format/report/report.h"
 #include "profile/query/common_names.h"
+
+#include <unistd.h>
+
+/* Each recording keeps the one before it as NAME.old, as with perf. */
+static void take_last_two_runs(struct settings *settings)
+{
+    bool has_own = access("stacktop.prof", F_OK) == 0;
+    const char *before = has_own ? "stacktop.prof" ROTATION_OLD : "perf.data" ROTATION_OLD;
+    if (access(before, F_OK) != 0)
+        return;
+    settings_add_word(settings, &settings->arguments, before);
+    settings_add_word(settings, &settings->arguments, has_own ? "stacktop.prof" : "perf.data");
+}
 
 static bool prepare(struct settings *settings, bool on_screen, struct output_plan *plan,
                     struct error *error)
 {
+    if (settings->arguments.count == 0)
+        take_last_two_runs(settings);
     if (settings->arguments.count != 2)
-        return FAIL_USAGE(error, "diff takes two files; run `stacktop diff BEFORE AFTER`");
+        return FAIL_USAGE(
+            error, "diff takes two files; run `stacktop diff BEFORE AFTER`, or record twice here");
+    if (!outputs_check(command_named("diff"), settings, error))
+        return false;
+    /* Two runs have their commands in common, but not their pids. */
+    if (settings->request.query.group & GROUP_COMMAND)
+        settings->request.query.group &= ~(uint32_t)GROUP_PROCESS;
     if (on_screen)
         return tui_check(error);
     if (!outputs_plan_offline(settings, "text", plan, error))
@@ -85,6 +109,8 @@ int command_diff(struct settings *settings)
     bool on_screen = run_wants_screen(settings) && settings->fail_above < 0;
     struct session *before =
         prepare(settings, on_screen, &plan, &error) ? load(settings, 0, &error) : NULL;
+    settings->knows_of_stripped =
+        before && stripped_files_matter(session_profile(before), &settings->request.query);
     struct session *after = before ? load(settings, 1, &error) : NULL;
     bool regressed = false;
     bool done = after != NULL;

@@ -1,4 +1,4 @@
-/* stacktop help: usage, keys and the man page's lists, all made from their tables. */
+/* stacktop help and version: usage, keys and the man page's lists, all made from their tables. */
 #include "base/text.h"
 #include "cli/options/options.h"
 #include "view/widgets/action.h"
@@ -161,36 +161,42 @@ static void print_option(const struct option_spec *option)
     buffer_free(&term);
 }
 
-static void print_overview(void)
+void command_print_overview(void)
 {
     enum {
-        SUMMARY_COLUMN = 15
+        SUMMARY_COLUMN = 12,
+        SIDE_COMMANDS = COMMAND_HELP | COMMAND_COMPLETIONS | COMMAND_VERSION,
     };
-    puts("stacktop shows where a program's time goes, live.\n"
-         "\n"
-         "Usage:\n"
+    puts("stacktop shows where a program's time goes, live. Usage:\n"
          "  stacktop -p PID                         watch a running process\n"
          "  stacktop -- COMMAND ARGS                launch a command and watch it\n"
          "  stacktop FILE...                        open recorded profiles\n"
          "  stacktop record -o out.svg -- COMMAND   make a flame graph\n"
          "\n"
-         "Commands (`stacktop help COMMAND` lists the options of each):");
+         "Commands:");
     size_t count;
     const struct command *commands = commands_all(&count);
     for (size_t i = 0; i < count; i++)
-        print_entry(commands[i].name, commands[i].summary, SUMMARY_COLUMN);
+        if (!(commands[i].bit & SIDE_COMMANDS))
+            print_entry(commands[i].name, commands[i].summary, SUMMARY_COLUMN);
+    puts("  and help, completions and version\n"
+         "\n"
+         "`stacktop COMMAND --help` shows the everyday options, `stacktop help COMMAND`\n"
+         "all of them, and `stacktop help keys` the keys. The manual is `man stacktop`.");
 }
 
-void command_print_usage(const struct command *command)
+static void print_synopsis(const struct command *command)
 {
-    if (command->bit == COMMAND_TOP)
-        print_overview();
-    else
-        printf("Usage: stacktop %s [OPTIONS] %s\n  %s\n", command->name, command->arguments,
-               command->summary);
+    printf("Usage: stacktop %s [OPTIONS] %s\n  %s\n", command->name, command->arguments,
+           command->summary);
     if (command->bit & COMMANDS_WITH_TARGET)
         puts("\nTARGET is -p, -t, -u, -a, -C, --cgroup or `-- COMMAND ARGS`. Beside "
              "another\ntarget, the command only sets the duration.");
+}
+
+static void print_all_options(const struct command *command)
+{
+    print_synopsis(command);
     size_t count;
     const struct option_spec *options = options_all(&count);
     enum option_group group = OPTION_GROUP_COUNT;
@@ -202,6 +208,23 @@ void command_print_usage(const struct command *command)
         group = options[i].group;
         print_option(&options[i]);
     }
+}
+
+void command_print_usage(const struct command *command)
+{
+    if (!command->everyday) {
+        print_all_options(command);
+        return;
+    }
+    print_synopsis(command);
+    putchar('\n');
+    size_t count;
+    const struct option_spec *options = options_all(&count);
+    for (const struct option_spec *option = options; option < options + count; option++)
+        if ((option->commands & command->bit) && option->name &&
+            text_list_has(command->everyday, option->name))
+            print_option(option);
+    printf("\n`stacktop help %s` lists all the options.\n", command->name);
 }
 
 static void print_keys(void)
@@ -224,10 +247,12 @@ static void print_keys(void)
 int command_help(struct settings *settings)
 {
     const struct word_list *topics = &settings->arguments;
-    const char *topic = topics->count > 0 ? topics->items[0] : "top";
+    const char *topic = topics->count > 0 ? topics->items[0] : "";
     const struct command *command = command_named(topic);
-    if (command)
-        command_print_usage(command);
+    if (topics->count == 0)
+        command_print_overview();
+    else if (command)
+        print_all_options(command);
     else if (text_equal(topic, "keys"))
         print_keys();
     else if (!text_equal(topic, "mdoc") || topics->count != 2 ||
@@ -235,5 +260,12 @@ int command_help(struct settings *settings)
         command_say("there is no help on '%s'; `stacktop help` lists the commands", topic);
         return STATUS_USAGE;
     }
+    return STATUS_SUCCESS;
+}
+
+int command_version(struct settings *settings)
+{
+    (void)settings;
+    printf("stacktop %s\nfeatures: %s\n", PACKAGE_VERSION, STACKTOP_FEATURES);
     return STATUS_SUCCESS;
 }

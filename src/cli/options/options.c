@@ -306,15 +306,24 @@ SETTER(set_ring_pages)
 SETTER(set_sort)
 {
     static const struct choice keys[] = {
-        {"comm", GROUP_THREAD_NAME}, {"pid", GROUP_PROCESS},  {"tid", GROUP_THREAD},
-        {"dso", GROUP_MODULE},       {"sym", GROUP_FUNCTION}, {"symbol", GROUP_FUNCTION},
-        {"srcline", GROUP_LINE},     {"overhead", 0},         {NULL, 0},
+        {"comm", GROUP_THREAD_NAME},
+        {"pid", GROUP_PROCESS},
+        {"tid", GROUP_THREAD},
+        {"dso", GROUP_MODULE},
+        {"sym", GROUP_FUNCTION},
+        {"symbol", GROUP_FUNCTION},
+        {"srcline", GROUP_LINE},
+        {"srcfile", GROUP_MODULE | GROUP_FILE},
+        {"command", GROUP_PROCESS | GROUP_COMMAND},
+        {"overhead", 0},
+        {NULL, 0},
     };
     settings->request.query.group = 0;
     for (const char *rest = value;; rest++) {
         const struct choice *key = choose(keys, rest);
         if (!key)
-            return refuse(option, value, "any of comm,pid,tid,dso,sym,srcline", error);
+            return refuse(option, value, "any of comm,pid,tid,dso,sym,srcline,srcfile,command",
+                          error);
         settings->request.query.group |= key->value;
         rest = strchr(rest, ',');
         if (!rest)
@@ -347,6 +356,25 @@ SETTER(set_weight)
            refuse(option, value, "samples or period", error);
 }
 
+SETTER(set_heading_only)
+{
+    settings->request.full_heading = settings->request.heading_only = settings->stdio = true;
+    return true;
+}
+
+SETTER(set_syntax)
+{
+    settings->request.intel_syntax = text_equal(value, "intel");
+    return settings->request.intel_syntax || text_equal(value, "att") ||
+           refuse(option, value, "att or intel", error);
+}
+
+SETTER(set_system_call_names)
+{
+    settings->capture.system_calls = true;
+    return set_joined(settings, option, value, error);
+}
+
 SETTER(set_disclosure)
 {
     settings->request.disclosure = DISCLOSE_ALL;
@@ -361,7 +389,8 @@ enum {
     DRAWING = SAMPLING | COMMAND_REPORT | COMMAND_EXPORT | COMMAND_DIFF,
     SCREENS = COMMAND_TOP | COMMAND_REPORT | COMMAND_ANNOTATE | COMMAND_DIFF,
     WRITING = TARGETING | READING,
-    EVERY = WRITING | COMMAND_LIST | COMMAND_DOCTOR | COMMAND_HELP | COMMAND_COMPLETIONS,
+    EVERY = WRITING | COMMAND_LIST | COMMAND_DOCTOR | COMMAND_HELP | COMMAND_COMPLETIONS |
+            COMMAND_VERSION,
 };
 
 #define AT(member) offsetof(struct settings, member)
@@ -416,6 +445,9 @@ static const struct option_spec options[] = {
     {"syscalls", 0, NULL, SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
      set_true, AT(capture.system_calls), 0,
      "count and time system calls"},
+    {"event", 'e', "NAMES", COMMAND_TRACE, OPTIONS_COUNTING,
+     set_system_call_names, AT(capture.system_call_names), 0,
+     "count only these system calls, or after a ! all others; * and ? match"},
     {"listing", 0, NULL, COMMAND_TRACE, OPTIONS_COUNTING, set_true, AT(capture.lists_calls), 0,
      "also list the calls one by one, nested, in time order"},
     {"probe-limit", 0, "N", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
@@ -481,8 +513,10 @@ static const struct option_spec options[] = {
      "show each function's time with its callees as well (the default)"},
     {"no-children", 0, NULL, SHOWING, OPTIONS_SELECTING, set_true, AT(request.self_only), CONFIG,
      "show and sort by self time alone"},
-    {"sort", 's', "KEYS", SHOWING, OPTIONS_SELECTING, set_sort, 0, CONFIG,
-     "group rows by any of comm,pid,tid,dso,sym,srcline"},
+    {"symbol", 's', "FUNCTION", COMMAND_ANNOTATE, OPTIONS_SELECTING, set_text, AT(symbol), 0,
+     "the function to annotate (default the hottest)"},
+    {"sort", 's', "KEYS", SHOWING & ~COMMAND_ANNOTATE, OPTIONS_SELECTING, set_sort, 0, CONFIG,
+     "group rows by any of comm,pid,tid,dso,sym,srcline,srcfile, or by command, with arguments"},
     {"percent-limit", 0, "PCT", SHOWING, OPTIONS_SELECTING,
      set_percent, AT(request.percent_limit), CONFIG,
      "leave out rows under this share"},
@@ -506,6 +540,16 @@ static const struct option_spec options[] = {
     {"call-graph", 'g', "none|caller|callee", COMMAND_REPORT, OPTIONS_OUTPUT,
      set_report_graphs, 0, OPTION_VALUE_OPTIONAL,
      "print a call graph under each row"},
+    {"max-stack", 0, "N", COMMAND_TOP | COMMAND_REPORT, OPTIONS_OUTPUT,
+     set_u32, AT(request.graph_depth), 0,
+     "end each chain of a printed call graph after N frames"},
+    {"header", 0, NULL, SAMPLING | COMMAND_REPORT | COMMAND_EXPORT, OPTIONS_OUTPUT,
+     set_true, AT(request.full_heading), CONFIG,
+     "start a text report with all that is known of the run"},
+    {"header-only", 0, NULL, COMMAND_REPORT, OPTIONS_OUTPUT, set_heading_only, 0, 0,
+     "print that and no tables"},
+    {"disassembler-style", 'M', "att|intel", SCREENS, OPTIONS_OUTPUT, set_syntax, 0, CONFIG,
+     "the syntax of x86 instructions"},
     {"show-nr-samples", 'n', NULL, COMMAND_TOP | COMMAND_REPORT, OPTIONS_OUTPUT, set_nothing, 0, 0,
      "accepted for perf's sake: reports always have sample counts"},
     {"weight", 0, "period|samples", DRAWING, OPTIONS_OUTPUT, set_weight, 0, 0,

@@ -20,12 +20,14 @@ struct settings {
     bool verbose;
     bool help;
     bool version;
+    bool knows_of_stripped; /* the user has been told of stripped files already */
     uint64_t memory_cap;
 
     uint32_t repeat;       /* stat -r */
     bool detailed;         /* stat -d */
     uint64_t interval;     /* stat -I, in nanoseconds */
     const char *separator; /* stat -x */
+    const char *symbol;    /* annotate -s, or NULL */
     double fail_above;     /* diff, in percent; negative if not given */
 
     struct kept_recording *kept; /* the earlier files of those outputs, for cli/outputs.c */

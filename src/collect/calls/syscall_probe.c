@@ -2,8 +2,13 @@
 #include "collect/calls/syscall_probe.h"
 
 #include "base/clock.h"
+#include "base/nearest.h"
+#include "base/span.h"
 #include "base/text.h"
 #include "collect/calls/syscall_names.h"
+
+#include <fnmatch.h>
+#include <string.h>
 
 enum {
     TRACEPOINT_HEADER_BYTES = 8,
@@ -32,16 +37,73 @@ static enum syscall_abi abi_of(const struct calling_thread *thread)
 #endif
 }
 
+#define UNWANTED UINT32_MAX /* in the index, for a position */
+
+/* Whether a list of patterns has one that fits. perf also takes the names of tracepoints. */
+static bool is_listed(const char *list, const char *name)
+{
+    static const char prefix[] = "syscalls:sys_enter_";
+    struct buffer word = {0};
+    bool found = false;
+    for (struct span rest = span_of(list); rest.size > 0 && !found;) {
+        const char *pattern = span_copy(span_take_until(&rest, ','), &word);
+        pattern += text_starts_with(pattern, prefix) ? strlen(prefix) : 0;
+        found = fnmatch(pattern, name, 0) == 0;
+    }
+    buffer_free(&word);
+    return found;
+}
+
+static bool is_wanted(const char *names, const char *name)
+{
+    return !names || (names[0] == '!' ? !is_listed(names + 1, name) : is_listed(names, name));
+}
+
+static bool check_pattern(const char *pattern, struct error *error)
+{
+    struct nearest nearest = {.typed = pattern};
+    for (int is_32_bit = 0; is_32_bit <= 1; is_32_bit++) {
+        enum syscall_abi abi = abi_of(&(struct calling_thread){.is_32_bit = is_32_bit});
+        for (uint32_t number = 0; number < MOST_NUMBERS; number++) {
+            struct short_text name = syscall_name(abi, number);
+            if (is_listed(pattern, name.text))
+                return true;
+            nearest_offer(&nearest, name.text);
+        }
+    }
+    return FAIL_USAGE(error, "no system call matches '%.100s'; %s", pattern,
+                      nearest_advice(&nearest, "for a function, use --function"));
+}
+
+bool syscall_probe_choose(struct syscall_probe *probe, const char *names, struct error *error)
+{
+    probe->names = names;
+    if (!names)
+        return true;
+    struct buffer word = {0};
+    bool is_good = true;
+    for (struct span rest = span_of(names + (names[0] == '!')); rest.size > 0 && is_good;)
+        is_good = check_pattern(span_copy(span_take_until(&rest, ','), &word), error);
+    buffer_free(&word);
+    return is_good;
+}
+
+/* NULL if the user has asked for other calls only. */
 static struct call_tally *tally_of(struct syscall_probe *probe, enum syscall_abi abi,
                                    int32_t number)
 {
     uint32_t position = map_get(&probe->index, (uint32_t)number, abi);
     if (position)
-        return &probe->tallies.items[position - 1];
-    if (probe->tallies.count > MOST_NUMBERS)
-        return &VEC_LAST(&probe->tallies);
+        return position == UNWANTED ? NULL : &probe->tallies.items[position - 1];
     struct short_text known = syscall_name(abi, (uint32_t)number);
     const char *name = number == NUMBER_LOST ? "rt_sigreturn" : known.text;
+    if (!is_wanted(probe->names, name)) {
+        if (probe->index.count < MOST_NUMBERS)
+            map_put(&probe->index, (uint32_t)number, abi, UNWANTED);
+        return NULL;
+    }
+    if (probe->tallies.count > MOST_NUMBERS)
+        return &VEC_LAST(&probe->tallies);
     VEC_PUSH(&probe->tallies,
              (struct call_tally){
                  .name = xstrdup(probe->tallies.count == MOST_NUMBERS ? MARKER_OTHER : name),
@@ -103,6 +165,10 @@ static void take_exit(struct ingest_handler *handler, const struct perf_record *
     if (fields.failed || (!has_entry && is_foreign(abi_of(thread), number, result)))
         return;
     struct call_tally *tally = tally_of(probe, abi_of(thread), number);
+    if (!tally) {
+        thread->system_call_time = 0;
+        return;
+    }
     tally->count++;
     if (result < 0 && result >= -HIGHEST_ERRNO)
         call_tally_fail(tally, (uint32_t)-result);

@@ -9,8 +9,9 @@ struct syscall_probe {
     struct event_set *set;
     struct call_handlers handlers;
     struct call_log *log;
-    uint32_t flags;   /* enum calls_flag, for all of them */
-    struct map index; /* (number, is 32-bit) to a position in `tallies`, from 1 */
+    const char *names; /* of the calls to count, as in capture_config; NULL for all */
+    uint32_t flags;    /* enum calls_flag, for all of them */
+    struct map index;  /* (number, is 32-bit) to a position in `tallies`, from 1 */
     VEC(struct call_tally) tallies;
     struct caller_table callers;
 };
@@ -18,6 +19,9 @@ struct syscall_probe {
 /* Starts counting. NULL on failure. */
 struct syscall_probe *syscall_probe_open(struct attachment *attachment, struct call_log *log,
                                          struct tracefs *tracefs, struct error *error);
+
+/* Counts only these calls, given as in capture_config and borrowed. Call it before any drain. */
+bool syscall_probe_choose(struct syscall_probe *probe, const char *names, struct error *error);
 
 /* Emits what has been counted. */
 void syscall_probe_send(struct syscall_probe *probe, uint64_t now);

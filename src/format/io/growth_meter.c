@@ -40,7 +40,7 @@ size_t growth_of_record(location_depths *depths, const struct record *record)
         return note_location(depths, record->location.frames);
     case RECORD_THREAD:
         return DEFINITION_BYTES + length_of(record->thread.name) +
-               length_of(record->thread.process);
+               length_of(record->thread.process) + length_of(record->thread.command);
     case RECORD_MODULE:
         return sizeof record->module + length_of(record->module.path);
     case RECORD_EPOCH:

@@ -32,6 +32,10 @@ static void put_identity(struct json_writer *json, const struct table_row *row, 
         json_put_string(json, "thread", row->thread_name);
     if (group & (GROUP_PROCESS | GROUP_THREAD))
         json_put_u64(json, "pid", row->pid);
+    if ((group & GROUP_PROCESS) && (group & GROUP_COMMAND)) {
+        json_put_u64(json, "parent", row->parent);
+        json_put_u64(json, "start", row->started);
+    }
     if (group & GROUP_THREAD)
         json_put_u64(json, "tid", row->tid);
     if (group & GROUP_LINE) {

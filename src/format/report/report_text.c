@@ -2,11 +2,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/elf/short_name.h"
+#include "binary/symbolize/name_sink.h"
 #include "format/report/coverage.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
 #include "profile/model/calls.h"
 #include "profile/model/weight.h"
+#include "profile/query/command_label.h"
 #include "profile/query/own_changes.h"
 #include "profile/query/owners.h"
 #include "profile/query/summary.h"
@@ -29,6 +31,7 @@ struct call_graph_style {
     bool self_only; /* upward, from only the samples that end in the function */
     uint64_t whole; /* the weight that is 100% */
     double smallest_percent;
+    uint32_t most_frames; /* in a chain, with the row's own function; 0 for no limit */
     struct short_names *names;
 };
 
@@ -112,14 +115,21 @@ static void print_owners(FILE *out, const struct report_columns *columns, const 
         print_field(out, module, columns->module_width, !names_follow);
 }
 
+static bool shows_lineage(uint32_t group)
+{
+    return (group & GROUP_PROCESS) && (group & GROUP_COMMAND);
+}
+
 /* Ends the line of headings with those of the columns. */
 static void report_print_titles(FILE *out, const struct report_columns *columns)
 {
+    if (shows_lineage(columns->group))
+        fprintf(out, " %9s %8s", "Start", "Parent");
     if (columns->group & GROUP_PROCESS)
         fprintf(out, " %8s", "Pid");
     if (columns->group & GROUP_THREAD)
         fprintf(out, " %8s", "Tid");
-    print_owners(out, columns, "Command", "Module");
+    print_owners(out, columns, "Command", columns->group & GROUP_FILE ? "Source file" : "Module");
     if (columns->group & (GROUP_FUNCTION | GROUP_LINE))
         fputs(columns->group & GROUP_FUNCTION ? "  Symbol" : "  Source line", out);
     fputc('\n', out);
@@ -130,6 +140,9 @@ static void report_print_identity(FILE *out, const struct report_columns *column
                                   const struct table_row *row)
 {
     bool names_follow = columns->group & (GROUP_FUNCTION | GROUP_LINE);
+    if (shows_lineage(columns->group))
+        fprintf(out, " %9s %8s", row->started ? units_time(row->started).text : "-",
+                row->parent ? units_decimal(row->parent, 0).text : "-");
     if (columns->group & GROUP_PROCESS)
         fprintf(out, " %8u", row->pid);
     if (columns->group & GROUP_THREAD)
@@ -151,7 +164,8 @@ static void report_print_identity(FILE *out, const struct report_columns *column
 }
 
 enum {
-    ENTRIES_SHOWN = 5,
+    FULL_ENTRIES = 5, /* of each list */
+    BRIEF_ENTRIES = 3,
     TITLE_WIDTH = 11,
 };
 
@@ -177,8 +191,15 @@ static void print_facts(FILE *out, const struct export_request *request, struct 
     add_fact(line, "", target);
     add_fact(line, "pid ", profile_meta(profile, META_PIDS));
     flush_line(out, "Target:", line);
-    add_fact(line, "", command);
+    if (request->full_heading || !text_equal(command, target))
+        add_fact(line, "", command);
     flush_line(out, "Command:", line);
+    free(target);
+    free(command);
+}
+
+static void print_platform(FILE *out, const struct profile *profile, struct buffer *line)
+{
     add_fact(line, "", profile_meta(profile, META_HOST));
     add_fact(line, "kernel ", profile_meta(profile, META_KERNEL));
     add_fact(line, "", profile_meta(profile, META_ARCH));
@@ -190,8 +211,6 @@ static void print_facts(FILE *out, const struct export_request *request, struct 
     add_fact(line, "started ", profile_meta(profile, META_STARTED));
     add_fact(line, "call graph ", profile_meta(profile, META_CALL_GRAPH));
     flush_line(out, "Source:", line);
-    free(target);
-    free(command);
 }
 
 static void print_times(FILE *out, const struct summary *summary, struct buffer *line)
@@ -202,14 +221,13 @@ static void print_times(FILE *out, const struct summary *summary, struct buffer 
         buffer_add_text(line, units_time(summary->range.to - summary->range.from).text);
     if (summary->range.from > 0)
         buffer_printf(line, " (from %s on)", units_time(summary->range.from).text);
-    flush_line(out, "Elapsed:", line);
     if (usage->span > 0)
         buffer_printf(line,
-                      "%s, %.0f%% of one CPU (user %.0f%%, kernel %.0f%%); runnable %.0f%%, "
+                      "; CPU %s, %.0f%% (user %.0f%%, kernel %.0f%%); runnable %.0f%%, "
                       "waiting %.0f%%",
                       units_time(usage->user + usage->kernel).text, shares.cpu, shares.user,
                       shares.kernel, shares.runnable, shares.waiting);
-    flush_line(out, "CPU time:", line);
+    flush_line(out, "Elapsed:", line);
     buffer_add(line, summary->verdict_line.bytes, summary->verdict_line.size);
     flush_line(out, "Verdict:", line);
 }
@@ -228,9 +246,9 @@ static void print_busy_cpus(FILE *out, const struct summary *summary, struct buf
 
 static void print_list(FILE *out, const struct profile *profile, const char *title,
                        const struct summary_list *list, const struct event_record *event,
-                       uint64_t whole)
+                       uint64_t whole, size_t most)
 {
-    for (size_t i = 0; i < MIN(list->count, (size_t)ENTRIES_SHOWN); i++) {
+    for (size_t i = 0; i < MIN(list->count, most); i++) {
         const struct summary_entry *entry = &list->entries[i];
         report_comment(out, "%-*s%5.1f%% %9s  %s%s%s%s%s%s", TITLE_WIDTH, i == 0 ? title : "",
                        units_percent(entry->weight, whole), weight_text(event, entry->weight).text,
@@ -241,8 +259,15 @@ static void print_list(FILE *out, const struct profile *profile, const char *tit
     }
 }
 
-static void print_traced(FILE *out, const struct profile *profile, struct buffer *line)
+static void print_traced(FILE *out, const struct export_request *request, struct buffer *line)
 {
+    const struct profile *profile = request->profile;
+    if (!request->full_heading && profile_traced_count(profile) > BRIEF_ENTRIES) {
+        buffer_printf(line, "%zu functions and system calls, which --header lists",
+                      profile_traced_count(profile));
+        flush_line(out, "Traced:", line);
+        return;
+    }
     for (size_t i = 0; i < profile_traced_count(profile); i++) {
         struct calls_record calls = profile_traced(profile, i);
         buffer_printf(line, "%s: %s%s calls", short_name_brief(calls.name).text,
@@ -255,6 +280,14 @@ static void print_traced(FILE *out, const struct profile *profile, struct buffer
     }
 }
 
+static void print_counters(FILE *out, const struct summary *summary, struct buffer *line)
+{
+    VEC_EACH (counter, &summary->counters)
+        buffer_printf(line, "%s%s %s", line->size > 0 ? "; " : "", units_count(counter->value).text,
+                      counter->name);
+    flush_line(out, "Counters:", line);
+}
+
 /* Prints what ran, the verdict, the hotspots and waits, and the warnings, as comments. */
 static void report_print_summary(FILE *out, const struct export_request *request)
 {
@@ -264,25 +297,30 @@ static void report_print_summary(FILE *out, const struct export_request *request
     summary_update(&summary, request->profile, &request->query);
     const struct totals *running = &summary.running;
     print_facts(out, request, &line);
+    bool is_full = request->full_heading;
+    bool has_both = summary.waits.count > 0 && summary.hotspots.count > 0;
+    size_t most = is_full ? FULL_ENTRIES : has_both ? BRIEF_ENTRIES - 1 : BRIEF_ENTRIES;
+    if (is_full)
+        print_platform(out, request->profile, &line);
     print_times(out, &summary, &line);
-    print_busy_cpus(out, &summary, &line);
+    if (is_full)
+        print_busy_cpus(out, &summary, &line);
     print_list(out, request->profile, "Hotspots:", &summary.hotspots, &running->event,
-               running->weight);
+               running->weight, most);
     buffer_add(&line, summary.blind_spot.bytes, summary.blind_spot.size);
     flush_line(out, "Note:", &line);
     print_list(out, request->profile, "Spinning:", &summary.spinning, &running->event,
-               running->weight);
-    print_list(out, request->profile, "Waits:", &summary.waits, &time, summary.waits.weight);
-    VEC_EACH (counter, &summary.counters)
-        buffer_printf(&line, "%s%s %s", line.size > 0 ? "; " : "", units_count(counter->value).text,
-                      counter->name);
-    flush_line(out, "Counters:", &line);
-    print_traced(out, request->profile, &line);
+               running->weight, is_full ? most : 1);
+    print_list(out, request->profile, "Waits:", &summary.waits, &time, summary.waits.weight, most);
+    if (is_full)
+        print_counters(out, &summary, &line);
+    print_traced(out, request, &line);
     size_t count;
     const struct notice_record *notices = profile_notices(request->profile, &count);
     for (size_t i = 0; i < count; i++) {
         char *text = privacy_notice(&notices[i], request->disclosure);
-        if (notices[i].level == NOTICE_WARNING)
+        /* Standard error has had that on stripped files, and the health line has its extent. */
+        if (notices[i].level == NOTICE_WARNING && !text_equal(notices[i].topic, TOPIC_STRIPPED))
             report_comment(out, "%-*s%s", TITLE_WIDTH, "Warning:", text);
         free(text);
     }
@@ -310,6 +348,7 @@ struct branch {
     size_t first; /* its places */
     size_t count;
     uint64_t weight;
+    uint32_t depth; /* 0 for the row itself */
     size_t indent;  /* the length of the prefix of the line above it */
     bool is_last;   /* of its siblings */
     bool continues; /* the only branch, with all of the weight: printed without a fork */
@@ -356,6 +395,8 @@ static void add_next_places(struct printer *printer, struct place place)
 
 static void fork_branch(struct printer *printer, const struct branch *from)
 {
+    if (from->depth + 1 == printer->style->most_frames)
+        return;
     size_t first_branch = printer->branches.count;
     size_t at = printer->places.count = from->first + from->count;
     VEC_EACH (waiting, &printer->branches)
@@ -367,7 +408,8 @@ static void fork_branch(struct printer *printer, const struct branch *from)
     struct place *places = printer->places.items;
     vec_sort(places + at, printer->places.count - at, sizeof *places, compare_places);
     while (at < printer->places.count) {
-        struct branch branch = {.first = at, .indent = printer->prefix.size};
+        struct branch branch = {
+            .first = at, .depth = from->depth + 1, .indent = printer->prefix.size};
         for (; at < printer->places.count && places[at].function == places[branch.first].function;
              at++)
             branch.weight += places[at].weight;
@@ -584,7 +626,6 @@ static void print_event_heading(const struct report *report, const struct totals
         buffer_printf(&line, " (filtered to %s of %s)",
                       units_share(totals->weight, totals->unfiltered).text,
                       weight_text(event, totals->unfiltered).text);
-    fputs("#\n", out);
     report_comment(out, "%s", buffer_text(&line));
     buffer_free(&line);
     print_health(out, totals);
@@ -601,7 +642,8 @@ static struct analysis *analysis_of_row(struct report *report, const struct tabl
     struct query query = report->query;
     struct short_text pid = units_decimal(row->pid, 0);
     struct short_text tid = units_decimal(row->tid, 0);
-    bool by_name = (group & GROUP_THREAD_NAME) || ((group & GROUP_THREAD) && row->tid == 0);
+    bool by_name = !(group & GROUP_COMMAND) &&
+                   ((group & GROUP_THREAD_NAME) || ((group & GROUP_THREAD) && row->tid == 0));
     query.group = 0;
     if ((by_name &&
          !query_add_filter(&query, (struct filter){FILTER_THREAD_NAMES, row->thread_name})) ||
@@ -623,6 +665,7 @@ static void print_graph(struct report *report, const struct table_row *row)
         .whole = analysis_totals(report->analysis)->weight,
         .smallest_percent =
             request->percent_limit > 0 ? request->percent_limit : SMALLEST_GRAPH_PERCENT,
+        .most_frames = request->graph_depth,
         .names = &report->names,
     };
     uint32_t group = query_group(&request->query);
@@ -634,6 +677,28 @@ static void print_graph(struct report *report, const struct table_row *row)
         report_print_call_graph(report->out, analysis, row->function, &style);
 }
 
+/* Those that were there from the start keep the table's order. */
+static int compare_starts(const void *first, const void *second)
+{
+    const struct table_row *a = *(const struct table_row *const *)first;
+    const struct table_row *b = *(const struct table_row *const *)second;
+    return a->started != b->started ? COMPARE(a->started, b->started) : COMPARE(a, b);
+}
+
+/* Rows in order of start do not lead with the answer, so this does. */
+static void print_costliest(FILE *out, struct table table, const struct totals *totals)
+{
+    if (table.count < 2)
+        return;
+    const struct table_row *row = &table.rows[0];
+    char *program =
+        xstrndup(row->thread_name, *row->command ? strcspn(row->command, " ") : SIZE_MAX);
+    report_comment(out, "Costliest: %s, pid %u, %s",
+                   command_label(text_base_name(program), row->command).text, row->pid,
+                   units_share(row->cost.self, totals->weight).text);
+    free(program);
+}
+
 static void print_table(struct report *report, const struct totals *totals)
 {
     const struct export_request *request = report->request;
@@ -643,12 +708,17 @@ static void print_table(struct report *report, const struct totals *totals)
         report_measure(analysis_table(report->analysis), query_group(&request->query),
                        &report->names, report->analysis);
     learn_names(&report->names, request->profile);
+    bool by_start = columns.group == (GROUP_PROCESS | GROUP_COMMAND);
+    if (by_start)
+        print_costliest(out, analysis_table(report->analysis), totals);
     fprintf(out, "#\n#%s%9s %10s%s", request->self_only ? "" : " Children", "Self",
             weight_is_time(&totals->event) ? "Self time" : "Self cost",
             has_counts ? "    Samples" : "");
     report_print_titles(out, &columns);
     report_rows rows = {0};
     report_choose_rows(request, report->analysis, request->self_only, &rows);
+    if (by_start)
+        VEC_SORT(&rows, compare_starts);
     for (size_t i = 0; i < rows.count; i++) {
         const struct cost *cost = &rows.items[i]->cost;
         if (request->self_only && cost->self == 0 && cost->self_samples == 0)
@@ -681,7 +751,11 @@ static bool write_text(const struct export_request *request, FILE *out, struct e
         report.query = report_query(request, *event);
         analysis_update(report.analysis, &report.query);
         const struct totals *totals = analysis_totals(report.analysis);
+        if (event != events.items)
+            fputs("#\n", out);
         print_event_heading(&report, totals);
+        if (request->heading_only)
+            continue;
         if (totals->weight > 0 || totals->samples > 0)
             print_table(&report, totals);
         else

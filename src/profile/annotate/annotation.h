@@ -34,6 +34,7 @@ typedef VEC(struct listing_row) listing;
 struct annotation_options {
     struct source_search sources; /* its symfs serves for binaries too */
     bool must_be_quick;           /* large debug info is not read again */
+    bool intel_syntax;
     /* A descriptor of the very file that a module was mapped from, or -1. May be NULL. */
     int (*open_module)(void *context, const struct module_record *module);
     void *context;

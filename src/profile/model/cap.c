@@ -198,7 +198,7 @@ static void copy_threads(struct rebuild *rebuild, const struct ranked *cells)
             continue;
         struct thread_record thread = *threads_get(&old->threads, ranked[i].id);
         if (i >= most) {
-            thread.pid = thread.tid = 0;
+            thread = (struct thread_record){.name = thread.name, .process = thread.process};
             rebuild->profile->cap.has_folded = true;
         }
         if (rebuild->fresh.threads.threads.count >= 2 * most)

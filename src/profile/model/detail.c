@@ -9,18 +9,28 @@ thread_id threads_add(struct thread_table *table, const struct thread_record *th
 {
     uint32_t name = name_id(table, thread->name);
     uint32_t process = name_id(table, thread->process);
-    uint32_t key[] = {thread->pid, thread->tid, name, process};
+    uint32_t command = name_id(table, thread->command);
+    uint32_t key[] = {thread->pid,
+                      thread->tid,
+                      name,
+                      process,
+                      command,
+                      thread->parent,
+                      (uint32_t)thread->started,
+                      (uint32_t)(thread->started >> 32)};
     thread_id id = intern_add(&table->keys, key, sizeof key);
     if (id > table->threads.count)
-        VEC_PUSH(&table->threads, (struct thread_record){id, thread->pid, thread->tid,
-                                                         intern_text(&table->names, name),
-                                                         intern_text(&table->names, process)});
+        VEC_PUSH(&table->threads,
+                 (struct thread_record){id, thread->pid, thread->tid,
+                                        intern_text(&table->names, name),
+                                        intern_text(&table->names, process), thread->parent,
+                                        thread->started, intern_text(&table->names, command)});
     return id;
 }
 
 const struct thread_record *threads_get(const struct thread_table *table, thread_id thread)
 {
-    static const struct thread_record none = {.name = "", .process = ""};
+    static const struct thread_record none = {.name = "", .process = "", .command = ""};
     return thread > 0 ? &table->threads.items[thread - 1] : &none;
 }
 

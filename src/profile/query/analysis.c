@@ -117,6 +117,7 @@ static void list_threads(struct analysis *analysis, const struct amount *of_thre
         struct thread_record thread = *profile_thread(analysis->profile, id);
         thread.name = arena_strdup(&analysis->thread_names, thread.name);
         thread.process = arena_strdup(&analysis->thread_names, thread.process);
+        thread.command = arena_strdup(&analysis->thread_names, thread.command);
         VEC_PUSH(&analysis->shares,
                  (struct thread_share){thread, of_thread[id].weight, of_thread[id].count});
     }

@@ -44,9 +44,12 @@ struct table_row {
     const char *name;
     const char *module;
     const char *thread_name; /* the process's name when grouped by process alone */
+    const char *command;     /* of a process; private, unless the query has GROUP_COMMAND */
     const char *file;
+    uint64_t started; /* of a process, since the start of the run; 0 if it was there by then */
     uint32_t line;
     uint32_t pid;
+    uint32_t parent;
     uint32_t tid;
     uint32_t flags; /* enum frame_flag; FRAME_INLINED if it only ever appears inlined */
     struct cost cost;

@@ -23,7 +23,10 @@ enum group_key {
     GROUP_MODULE = 1 << 3,
     GROUP_FUNCTION = 1 << 4,
     GROUP_LINE = 1 << 5,
-    GROUP_BY_THREADS = GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD, /* any of these */
+    GROUP_COMMAND = 1 << 6, /* rows are named by command lines, so only at the user's own request */
+    GROUP_FILE = 1 << 7,    /* with GROUP_MODULE: a known source file takes the module's place */
+    /* Any of these. */
+    GROUP_BY_THREADS = GROUP_THREAD_NAME | GROUP_PROCESS | GROUP_THREAD | GROUP_COMMAND,
 };
 
 enum filter_kind {

@@ -49,16 +49,26 @@ static uint64_t mix_text(uint64_t hash, const char *text)
     return hash_pair(hash, hash_bytes(text, strlen(text)));
 }
 
-static struct table_row thread_fields(const struct thread_record *thread, uint32_t group)
+static struct table_row thread_fields(const struct builder *builder,
+                                      const struct thread_record *thread)
 {
-    struct table_row row = {.name = "", .module = "", .thread_name = "", .file = ""};
+    uint32_t group = builder->group;
+    struct table_row row = {.name = "", .module = "", .thread_name = "", .command = "", .file = ""};
     if (group & (GROUP_THREAD | GROUP_THREAD_NAME))
         row.thread_name = thread->name;
-    else if (group & GROUP_PROCESS)
+    else if (group & (GROUP_PROCESS | GROUP_COMMAND))
         row.thread_name = *thread->process ? thread->process : thread->name;
     row.pid = group & (GROUP_PROCESS | GROUP_THREAD) ? thread->pid : 0;
     row.tid = group & GROUP_THREAD ? thread->tid : 0;
-    bool by_name = (group & GROUP_THREAD_NAME) || (row.pid == 0 && row.tid == 0);
+    if (group & GROUP_PROCESS) {
+        uint64_t origin = profile_origin(builder->analysis->profile);
+        row.command = thread->command;
+        row.parent = thread->parent;
+        row.started = thread->started - MIN(thread->started, origin);
+    }
+    if ((group & GROUP_COMMAND) && *thread->command)
+        row.thread_name = thread->command;
+    bool by_name = (group & (GROUP_THREAD_NAME | GROUP_COMMAND)) || (row.pid == 0 && row.tid == 0);
     row.key = mix_text(hash_pair(row.pid, row.tid), by_name ? row.thread_name : "");
     return row;
 }
@@ -75,7 +85,7 @@ static struct table_row describe(const struct builder *builder, struct site site
         row.line = site.line;
     }
     if (group & GROUP_MODULE)
-        row.module = function->module;
+        row.module = (group & GROUP_FILE) && *function->file ? function->file : function->module;
     if (group & ~(uint32_t)GROUP_BY_THREADS)
         row.flags = function->flags & FRAME_KERNEL;
     if ((group & GROUP_FUNCTION) || ((group & GROUP_LINE) && site.line == 0) ||
@@ -210,8 +220,7 @@ static void add_each_thread(struct builder *builder)
         grafter_start(&grafter, 0);
         for (; at < analysis->thread_paths.count && path[at].share == share; at++)
             grafter_add(&grafter, path[at].node, path[at].amount);
-        builder->thread_fields =
-            thread_fields(&analysis->shares.items[share].thread, builder->group);
+        builder->thread_fields = thread_fields(builder, &analysis->shares.items[share].thread);
         add_paths(builder, &paths.trie, paths.self.items);
         paths_free(&paths);
     }
@@ -267,7 +276,7 @@ void table_build_apart(struct analysis *analysis, uint32_t group, struct namesak
     if (group & GROUP_BY_THREADS) {
         add_each_thread(&builder);
     } else {
-        builder.thread_fields = thread_fields(profile_thread(analysis->profile, 0), group);
+        builder.thread_fields = thread_fields(&builder, profile_thread(analysis->profile, 0));
         add_paths(&builder, &analysis->selector.stack_filter.paths, analysis->self.items);
         if (analysis->has_exact_graph && (group & GROUP_FUNCTION) && !(group & GROUP_LINE))
             use_exact_totals(&builder);

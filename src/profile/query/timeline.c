@@ -77,6 +77,23 @@ static int compare_lanes(const void *first, const void *second)
                                           : COMPARE(a->thread.id, b->thread.id);
 }
 
+static int compare_starts(const void *first, const void *second)
+{
+    const struct lane *a = first;
+    const struct lane *b = second;
+    return a->thread.started != b->thread.started ? COMPARE(a->thread.started, b->thread.started)
+                                                  : compare_lanes(first, second);
+}
+
+/* The busiest get lanes of their own, in which processes then follow each other as they started. */
+static void order_lanes(struct timeline *timeline)
+{
+    size_t count = timeline->lanes.count;
+    VEC_SORT(&timeline->lanes, compare_lanes);
+    vec_sort(timeline->lanes.items, count > MOST_LANES ? MOST_LANES - 1 : count,
+             sizeof(struct lane), compare_starts);
+}
+
 /* A renamed thread stays in its lane. Without a number, only its id tells a thread apart. */
 static uint64_t lane_key(const struct thread_record *thread)
 {
@@ -101,7 +118,7 @@ static void list_lanes(struct builder *builder, const struct activity *of_thread
         timeline->lanes.items[at].thread = *thread;
         add_activity(&timeline->lanes.items[at].sum, &of_thread[id]);
     }
-    VEC_SORT(&timeline->lanes, compare_lanes);
+    order_lanes(timeline);
     for (uint32_t i = 0; i < timeline->lanes.count; i++) {
         const struct thread_record *thread = &timeline->lanes.items[i].thread;
         map_put(&numbers, lane_key(thread), lane_tag(thread), MIN(i + 1, MOST_LANES));
@@ -126,12 +143,14 @@ static void equip_lanes(struct timeline *timeline)
 {
     for (; timeline->lanes.count > MOST_LANES; timeline->lanes.count--) {
         struct lane *rest = &timeline->lanes.items[MOST_LANES - 1];
-        rest->thread = (struct thread_record){.name = MARKER_OTHER, .process = MARKER_OTHER};
+        rest->thread =
+            (struct thread_record){.name = MARKER_OTHER, .process = MARKER_OTHER, .command = ""};
         add_activity(&rest->sum, &VEC_LAST(&timeline->lanes).sum);
     }
     VEC_EACH (lane, &timeline->lanes) {
         lane->thread.name = arena_strdup(&timeline->storage, lane->thread.name);
         lane->thread.process = arena_strdup(&timeline->storage, lane->thread.process);
+        lane->thread.command = arena_strdup(&timeline->storage, lane->thread.command);
         lane->buckets = new_buckets(timeline);
     }
 }

@@ -311,6 +311,7 @@ static void list_place(struct annotate_state *state, struct scene *scene,
     struct annotation_options options = {
         .sources = {config->source_map.items, config->source_map.count, config->symfs},
         .must_be_quick = true,
+        .intel_syntax = config->start.intel_syntax,
         .open_module = open_module,
         .context = config->host,
     };

@@ -1,26 +1,43 @@
 /* The help: the action table, with the keys that are in force. */
+#include "base/text.h"
 #include "view/view.h"
 #include "view/views/page.h"
 
 #include <string.h>
 
 struct section {
-    enum action first;
+    const char *title;
+    enum action actions[ACTION_COUNT];
     int count;
     int keys_width;
     int width;
 };
 
+/* Nobody looks up what Up does, unless other keys have been bound to it. */
+static bool goes_without_saying(const struct scene *scene, enum action action)
+{
+    static const enum action obvious[] = {
+        ACTION_UP,        ACTION_DOWN, ACTION_LEFT, ACTION_RIGHT,  ACTION_PAGE_UP,
+        ACTION_PAGE_DOWN, ACTION_HOME, ACTION_END,  ACTION_REDRAW, ACTION_HELP};
+    for (size_t i = 0; i < COUNT_OF(obvious); i++)
+        if (obvious[i] == action)
+            return text_equal(keymap_keys(scene->config.keymap, action).text,
+                              keymap_keys(&(struct keymap){0}, action).text);
+    return false;
+}
+
 static struct section measure_section(const struct scene *scene, enum action first)
 {
-    struct section section = {first};
+    struct section section = {action_info(first)->section};
     int help_width = 0;
     enum action action = first;
     do {
+        if (goes_without_saying(scene, action))
+            continue;
         int keys = (int)strlen(keymap_keys(scene->config.keymap, action).text);
         section.keys_width = MAX(section.keys_width, keys + 2);
         help_width = MAX(help_width, (int)strlen(action_info(action)->help));
-        section.count++;
+        section.actions[section.count++] = action;
     } while (++action < ACTION_COUNT && !action_info(action)->section);
     section.width = 2 + section.keys_width + help_width;
     return section;
@@ -35,11 +52,11 @@ static void draw_section(struct page *page, const struct scene *scene, struct se
     int rows = (section.count + columns - 1) / columns;
     struct pen heading = page_line(page, 0);
     pen_paint(heading, ROLE_HEADING);
-    pen_text(&heading, ROLE_HEADING, action_info(section.first)->section);
+    pen_text(&heading, ROLE_HEADING, section.title);
     for (int row = 0; row < rows; row++) {
         struct pen line = page_line(page, 0);
         for (int i = row; i < section.count; i += rows) {
-            enum action action = (enum action)((int)section.first + i);
+            enum action action = section.actions[i];
             struct pen pen = pen_take(&line, page->pane.width / columns);
             pen_take(&pen, 2);
             pen_left(&pen, ROLE_KEY, section.keys_width,
