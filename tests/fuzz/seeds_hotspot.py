@@ -28,7 +28,7 @@ BY_VERSION = {
                            "_scopes_data_begin"},
     25: {"CodeBlob": BLOB + "_code_offset _mutable_data _relocation_size",
          "nmethod": NMETHOD + "_scopes_data_offset _verified_entry_offset _immutable_data "
-                    "_deopt_handler_offset _deopt_mh_handler_offset"},
+                              "_deopt_handler_offset _deopt_mh_handler_offset"},
 }
 SIZES = {"HeapBlock": 8, "PcDesc": 16, "ConstMethod": 40, "ConstantPool": 16, "JVMFlag": 16}
 # push rbp; sub rsp, 16; call; add rsp, 16; pop rbp; ret

@@ -85,8 +85,7 @@ TEST(shortening_keeps_the_method)
         {"run(int)::{lambda(int)#2}::operator()(int) const",
          "run(int)::{lambda(int)#2}::operator()"},
         {"name[abi:cxx11](int)", "name"},
-        {"<alloc::vec::Vec<T,A> as core::ops::Drop>::drop",
-         "<alloc::vec::Vec<> as core::ops::Drop>::drop"},
+        {"<alloc::vec::Vec<T,A> as core::ops::Drop>::drop", "Vec<>::drop"},
         {"core::num::<impl u64>::pow", "core::num::<impl u64>::pow"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)

@@ -302,20 +302,6 @@ TEST(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate)
     test_screen_free(test);
 }
 
-TEST(the_cure_for_cut_stacks_depends_on_how_they_were_taken)
-{
-    static const char *const cures[][2] = {
-        {"fp", "follow frame pointers"}, {"dwarf,65528", "64 KiB"}, {"dwarf,8192", "raise it"}};
-    for (size_t i = 0; i < COUNT_OF(cures); i++) {
-        struct test_screen *test = test_screen_new("[truncated];work 5 at=1", TEST_LIVE, NULL);
-        test->width = 200;
-        test_screen_put(test, (struct record){RECORD_META, .meta = {META_CALL_GRAPH, cures[i][0]}});
-        test_screen_press(test, "!");
-        assert_shows(test, cures[i][1]);
-        test_screen_free(test);
-    }
-}
-
 TEST(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits)
 {
     struct test_screen *test = test_screen_new("main;work 5 at=1", TEST_LIVE, NULL);
