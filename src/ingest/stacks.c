@@ -270,7 +270,7 @@ static size_t shared_depth(const struct ingest *ingest, const struct call_chain 
         const struct code_place *place = &chain->places.items[chain->places.count - 1 - depth];
         const struct code_place *last = &ingest->last_places.items[depth];
         if (place->address != last->address || place->module != last->module ||
-            place->is_script != last->is_script || place->is_runtime != last->is_runtime)
+            place->is_script != last->is_script)
             break;
     }
     return depth;

@@ -18,6 +18,7 @@ struct target_spec {
     const char *cpus;      /* -C */
     const char *cgroup;    /* --cgroup */
     bool all_cpus;         /* -a */
+    bool no_workers;       /* -p leaves out the children that there are already */
     char *const *command;  /* NULL-terminated */
     /* Descriptors for the command's standard streams; 0 leaves it ours. */
     int command_input;

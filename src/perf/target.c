@@ -178,6 +178,42 @@ static bool resolve_list(struct target *target, const char *list, pid_t command,
     return true;
 }
 
+/* Of a process that we may not watch, the program cannot be read either. */
+static bool run_same_program(pid_t first, pid_t second)
+{
+    char one[PATH_MAX];
+    char other[PATH_MAX];
+    return proc_read_link(proc_live_thread(first), "exe", one, sizeof one) &&
+           proc_read_link(proc_live_thread(second), "exe", other, sizeof other) &&
+           text_equal(one, other);
+}
+
+/* A service that forks its workers ahead is one target. It still ends when its roots do. */
+static void add_workers(struct target *target, pid_t command)
+{
+    struct pid_list pids = {0};
+    struct pid_list parents = {0};
+    proc_list_processes(&pids);
+    VEC_EACH (pid, &pids.ids) {
+        struct proc_stat stat;
+        bool is_other = *pid != getpid() && *pid != command && proc_read_stat(*pid, 0, &stat);
+        VEC_PUSH(&parents.ids, is_other ? stat.parent : 0);
+    }
+    for (size_t known = 0; known < target->processes.count;) {
+        known = target->processes.count;
+        for (size_t i = 0; i < pids.ids.count; i++) {
+            pid_t *parent = &parents.ids.items[i];
+            if (*parent == 0 || !target_has_thread(target, *parent, *parent))
+                continue;
+            if (run_same_program(pids.ids.items[i], *parent))
+                target_add_process(target, pids.ids.items[i]);
+            *parent = 0;
+        }
+    }
+    VEC_FREE(&pids.ids);
+    VEC_FREE(&parents.ids);
+}
+
 static bool resolve_user(struct target *target, const char *name, pid_t command,
                          struct error *error)
 {
@@ -249,8 +285,13 @@ static bool resolve_tasks(struct target *target, const struct target_spec *spec,
         return resolve_list(target, spec->threads, command, error);
     }
     target->kind = TARGET_PROCESSES;
-    if (spec->processes)
-        return resolve_list(target, spec->processes, command, error);
+    target->is_alone = spec->no_workers;
+    if (spec->processes) {
+        bool is_found = resolve_list(target, spec->processes, command, error);
+        if (is_found && !target->is_alone)
+            add_workers(target, command);
+        return is_found;
+    }
     if (spec->user)
         return resolve_user(target, spec->user, command, error);
     if (spec->cgroup) {
@@ -407,11 +448,11 @@ static bool has_child_left_out(const struct target *target, pid_t root)
 
 char *target_describe_left_out(const struct target *target)
 {
-    if (target->kind != TARGET_PROCESSES || target->skips_refusals)
+    if (target->kind != TARGET_PROCESSES || target->skips_refusals || target->is_alone)
         return NULL;
     VEC_EACH (root, &target->roots.ids)
         if (has_child_left_out(target, *root))
-            return xasprintf("process %d has children from before the attach, which are not "
+            return xasprintf("process %d has children that run other programs, which are not "
                              "watched; add them with -p %d,$(pgrep -d, -P %d)",
                              *root, *root, *root);
     return NULL;

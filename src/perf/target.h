@@ -33,8 +33,9 @@ struct target {
     struct cpu_list cpus; /* those of -C, else all that are online */
     bool has_cpu_filter;
     bool skips_refusals;       /* -u: leave out the processes that we may not watch */
+    bool is_alone;             /* the roots' present children are not wanted */
     struct pid_list roots;     /* the processes that were asked for */
-    struct map processes;      /* pid to 1: the roots and their descendants born since */
+    struct map processes;      /* pid to 1: the roots, their workers, and all born since */
     struct thread_list chosen; /* TARGET_THREADS */
     size_t chosen_gone;        /* how many of the first ones are known to have exited */
     int cgroup;                /* a descriptor of its directory, or -1 */
@@ -81,8 +82,8 @@ bool target_has_thread(const struct target *target, pid_t pid, pid_t tid);
 void target_find_children(struct target *target);
 
 /*
- * A warning if a process of -p has children from before the attach, as a server with workers does,
- * since they are not watched. Otherwise NULL. The caller frees it.
+ * A warning if a process of -p has children from before the attach that run other programs, since
+ * they are not watched. Otherwise NULL. The caller frees it.
  */
 char *target_describe_left_out(const struct target *target);
 

@@ -164,6 +164,22 @@ static void read_command(struct process *process)
     buffer_free(&line);
 }
 
+/* Arguments are apart by NULs. A title has blanks instead, as a program's path may too. */
+static void read_title(uint32_t pid, char *out, size_t size)
+{
+    char line[PATH_MAX];
+    char program[PATH_MAX];
+    bool is_title = proc_read_task_file((pid_t)pid, 0, "cmdline", line, sizeof line) &&
+                    strchr(line, ' ') &&
+                    proc_read_link((pid_t)pid, "exe", program, sizeof program) &&
+                    !text_equal(text_base_name(line), text_base_name(program));
+    size_t length = is_title ? MIN(strlen(line), size - 1) : 0;
+    while (length > 0 && line[length - 1] == ' ')
+        length--;
+    memcpy(out, line, length);
+    out[length] = '\0';
+}
+
 static void read_process(struct tasks *tasks, struct process *process)
 {
     process->knows_root = false;
@@ -241,5 +257,6 @@ const struct profiled_system live_system = {
     .is_gone = proc_thread_is_gone,
     .describe_jit = describe_jit,
     .read_program = read_program,
+    .read_title = read_title,
     .read_kernel = read_kernel,
 };

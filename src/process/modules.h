@@ -16,8 +16,8 @@ struct code_place {
     uint64_t address;
     module_id module;
     bool in_kernel;
-    bool is_script;  /* the address is a number from runtime/script_names.h */
-    bool is_runtime; /* an interpreter's own code, in a stack that has script frames */
+    bool is_script; /* the address is a number from runtime/script_names.h */
+    bool takes_gil; /* a wait in this frame is one for Python's GIL */
 };
 
 struct module {

@@ -38,6 +38,8 @@ struct profiled_system {
     void (*describe_jit)(struct module_record *record, uint32_t tid);
     /* The path of a thread's program. */
     bool (*read_program)(uint32_t tid, char *out, size_t size);
+    /* What a process has written over its command line, or "". */
+    void (*read_title)(uint32_t pid, char *out, size_t size);
     /* Adds what no record has said of the kernel. Required. */
     void (*read_kernel)(struct kernel_code *kernel);
 };

@@ -165,7 +165,8 @@ struct thread_record process_describe(const struct process *process)
 {
     return (struct thread_record){.pid = process->pid == UINT32_MAX ? 0 : process->pid,
                                   .name = process->name.text,
-                                  .process = process->name.text,
+                                  .process = process->title.text[0] ? process->title.text
+                                                                    : process->name.text,
                                   .parent = process->parent,
                                   .started = process->started,
                                   .command = process->command};
@@ -185,6 +186,29 @@ static void seek_command(const struct tasks *tasks, struct process *process)
         tasks->modules.system->read_command(process);
 }
 
+/* Reports keep only the first word of a title, so that must be the process's own name. */
+static void update_title(const struct profiled_system *system, struct process *process)
+{
+    char written[TASK_NAME_BYTES];
+    struct task_name title = {0};
+    process->knows_title = true;
+    system->read_title(process->pid, written, sizeof written);
+    const char *name = process->name.text;
+    size_t length = strlen(name);
+    bool has_name =
+        text_starts_with(written, name) && (strpbrk(name, " :") || strchr(" :", written[length]));
+    if (*written && *name) {
+        char *whole = has_name ? xstrdup(written) : xasprintf("%s: %s", name, written);
+        memcpy(title.text, whole, MIN(strlen(whole), sizeof title.text - 1));
+        free(whole);
+    }
+    /* A process that has gone has no command line, and keeps its last title. */
+    if (*title.text && !text_equal(title.text, process->title.text)) {
+        process->title = title;
+        process->renames++;
+    }
+}
+
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
 {
     struct emitter *emitter = tasks->modules.emitter;
@@ -192,13 +216,17 @@ thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
     /* One that renamed itself at once is recognised only under its new name. */
     if (process->awaits_command || !thread->id)
         seek_command(tasks, process);
+    if (!process->knows_title && tasks->modules.system->read_title)
+        update_title(tasks->modules.system, process);
     if (thread->id && thread->epoch == emitter->epoch && thread->renames == process->renames)
         return thread->id;
     char number[16];
     snprintf(number, sizeof number, ":%u", thread->tid);
     struct thread_record record = process_describe(process);
     record.tid = thread->tid == UINT32_MAX ? 0 : thread->tid;
-    record.name = thread->name.text[0] ? thread->name.text : number;
+    record.name = thread->alias.text[0]  ? thread->alias.text
+                  : thread->name.text[0] ? thread->name.text
+                                         : number;
     if (!*record.process)
         record.process = record.name;
     thread->id = emit_thread(emitter, record);
@@ -213,8 +241,18 @@ void thread_rename(struct thread *thread, const char *name)
     thread->id = 0;
     if (thread->tid == thread->process->pid) {
         thread->process->name = thread->name;
+        thread->process->title.text[0] = '\0';
+        thread->process->knows_title = false;
         thread->process->renames++;
     }
+}
+
+void thread_set_alias(struct thread *thread, const char *alias)
+{
+    if (strncmp(thread->alias.text, alias, sizeof thread->alias.text - 1) == 0)
+        return;
+    snprintf(thread->alias.text, sizeof thread->alias.text, "%s", alias);
+    thread->id = 0;
 }
 
 static struct process *fork_process(struct tasks *tasks, const struct task_birth *birth,
@@ -396,6 +434,7 @@ void tasks_sweep(struct tasks *tasks)
 {
     for (size_t i = tasks->threads.entries.count; i-- > 0;) {
         struct thread *thread = tasks->threads.entries.items[i].object;
+        thread->process->knows_title = false;
         if (thread->is_due)
             remove_thread(tasks, thread);
         else

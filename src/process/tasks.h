@@ -37,9 +37,11 @@ struct process {
     struct task_name name;
     uint32_t renames; /* counts changes of the name, the parent and the command line */
     uint32_t parent;
-    uint64_t started;    /* the time of its fork, or 0 if that was not seen */
-    char *command;       /* or NULL */
-    bool awaits_command; /* it was too early to read that, as the exec was still under way */
+    uint64_t started;       /* the time of its fork, or 0 if that was not seen */
+    char *command;          /* or NULL */
+    bool awaits_command;    /* it was too early to read that, as the exec was still under way */
+    struct task_name title; /* shown in place of the name, which it begins with; or "" */
+    bool knows_title;       /* it has been read since the last sweep */
     struct address_space space;
     struct root *root;
     bool knows_root;
@@ -56,6 +58,7 @@ struct thread {
     uint32_t tid;
     struct process *process;
     struct task_name name;
+    struct task_name alias; /* its runtime's name for it, which no child inherits; or "" */
     bool has_exited;
     bool is_due;  /* the next sweep forgets it */
     thread_id id; /* 0 until it is emitted under its present names */
@@ -121,6 +124,9 @@ thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);
 
 /* Renames a thread, and with the main thread its process. */
 void thread_rename(struct thread *thread, const char *name);
+
+/* Shows a thread under the name that its runtime knows it by. */
+void thread_set_alias(struct thread *thread, const char *alias);
 
 /* Follows the start of a thread or process, a call of exec, and the end of a thread. */
 void tasks_fork(struct tasks *tasks, const struct task_birth *birth);

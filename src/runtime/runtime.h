@@ -69,8 +69,9 @@ static inline void runtime_add(struct runtime_sample *sample, struct code_place 
  */
 enum frame_fate {
     FATE_SHOWN,
-    FATE_HIDDEN,   /* the runtime's own: shown on request, or if the stack has no script frames */
-    FATE_REPLACED, /* generated code, for which the script frames stand */
+    FATE_HIDDEN,    /* the runtime's own: shown on request, or if the stack has no script frames */
+    FATE_REPLACED,  /* generated code, for which the script frames stand */
+    FATE_TAKES_GIL, /* shown; a wait in it is one for the interpreter's lock */
 };
 
 /* `step`, `survey` and `conclude` may be NULL. */

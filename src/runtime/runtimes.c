@@ -216,6 +216,7 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
         enum frame_fate fate = kind->expand(hosted->state, sample, i);
         if (fate == FATE_HIDDEN)
             VEC_PUSH(&runtimes->own, (struct own_frame){places->count, i});
+        runtimes->native.items[i].takes_gil = fate == FATE_TAKES_GIL;
         if (fate != FATE_REPLACED)
             VEC_PUSH(places, runtimes->native.items[i]);
     }

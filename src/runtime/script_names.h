@@ -6,7 +6,6 @@
 #define STACKTOP_RUNTIME_SCRIPT_NAMES_H
 
 #include "process/modules.h"
-#include "stream/script.h"
 
 typedef VEC(struct code_place) place_list;
 

@@ -134,6 +134,8 @@ enum module_kind {
 enum module_flag {
     MODULE_USES_OFFSETS = 1 << 0, /* the file was not at hand, so addresses are file offsets */
     MODULE_IS_LIVE = 1 << 1,      /* seen on the running system; never recorded */
+    /* An interpreter's file is defined again with this, for the frames that script frames hide. */
+    MODULE_IS_RUNTIME = 1 << 8,
 };
 
 struct build_id {
@@ -175,6 +177,11 @@ enum frame_flag {
 #define MARKER_NOT_SAMPLED "[not sampled]" /* running time that no sample could reach */
 #define MARKER_WAIT_PREFIX "[wait: "       /* leaf of a wait: "[wait: lock]" */
 #define MARKER_WAIT(kind) MARKER_WAIT_PREFIX kind "]"
+/* Above a native stack whose script frames were not read, or could not be trusted. */
+#define MARKER_NO_SCRIPT "[script frames unknown]"
+
+/* A counter: the microseconds that threads have waited for Python's GIL, as estimated. */
+#define COUNTER_GIL_WAIT "gil-wait-us"
 
 struct frame {
     const char *name; /* whole and demangled */

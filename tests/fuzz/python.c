@@ -5,6 +5,7 @@
 #include "runtime/python/python.h"
 #include "fuzz/harness.h"
 #include "runtime/python/lines.h"
+#include "runtime/python/objects.h"
 #include "runtime/python/scopes.h"
 #include "runtime/python/snapshot.h"
 
@@ -40,7 +41,10 @@ static void join(const struct runtime_host *host, const struct python_layout *la
     for (size_t i = 0; i < NATIVE_FRAMES; i++)
         frames[i] = (struct walked_frame){.address = i, .sp = MEMORY_START + 256 * i};
     place_list places = {0};
-    struct runtime_sample sample = {.capture = cursor_over(chain, PYTHON_CHAIN_BYTES(chain->count)),
+    struct process process = {.pid = SUBJECT - 1};
+    struct thread thread = {SUBJECT, &process};
+    struct runtime_sample sample = {.thread = &thread,
+                                    .capture = cursor_over(chain, PYTHON_CHAIN_BYTES(chain->count)),
                                     .frames = frames,
                                     .frame_count = NATIVE_FRAMES,
                                     .is_truncated = is_truncated,
@@ -83,6 +87,7 @@ bool fuzz_python(struct cursor input)
     REQUIRE(chain->count <= PYTHON_MOST_LINKS + 1);
     python_camera_saw_no_move(camera);
     join(&host, &layout, chain, choice % 2);
+    python_attribute((struct python_heap){&memory.base, &layout}, MEMORY_START + 64, "_name");
     read_as_text(layout.minor, input);
     python_camera_free(camera);
     script_names_free(&names);

@@ -4,6 +4,7 @@
 #include "binary/jit/jit_hint.h"
 #include "binary/jit/jitdump.h"
 #include "binary/jit/perf_map.h"
+#include "binary/symbolize/interpreters.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -126,7 +127,10 @@ static void complain(struct jit_names *names, const char *runtime)
 static void update_notice(struct jit_names *names, const char *runtime, bool is_final)
 {
     bool is_buffering = names->dump && !is_final;
-    bool lacks_names = names->unnamed > names->named / 4 && !is_buffering;
+    /* Their code has no maps to ask for, and a notice of its own. */
+    const char *program = strchr(names->module->path, ':');
+    bool is_unread = program && unread_language_of(program + 1);
+    bool lacks_names = names->unnamed > names->named / 4 && !is_buffering && !is_unread;
     if (lacks_names && (!names->has_complained || is_final))
         complain(names, runtime);
     else if (!lacks_names && names->has_complained)

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "binary/elf/module_file.h"
-#include "stream/script.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/jit/jit_hint.h"
 #include "binary/symbolize/fetch_queue.h"
+#include "binary/symbolize/interpreters.h"
 #include "binary/symbolize/kernel_names.h"
 #include "binary/symbolize/module_store.h"
 #include "binary/symbolize/name_sink.h"
@@ -74,7 +75,8 @@ static void report_gap(struct symbolizer *symbolizer, struct known_module *modul
                        enum name_gap gap)
 {
     /* Labels such as "[unknown]" and "[vdso]" are no files that the user could supply. */
-    if (!module->was_reported && module->record.path[0] == '/')
+    bool is_beside_point = gap == GAP_STRIPPED && unread_language_of(module->record.path);
+    if (!module->was_reported && module->record.path[0] == '/' && !is_beside_point)
         name_sink_report_gap(&symbolizer->out, gap, &module->record);
     module->was_reported = true;
 }
@@ -103,7 +105,15 @@ static bool describe(struct known_module *module, uint64_t recorded, struct name
 static void hint_at_interpreter(struct symbolizer *symbolizer, const struct module_record *module)
 {
     const char *program = text_base_name(module->path);
-    if (symbolizer->has_hinted || !jit_hint_is_interpreter(program))
+    const char *language = unread_language_of(module->path);
+    if (language)
+        name_sink_notice(&symbolizer->out, NOTICE_WARNING, language,
+                         "%s functions are not shown, only the C functions of %s that run them; "
+                         "stacktop reads those of Python, Java and node",
+                         language, program);
+    /* A live Python has its functions read, or a notice of its own. */
+    if (symbolizer->has_hinted || !jit_hint_is_interpreter(program) ||
+        (module->flags & (MODULE_IS_LIVE | MODULE_IS_RUNTIME)))
         return;
     symbolizer->has_hinted = true;
     struct buffer cure = {0};

@@ -401,6 +401,8 @@ static const struct option_spec options[] = {
     {"pid", 'p', "PID", TARGETING | COMMAND_DOCTOR, OPTIONS_TARGET,
      set_joined, AT(capture.target.processes), 0,
      "attach to these processes, by id or name, with commas between"},
+    {"no-workers", 0, NULL, TARGETING, OPTIONS_TARGET, set_true, AT(capture.target.no_workers), 0,
+     "with -p, leave out the children that already run the same program"},
     {"tid", 't', "TID", TARGETING, OPTIONS_TARGET, set_joined, AT(capture.target.threads), 0,
      "attach to these threads; of a file, show only these"},
     {"uid", 'u', "USER", TARGETING, OPTIONS_TARGET, set_text, AT(capture.target.user), 0,

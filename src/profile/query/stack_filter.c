@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "binary/elf/short_name.h"
-#include "stream/script.h"
 
 #include <string.h>
 

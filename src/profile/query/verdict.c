@@ -1,5 +1,6 @@
 #include "profile/query/verdict.h"
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/elf/short_name.h"
@@ -95,6 +96,7 @@ enum {
 enum {
     HOTSPOT_FROM = 10, /* percent */
     CHORE_FROM = 33,
+    GIL_FROM = 50, /* waiting for it, in percent of the time that was run */
     BLIND_SPOT_FROM = 5,
     NAME_ROOM = 28
 };
@@ -197,6 +199,20 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
     VEC_FREE(&causes);
 }
 
+/* A target that mostly waits for something else is not held back by the GIL, whoever queues. */
+static bool describe_gil(struct buffer *out, const struct usage *usage, struct analysis *analysis)
+{
+    struct time_range range = query_range(&analysis->query, analysis->profile);
+    uint64_t waited = profile_counter_named(analysis->profile, COUNTER_GIL_WAIT, range).value;
+    double nanoseconds = (double)waited * (double)MICROSECOND;
+    double ran = (double)usage->user + (double)usage->kernel;
+    if (waited == 0 || 100 * nanoseconds < GIL_FROM * MAX(ran, (double)usage->span))
+        return false;
+    buffer_printf(out, "GIL-bound, %.1f threads queue", nanoseconds / (double)usage->span);
+    describe_cause(out, VERDICT_CPU, analysis);
+    return true;
+}
+
 void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis)
 {
     if (usage->span == 0)
@@ -207,6 +223,9 @@ void verdict_describe(struct buffer *out, const struct usage *usage, struct anal
         [VERDICT_EMPTY] = "Empty: the target has no process",
     };
     enum verdict verdict = verdict_of(usage);
+    if (analysis && verdict != VERDICT_WAITING && verdict != VERDICT_STARVED &&
+        describe_gil(out, usage, analysis))
+        return;
     if (causeless[verdict]) {
         buffer_add_text(out, causeless[verdict]);
         return;

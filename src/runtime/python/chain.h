@@ -7,6 +7,7 @@
 enum {
     PYTHON_MOST_LINKS = 1200,   /* above Python's own limit on recursion */
     PYTHON_MOST_THREADS = 4096, /* that are searched */
+    PYTHON_TYPE_SHIFT = 48,     /* from this bit on, a fingerprint is its object's type over 8 */
 };
 
 /* How frames are tied to the calls of the evaluator, the C function that runs them. */

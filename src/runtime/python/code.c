@@ -3,24 +3,15 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "runtime/python/lines.h"
+#include "runtime/python/objects.h"
 #include "runtime/python/scopes.h"
 
 #include <limits.h>
 
 enum {
-    OBJECT_TYPE = 8,
-    OBJECT_SIZE = 16, /* also the length of a string */
-    TYPE_NAME = 24,
     BYTES_DATA = 32,
-    STRING_STATE = 32,
-    STRING_KIND_SHIFT = 2,
-    STRING_IS_COMPACT = 0x20,
-    STRING_IS_ASCII = 0x40,
-    FIRST_SURROGATE = 0xd800,
-    LAST_CHARACTER = 0x10ffff,
     CODE_BYTES = 208,
     CODE_UNIT = 2,
-    MOST_CHARACTERS = 1024,
     MOST_TABLE_BYTES = 1024 * 1024,
     MOST_SOURCE_BYTES = 2 * 1024 * 1024,
     MOST_STORED_BYTES = 8 * 1024 * 1024,
@@ -42,45 +33,16 @@ static uint64_t word_in(const uint8_t *object, size_t offset)
     return word;
 }
 
-/* By its name, since a program that embeds Python may have its own copy of the type. */
-static bool is_code_type(struct python_codes *codes, uint64_t type)
+static struct python_heap heap_of(const struct python_codes *codes)
 {
-    static const char wanted[] = "code";
-    struct target_memory *memory = codes->host->memory;
-    char name[sizeof wanted];
-    if (type != codes->code_type &&
-        target_read(memory, target_word(memory, type + TYPE_NAME), name, sizeof name) &&
-        memcmp(name, wanted, sizeof name) == 0)
-        codes->code_type = type;
-    return type != 0 && type == codes->code_type;
+    return (struct python_heap){codes->host->memory, codes->layout};
 }
 
-/* Appends a string as UTF-8. */
-static bool read_string(const struct python_codes *codes, uint64_t address, struct buffer *out)
+static bool is_code_type(struct python_codes *codes, uint64_t type)
 {
-    struct target_memory *memory = codes->host->memory;
-    uint8_t head[STRING_STATE + 1];
-    if (!target_read(memory, address, head, sizeof head))
-        return false;
-    uint8_t state = head[STRING_STATE];
-    size_t width = state >> STRING_KIND_SHIFT & 7;
-    size_t length = (size_t)MIN(word_in(head, OBJECT_SIZE), MOST_CHARACTERS);
-    uint64_t data = address + (state & STRING_IS_ASCII ? codes->layout->ascii_size
-                                                       : codes->layout->compact_size);
-    /* An instance of a subclass of str keeps its characters apart. */
-    if (!(state & STRING_IS_COMPACT))
-        data = target_word(memory, address + codes->layout->compact_size);
-    uint8_t units[MOST_CHARACTERS * sizeof(uint32_t)];
-    if ((width != 1 && width != 2 && width != 4) ||
-        !target_read(memory, data, units, length * width))
-        return false;
-    for (size_t i = 0; i < length; i++) {
-        uint32_t character = 0;
-        memcpy(&character, units + i * width, width);
-        bool is_valid = character <= LAST_CHARACTER && (character & ~0x7ffU) != FIRST_SURROGATE;
-        text_add_character(out, is_valid ? character : TEXT_REPLACEMENT_CHARACTER);
-    }
-    return true;
+    if (type != codes->code_type && python_type_is(heap_of(codes), type, "code"))
+        codes->code_type = type;
+    return type != 0 && type == codes->code_type;
 }
 
 static bool read_lines(struct python_codes *codes, uint64_t address, struct cursor *lines)
@@ -123,8 +85,8 @@ static bool read_names(struct python_codes *codes, const uint8_t *object, struct
     struct buffer file = {0};
     struct buffer name = {0};
     struct buffer whole = {0};
-    bool is_read = read_string(codes, word_in(object, probe->code_file), &file) &&
-                   read_string(codes, word_in(object, probe->code_name), &name);
+    bool is_read = python_read_string(heap_of(codes), word_in(object, probe->code_file), &file) &&
+                   python_read_string(heap_of(codes), word_in(object, probe->code_name), &name);
     if (is_read) {
         code->file = arena_strdup(&codes->storage, buffer_text(&file));
         if (probe->style == PYTHON_CALL_PER_FRAME)
@@ -189,6 +151,13 @@ static uint32_t find_code(struct python_codes *codes, const struct python_link *
     return (uint32_t)codes->codes.count;
 }
 
+/* It was code at the sample, as a module's body is until its import ends, but is no more. */
+static bool has_gone(const struct python_codes *codes, const struct python_link *link)
+{
+    return codes->code_type != 0 &&
+           link->fingerprint >> PYTHON_TYPE_SHIFT == (uint16_t)(codes->code_type / 8);
+}
+
 /* In bytes. Before its first instruction, a frame is one unit back. */
 static int64_t offset_of(const struct python_layout *layout, const struct python_link *link)
 {
@@ -203,8 +172,13 @@ enum python_naming python_codes_name(struct python_codes *codes, const struct py
     if (codes->storage.bytes + codes->places.count * sizeof *place > MOST_STORED_BYTES)
         python_codes_clear(codes);
     uint32_t number = find_code(codes, link);
-    if (number == 0)
+    if (number == 0 && !has_gone(codes, link))
         return PYTHON_UNKNOWN;
+    if (number == 0) {
+        struct script_site site = {"[freed code]", "[python]", .flags = FRAME_UNNAMED};
+        *place = script_place(codes->host->names, &site);
+        return PYTHON_NAMED;
+    }
     const struct python_code *code = &codes->codes.items[number - 1];
     int64_t offset = offset_of(codes->layout, link);
     if (offset < -CODE_UNIT || (offset > 0 && (uint64_t)offset > code->size))

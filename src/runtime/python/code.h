@@ -24,7 +24,7 @@ struct python_codes {
 enum python_naming {
     PYTHON_NAMED,
     PYTHON_NOT_BEGUN, /* Python's tracebacks leave such a frame out too */
-    PYTHON_UNKNOWN,   /* the link is garbage, or its code has gone */
+    PYTHON_UNKNOWN,   /* the link is garbage */
 };
 
 /* Finds the place of a link that has code. */

@@ -105,6 +105,7 @@ struct python_layout python_layout_of(unsigned minor)
                                   : minor == 11 ? LAYOUT_3_11
                                                 : with_entry_frames(minor);
     layout.minor = (uint8_t)minor;
+    layout.frame_variables = minor == 9 ? 360 : minor == 10 ? 352 : layout.probe.frame_size;
     return layout;
 }
 

@@ -14,6 +14,7 @@ enum {
 struct python_layout {
     struct python_probe probe;
     uint8_t minor;
+    uint16_t frame_variables;
     uint16_t code_bytecode;    /* before 3.11, of a pointer to a bytes object */
     uint16_t code_first_shown; /* of _co_firsttraceable, or 0 */
     uint16_t ascii_size;       /* of the head of a string */

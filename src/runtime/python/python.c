@@ -4,6 +4,7 @@
 #include "base/containers/bisect.h"
 #include "base/text.h"
 #include "runtime/python/code.h"
+#include "runtime/python/thread_names.h"
 
 #include <errno.h>
 
@@ -13,6 +14,11 @@
 enum ownership {
     OWN_CODE = 1,
     HOST_CODE,
+};
+
+enum callee {
+    GIL_CALLEE = 1,
+    OTHER_CALLEE,
 };
 
 /* The script frames that one call of the evaluator runs. */
@@ -33,6 +39,8 @@ struct python {
     uint64_t evaluator_size;
     struct map evaluator_callers; /* the addresses that it has been called from */
     struct map ownership;         /* by address, if the module is shared */
+    struct map callees;           /* by address, of what the interpreter has called directly */
+    struct python_threads threads;
 
     /* Of the present sample. */
     bool is_refused;
@@ -84,6 +92,42 @@ static bool is_own_frame(struct python *python, const struct walked_frame *frame
         map_put(&python->ownership, frame->address, 0, owner);
     }
     return owner == OWN_CODE;
+}
+
+/* Python's other locks are made of semaphores, so only the GIL calls these. */
+static bool takes_gil(struct python *python, const struct runtime_sample *sample, size_t index)
+{
+    const struct walked_frame *frame = &sample->frames[index];
+    if (!python->is_known || index + 1 >= sample->frame_count || !frame->region ||
+        !frame->region->file || module_of(frame) == python->host->module ||
+        !is_own_frame(python, frame + 1))
+        return false;
+    uint32_t callee = map_get(&python->callees, frame->address, 0);
+    if (callee == 0) {
+        struct module *module = mapping_of(frame->region)->module;
+        const char *file = text_base_name(module->record.path);
+        bool is_libc = text_starts_with(file, "libc.") || text_starts_with(file, "libc-") ||
+                       text_starts_with(file, "libpthread") || text_starts_with(file, "ld-musl");
+        const struct symbol *symbol =
+            is_libc ? symbol_table_at(module_symbols(module), frame->address - frame->region->bias)
+                    : NULL;
+        bool is_gil = symbol && (strstr(symbol->name, "pthread_cond_") ||
+                                 strstr(symbol->name, "pthread_mutex_lock"));
+        callee = is_gil ? GIL_CALLEE : OTHER_CALLEE;
+        if (is_libc)
+            map_put(&python->callees, frame->address, 0, callee);
+    }
+    return callee == GIL_CALLEE;
+}
+
+/* Under -X perf, a few generated instructions stand between the evaluator and each caller. */
+static bool is_trampoline(const struct python *python, const struct runtime_sample *sample,
+                          size_t index)
+{
+    const struct walked_frame *frame = &sample->frames[index];
+    return index > 0 && frame->region && !module_of(frame) &&
+           module_of(frame - 1) == python->host->module &&
+           (index + 1 == sample->frame_count || module_of(frame + 1) == python->host->module);
 }
 
 /* The compiler moves its rare parts elsewhere, and a stripped file does not say where. */
@@ -217,6 +261,8 @@ static void survey(void *state, struct runtime_sample *sample)
     python->is_refused = false;
     if (!python->is_known)
         return;
+    struct python_heap heap = {python->host->memory, &python->layout};
+    python_threads_name(&python->threads, heap, python->codes.camera, sample);
     find_evaluators(python, sample);
     bool is_expected = may_run_python(python, sample);
     if ((is_expected || sample->capture.left > 0 || sample->is_truncated) && join(python, sample))
@@ -239,6 +285,10 @@ static enum frame_fate expand(void *state, struct runtime_sample *sample, size_t
 {
     struct python *python = state;
     add_groups_of(python, sample, index);
+    if (takes_gil(python, sample, index))
+        return FATE_TAKES_GIL;
+    if (python->groups.count > 0 && is_trampoline(python, sample, index))
+        return FATE_REPLACED;
     return python->groups.count > 0 && is_own_frame(python, &sample->frames[index]) ? FATE_HIDDEN
                                                                                     : FATE_SHOWN;
 }
@@ -301,6 +351,13 @@ const struct python_probe *python_claim_probe(void *state)
     return is_new ? &python->layout.probe : NULL;
 }
 
+struct python_statics python_statics_of(const struct runtime_host *host)
+{
+    uint64_t start = runtime_symbol(host, "_PyRuntime");
+    const struct symbol *symbol = symbol_table_at(module_symbols(host->module), start - host->bias);
+    return (struct python_statics){start, symbol ? symbol->size : 0};
+}
+
 static void release(void *state)
 {
     struct python *python = state;
@@ -308,6 +365,8 @@ static void release(void *state)
     python_camera_free(python->codes.camera);
     map_free(&python->evaluator_callers);
     map_free(&python->ownership);
+    map_free(&python->callees);
+    python_threads_free(&python->threads);
     VEC_FREE(&python->named);
     VEC_FREE(&python->groups);
     VEC_FREE(&python->evaluators);

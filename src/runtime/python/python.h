@@ -16,4 +16,12 @@ void *python_state_new(const struct runtime_host *host, const struct python_layo
 /* The probe of a state the first time that it is asked for; else NULL, as for an unknown build. */
 const struct python_probe *python_claim_probe(void *state);
 
+/* Where _PyRuntime lies, which holds the main interpreter's GIL. */
+struct python_statics {
+    uint64_t start;
+    uint64_t size;
+};
+
+struct python_statics python_statics_of(const struct runtime_host *host);
+
 #endif

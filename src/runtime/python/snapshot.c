@@ -38,7 +38,8 @@ struct python_camera {
     struct python_walker walker;
     struct python_subject subject;
     struct known_thread *thread;
-    bool reads_pages; /* frames lie close together, and a system call costs more than a page */
+    uint64_t root_frame; /* of the last chain */
+    bool reads_pages;    /* frames lie close together, and a system call costs more than a page */
     struct cached_page pages[CACHED_PAGES];
     struct map thread_of_tid;
     VEC(struct known_thread) threads;
@@ -157,13 +158,27 @@ const struct python_chain *python_camera_take(struct python_camera *camera,
     bool goes_on = !walker_start(walker, camera->thread->state);
     for (size_t i = 0; goes_on && i < PYTHON_MOST_THREADS; i++)
         goes_on = walker_search(walker);
-    for (size_t i = 0; i <= PYTHON_MOST_LINKS && walker_step(walker);)
-        i++;
+    camera->root_frame = 0;
+    for (size_t i = 0; i <= PYTHON_MOST_LINKS; i++) {
+        uint64_t frame = walker->frame;
+        size_t count = walker->chain.count;
+        if (!walker_step(walker))
+            break;
+        if (walker->chain.count > count && walker->chain.links[count].code)
+            camera->root_frame = frame;
+    }
     camera->reads_pages = false;
     camera->thread->state = walker_found_thread(walker);
     if (!camera->thread->state)
         camera->thread->handle = 0;
     return &walker->chain;
+}
+
+struct python_root python_camera_find_root(struct python_camera *camera,
+                                           const struct python_subject *subject)
+{
+    bool is_whole = python_camera_take(camera, subject)->end == PYTHON_CHAIN_WHOLE;
+    return (struct python_root){is_whole ? camera->root_frame : 0, camera->thread->handle};
 }
 
 bool python_camera_saw_no_move(struct python_camera *camera)

@@ -22,6 +22,15 @@ struct python_camera *python_camera_new(void);
 const struct python_chain *python_camera_take(struct python_camera *camera,
                                               const struct python_subject *subject);
 
+struct python_root {
+    uint64_t frame; /* the outermost one that has code, or 0 */
+    uint64_t handle;
+};
+
+/* Where a thread's chain ends. It may be running, so the caller must check what it finds there. */
+struct python_root python_camera_find_root(struct python_camera *camera,
+                                           const struct python_subject *subject);
+
 /* Whether the thread is still at the instruction at which the last chain began. */
 bool python_camera_saw_no_move(struct python_camera *camera);
 

@@ -69,7 +69,8 @@ WALKER_STEP __u64 walker_take_fingerprint(struct python_walker *walker, __u64 co
     hash = walker_mix(hash, walker_field(walker, probe->code_file));
     hash = walker_mix(hash, walker_field(walker, probe->code_lines));
     hash = walker_mix(hash, (__u32)walker_field(walker, probe->code_first_line));
-    return walker_mix(hash, (__u32)walker_field(walker, probe->code_serial)) | 1;
+    hash = walker_mix(hash, (__u32)walker_field(walker, probe->code_serial));
+    return walker->words[1] / 8 << PYTHON_TYPE_SHIFT | hash >> (64 - PYTHON_TYPE_SHIFT) | 1;
 }
 
 /* Goes to the innermost frame of `walker->thread`, if that is the wanted one and has any. */
