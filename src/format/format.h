@@ -70,6 +70,7 @@ extern const struct format gmon_format;
 extern const struct format gperftools_format;
 extern const struct format pprof_format;
 extern const struct format speedscope_format;
+extern const struct format trace_format;
 extern const struct format cpuprofile_format;
 extern const struct format callgrind_format;
 extern const struct format perf_script_format;

@@ -74,6 +74,7 @@ static bool write_discreetly(const struct format *format, const struct export_re
     if (format == &recording_format || request->disclosure == DISCLOSE_ALL)
         return format->write(request, out, error);
     struct export_request shown = *request;
+    shown.query.hide_private = shown.baseline_query.hide_private = true;
     struct arena storage = {0};
     struct profile *copy = hide_titles(&shown.profile, &shown.query, &storage);
     struct profile *baseline = hide_titles(&shown.baseline, &shown.baseline_query, &storage);

@@ -8,7 +8,8 @@
 
 #define HARMLESS_FACTS                                                                             \
     META_PIDS "," META_HOST "," META_KERNEL "," META_ARCH "," META_CPU_MODEL "," META_CPU_COUNT    \
-              "," META_STARTED "," META_CALL_GRAPH "," META_FORMAT "," META_RECORDER
+              "," META_STARTED "," META_CALL_GRAPH "," META_FORMAT "," META_RECORDER               \
+              "," META_CLOCK_OFFSET
 #define BLANKS " \t\r\n"
 #define TITLE_MARKS BLANKS ":="
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "stream/waits.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -58,6 +59,7 @@ uint32_t reading_name_flags(struct span name)
 {
     if (span_is(name, MARKER_TRUNCATED) || span_is(name, MARKER_OTHER) ||
         span_is(name, MARKER_NO_STACK) || span_is(name, MARKER_NOT_SAMPLED) ||
+        wait_object_of(name.at, name.size) != OBJECT_NONE ||
         (span_starts_with(name, MARKER_WAIT_PREFIX) && span_ends_with(name, "]")))
         return FRAME_MARKER;
     return span_is(name, "[unknown]") || is_stand_in(name) ? FRAME_UNNAMED : 0;

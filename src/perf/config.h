@@ -63,7 +63,7 @@ struct capture_config {
     struct word_list functions; /* to probe: NAME or MODULE:NAME, with * and ? */
     bool system_calls;
     const char *system_call_names; /* count only these: a list of patterns, or after ! all others */
-    bool lists_calls;              /* send each call as well as the sums */
+    uint64_t time_filter;          /* single calls that are shorter are not sent */
     uint64_t probe_limit;          /* calls a second at which a probe switches itself off */
 };
 

@@ -1,5 +1,8 @@
 #include "sampler/run_facts.h"
 
+#include "base/clock.h"
+
+#include <inttypes.h>
 #include <sys/utsname.h>
 #include <time.h>
 
@@ -66,6 +69,7 @@ static void emit_method(struct emitter *emitter, const struct attachment *attach
     char text[32];
     if (gmtime_r(&now, &parts) && strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%SZ", &parts) > 0)
         emit_meta(emitter, META_STARTED, "%s", text);
+    emit_meta(emitter, META_CLOCK_OFFSET, "%" PRIu64, clock_read(CLOCK_REALTIME) - clock_now());
 }
 
 void emit_run_facts(const struct attachment *attachment, const struct target_spec *spec)

@@ -58,10 +58,11 @@ struct meta_record {
 #define META_ARCH "arch" /* as uname -m */
 #define META_CPU_MODEL "cpu-model"
 #define META_CPU_COUNT "cpu-count"
-#define META_STARTED "started"       /* ISO 8601, UTC */
-#define META_CALL_GRAPH "call-graph" /* how stacks were taken: "dwarf,65528" */
-#define META_FORMAT "format"         /* what the profile was read from */
-#define META_RECORDER "recorder"     /* the program and version that took it */
+#define META_STARTED "started"           /* ISO 8601, UTC */
+#define META_CALL_GRAPH "call-graph"     /* how stacks were taken: "dwarf,65528" */
+#define META_FORMAT "format"             /* what the profile was read from */
+#define META_RECORDER "recorder"         /* the program and version that took it */
+#define META_CLOCK_OFFSET "clock-offset" /* added to a time, it gives nanoseconds since 1970 */
 
 enum notice_level {
     NOTICE_INFO = 0,

@@ -31,6 +31,7 @@ enum {
     HEIGHT_FOR_TITLE = 3,
     HEIGHT_FOR_FOOTER = 5,
     HEIGHT_FOR_TABS = 7,
+    BRIEF_WARNINGS = 4, /* columns, for " ! 1" */
     HEIGHT_FOR_HEALTH = 9,
     HEIGHT_FOR_DETAILS = 11,
     HEIGHT_FOR_USAGE = 12,
@@ -393,14 +394,14 @@ enum action layout_button_at(const struct layout *layout, int x, int y)
     return ACTION_NONE;
 }
 
-static int tabs_width(const struct tabs *tabs, const struct scene *scene)
+static int tabs_width(const struct tabs *tabs, const struct scene *scene, int blanks)
 {
     int width = 0;
     for (enum view_id view = 0; view < VIEW_COUNT; view++)
         if (tabs_include(tabs, scene, view))
             width += (int)(strlen(scene_key(scene, tabs_action(view)).text) +
                            strlen(tabs_type(view)->title)) +
-                     3;
+                     blanks;
     return width;
 }
 
@@ -421,22 +422,29 @@ static void draw_warning_count(struct layout *layout, const struct scene *scene,
     add_button(layout, start, corner, ACTION_HEALTH);
 }
 
-/* Where the titles do not fit, all but the one in front shrink to their keys. */
+/* Where they do not fit, tabs move closer, and then all but the front one shrink to their keys. */
 static void draw_tabs(struct layout *layout, const struct tabs *tabs, const struct scene *scene,
                       struct pen pen)
 {
-    bool roomy = tabs_width(tabs, scene) <= pen_room(&pen);
+    int room = pen_room(&pen) - (notices_warning_count(scene->profile) > 0 ? BRIEF_WARNINGS : 0);
+    bool roomy = tabs_width(tabs, scene, 3) <= room;
+    int excess = tabs_width(tabs, scene, 2) + 2 - room;
+    int left_out = 0;
     for (enum view_id view = 0; view < VIEW_COUNT; view++) {
         if (!tabs_include(tabs, scene, view))
             continue;
         struct pen start = pen;
         struct short_text key = scene_key(scene, tabs_action(view));
+        const char *title = tabs_type(view)->title;
         if (view == tabs->front) {
-            pen_printf(&pen, ROLE_SELECTED, "[%s %s]", key.text, tabs_type(view)->title);
+            pen_blank(&pen, !roomy);
+            pen_printf(&pen, ROLE_SELECTED, "[%s %s]", key.text, title);
+        } else if (!roomy && left_out < excess) {
+            pen_printf(&pen, ROLE_KEY, " %s", key.text);
+            left_out += (int)strlen(title) + 1;
         } else {
             pen_printf(&pen, ROLE_KEY, " %s ", key.text);
-            if (roomy)
-                pen_printf(&pen, ROLE_TEXT, "%s ", tabs_type(view)->title);
+            pen_printf(&pen, ROLE_TEXT, "%s%s", title, roomy ? " " : "");
         }
         add_button(layout, start, pen, tabs_action(view));
     }

@@ -216,7 +216,8 @@ static void accept_prompt(struct screen *screen, enum action action, const char 
             save_as(scene, front_type(screen)->shows_tree, text);
     } else if (display_actions_search(scene, text)) {
         scene->cursor_used = true;
-        if (!front_type(screen)->lists_functions)
+        screen->tabs.outdated |= front_type(screen)->shows_matches;
+        if (!front_type(screen)->lists_functions && !front_type(screen)->shows_matches)
             tabs_show(&screen->tabs, VIEW_TABLE);
         screen->tabs.arriving = true;
     }

@@ -14,6 +14,8 @@ static const struct {
     [VIEW_TIMELINE] = {&timeline_view, ACTION_TIMELINE},
     [VIEW_SUMMARY] = {&summary_view, ACTION_SUMMARY},
     [VIEW_CALLS] = {&calls_view, ACTION_CALLS},
+    [VIEW_LONGEST] = {&longest_view, ACTION_LONGEST},
+    [VIEW_CHART] = {&chart_view, ACTION_CHART},
     [VIEW_ANNOTATE] = {&annotate_view, ACTION_ANNOTATE},
     [VIEW_HEALTH] = {&health_view, ACTION_HEALTH},
     [VIEW_HELP] = {&help_view, ACTION_HELP},
@@ -52,6 +54,11 @@ bool tabs_include(const struct tabs *tabs, const struct scene *scene, enum view_
 {
     if (view == tabs->front)
         return true;
+    if (view == VIEW_LONGEST)
+        return scene_event_of_kind(scene, EVENT_WAIT) ||
+               profile_call_listing(scene->profile).count > 0;
+    if (view == VIEW_CHART)
+        return profile_duration(scene->profile) > 0;
     return view == VIEW_CALLS ? profile_traced_count(scene->profile) > 0 : !is_on_top(view);
 }
 

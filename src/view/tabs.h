@@ -13,6 +13,8 @@ enum view_id {
     VIEW_TIMELINE,
     VIEW_SUMMARY,
     VIEW_CALLS,
+    VIEW_LONGEST,
+    VIEW_CHART,
     VIEW_ANNOTATE,
     VIEW_HEALTH,
     VIEW_HELP,

@@ -26,6 +26,7 @@ struct view_type {
     bool needs_samples;   /* with none, the screen says why instead of drawing the view */
     bool opens_on_top;    /* of a tab, rather than having one; Esc closes it */
     bool lists_functions; /* so a search moves its cursor, and snapshots are what it shows */
+    bool shows_matches;   /* of a search, though it lists no functions */
     bool whole_screen;    /* drawn in place of the header too */
     bool shows_tree;      /* so zooming, inverting and thread roots apply */
     bool shows_changes;   /* in a comparison; the others show its later side */
@@ -53,6 +54,8 @@ extern const struct view_type callers_view;
 extern const struct view_type timeline_view;
 extern const struct view_type summary_view;
 extern const struct view_type calls_view;
+extern const struct view_type longest_view;
+extern const struct view_type chart_view;
 extern const struct view_type annotate_view;
 extern const struct view_type health_view;
 extern const struct view_type help_view;

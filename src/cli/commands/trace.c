@@ -82,10 +82,15 @@ static bool print_calls(const struct settings *settings, struct trace_job *job,
                         struct profile *profile, struct error *error)
 {
     printout_spare_earlier(&job->printout, settings, outputs_judge_run(profile));
+    struct calls_request request = {.profile = profile,
+                                    .query = &settings->request.query,
+                                    .disclosure = settings->request.disclosure,
+                                    .verbose = settings->verbose,
+                                    .lists_calls = settings->lists_calls,
+                                    .time_filter = settings->capture.time_filter};
     if (!job->as_json)
-        calls_write_text(job->printout.stream, profile, settings->verbose,
-                         settings->request.disclosure);
-    return (!job->as_json || calls_write_json(job->printout.stream, profile, error)) &&
+        calls_write_text(job->printout.stream, &request);
+    return (!job->as_json || calls_write_json(job->printout.stream, &request, error)) &&
            printout_finish(&job->printout, error);
 }
 

@@ -195,6 +195,19 @@ SETTER(set_milliseconds)
            refuse(option, value, "milliseconds, such as 500", error);
 }
 
+/* Into a uint64_t: in nanoseconds. */
+SETTER(set_time_with_unit)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    double number;
+    const char *unit = parse_decimal(value, "nums", &number);
+    uint64_t scale = 1;
+    for (size_t i = 0; unit && i < COUNT_OF(units); i++, scale *= 1000)
+        if (text_equal(unit, units[i]) && scale_time(number, scale, field_of(settings, option)))
+            return true;
+    return refuse(option, value, "a time with its unit, such as 200us, 5ms or 1s", error);
+}
+
 SETTER(set_percent)
 {
     const char *sign = parse_decimal(value, "%", field_of(settings, option));
@@ -450,8 +463,11 @@ static const struct option_spec options[] = {
     {"event", 'e', "NAMES", COMMAND_TRACE, OPTIONS_COUNTING,
      set_system_call_names, AT(capture.system_call_names), 0,
      "count only these system calls, or after a ! all others; * and ? match"},
-    {"listing", 0, NULL, COMMAND_TRACE, OPTIONS_COUNTING, set_true, AT(capture.lists_calls), 0,
+    {"listing", 0, NULL, COMMAND_TRACE, OPTIONS_COUNTING, set_true, AT(lists_calls), 0,
      "also list the calls one by one, nested, in time order"},
+    {"time-filter", 0, "TIME", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
+     set_time_with_unit, AT(capture.time_filter), 0,
+     "keep only the single calls that take this long, such as 5ms"},
     {"probe-limit", 0, "N", SAMPLING | COMMAND_TRACE, OPTIONS_COUNTING,
      set_u64, AT(capture.probe_limit), CONFIG,
      "switch a probe off when it fires more often than this in a second"},
@@ -471,21 +487,25 @@ static const struct option_spec options[] = {
      "read this file (default stacktop.prof, then perf.data)"},
     {"event", 'e', "NAME", READING, OPTIONS_SELECTING, set_text, AT(request.query.event), 0,
      "show this event"},
-    {"time", 0, "FROM,TO", SHOWING, OPTIONS_SELECTING, set_time_range, 0, 0,
+    {"time", 0, "FROM,TO", SHOWING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_time_range, 0, 0,
      "only this range, in seconds from the start; either end may be left out"},
     {"pid", 0, "PID", READING, OPTIONS_SELECTING, set_filter, FILTER_PIDS, 0,
      "only these processes"},
     {"tid", 0, "TID", READING, OPTIONS_SELECTING, set_filter, FILTER_TIDS, 0,
      "only these threads"},
-    {"comms", 0, "NAMES", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_THREAD_NAMES, 0,
+    {"comms", 0, "NAMES", SHOWING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_filter, FILTER_THREAD_NAMES, 0,
      "only threads with these names"},
     {"dsos", 0, "MODULES", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_MODULES, 0,
      "only samples taken in these modules"},
-    {"focus", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOCUS, 0,
+    {"focus", 0, "FUNCTION", SHOWING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_filter, FILTER_FOCUS, 0,
      "only this function and what it calls"},
     {"leave-out", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_LEAVE_OUT, 0,
      "remove this function's frames, giving its own time to its callers"},
-    {"drop", 0, "FUNCTION", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_DROP, 0,
+    {"drop", 0, "FUNCTION", SHOWING | COMMAND_TRACE, OPTIONS_SELECTING,
+     set_filter, FILTER_DROP, 0,
      "drop the samples that pass through this function"},
     {"fold-module", 0, "MODULE", SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOLD_MODULE, 0,
      "show this module as one frame"},

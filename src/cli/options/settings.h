@@ -25,6 +25,7 @@ struct settings {
 
     uint32_t repeat;       /* stat -r */
     bool detailed;         /* stat -d */
+    bool lists_calls;      /* trace --listing */
     uint64_t interval;     /* stat -I, in nanoseconds */
     const char *separator; /* stat -x */
     const char *symbol;    /* annotate -s, or NULL */

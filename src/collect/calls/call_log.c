@@ -3,6 +3,21 @@
 enum {
     LISTED_AT_ONCE = 10000,
     LISTED_PER_SECOND = 1000,
+    SLOWEST_KEPT = 20, /* of each name */
+    MOST_HELD = 8192,
+};
+
+struct slowest_calls {
+    uint64_t durations[SLOWEST_KEPT]; /* rising */
+};
+
+struct held_call {
+    uint32_t name; /* in `call_names`; 0 once it has been sent */
+    uint32_t pid;
+    uint32_t tid;
+    uint32_t depth;
+    uint64_t time;
+    uint64_t duration;
 };
 
 static void list_unfinished(struct open_calls *open, const struct open_call *call)
@@ -70,30 +85,73 @@ event_id call_log_event(struct call_log *log, const char *name)
     return log->events.items[id - 1];
 }
 
-bool call_log_admits(struct call_log *log, uint64_t time)
+static void send_call(struct call_log *log, const struct held_call *call)
 {
-    if (!log->lists_calls)
-        return false;
-    bool admitted = rate_limit_take(&log->listing, time);
-    if (!admitted && !log->cut_listing)
-        emit_notice(log->emitter, NOTICE_INFO, "call listing",
-                    "the listing of single calls has gaps after its first %d; the counts are whole",
-                    LISTED_AT_ONCE);
-    log->cut_listing |= !admitted;
-    return admitted;
-}
-
-void call_log_list(struct call_log *log, const struct open_call *call, uint64_t duration)
-{
-    if (!call->is_listed)
-        return;
-    struct call_record listed = {.name = call->name,
-                                 .thread =
-                                     ingest_thread(log->ingest, call->place.pid, call->place.tid),
+    struct call_record listed = {.name = intern_text(&log->call_names, call->name),
+                                 .thread = ingest_thread(log->ingest, call->pid, call->tid),
                                  .depth = call->depth,
                                  .time = call->time,
-                                 .duration = duration};
+                                 .duration = call->duration};
     emit_record(log->emitter, &(struct record){.kind = RECORD_CALL, .call = listed});
+}
+
+/* Enters a call among the slowest of its name, if it is one of them. */
+static bool ranks_as_slow(struct call_log *log, const struct held_call *call)
+{
+    VEC_EXTEND(&log->slowest, call->name);
+    uint64_t *durations = log->slowest.items[call->name - 1].durations;
+    if (call->duration <= durations[0])
+        return false;
+    size_t at = 0;
+    for (; at + 1 < SLOWEST_KEPT && durations[at + 1] < call->duration; at++)
+        durations[at] = durations[at + 1];
+    durations[at] = call->duration;
+    return true;
+}
+
+static void hold(struct call_log *log, const struct held_call *call)
+{
+    if (log->held_count == 0)
+        emit_notice(log->emitter, NOTICE_INFO, "call listing",
+                    "single calls have gaps after the first %d, but the slowest are kept; the "
+                    "counts are whole",
+                    LISTED_AT_ONCE);
+    VEC_EXTEND(&log->held, MOST_HELD);
+    log->held.items[log->held_count++ % MOST_HELD] = *call;
+}
+
+/* Calls are held in the order of their ends, so those inside `parent` are among the last. */
+static void send_children(struct call_log *log, const struct held_call *parent)
+{
+    for (size_t back = 1; back <= MIN(log->held_count, MOST_HELD); back++) {
+        struct held_call *call = &log->held.items[(log->held_count - back) % MOST_HELD];
+        if (call->duration > 0 && call->time + call->duration < parent->time)
+            return;
+        if (call->name != 0 && call->tid == parent->tid && call->time >= parent->time) {
+            send_call(log, call);
+            call->name = 0;
+        }
+    }
+}
+
+void call_log_list(struct call_log *log, const struct open_call *open, uint64_t duration)
+{
+    if (duration < log->time_filter && !open->is_listed)
+        return;
+    struct held_call call = {intern_add(&log->call_names, open->name, strlen(open->name)),
+                             open->place.pid,
+                             open->place.tid,
+                             open->depth,
+                             open->time,
+                             duration};
+    if (ranks_as_slow(log, &call)) {
+        send_children(log, &call);
+    } else if (!rate_limit_take(&log->listing, call.time + duration) && !open->is_listed) {
+        hold(log, &call);
+        return;
+    }
+    open_calls_list_outer(open);
+    send_call(log, &call);
 }
 
 void call_log_free(struct call_log *log)
@@ -101,6 +159,9 @@ void call_log_free(struct call_log *log)
     tasks_release_slot(ingest_tasks(log->ingest), &log->slot);
     open_calls_free(&log->open);
     intern_free(&log->event_names);
+    intern_free(&log->call_names);
+    VEC_FREE(&log->slowest);
+    VEC_FREE(&log->held);
     VEC_FREE(&log->events);
 }
 

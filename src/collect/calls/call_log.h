@@ -20,9 +20,12 @@ struct calling_thread {
 struct call_log {
     struct ingest *ingest;
     struct emitter *emitter;
-    bool lists_calls; /* emit RECORD_CALL, as far as `listing` allows */
-    bool cut_listing;
+    uint64_t time_filter; /* shorter calls are not listed */
     struct rate_limit listing;
+    struct intern call_names;
+    VEC(struct slowest_calls) slowest; /* by the id of the name, from 1 */
+    VEC(struct held_call) held;        /* a ring of those that `listing` had no room for */
+    size_t held_count;                 /* ever */
     struct open_calls open;
     struct task_slot slot; /* of struct calling_thread */
     struct intern event_names;
@@ -71,10 +74,11 @@ void call_log_distrust(struct call_log *log, bool functions_too);
 /* The stream's event for calling stacks of this name, defined once however often it is traced. */
 event_id call_log_event(struct call_log *log, const char *name);
 
-/* Whether a call that starts now goes into the listing. */
-bool call_log_admits(struct call_log *log, uint64_t time);
-
-/* Puts a call into the listing, if it was admitted. A duration of 0 is unknown. */
+/*
+ * Offers a call that has ended to the listing. That takes as many as its rate allows and, beyond
+ * those, the slowest of each name with the calls inside and around them. A duration of 0 is
+ * unknown.
+ */
 void call_log_list(struct call_log *log, const struct open_call *call, uint64_t duration);
 
 /* Releases a log, after its probes. */

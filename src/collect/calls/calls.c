@@ -84,7 +84,6 @@ static bool start_probe(struct tracer *tracer, const struct probe_plan *plan, st
     /* This first record says since when it counts; no time means from the start. */
     probe_send(probe, tracer->attachment->is_started ? clock_now() : 0);
     VEC_PUSH(&tracer->probes, probe);
-    tracer->log.lists_calls |= tracer->probes.count > 1;
     return true;
 }
 
@@ -344,7 +343,7 @@ static bool calls_prepare(void *state, struct error *error)
     tracer->log = call_log_make(tracer->attachment->ingest, tracer->attachment->emitter);
     tracer->sites =
         (struct return_sites){tracer->attachment, &tracer->log, &tracer->tracefs, see_visit};
-    tracer->log.lists_calls = tracer->config->lists_calls;
+    tracer->log.time_filter = tracer->config->time_filter;
     ingest_set_probe_passage(tracer->log.ingest, &tracer->passage);
     return !tracer->config->system_calls || toggle_system_calls(tracer, error);
 }

@@ -152,6 +152,15 @@ struct open_call *open_calls_find(const struct open_calls *open, struct call_pla
     return NULL;
 }
 
+void open_calls_list_outer(const struct open_call *call)
+{
+    for (size_t i = call->nest ? call->depth : 0; i-- > 0;) {
+        if (i >= call->nest->calls.count || call->nest->calls.items[i]->is_listed)
+            return;
+        call->nest->calls.items[i]->is_listed = true;
+    }
+}
+
 uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint64_t duration)
 {
     pop_inner_calls(call);

@@ -26,7 +26,7 @@ struct open_call {
     uint64_t recursive; /* the time of the finished calls of the same function inside it */
     uint64_t jumped_at; /* to a function that returns in its place; or 0 */
     uint32_t depth;
-    bool is_listed;
+    bool is_listed;     /* it must be, since a call inside it was */
     bool is_restarting; /* it is about to pass its entry again */
 
     uint64_t serial;
@@ -51,6 +51,9 @@ void open_calls_enter(struct open_calls *open, struct open_call call);
 
 /* The call that is open at a place, or NULL. */
 struct open_call *open_calls_find(const struct open_calls *open, struct call_place place);
+
+/* Sets `is_listed` in the calls around one that is open, if it is. */
+void open_calls_list_outer(const struct open_call *call);
 
 /* Ends and frees a call that took this long. Returns the part spent in calls of its function. */
 uint64_t open_calls_leave(struct open_calls *open, struct open_call *call, uint64_t duration);

@@ -77,7 +77,6 @@ static void take_entry(struct ingest_handler *handler, const struct perf_record 
     uint64_t site = callers_site(&probe->callers, record);
     callers_take_entry(&probe->callers, record, site);
     callers_count(&probe->callers, record, site, NULL);
-    call.is_listed = call_log_admits(probe->log, record->time);
     if (probe->is_timed && !is_led_back) {
         probe->has_opened_calls = true;
         open_calls_enter(open, call);

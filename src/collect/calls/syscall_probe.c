@@ -133,8 +133,7 @@ static void time_call(struct syscall_probe *probe, struct call_tally *tally,
 {
     struct open_call call = {.place = {.pid = record->pid, .tid = record->tid},
                              .name = tally->name,
-                             .time = thread->system_call_time,
-                             .is_listed = call_log_admits(probe->log, record->time)};
+                             .time = thread->system_call_time};
     call.depth = open_calls_depth(&probe->log->open, call.place, 0);
     call_tally_time(tally, record->time - call.time, 0);
     call_log_list(probe->log, &call, record->time - call.time);

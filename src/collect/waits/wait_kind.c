@@ -12,10 +12,13 @@ static const struct {
     const char *functions;
 } kinds_table[WAIT_KIND_COUNT] = {
     [WAIT_OTHER] = {MARKER_WAIT("other"), ""},
+    [WAIT_FUTEX] = {MARKER_WAIT("lock"),
+                    "do_futex futex_wait __futex_wait futex_do_wait futex_wait_queue "
+                    "futex_wait_queue_me futex_wait_multiple futex_wait_restart futex_lock_pi "
+                    "futex_wait_requeue_pi"},
+    [WAIT_CONDITION] = {MARKER_WAIT("condition"), ""},
     [WAIT_LOCK] = {MARKER_WAIT("lock"),
-                   "do_futex futex_wait __futex_wait futex_do_wait futex_wait_queue "
-                   "futex_wait_queue_me futex_wait_multiple futex_wait_restart futex_lock_pi "
-                   "futex_wait_requeue_pi do_semtimedop __do_semtimedop fcntl_setlk "
+                   "do_semtimedop __do_semtimedop fcntl_setlk "
                    "do_lock_file_wait locks_lock_inode_wait flock_lock_inode_wait __mutex_lock "
                    "mutex_lock rwsem_down_read_slowpath rwsem_down_write_slowpath "
                    "rwsem_down_read_failed rwsem_down_write_failed"},
@@ -53,6 +56,7 @@ static const struct {
     [WAIT_STOPPED] = {MARKER_WAIT("stopped"),
                       "do_signal_stop ptrace_stop do_freezer_trap __refrigerator"},
     [WAIT_PREEMPTED] = {MARKER_WAIT("preempted"), ""},
+    [WAIT_RUNNABLE] = {MARKER_WAIT("runnable"), ""},
 };
 
 const char *wait_kind_marker(enum wait_kind kind)

@@ -8,6 +8,8 @@
 /* Where a stack shows several, the last one here wins: a page fault may wait for the disk. */
 enum wait_kind {
     WAIT_OTHER,
+    WAIT_FUTEX, /* until it is known to be one of the next two */
+    WAIT_CONDITION,
     WAIT_LOCK,
     WAIT_SLEEP,
     WAIT_CHILD,
@@ -19,6 +21,7 @@ enum wait_kind {
     WAIT_PAGE_FAULT,
     WAIT_STOPPED,
     WAIT_PREEMPTED,
+    WAIT_RUNNABLE,
     WAIT_KIND_COUNT,
 };
 

@@ -8,39 +8,76 @@
 #include "format/privacy.h"
 #include "format/report/report.h"
 #include "format/report/traced.h"
+#include "profile/query/longest.h"
+#include "profile/query/time_of_day.h"
 
 #include <math.h>
 #include <string.h>
 
+enum {
+    SLOWEST_CALLS = 20
+};
+
 struct calls_report {
     struct profile *profile;
+    const struct calls_request *request;
     traced_rows rows;
-    VEC(struct listed_call) listing; /* by thread, then in the order of their entries */
+    struct longest slowest;
+    timed_span_list calls; /* by thread, then in the order of their entries */
+    bool lists_calls;
     struct analysis *analysis;
     event_id analysed;
     struct tree tree; /* of the latest calls_report_stacks() */
 };
 
-static int compare_listed(const void *left, const void *right)
+static uint64_t duration_of(const struct timed_span *call)
 {
-    const struct listed_call *first = left;
-    const struct listed_call *second = right;
-    if (first->tid != second->tid)
-        return COMPARE(first->tid, second->tid);
-    return first->time != second->time ? COMPARE(first->time, second->time)
-                                       : COMPARE(first->depth, second->depth);
+    return call->time.to - call->time.from;
+}
+
+static void keep_call(void *context, const struct timed_span *call)
+{
+    struct calls_report *report = context;
+    if (duration_of(call) >= report->request->time_filter)
+        VEC_PUSH(&report->calls, *call);
 }
 
 /* Gathers and sorts. The profile must not change while the report is in use. */
-static struct calls_report calls_report_make(struct profile *profile)
+static struct calls_report calls_report_make(const struct calls_request *request)
 {
-    struct calls_report report = {.profile = profile, .analysis = analysis_new(profile)};
-    traced_rows_read(&report.rows, profile);
-    struct call_listing listing = profile_call_listing(profile);
-    for (size_t i = 0; i < listing.count; i++)
-        VEC_PUSH(&report.listing, listing.calls[i]);
-    VEC_SORT(&report.listing, compare_listed);
+    struct profile *profile = request->profile;
+    struct calls_report report = {profile, request, .analysis = analysis_new(profile)};
+    traced_rows_read(&report.rows, profile, request->query);
+    longest_find(&report.slowest, profile, request->query, TIMED_CALL, SLOWEST_CALLS);
+    timed_span_list *slowest = &report.slowest.rows;
+    while (slowest->count > 0 && duration_of(&VEC_LAST(slowest)) < request->time_filter)
+        slowest->count--;
+    timed_spans_each(report.slowest.spans, TIMED_CALL, keep_call, &report);
+    size_t functions = 0;
+    VEC_EACH (row, &report.rows)
+        functions += !traced_is_system_call(row);
+    report.lists_calls = request->lists_calls || request->time_filter > 0 || functions > 1;
     return report;
+}
+
+static const char *name_of(const struct calls_report *report, const struct timed_span *call)
+{
+    function_id function = timed_spans_leaf(report->slowest.spans, call->stack);
+    return profile_function(report->profile, function)->name;
+}
+
+static const struct thread_record *thread_of(const struct calls_report *report,
+                                             const struct timed_span *call)
+{
+    return timed_spans_thread(report->slowest.spans, call->thread);
+}
+
+static uint32_t depth_of(const struct calls_report *report, const struct timed_span *call)
+{
+    uint32_t depth = 0;
+    for (timed_stack at = call->stack; (at = timed_spans_parent(report->slowest.spans, at)) != 0;)
+        depth++;
+    return depth;
 }
 
 /* The name of a node of `report->tree`. */
@@ -58,9 +95,9 @@ static void calls_report_stacks(struct calls_report *report, const struct traced
     event_id event = row->calls.callers;
     if (event == 0)
         return;
+    struct query callers = traced_callers_query(report->profile, row, report->request->query);
     if (event != report->analysed)
-        analysis_update(report->analysis,
-                        &(struct query){.event = profile_event(report->profile, event)->name});
+        analysis_update(report->analysis, &callers);
     report->analysed = event;
     report->tree = analysis_tree(report->analysis);
     calling_stacks_find(stacks, report->analysis, row);
@@ -70,7 +107,8 @@ static void calls_report_stacks(struct calls_report *report, const struct traced
 static void calls_report_free(struct calls_report *report)
 {
     traced_rows_free(&report->rows);
-    VEC_FREE(&report->listing);
+    VEC_FREE(&report->calls);
+    longest_free(&report->slowest);
     analysis_free(report->analysis);
 }
 
@@ -80,6 +118,8 @@ enum {
     DETAILED_SYSTEM_CALLS = 5,
     SHOWN_STACKS = 3,
     SHOWN_CALLERS = 8,
+    SHOWN_SLOWEST = 3,
+    SHOWN_CHILDREN = 20,
     LISTED_CALLS = 100, /* of each thread */
     LINE_WIDTH = 100,
     BAR_WIDTH = 40,
@@ -120,6 +160,8 @@ static void print_row(struct text_writer *writer, const struct traced_row *row)
         short_names_get(&writer->names, calls->name));
     if (*row->errors)
         buffer_printf(line, "  %s", row->errors);
+    if (row->narrows_count_only && row->latencies.count > 0)
+        buffer_add_text(line, "  (" TRACED_COUNT_ONLY ")");
     end_line(writer);
 }
 
@@ -215,44 +257,97 @@ static void print_details(struct text_writer *writer, const struct traced_row *r
     VEC_FREE(&stacks);
 }
 
-static void print_listed(struct text_writer *writer, const struct listed_call *call)
+static void print_listed(struct text_writer *writer, const struct timed_span *call, uint32_t top)
 {
-    uint64_t since = saturating_rise(profile_origin(writer->report.profile), call->time);
-    buffer_printf(&writer->line, "%12.6f %9s  %*s%s", (double)since / (double)SECOND,
-                  call->duration ? units_time(call->duration).text : "-",
-                  2 * (int)MIN(call->depth, DEEPEST_INDENT), "",
-                  short_names_get(&writer->names, call->name));
-    end_line(writer);
+    uint64_t indent = saturating_rise(top, depth_of(&writer->report, call));
+    buffer_printf(&writer->line, "%12.6f %9s  %*s%s", (double)call->time.from / (double)SECOND,
+                  duration_of(call) ? units_time(duration_of(call)).text : "-",
+                  2 * (int)MIN(indent, DEEPEST_INDENT), "",
+                  short_names_get(&writer->names, name_of(&writer->report, call)));
+}
+
+static bool lies_within(const struct timed_span *inner, const struct timed_span *outer)
+{
+    return inner->thread == outer->thread && inner->time.from >= outer->time.from &&
+           inner->time.to <= outer->time.to;
+}
+
+/* Of many children, those that took a share of the time worth a line. */
+static void print_children(struct text_writer *writer, const struct timed_span *parent)
+{
+    const struct calls_report *report = &writer->report;
+    uint32_t top = depth_of(report, parent);
+    size_t children = 0;
+    size_t shown = 0;
+    VEC_EACH (call, &report->calls)
+        children += lies_within(call, parent) && call->stack != parent->stack;
+    bool shows_all = writer->verbose || children <= SHOWN_CHILDREN;
+    VEC_EACH (call, &report->calls) {
+        if (!lies_within(call, parent) || call->stack == parent->stack ||
+            (!shows_all && duration_of(call) < duration_of(parent) / SHOWN_CHILDREN))
+            continue;
+        print_listed(writer, call, top);
+        end_line(writer);
+        shown++;
+    }
+    if (shown < children)
+        fprintf(writer->out, "%12s shorter ones inside it are listed with -v\n",
+                units_count(children - shown).text);
+}
+
+static void print_slowest(struct text_writer *writer)
+{
+    const timed_span_list *slowest = &writer->report.slowest.rows;
+    size_t shown = 0;
+    if (slowest->count > 0)
+        fprintf(writer->out, "\n%12s %9s  slowest calls\n", "start (s)", "duration");
+    VEC_EACH (call, slowest) {
+        bool is_inside = false;
+        for (const struct timed_span *slower = slowest->items; slower < call; slower++)
+            is_inside |= lies_within(call, slower);
+        if (is_inside || (shown++ >= SHOWN_SLOWEST && !writer->verbose))
+            continue;
+        print_listed(writer, call, depth_of(&writer->report, call));
+        buffer_printf(&writer->line, "  (thread %u", thread_of(&writer->report, call)->tid);
+        struct short_text clock = time_of_day(writer->report.profile, call->time.from);
+        buffer_printf(&writer->line, "%s%s)", *clock.text ? " at " : "", clock.text);
+        end_line(writer);
+        print_children(writer, call);
+    }
 }
 
 static void print_listing(struct text_writer *writer, enum disclosure disclosure)
 {
-    const struct listed_call *calls = writer->report.listing.items;
-    size_t count = writer->report.listing.count;
+    const struct timed_span *calls = writer->report.calls.items;
+    size_t count = writer->report.lists_calls ? writer->report.calls.count : 0;
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && calls[end].tid == calls[first].tid)
+        while (end < count && calls[end].thread == calls[first].thread)
             end++;
         /* Any thread may have inherited the title of its process. */
-        const char *name = calls[first].thread_name;
+        const struct thread_record *thread = thread_of(&writer->report, &calls[first]);
         size_t shown = disclosure == DISCLOSE_ALL
-                           ? strlen(name)
-                           : privacy_name_length(writer->report.profile, name);
+                           ? strlen(thread->name)
+                           : privacy_name_length(writer->report.profile, thread->name);
         buffer_printf(&writer->line, "%12s %9s  calls of thread %u (%.*s)", "start (s)", "duration",
-                      calls[first].tid, (int)shown, name);
+                      thread->tid, (int)shown, thread->name);
         fputc('\n', writer->out);
         end_line(writer);
         size_t last = writer->verbose ? end : MIN(end, first + LISTED_CALLS);
-        for (size_t i = first; i < last; i++)
-            print_listed(writer, &calls[i]);
+        for (size_t i = first; i < last; i++) {
+            print_listed(writer, &calls[i], 0);
+            end_line(writer);
+        }
         if (last < end)
             fprintf(writer->out, "%12s more are listed with -v\n", units_count(end - last).text);
     }
 }
 
-void calls_write_text(FILE *out, struct profile *profile, bool verbose, enum disclosure disclosure)
+void calls_write_text(FILE *out, const struct calls_request *request)
 {
+    struct profile *profile = request->profile;
+    bool verbose = request->verbose;
     struct text_writer writer = {
-        .out = out, .verbose = verbose, .report = calls_report_make(profile)};
+        .out = out, .verbose = verbose, .report = calls_report_make(request)};
     VEC_EACH (row, &writer.report.rows)
         short_names_add(&writer.names, row->calls.name);
     char *target = privacy_fact(profile, META_TARGET, DISCLOSE_NAMES);
@@ -271,7 +366,8 @@ void calls_write_text(FILE *out, struct profile *profile, bool verbose, enum dis
         if (row->calls.count > 0 && (is_heavy || verbose))
             print_details(&writer, row);
     }
-    print_listing(&writer, disclosure);
+    print_slowest(&writer);
+    print_listing(&writer, request->disclosure);
     calls_report_free(&writer.report);
     short_names_free(&writer.names);
     buffer_free(&writer.line);
@@ -351,6 +447,7 @@ static void put_row(struct json_writer *json, struct calls_report *report,
     json_put_string(json, "kind", traced_is_system_call(row) ? "syscall" : "function");
     json_put_u64(json, "count", calls->count);
     json_put_bool(json, "lower_bound", calls->flags & CALLS_ARE_LOWER_BOUND);
+    json_put_bool(json, "only_count_filtered", row->narrows_count_only);
     json_put_double(json, "per_second", traced_rate(row));
     json_put_u64(json, "errors", row->failures);
     json_open_object(json, "errnos");
@@ -363,31 +460,40 @@ static void put_row(struct json_writer *json, struct calls_report *report,
     json_close_object(json);
 }
 
-static void put_listing(struct json_writer *json, const struct calls_report *report)
+static void put_call(struct json_writer *json, const struct calls_report *report,
+                     const struct timed_span *call, const char *start)
 {
-    uint64_t origin = profile_origin(report->profile);
+    json_open_object(json, NULL);
+    json_put_string(json, "name", name_of(report, call));
+    json_put_u64(json, "tid", thread_of(report, call)->tid);
+    json_put_u64(json, "depth", depth_of(report, call));
+    json_put_u64(json, start, call->time.from);
+    if (duration_of(call) > 0)
+        json_put_u64(json, "duration", duration_of(call));
+    else
+        json_put_null(json, "duration");
+    json_close_object(json);
+}
+
+static void put_single_calls(struct json_writer *json, const struct calls_report *report)
+{
+    json_open_array(json, "slowest");
+    VEC_EACH (call, &report->slowest.rows)
+        put_call(json, report, call, "start");
+    json_close_array(json);
     json_open_array(json, "listing");
-    VEC_EACH (call, &report->listing) {
-        json_open_object(json, NULL);
-        json_put_string(json, "name", call->name);
-        json_put_u64(json, "tid", call->tid);
-        json_put_u64(json, "depth", call->depth);
-        json_put_u64(json, "time", MAX(call->time, origin) - origin);
-        if (call->duration > 0)
-            json_put_u64(json, "duration", call->duration);
-        else
-            json_put_null(json, "duration");
-        json_close_object(json);
-    }
+    for (size_t i = 0; report->lists_calls && i < report->calls.count; i++)
+        put_call(json, report, &report->calls.items[i], "time");
     json_close_array(json);
 }
 
-bool calls_write_json(FILE *out, struct profile *profile, struct error *error)
+bool calls_write_json(FILE *out, const struct calls_request *request, struct error *error)
 {
+    struct profile *profile = request->profile;
     struct json_writer *json = json_writer_new(out, true, error);
     if (!json)
         return false;
-    struct calls_report report = calls_report_make(profile);
+    struct calls_report report = calls_report_make(request);
     json_open_object(json, NULL);
     json_put_u64(json, "elapsed", profile_duration(profile));
     json_open_array(json, "calls");
@@ -395,7 +501,7 @@ bool calls_write_json(FILE *out, struct profile *profile, struct error *error)
         put_row(json, &report, row);
     json_close_array(json);
     report_put_warnings(json, profile, DISCLOSE_NAMES);
-    put_listing(json, &report);
+    put_single_calls(json, &report);
     json_close_object(json);
     json_writer_finish(json);
     calls_report_free(&report);

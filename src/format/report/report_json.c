@@ -1,7 +1,12 @@
 #include "format/io/json_writer.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "profile/query/longest.h"
 #include "profile/query/verdict.h"
+
+enum {
+    LONGEST_WAITS = 20
+};
 
 static void put_threads(struct json_writer *json, struct analysis *analysis)
 {
@@ -114,6 +119,29 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
     json_close_array(json);
 }
 
+static void put_longest(struct json_writer *json, const struct export_request *request)
+{
+    struct longest longest = {0};
+    function_path path = {0};
+    longest_find(&longest, request->profile, &request->query, TIMED_WAIT, LONGEST_WAITS);
+    json_open_array(json, "longest");
+    VEC_EACH (wait, &longest.rows) {
+        json_open_object(json, NULL);
+        json_put_u64(json, "start", wait->time.from);
+        json_put_u64(json, "duration", wait->time.to - wait->time.from);
+        json_put_u64(json, "tid", timed_spans_thread(longest.spans, wait->thread)->tid);
+        timed_spans_path(longest.spans, wait->stack, &path);
+        json_open_array(json, "stack");
+        VEC_EACH (function, &path)
+            json_put_string(json, NULL, profile_function(request->profile, *function)->name);
+        json_close_array(json);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    VEC_FREE(&path);
+    longest_free(&longest);
+}
+
 static void put_facts(struct json_writer *json, const struct export_request *request)
 {
     size_t count;
@@ -219,6 +247,7 @@ static bool write_json(const struct export_request *request, FILE *out, struct e
     }
     json_close_array(json);
     put_usage(json, request->profile, query_range(&request->query, request->profile));
+    put_longest(json, request);
     put_facts(json, request);
     report_put_warnings(json, request->profile, request->disclosure);
     json_close_object(json);

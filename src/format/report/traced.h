@@ -13,7 +13,8 @@ struct traced_row {
     uint64_t span;             /* how long it was traced */
     uint64_t failures;
     struct histogram latencies;
-    char *errors; /* "ENOENT 12, EAGAIN 3", or "" */
+    char *errors;            /* "ENOENT 12, EAGAIN 3", or "" */
+    bool narrows_count_only; /* the other figures are of all the time traced */
 };
 
 /* Functions, then system calls; each by falling total time. */
@@ -29,8 +30,17 @@ struct calling_stack {
 
 typedef VEC(struct calling_stack) calling_stacks;
 
-/* Replaces the rows with those of the profile as it is now. */
-void traced_rows_read(traced_rows *rows, const struct profile *profile);
+#define TRACED_COUNT_ONLY "only the count follows the range and filters"
+
+/*
+ * Replaces the rows with those of the profile as it is now, within the query's range and filters.
+ * For latencies, that takes every single call of the name to have been kept.
+ */
+void traced_rows_read(traced_rows *rows, struct profile *profile, const struct query *query);
+
+/* The query for the stacks that made a row's calls, within another's range and filters. */
+struct query traced_callers_query(const struct profile *profile, const struct traced_row *row,
+                                  const struct query *query);
 
 /* Releases the rows and leaves none. */
 void traced_rows_free(traced_rows *rows);

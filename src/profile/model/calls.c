@@ -1,10 +1,13 @@
 #include "profile/model/calls.h"
 
 #include "base/containers/bisect.h"
+#include "base/sums.h"
 #include "profile/model/model_internal.h"
 
 enum {
-    MOST_TRACED_NAMES = 65536
+    MOST_TRACED_NAMES = 65536,
+    KEPT_WITH_CHILDREN = 20,
+    MOST_KEPT_CHILDREN = 1000,
 };
 
 static uint64_t key_of(const void *tallies, size_t index)
@@ -87,12 +90,71 @@ bool model_add_calls(struct profile *profile, const struct calls_record *calls)
            add_tallies(&name->errors, calls->errors);
 }
 
+static uint64_t end_of(const struct listed_call *call)
+{
+    return saturating_sum(call->time, call->duration);
+}
+
+struct ranked_call {
+    uint64_t duration;
+    size_t place;
+};
+
+static int compare_ranked(const void *left, const void *right)
+{
+    const struct ranked_call *first = left;
+    const struct ranked_call *second = right;
+    return first->duration != second->duration ? COMPARE(second->duration, first->duration)
+                                               : COMPARE(first->place, second->place);
+}
+
+static void keep_children(const struct traced_calls *traced, size_t parent, bool *kept)
+{
+    const struct listed_call *calls = traced->listed.items;
+    size_t children = 0;
+    for (size_t i = parent; i-- > 0 && children < MOST_KEPT_CHILDREN;) {
+        if (calls[i].tid == calls[parent].tid && calls[i].time >= calls[parent].time &&
+            end_of(&calls[i]) <= end_of(&calls[parent])) {
+            kept[i] = true;
+            children++;
+        }
+    }
+}
+
+/* Keeps the latest quarter, the slowest quarter, and what the very slowest called. */
+static void thin_out(struct traced_calls *traced)
+{
+    size_t count = traced->listed.count;
+    struct ranked_call *ranked = xcalloc(count, sizeof *ranked);
+    bool *kept = xcalloc(count, sizeof *kept);
+    for (size_t i = 0; i < count; i++)
+        ranked[i] = (struct ranked_call){traced->listed.items[i].duration, i};
+    vec_sort(ranked, count, sizeof *ranked, compare_ranked);
+    for (size_t i = 0; i < count / 4; i++) {
+        kept[ranked[i].place] = kept[count - 1 - i] = true;
+        if (i < KEPT_WITH_CHILDREN)
+            keep_children(traced, ranked[i].place, kept);
+    }
+    traced->listed.count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (kept[i])
+            traced->listed.items[traced->listed.count++] = traced->listed.items[i];
+    traced->unlisted += count - traced->listed.count;
+    free(ranked);
+    free(kept);
+}
+
 void model_add_call(struct profile *profile, const struct call_record *call,
                     const struct thread_record *thread)
 {
     if (profile->traced.listed.count == PROFILE_MOST_LISTED_CALLS) {
-        profile->traced.unlisted++;
-        return;
+        thin_out(&profile->traced);
+        model_set_notice(
+            profile,
+            &(struct notice_record){
+                NOTICE_WARNING, "kept calls",
+                "there are too many single calls to keep, so only the slowest and the latest stay; "
+                "trace for less time, or set --time-filter"});
     }
     struct listed_call listed = {
         .name = catalogue_string(&profile->catalogue, call->name),

@@ -22,7 +22,7 @@ struct listed_call {
 struct call_listing {
     const struct listed_call *calls; /* in order of arrival */
     size_t count;
-    uint64_t left_out; /* those that came after PROFILE_MOST_LISTED_CALLS */
+    uint64_t left_out; /* to stay within PROFILE_MOST_LISTED_CALLS; never the slowest */
 };
 
 /* The number of traced names. A function and a system call of one name are two. */

@@ -1,6 +1,7 @@
 #include "profile/model/code.h"
 
 #include "base/text.h"
+#include "stream/waits.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -37,7 +38,8 @@ static bool is_marker_name(const char *name)
     return name[0] == '[' &&
            (text_equal(name, MARKER_TRUNCATED) || text_equal(name, MARKER_OTHER) ||
             text_equal(name, MARKER_NO_STACK) || text_equal(name, MARKER_NOT_SAMPLED) ||
-            text_starts_with(name, MARKER_WAIT_PREFIX));
+            text_starts_with(name, MARKER_WAIT_PREFIX) ||
+            wait_object_of(name, strlen(name)) != OBJECT_NONE);
 }
 
 bool function_is_wait(const struct function *function)

@@ -39,7 +39,7 @@ enum filter_kind {
     FILTER_DROP,           /* drop the samples that pass through this function */
     FILTER_FOLD_RECURSION, /* merge a function's calls to itself; has no text */
     FILTER_FOLD_MODULE,    /* turn each run of frames in this module into one frame */
-    FILTER_HIDE_IDLE,      /* drop threads that only waited in the range; has no text */
+    FILTER_HIDE_IDLE,      /* drop what idle.h calls idle; has no text */
     /*
      * Keep the samples whose visible stack starts, or ends, with these functions: names from the
      * root, or from the leaf, with newlines between them. Only the last of each kind counts.
@@ -66,6 +66,7 @@ struct query {
     bool hide_kernel;        /* hidden frames give their time to the nearest visible one, */
     bool hide_user;          /* so totals stay */
     bool hide_inlined;
+    bool hide_private; /* the markers that name a file or a peer */
     bool show_runtime; /* an interpreter's own frames, in stacks that have script frames */
     bool only_own;     /* hide every frame that is not of the user's own code */
     const char *own;   /* corrections to what counts as that, as origin_judge() takes them */

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 enum {
-    IDLE_RATIO = 100, /* a thread that waits this many times as long as it runs is idle */
     BATCH_SAMPLES = 64,
 };
 
@@ -76,43 +75,18 @@ static bool keeps_thread(const struct filter *filter, const struct thread_record
     return lists_number(filter, filter->kind == FILTER_TIDS ? thread->tid : thread->pid);
 }
 
-/* Without CPU samples to go by, a thread is idle if it began at most one wait. */
-static void hide_idle_threads(struct sample_selector *selector)
-{
-    const struct profile *profile = selector->profile;
-    struct habits {
-        uint64_t ran;
-        struct amount waited;
-    } *threads = xcalloc(selector->hides_thread.count, sizeof *threads);
-    selector_select(selector);
-    for (cell_id id = 0; id < profile->detail.cells.cells.count; id++) {
-        const struct cell *cell = &profile->detail.cells.cells.items[id];
-        if (cell->event == profile->first_cpu)
-            threads[cell->thread].ran += selector_amount(selector, id).weight;
-        else if (cell->event == profile->first_wait)
-            amount_add(&threads[cell->thread].waited, selector_amount(selector, id));
-    }
-    bool knows_cpu = profile->events.items[profile->first_cpu].sum.weight > 0;
-    for (size_t id = 0; id < selector->hides_thread.count; id++) {
-        const struct habits *thread = &threads[id];
-        if (knows_cpu ? thread->ran < thread->waited.weight / IDLE_RATIO
-                      : thread->waited.weight > 0 && thread->waited.count <= 1)
-            selector->hides_thread.items[id] = true;
-    }
-    free(threads);
-}
-
 static void filter_threads(struct sample_selector *selector, const struct query *query)
 {
     size_t count = selector->profile->detail.threads.threads.count + 1;
-    selector->hides_thread.count = 0;
+    selector->hides_thread.count = selector->habits.of_thread.count = 0;
+    selector->hides_idle = false;
     for (uint32_t i = 0; i < query->filter_count; i++) {
         const struct filter *filter = &query->filters[i];
         if (!filter_is_about_threads(filter))
             continue;
         VEC_EXTEND(&selector->hides_thread, count);
         if (filter->kind == FILTER_HIDE_IDLE) {
-            hide_idle_threads(selector);
+            selector->hides_idle = true;
             continue;
         }
         for (thread_id id = 0; id < count; id++)
@@ -204,5 +178,6 @@ void selector_free(struct sample_selector *selector)
     stack_filter_free(&selector->stack_filter);
     VEC_FREE(&selector->selection.amounts);
     VEC_FREE(&selector->hides_thread);
+    VEC_FREE(&selector->habits.of_thread);
     VEC_FREE(&selector->named_callers);
 }

@@ -2,6 +2,7 @@
 #ifndef STACKTOP_PROFILE_QUERY_SAMPLE_SELECTOR_H
 #define STACKTOP_PROFILE_QUERY_SAMPLE_SELECTOR_H
 
+#include "profile/query/idle.h"
 #include "profile/query/stack_filter.h"
 
 /* Each cell's weight within a range of time, kept up to date as the range slides. */
@@ -23,6 +24,8 @@ struct sample_selector {
     struct selection selection;
     bool is_whole_run;
     VEC(bool) hides_thread; /* by thread; empty without filters on threads */
+    bool hides_idle;
+    struct habits habits;
 
     /* What owners.h has found out under the present aim. */
     function_id owned; /* the last whose owner was asked for, or 0 */
@@ -51,10 +54,18 @@ static inline bool selector_has_event(const struct sample_selector *selector,
     return cell->event == selector->parts[0] || cell->event == selector->parts[1];
 }
 
+/* Whether a cell's thread had nothing to do, rather than being held up. */
+static inline enum idleness selector_idleness(struct sample_selector *selector,
+                                              const struct cell *cell)
+{
+    return idleness_of(&selector->habits, selector->profile, cell);
+}
+
 /* The shape of a cell's stack; TRAIT_DROPPED if the filters reject the stack or the thread. */
 static inline struct shape selector_shape(struct sample_selector *selector, const struct cell *cell)
 {
-    if (selector->hides_thread.count > 0 && selector->hides_thread.items[cell->thread])
+    if ((selector->hides_thread.count > 0 && selector->hides_thread.items[cell->thread]) ||
+        (selector->hides_idle && selector_idleness(selector, cell) != IDLE_NO))
         return (struct shape){.traits = TRAIT_DROPPED};
     return stack_filter_shape(&selector->stack_filter, cell->stack);
 }

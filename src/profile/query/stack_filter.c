@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "binary/elf/short_name.h"
+#include "profile/query/idle.h"
 
 #include <string.h>
 
@@ -93,7 +94,10 @@ static void classify(struct step *step, const struct query *query, const struct 
     bool is_cut = function->flags == FRAME_MARKER && text_equal(function->name, MARKER_TRUNCATED);
     bool in_kernel = function->flags & FRAME_KERNEL;
     step->is_content = !is_cut;
-    step->is_code = !function_is_wait(function);
+    enum wait_object object = function_wait_object(function);
+    step->is_code = !function_is_wait(function) && object == OBJECT_NONE;
+    if (query->hide_private && (object == OBJECT_FILE || object == OBJECT_PEER))
+        step->hiding = LEFT_OUT;
     if (is_cut) {
         step->sets = TRAIT_TRUNCATED;
         step->hiding = query->hide_user ? HIDDEN_AS_USER : NOT_HIDDEN;
@@ -175,6 +179,7 @@ static void query_frame_signature(const struct query *query, struct buffer *out)
     buffer_add_char(out,
                     (char)(query->hide_kernel | query->hide_user << 1 | query->hide_inlined << 2));
     buffer_add_char(out, (char)query->only_own);
+    buffer_add_char(out, (char)query->hide_private);
     buffer_add_char(out, (char)query->show_runtime);
     for (uint32_t i = 0; i < query->filter_count; i++) {
         if (filter_is_about_threads(&query->filters[i]))

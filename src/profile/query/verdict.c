@@ -202,7 +202,7 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
 /* A target that mostly waits for something else is not held back by the GIL, whoever queues. */
 static bool describe_gil(struct buffer *out, const struct usage *usage, struct analysis *analysis)
 {
-    struct time_range range = query_range(&analysis->query, analysis->profile);
+    struct time_range range = analysis->totals.range;
     uint64_t waited = profile_counter_named(analysis->profile, COUNTER_GIL_WAIT, range).value;
     double nanoseconds = (double)waited * (double)MICROSECOND;
     double ran = (double)usage->user + (double)usage->kernel;

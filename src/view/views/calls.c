@@ -33,9 +33,8 @@ static void find_stacks(struct calls_state *state, struct scene *scene)
         return;
     if (!state->analysis)
         state->analysis = analysis_new(scene->profile);
-    struct query query = {.event = profile_event(scene->profile, callers)->name,
-                          .range.to = scene->settings->frozen ? scene->settings->frozen_at : 0,
-                          .hide_inlined = scene->results->query.hide_inlined};
+    struct query query =
+        traced_callers_query(scene->profile, current_row(state), &scene->results->query);
     analysis_update(state->analysis, &query);
     calling_stacks_find(&state->stacks, state->analysis, current_row(state));
 }
@@ -52,7 +51,7 @@ static void update(void *view, struct scene *scene)
 {
     struct calls_state *state = view;
     size_t known = state->rows.count;
-    traced_rows_read(&state->rows, scene->profile);
+    traced_rows_read(&state->rows, scene->profile, &scene->results->query);
     size_t cursor = 0;
     VEC_EACH (row, &state->rows) {
         bool is_new_probe = row->index >= known && !traced_is_system_call(row);
@@ -93,6 +92,8 @@ static void draw_row(struct scene *scene, struct pen pen, const struct traced_ro
     draw_columns(&pen, ROLE_TEXT, columns);
     if ((calls->flags & CALLS_HAVE_STOPPED) && scene_is_live(scene))
         pen_text(&pen, ROLE_DIM, "(off) ");
+    if (row->narrows_count_only && row->latencies.count > 0)
+        pen_text(&pen, ROLE_WARNING, "(times of all) ");
     draw_name(&pen, traced_is_system_call(row) ? ROLE_KERNEL : ROLE_STRONG,
               scene_shorten(scene, calls->name));
 }
@@ -209,16 +210,6 @@ static void draw_latency_and_callers(const struct calls_state *state, struct sce
     draw_stacks(state, scene, pane);
 }
 
-/* A window alone does not count, until it starts to leave calls out. */
-static bool is_narrowed(const struct scene *scene, const struct calls_state *state)
-{
-    struct time_range range = scene->results->totals.range;
-    return scene->results->query.filter_count > 0 || scene_step(scene, STEP_RANGE) ||
-           scene->results->comparison ||
-           (scene->results->query.window > 0 && range.from > 0 &&
-            current_row(state)->span > scene->results->query.window);
-}
-
 static void draw(void *view, struct scene *scene, struct pane pane)
 {
     struct calls_state *state = view;
@@ -231,10 +222,6 @@ static void draw(void *view, struct scene *scene, struct pane pane)
         free(text);
         return;
     }
-    struct pen note =
-        pane_pen(pane_take_top(&pane, is_narrowed(scene, state) && pane.height > 2), 0);
-    pen_text(&note, ROLE_WARNING,
-             "Calls are counted over all the time traced: ranges and filters do not apply.");
     struct pen titles = list_heading(&state->list, &pane);
     draw_columns(&titles, ROLE_HEADING,
                  (struct short_text[]){
@@ -259,6 +246,8 @@ static void describe(void *view, struct scene *scene, struct pen *pen)
     const struct traced_row *row = current_row(state);
     pen_printf(pen, ROLE_STRONG, "%.40s", scene_shorten(scene, row->calls.name));
     pen_printf(pen, ROLE_TEXT, "  traced for %s", units_time(row->span).text);
+    if (row->narrows_count_only)
+        pen_text(pen, ROLE_WARNING, "  " TRACED_COUNT_ONLY);
     if (row->calls.flags & CALLS_ARE_LOWER_BOUND)
         pen_text(pen, ROLE_WARNING, "  a lower bound: some calls were missed");
     /* A live function is nearly always in the middle of one call. */

@@ -1,48 +1,25 @@
 /* The Timeline: a lane for each thread, in which a range of time can be selected. */
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/model/weight.h"
+#include "profile/query/time_of_day.h"
 #include "view/empty.h"
 #include "view/figures.h"
 #include "view/scene.h"
 #include "view/view.h"
-#include "view/views/leaders.h"
+#include "view/views/marks.h"
+#include "view/views/time_axis.h"
 
 #include <string.h>
 
 #define LIGHT_LOAD 0.4
 
 enum {
-    COLUMNS_PER_TICK = 10,
     LOAD_WIDTH = 7,
+    FAINTEST_WAIT = 8,  /* a wait gets a letter from this fraction of a column */
+    WIDEST_SPIKE = 3,   /* buckets */
     FIRST_BUCKETS = 56, /* until it has been drawn */
 };
-
-/* The first of 1, 2, 5, 10, 20, ... that is at least `least`. */
-static uint64_t round_step(uint64_t least)
-{
-    uint64_t power = 1;
-    while (power < UINT64_MAX / 50 && 5 * power < least)
-        power *= 10;
-    return power >= least ? power : 2 * power >= least ? 2 * power : 5 * power;
-}
-
-/* Draws round times along the axis. */
-static void draw_axis(const struct timeline *timeline, struct pen pen)
-{
-    struct time_range range = timeline->range;
-    uint64_t step = round_step(weight_share(range.to - range.from, COLUMNS_PER_TICK,
-                                            MAX(timeline->bucket_count, COLUMNS_PER_TICK)));
-    int origin = pen.x;
-    for (uint64_t tick = range.from / step + (range.from % step > 0); tick <= range.to / step;
-         tick++) {
-        struct short_text label = figure_seconds(tick * step);
-        int column = origin + (int)leaders_bucket_at(timeline, tick * step);
-        if (column < pen.x || column + (int)strlen(label.text) + 2 > pen.end)
-            continue;
-        pen.x = column;
-        pen_printf(&pen, ROLE_HEADING, "|%ss", label.text);
-    }
-}
 
 /* What fills a column: one CPU for a thread, and otherwise the busiest bucket. */
 static uint64_t full_height(const struct timeline *timeline, const struct lane *lane)
@@ -75,16 +52,38 @@ static void draw_bucket(struct pen *pen, struct activity activity, uint64_t full
         pen_level(pen, role, share * 7 / 8); /* the top eighth keeps lanes apart */
 }
 
-/* Draws what a lane did in each bucket. */
-static void draw_activity(const struct timeline *timeline, const struct lane *lane, struct pen pen)
+/* The initial of a kind of wait, but r for every wait for a CPU and f for a page fault. */
+static char wait_letter(const char *marker)
+{
+    if (!text_starts_with(marker, MARKER_WAIT_PREFIX) || text_equal(marker, MARKER_WAIT("other")))
+        return 'w';
+    if (text_equal(marker, MARKER_WAIT("preempted")))
+        return 'r';
+    if (text_equal(marker, MARKER_WAIT("page fault")))
+        return 'f';
+    return marker[strlen(MARKER_WAIT_PREFIX)];
+}
+
+/* Draws what a lane did in each bucket. In the sum of the lanes, waits never hide work. */
+static void draw_activity(const struct timeline *timeline, const struct marks *marks,
+                          const struct profile *profile, const struct lane *lane, struct pen pen)
 {
     uint64_t full = full_height(timeline, lane);
-    for (size_t i = 0; i < timeline->bucket_count; i++)
-        draw_bucket(&pen, lane->buckets[i], full);
+    for (size_t i = 0; i < timeline->bucket_count; i++) {
+        struct wait_mark wait = marks_wait(marks, lane->thread.tid, i);
+        uint64_t running = lane->buckets[i].user + lane->buckets[i].kernel;
+        if (wait.time > running && wait.time > timeline->bucket_span / FAINTEST_WAIT &&
+            (lane->thread.tid != 0 || running == 0))
+            pen_printf(&pen, ROLE_WAIT, "%c",
+                       wait_letter(profile_function(profile, wait.kind)->name));
+        else
+            draw_bucket(&pen, lane->buckets[i], full);
+    }
 }
 
 /* Draws the hottest functions as boxes. */
-static void draw_leaders(struct scene *scene, const struct leaders *leaders, struct pen pen)
+static void draw_leaders(struct scene *scene, const struct leaders *leaders,
+                         const struct marks *marks, struct pen pen)
 {
     const function_id *functions = leaders->functions.items;
     if (leaders->functions.count == 0)
@@ -100,8 +99,10 @@ static void draw_leaders(struct scene *scene, const struct leaders *leaders, str
         enum role role = (enum role)(ROLE_BOX_USER + functions[from] % 3);
         if (profile_function(scene->profile, functions[from])->flags & FRAME_KERNEL)
             role = ROLE_BOX_KERNEL;
+        bool is_stall = marks->stalls.items[from] != 0;
+        role = is_stall ? ROLE_BOX_WAIT : role;
         pen_paint(box, role);
-        pen_text(&box, role, "|");
+        pen_text(&box, role, is_stall ? "!" : "|");
         pen_clipped(&box, role,
                     figure_name_tail(scene_name(scene, functions[from]), pen_room(&box)));
     }
@@ -119,7 +120,8 @@ static void draw_legend(const struct timeline *timeline, struct pen *pen)
     pen_symbol(pen, ROLE_KERNEL, 1, 'K', "▒");
     pen_text(pen, ROLE_DIM, " kernel  ");
     pen_symbol(pen, ROLE_WAIT, timeline->has_waits, '.', "·");
-    pen_text(pen, ROLE_DIM, timeline->has_waits ? " waiting" : "blank: no samples");
+    pen_text(pen, ROLE_DIM,
+             timeline->has_waits ? " idle  a-z held up  ! stall" : "blank: no samples");
 }
 
 #define SHORTEST_SPAN (10 * MILLISECOND)
@@ -127,6 +129,7 @@ static void draw_legend(const struct timeline *timeline, struct pen *pen)
 struct timeline_state {
     struct timeline data;
     struct leaders leaders;
+    struct marks marks;
     struct list list; /* row 0 is the sum of the lanes */
     uint32_t tid;     /* of the lane under the cursor */
     size_t buckets;
@@ -136,6 +139,7 @@ struct timeline_state {
     uint64_t mark;          /* the other end of the range being chosen */
     bool marking;
     bool dragged;
+    bool has_moved; /* until then, the cursor of a live run stays at the present */
 };
 
 static const struct lane *lane_at(const struct timeline_state *state, size_t row)
@@ -163,6 +167,12 @@ static void update(void *view, struct scene *scene)
     timeline_build(&state->data, scene->profile, &query,
                    state->buckets ? state->buckets : FIRST_BUCKETS);
     leaders_find(&state->leaders, scene->profile, &query, &state->data);
+    marks_find(&state->marks, scene->profile, &query, &state->data, &scene->search);
+    for (size_t i = 0; i < state->leaders.functions.count; i++)
+        if (state->marks.stalls.items[i] != 0)
+            state->leaders.functions.items[i] = state->marks.stalls.items[i];
+    if (!state->has_moved && scene_is_live(scene))
+        state->moment = scene->results->until - MIN(scene->results->until, 1);
     size_t cursor = 0;
     for (size_t row = 1; row <= state->data.lanes.count && state->tid; row++)
         if (lane_at(state, row)->thread.tid == state->tid)
@@ -218,7 +228,8 @@ static void draw_ruler(const struct timeline_state *state, const struct scene *s
     }
 }
 
-static void draw_lane(const struct timeline_state *state, struct pen pen, size_t row)
+static void draw_lane(const struct timeline_state *state, const struct scene *scene, struct pen pen,
+                      size_t row)
 {
     const struct timeline *data = &state->data;
     const struct lane *lane = lane_at(state, row);
@@ -239,12 +250,19 @@ static void draw_lane(const struct timeline_state *state, struct pen pen, size_t
                  units_percent(running, data->range.to - data->range.from));
     pen_right(&pen, ROLE_TEXT, LOAD_WIDTH, load.text);
     pen_take(&pen, 1);
-    draw_activity(data, lane, pen);
+    draw_activity(data, &state->marks, scene->profile, lane, pen);
     if (row == state->list.cursor) {
         pen_paint((struct pen){pen.grid, 0, pen.y, pen.x}, ROLE_SELECTED);
         pen_take(&pen, (int)cursor_bucket(state));
         pen_paint(pen_take(&pen, 1), ROLE_SELECTED);
     }
+}
+
+static void draw_matches(const struct timeline_state *state, struct pen pen)
+{
+    pen_left(&pen, ROLE_DIM, first_column(state), " search matches");
+    VEC_EACH (match, &state->marks.matches)
+        pen_text(&pen, *match ? ROLE_MATCH : ROLE_TEXT, *match ? "/" : " ");
 }
 
 static void draw_headings(struct timeline_state *state, struct scene *scene, struct pane *pane)
@@ -255,13 +273,17 @@ static void draw_headings(struct timeline_state *state, struct scene *scene, str
     pen_left(&axis, ROLE_HEADING, state->label_width, " Thread");
     pen_right(&axis, ROLE_HEADING, LOAD_WIDTH, weight_is_time(&state->data.event) ? "Load" : "Sum");
     pen_take(&axis, 1);
-    draw_axis(&state->data, axis);
+    time_axis_draw(state->data.range, axis);
     draw_ruler(state, scene, pane_pen(pane_take_top(pane, pane->height > 1), 0));
     struct pen leaders = pane_pen(pane_take_top(pane, pane->height > 2), 0);
     pen_left(&leaders, ROLE_DIM, first_column(state), " hottest function");
-    draw_leaders(scene, &state->leaders, leaders);
+    draw_leaders(scene, &state->leaders, &state->marks, leaders);
+    if (scene->search.pattern && pane->height > 2)
+        draw_matches(state, pane_pen(pane_take_top(pane, 1), 0));
     state->list.heading = pane->y - top;
     struct pen legend = pane_pen(pane_take_bottom(pane, pane->height > 5), 0);
+    pen_printf(&(struct pen){legend.grid, legend.x, legend.y, legend.x + first_column(state)},
+               ROLE_DIM, " %s", time_of_day(scene->profile, state->moment).text);
     pen_take(&legend, first_column(state));
     draw_legend(&state->data, &legend);
 }
@@ -286,7 +308,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     draw_headings(state, scene, &pane);
     size_t end = list_fit(&state->list, pane.height);
     for (size_t row = state->list.top; row < end; row++)
-        draw_lane(state, list_pen(&state->list, pane, row), row);
+        draw_lane(state, scene, list_pen(&state->list, pane, row), row);
 }
 
 static void describe_bucket(const struct timeline_state *state, struct scene *scene,
@@ -295,6 +317,13 @@ static void describe_bucket(const struct timeline_state *state, struct scene *sc
     size_t bucket = cursor_bucket(state);
     const struct event_record *event = &state->data.event;
     struct activity activity = lane_at(state, state->list.cursor)->buckets[bucket];
+    function_id stalled = state->marks.stalls.items[bucket];
+    struct wait_mark wait =
+        marks_wait(&state->marks, lane_at(state, state->list.cursor)->thread.tid, bucket);
+    if (stalled != 0)
+        pen_printf(pen, ROLE_WARNING, "  stall in %.40s", scene_name(scene, stalled));
+    if (stalled != 0 && wait.kind != 0)
+        pen_printf(pen, ROLE_WAIT, " %s", scene_name(scene, wait.kind));
     pen_printf(pen, ROLE_TEXT, "  user %s", weight_text(event, activity.user).text);
     if (!(event->flags & EVENT_MISSES_KERNEL))
         pen_printf(pen, ROLE_TEXT, "  kernel %s", weight_text(event, activity.kernel).text);
@@ -302,7 +331,9 @@ static void describe_bucket(const struct timeline_state *state, struct scene *sc
         pen_printf(pen, ROLE_TEXT, "  waiting %s", units_time(activity.waiting).text);
     function_id leader =
         bucket < state->leaders.functions.count ? state->leaders.functions.items[bucket] : 0;
-    if (leader != 0 && leader != LEADERS_VARIOUS) {
+    if (stalled == 0 && wait.time > activity.user + activity.kernel)
+        pen_printf(pen, ROLE_WAIT, " %s", scene_name(scene, wait.kind));
+    if (stalled == 0 && leader != 0 && leader != LEADERS_VARIOUS) {
         pen_blank(pen, 2);
         draw_name(pen, ROLE_STRONG, scene_name(scene, leader));
     }
@@ -329,6 +360,7 @@ static void show_span(struct timeline_state *state, struct scene *scene, uint64_
 {
     uint64_t end = scene->results->until;
     uint64_t from = MIN(state->moment - MIN(state->moment, before), end - MIN(end, width));
+    state->has_moved = true;
     state->span = width < end ? (struct time_range){from, from + width} : (struct time_range){0};
     update(state, scene);
 }
@@ -359,6 +391,34 @@ static void step_to_phase(struct timeline_state *state, struct scene *scene, boo
     size_t edge = leaders_phase_end(&state->leaders, cursor_bucket(state), right);
     state->moment = middle_of(&state->data, edge);
     step(state, scene, right);
+}
+
+/* From a spike within a phase, the next stop is the next spike, and not that phase again. */
+static void step_to_news(struct timeline_state *state, struct scene *scene, bool right)
+{
+    const struct leaders *leaders = &state->leaders;
+    size_t first = leaders_phase_end(leaders, cursor_bucket(state), false);
+    size_t last = leaders_phase_end(leaders, cursor_bucket(state), true);
+    bool is_spike = first > 0 && last + 1 < leaders->functions.count &&
+                    last - first < WIDEST_SPIKE &&
+                    leaders->functions.items[first - 1] == leaders->functions.items[last + 1];
+    step_to_phase(state, scene, right);
+    if (is_spike)
+        step_to_phase(state, scene, right);
+}
+
+static void step_to_match(struct timeline_state *state, bool right)
+{
+    const function_id *matches = state->marks.matches.items;
+    size_t count = state->marks.matches.count;
+    size_t from = cursor_bucket(state);
+    for (size_t i = 1; i <= count; i++) {
+        size_t bucket = (from + (right ? i : count - i)) % count;
+        if (matches[bucket] != 0 && (bucket == 0 || matches[bucket - 1] == 0)) {
+            state->moment = middle_of(&state->data, bucket);
+            return;
+        }
+    }
 }
 
 static void start_marking(struct timeline_state *state)
@@ -392,7 +452,12 @@ static bool act(void *view, struct scene *scene, enum action action)
     } else if (action == ACTION_LEFT || action == ACTION_RIGHT) {
         step(state, scene, action == ACTION_RIGHT);
     } else if (action == ACTION_NEXT_MATCH || action == ACTION_PREVIOUS_MATCH) {
-        step_to_phase(state, scene, action == ACTION_NEXT_MATCH);
+        if (scene->search.pattern)
+            step_to_match(state, action == ACTION_NEXT_MATCH);
+        else if (action == ACTION_NEXT_MATCH && !state->has_moved && scene_is_live(scene))
+            step_to_news(state, scene, false); /* nothing follows the present */
+        else
+            step_to_news(state, scene, action == ACTION_NEXT_MATCH);
     } else if (action == ACTION_HOME || action == ACTION_END) {
         move_to(state, scene, action == ACTION_HOME ? 0 : UINT64_MAX);
     } else if (action == ACTION_EXPAND || action == ACTION_COLLAPSE) {
@@ -408,9 +473,11 @@ static bool act(void *view, struct scene *scene, enum action action)
         show_span(state, scene, UINT64_MAX, 0);
     } else if (list_act(&state->list, action)) {
         select_lane(state, scene);
+        return true;
     } else {
         return false;
     }
+    state->has_moved = action != ACTION_END;
     return true;
 }
 
@@ -425,6 +492,7 @@ static void point(void *view, struct scene *scene, struct keystroke mouse)
     if (mouse.key == PRESS_CLICK && column < 0)
         return;
     size_t bucket = MIN((size_t)MAX(column, 0), state->data.bucket_count - 1);
+    state->has_moved = true;
     if (mouse.key == PRESS_CLICK) {
         state->dragged = false;
     } else if (!state->dragged && column >= 0 && bucket != cursor_bucket(state)) {
@@ -444,11 +512,13 @@ static void release(void *view)
     struct timeline_state *state = view;
     timeline_free(&state->data);
     VEC_FREE(&state->leaders.functions);
+    marks_free(&state->marks);
 }
 
 const struct view_type timeline_view = {
     .title = "Timeline",
     .size = sizeof(struct timeline_state),
+    .shows_matches = true,
     .hints = {{ACTION_MARK, "mark range"},
               {ACTION_ENTER, "select"},
               {ACTION_NEXT_MATCH, "next phase"},

@@ -144,11 +144,11 @@ TEST(waits_are_clipped_to_the_range_and_add_up_to_wall_time)
 {
     const char *lines = "work 10 at=100 tid=1\nwork 10 at=900 tid=1\n"
                         "nap;[wait: sleep] 600 event=off-cpu at=800 tid=1\n"
-                        "pool;[wait: lock] 1000 event=off-cpu at=1000 tid=2";
+                        "pool;[wait: condition] 1000 event=off-cpu at=1000 tid=2";
     expect_stacks(lines, (struct query){.mode = MODE_OFFCPU, .range = {100, 300}},
-                  "nap;[wait: sleep] 100\npool;[wait: lock] 200\n");
+                  "nap;[wait: sleep] 100\npool;[wait: condition] 200\n");
     expect_stacks(lines, (struct query){.mode = MODE_WALL, .window = 300},
-                  "nap;[wait: sleep] 100\npool;[wait: lock] 300\nwork 10\n");
+                  "nap;[wait: sleep] 100\npool;[wait: condition] 300\nwork 10\n");
     struct query busy = filtered(FILTER_HIDE_IDLE, NULL);
     busy.mode = MODE_WALL;
     expect_stacks(lines, busy, "nap;[wait: sleep] 600\nwork 20\n");

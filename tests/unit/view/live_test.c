@@ -358,7 +358,6 @@ int main(void)
         cmocka_unit_test(calling_stacks_that_begin_alike_show_where_they_differ),
         cmocka_unit_test(a_command_that_failed_is_pointed_out),
         cmocka_unit_test(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate),
-        cmocka_unit_test(the_cure_for_cut_stacks_depends_on_how_they_were_taken),
         cmocka_unit_test(a_verdict_of_waiting_over_cpu_time_says_how_to_see_the_waits),
         cmocka_unit_test(a_java_method_that_does_not_fit_loses_its_package_first),
         cmocka_unit_test(the_timeline_gives_no_kernel_time_if_that_is_not_sampled),

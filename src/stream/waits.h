@@ -1,0 +1,46 @@
+/* The marker frames and the event by which a stream says what threads wait for, and for whom. */
+#ifndef STACKTOP_STREAM_WAITS_H
+#define STACKTOP_STREAM_WAITS_H
+
+#include "stream/record.h"
+
+#include <string.h>
+
+/* One of these may stand right above the kind of a wait: "[lock: cache_mu]". */
+#define MARKER_LOCK_PREFIX "[lock: "
+#define MARKER_FILE_PREFIX "[file: "
+#define MARKER_PEER_PREFIX "[peer: "
+/* Above the lock of a wait that is part of a cycle. */
+#define MARKER_DEADLOCK "[deadlock]"
+
+/* The stacks of holders, by the waiting that they caused. A lock's marker is within each. */
+#define EVENT_NAME_BLAME "blame"
+
+enum wait_object {
+    OBJECT_NONE,
+    OBJECT_LOCK,
+    OBJECT_DEADLOCK,
+    OBJECT_FILE,
+    OBJECT_PEER,
+};
+
+/* Which of the markers above a frame's name is, if any. */
+static inline enum wait_object wait_object_of(const char *name, size_t size)
+{
+    static const char *const starts[] = {
+        [OBJECT_LOCK] = MARKER_LOCK_PREFIX,
+        [OBJECT_DEADLOCK] = MARKER_DEADLOCK,
+        [OBJECT_FILE] = MARKER_FILE_PREFIX,
+        [OBJECT_PEER] = MARKER_PEER_PREFIX,
+    };
+    if (size == 0 || name[0] != '[' || name[size - 1] != ']')
+        return OBJECT_NONE;
+    for (enum wait_object object = OBJECT_LOCK; object <= OBJECT_PEER; object++) {
+        size_t length = strlen(starts[object]);
+        if (size >= length && memcmp(name, starts[object], length) == 0)
+            return object;
+    }
+    return OBJECT_NONE;
+}
+
+#endif
