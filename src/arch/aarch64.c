@@ -75,6 +75,7 @@ const struct arch arch_aarch64 = {
     .signs_pointers = true,
     .perf_pc = 32,
     .perf_numbers = {EACH_REGISTER(SAME)},
+    .perf_arguments = {0, 1, 2},
     .signal_return = {"\x68\x11\x80\xd2\x01\x00\x00\xd4", 8, SLOT(32), {EACH_REGISTER(SLOT)}},
     .call_before = call_before,
     .rule_outside_frame = rule_outside_frame,

@@ -63,6 +63,7 @@ struct arch {
     bool signs_pointers;                  /* return addresses may have a signature in their top */
     uint8_t perf_pc;                      /* PERF_REG_ numbers */
     uint8_t perf_numbers[MOST_REGISTERS]; /* by DWARF number */
+    uint8_t perf_arguments[3];            /* and those of a system call's first arguments */
     const struct arch *compatible;        /* of its 32-bit processes, or NULL */
     struct signal_return signal_return;
     struct cfi_rule init_rule; /* in the body of .init and .fini, if they keep no frame pointer */

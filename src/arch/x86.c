@@ -211,6 +211,7 @@ const struct arch arch_x86_64 = {
     .perf_pc = 8,
     /* rax rdx rcx rbx rsi rdi rbp rsp r8-r15 rip, as are the slots of the signal's ucontext */
     .perf_numbers = {0, 3, 2, 1, 4, 5, 6, 7, 16, 17, 18, 19, 20, 21, 22, 23, 8},
+    .perf_arguments = {5, 4, 3},
     .compatible = &arch_i386,
     .signal_return = {"\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05",
                       9,
@@ -243,6 +244,7 @@ const struct arch arch_i386 = {
     .registers = {EIP + 1, ESP, EBP, EIP},
     .perf_pc = 8,
     .perf_numbers = {0, 2, 3, 1, 7, 6, 4, 5, 8}, /* eax ecx edx ebx esp ebp esi edi eip */
+    .perf_arguments = {1, 2, 3},
     .init_rule = {16, -4, 0, CFI_FROM_SP, CFI_SAVES_RETURN},
     .call_before = call_before,
     .rule_outside_frame = i386_rule_outside_frame,

@@ -276,6 +276,22 @@ static size_t shared_depth(const struct ingest *ingest, const struct call_chain 
     return depth;
 }
 
+struct place_name ingest_name_place(struct ingest *ingest, struct code_place place)
+{
+    if (place.is_script) {
+        const struct frame *frame = &ingest->runtimes.names.frames.items[place.address].frame;
+        return (struct place_name){frame->name, frame->file ? frame->file : ""};
+    }
+    VEC_EACH (entry, &ingest->tasks.modules.by_key.entries) {
+        struct module *module = entry->object;
+        if (place.module == 0 || module->record.id != place.module || !module->file)
+            continue;
+        const struct symbol *symbol = symbol_table_at(module_symbols(module), place.address);
+        return (struct place_name){symbol ? symbol->name : "", module->record.path};
+    }
+    return (struct place_name){"", ""};
+}
+
 static location_id location_of(struct ingest *ingest, struct code_place place)
 {
     return place.is_script ? script_location(&ingest->runtimes.names, place)

@@ -31,7 +31,6 @@ enum {
 enum {
     FLAG_EXITING = 0x4,
     FLAG_KERNEL_THREAD = 0x00200000,
-    SYSTEM_CALL_ARGUMENTS = 6,
     LIMIT_COMMAND_BYTES = 4096
 };
 
@@ -232,11 +231,8 @@ bool proc_read_call(pid_t pid, pid_t tid, struct proc_call *call)
     char *rest;
     call->number = strtol(text, &rest, 10);
     call->is_running = rest == text;
-    for (int i = 0; call->number >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++) {
-        uint64_t argument = strtoull(rest, &rest, 16);
-        if (i == 0)
-            call->first_argument = argument;
-    }
+    for (int i = 0; call->number >= 0 && i < SYSTEM_CALL_ARGUMENTS; i++)
+        call->arguments[i] = strtoull(rest, &rest, 16);
     call->sp = strtoull(rest, &rest, 16);
     call->pc = strtoull(rest, &rest, 16);
     return true;
@@ -354,6 +350,13 @@ ssize_t proc_read_code(pid_t task, uint64_t address, void *out, size_t size)
     ssize_t got = pread(memory, out, size, (off_t)address);
     file_close(&memory);
     return got;
+}
+
+bool proc_is_in_pid_namespace(void)
+{
+    static const ino_t first = 0xeffffffc; /* PROC_PID_INIT_INO */
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 && status.st_ino != first;
 }
 
 bool proc_thread_is_alive(pid_t pid, pid_t tid)

@@ -11,6 +11,7 @@
 
 enum {
     PROC_NO_SYSTEM_CALL = -1,
+    SYSTEM_CALL_ARGUMENTS = 6,
     PROC_NAME_BYTES = 64
 };
 
@@ -68,7 +69,7 @@ struct proc_maps {
 struct proc_call {
     bool is_running;
     long number; /* or PROC_NO_SYSTEM_CALL */
-    uint64_t first_argument;
+    uint64_t arguments[SYSTEM_CALL_ARGUMENTS];
     uint64_t sp;
     uint64_t pc;
 };
@@ -139,6 +140,9 @@ ssize_t proc_read_memory(pid_t task, uint64_t address, void *out, size_t size);
 
 /* The same, but slower, also for execute-only pages and where seccomp forbids the quick way. */
 ssize_t proc_read_code(pid_t task, uint64_t address, void *out, size_t size);
+
+/* Whether our pids differ from those that the kernel uses itself. */
+bool proc_is_in_pid_namespace(void);
 
 /* Whether the thread exists and has not exited. */
 bool proc_thread_is_alive(pid_t pid, pid_t tid);

@@ -435,7 +435,7 @@ static bool is_first_source(struct event_set *set, const struct perf_record *rec
 {
     uint32_t member = map_get(&set->member_of_id, record->id, 0);
     /* A thread that has been reaped, but still runs, has no number. */
-    if (!member || record->tid == UINT32_MAX)
+    if (!member || record->tid == UINT32_MAX || set->members.items[member - 1].wish.fires_in_others)
         return true;
     uint64_t key = place_key(record->tid, record->cpu_plus_one);
     uint32_t short_id = (uint32_t)(record->id % UINT32_MAX) + 1;

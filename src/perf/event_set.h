@@ -22,6 +22,7 @@ struct set_member {
     bool wants_stack;               /* as --call-graph says */
     bool needs_kernel;              /* fail rather than leave the kernel out */
     bool is_uprobe;                 /* its copies must stay with the tasks that inherited them */
+    bool fires_in_others;           /* so copies cannot be told apart, and may repeat a sample */
     bool is_mark;                   /* one on each thread, for all CPUs, which writes nothing */
     event_id event;                 /* for its samples and losses in the stream, or 0 */
     struct ingest_handler *handler; /* takes its samples instead, or NULL */

@@ -11,13 +11,21 @@
 #include "process/system.h"
 #include "stream/emitter.h"
 
+/* What a runtime knows that a wait on a futex in some frame would be for. */
+enum lock_hint {
+    HINT_NONE,
+    HINT_GIL,
+    HINT_SCRIPT_LOCK,
+    HINT_SCRIPT_PARKING, /* such a lock, but each waiter sleeps on a word of its own */
+};
+
 /* An address in a module's own terms. */
 struct code_place {
     uint64_t address;
     module_id module;
     bool in_kernel;
-    bool is_script; /* the address is a number from runtime/script_names.h */
-    bool takes_gil; /* a wait in this frame is one for Python's GIL */
+    bool is_script;    /* the address is a number from runtime/script_names.h */
+    uint8_t lock_hint; /* enum lock_hint */
 };
 
 struct module {

@@ -69,12 +69,11 @@ static inline void runtime_add(struct runtime_sample *sample, struct code_place 
  */
 enum frame_fate {
     FATE_SHOWN,
-    FATE_HIDDEN,    /* the runtime's own: shown on request, or if the stack has no script frames */
-    FATE_REPLACED,  /* generated code, for which the script frames stand */
-    FATE_TAKES_GIL, /* shown; a wait in it is one for the interpreter's lock */
+    FATE_HIDDEN,   /* the runtime's own: shown on request, or if the stack has no script frames */
+    FATE_REPLACED, /* generated code, for which the script frames stand */
 };
 
-/* `step`, `survey` and `conclude` may be NULL. */
+/* `step`, `survey`, `hint` and `conclude` may be NULL. */
 struct runtime {
     const char *symbol; /* a file that defines this holds the runtime */
 
@@ -89,6 +88,8 @@ struct runtime {
     void (*survey)(void *state, struct runtime_sample *sample);
     /* Adds the script frames that run in one walked frame, innermost first. Leaf to root. */
     enum frame_fate (*expand)(void *state, struct runtime_sample *sample, size_t index);
+    /* What a wait in that frame would be for. */
+    enum lock_hint (*hint)(void *state, const struct runtime_sample *sample, size_t index);
     /* Adds script frames that lie beyond the last walked frame. */
     void (*conclude)(void *state, struct runtime_sample *sample);
     /* The process has ended or called exec. */

@@ -216,7 +216,8 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
         enum frame_fate fate = kind->expand(hosted->state, sample, i);
         if (fate == FATE_HIDDEN)
             VEC_PUSH(&runtimes->own, (struct own_frame){places->count, i});
-        runtimes->native.items[i].takes_gil = fate == FATE_TAKES_GIL;
+        if (kind->hint)
+            runtimes->native.items[i].lock_hint = (uint8_t)kind->hint(hosted->state, sample, i);
         if (fate != FATE_REPLACED)
             VEC_PUSH(places, runtimes->native.items[i]);
     }

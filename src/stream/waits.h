@@ -9,18 +9,21 @@
 /* One of these may stand right above the kind of a wait: "[lock: cache_mu]". */
 #define MARKER_LOCK_PREFIX "[lock: "
 #define MARKER_FILE_PREFIX "[file: "
-#define MARKER_PEER_PREFIX "[peer: "
+#define MARKER_PEER_PREFIX "[peer: "     /* that the process has called */
+#define MARKER_SOCKET_PREFIX "[socket: " /* on which it serves */
 /* Above the lock of a wait that is part of a cycle. */
 #define MARKER_DEADLOCK "[deadlock]"
 
-/* The stacks of holders, by the waiting that they caused. A lock's marker is within each. */
+/* The stacks of holders, by the waiting that they caused. Each ends in the marker of a lock, if it
+ * was one. */
 #define EVENT_NAME_BLAME "blame"
 
 enum wait_object {
     OBJECT_NONE,
     OBJECT_LOCK,
     OBJECT_DEADLOCK,
-    OBJECT_FILE,
+    OBJECT_FILE, /* from here on, they are as private as arguments */
+    OBJECT_SOCKET,
     OBJECT_PEER,
 };
 
@@ -28,9 +31,8 @@ enum wait_object {
 static inline enum wait_object wait_object_of(const char *name, size_t size)
 {
     static const char *const starts[] = {
-        [OBJECT_LOCK] = MARKER_LOCK_PREFIX,
-        [OBJECT_DEADLOCK] = MARKER_DEADLOCK,
-        [OBJECT_FILE] = MARKER_FILE_PREFIX,
+        [OBJECT_LOCK] = MARKER_LOCK_PREFIX, [OBJECT_DEADLOCK] = MARKER_DEADLOCK,
+        [OBJECT_FILE] = MARKER_FILE_PREFIX, [OBJECT_SOCKET] = MARKER_SOCKET_PREFIX,
         [OBJECT_PEER] = MARKER_PEER_PREFIX,
     };
     if (size == 0 || name[0] != '[' || name[size - 1] != ']')

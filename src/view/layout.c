@@ -23,6 +23,7 @@
 
 enum {
     USAGE_WIDTH = 58,       /* CPU use and its four parts */
+    WARNINGS_WIDTH = 12,    /* " ! 1 warning" */
     USAGE_ON_ONE_LINE = 120 /* the columns from which the verdict fits beside the figures */
 };
 
@@ -31,7 +32,7 @@ enum {
     HEIGHT_FOR_TITLE = 3,
     HEIGHT_FOR_FOOTER = 5,
     HEIGHT_FOR_TABS = 7,
-    BRIEF_WARNINGS = 4, /* columns, for " ! 1" */
+
     HEIGHT_FOR_HEALTH = 9,
     HEIGHT_FOR_DETAILS = 11,
     HEIGHT_FOR_USAGE = 12,
@@ -426,7 +427,7 @@ static void draw_warning_count(struct layout *layout, const struct scene *scene,
 static void draw_tabs(struct layout *layout, const struct tabs *tabs, const struct scene *scene,
                       struct pen pen)
 {
-    int room = pen_room(&pen) - (notices_warning_count(scene->profile) > 0 ? BRIEF_WARNINGS : 0);
+    int room = pen_room(&pen) - (notices_warning_count(scene->profile) > 0 ? WARNINGS_WIDTH : 0);
     bool roomy = tabs_width(tabs, scene, 3) <= room;
     int excess = tabs_width(tabs, scene, 2) + 2 - room;
     int left_out = 0;

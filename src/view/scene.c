@@ -265,6 +265,7 @@ static struct query effective_query(const struct scene *scene, bool for_tree)
 {
     struct query query = scene->settings->query;
     query.thread_roots &= for_tree;
+    query.charges_waiters = true;
     VEC_EACH (step, &scene->settings->steps) {
         if (step->kind == STEP_FILTER)
             query_add_filter(&query, step->filter);
@@ -326,7 +327,10 @@ static void measure_usage(struct scene *scene)
     results->faults_per_second = counter_rate(scene, "page-faults", range);
     struct buffer *verdict = &owner(scene)->verdict;
     verdict->size = 0;
-    verdict_describe(verdict, &results->usage, results->analysis);
+    struct locks locks = {0};
+    locks_find(&locks, scene->profile, &results->query);
+    verdict_describe(verdict, &results->usage, results->analysis, &locks);
+    locks_free(&locks);
     if (results->usage.span > 0 && verdict_of(&results->usage) == VERDICT_WAITING &&
         results->totals.event.kind == EVENT_CPU)
         buffer_printf(verdict, "; %s shows where",

@@ -74,14 +74,9 @@ class Matrix(NamesCase):
     def test_clang(self):
         self.check_compiler("clang")
 
-    def build_rust(self, source, *flags):
-        toolchain = {name: os.environ.get(name, Path.home() / folder)
-                     for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"))}
-        self.command(need_tool("rustc"), "-O", *flags, PROGRAMS / source, env=toolchain)
-
     def test_rust_closures_stay_apart(self):
         for flags in ((), ("-g",), ("-Cdebuginfo=1",)):
-            self.build_rust("closures.rs", *flags)
+            self.rustc("closures.rs", *flags)
             folded = self.record("-K", *SMALL_SAMPLES, "--", "./closures")
             closures = {frame for stack in folded.stacks for frame in stack
                         if frame.startswith("closures::main::{")}
@@ -89,7 +84,7 @@ class Matrix(NamesCase):
 
     def test_rust_instances_stay_apart(self):
         for flags, expected in ((("-g",), {"<u16>", "<i64>"}), ((), {"<#1>", "<#2>"})):
-            self.build_rust("instances.rs", *flags)
+            self.rustc("instances.rs", *flags)
             folded = self.record("-K", *SMALL_SAMPLES, "--", "./instances")
             self.assertEqual({frame.removeprefix("instances::count") for stack in folded.stacks
                               for frame in stack if frame.startswith("instances::count")}, expected)
@@ -102,7 +97,7 @@ class Matrix(NamesCase):
         self.assertGreater(folded.share("main", "audit | render"), 70, folded)
 
     def test_rust(self):
-        self.build_rust("known_calls.rs", "-g")
+        self.rustc("known_calls.rs", "-g")
         folded = self.record("-K", "--", "./known_calls")
         chain = [f"known_calls::{name}" for name in WITH_INLINES]
         chain[3] = "known_calls::Worker::middle"

@@ -183,9 +183,7 @@ class Functions(TraceCase):
         self.assertLess(trace.calls["main.descend"]["total"], trace.calls["main.work"]["total"])
 
     def test_rust_is_timed_between_its_panics(self):
-        self.command(need_tool("rustc"), "-O", SOURCE / "tests/programs/panics.rs",
-                     env={"RUSTUP_HOME": os.environ.get("RUSTUP_HOME",
-                                                        os.path.expanduser("~/.rustup"))})
+        self.rustc("panics.rs")
         trace = self.trace("--function", "panics::risky", "./panics")
         panics, own = map(int, trace.run.stdout.split())
         (risky,) = trace["calls"]

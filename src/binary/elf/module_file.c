@@ -149,3 +149,10 @@ struct elf_file *module_file_open(const struct module_record *module, struct mod
                                   search);
     return file;
 }
+
+bool path_is_libc(const char *path)
+{
+    const char *name = text_base_name(path);
+    return text_starts_with(name, "libc.") || text_starts_with(name, "libc-") ||
+           text_starts_with(name, "libpthread") || text_starts_with(name, "ld-musl");
+}

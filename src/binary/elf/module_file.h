@@ -34,4 +34,7 @@ int debuginfod_open_cached(const struct build_id *id, const char *kind);
 /* A mapped path, which may be NULL, without the kernel's " (deleted)" mark; free() it. */
 char *module_file_path(const char *mapped);
 
+/* Whether a path, or a base name, is that of the C library or of its part for threads. */
+bool path_is_libc(const char *path);
+
 #endif

@@ -40,7 +40,7 @@ static bool waits(const struct gil_queue *queue, const struct thread *thread)
     struct proc_call call;
     return proc_read_call((pid_t)thread->process->pid, (pid_t)thread->tid, &call) &&
            !call.is_running && call.number == SYS_futex &&
-           call.first_argument - statics->start < statics->size;
+           call.arguments[0] - statics->start < statics->size;
 }
 
 void gil_queue_look(struct gil_queue *queue)

@@ -12,7 +12,7 @@ static const struct {
     const char *functions;
 } kinds_table[WAIT_KIND_COUNT] = {
     [WAIT_OTHER] = {MARKER_WAIT("other"), ""},
-    [WAIT_FUTEX] = {MARKER_WAIT("lock"),
+    [WAIT_FUTEX] = {MARKER_WAIT("futex"),
                     "do_futex futex_wait __futex_wait futex_do_wait futex_wait_queue "
                     "futex_wait_queue_me futex_wait_multiple futex_wait_restart futex_lock_pi "
                     "futex_wait_requeue_pi"},
@@ -22,6 +22,7 @@ static const struct {
                    "do_lock_file_wait locks_lock_inode_wait flock_lock_inode_wait __mutex_lock "
                    "mutex_lock rwsem_down_read_slowpath rwsem_down_write_slowpath "
                    "rwsem_down_read_failed rwsem_down_write_failed"},
+    [WAIT_GIL] = {MARKER_WAIT("GIL"), ""},
     [WAIT_SLEEP] = {MARKER_WAIT("sleep"),
                     "do_nanosleep hrtimer_nanosleep hrtimer_nanosleep_restart do_cpu_nanosleep "
                     "alarmtimer_do_nsleep sigsuspend do_sigtimedwait __do_sys_pause "

@@ -8,9 +8,10 @@
 /* Where a stack shows several, the last one here wins: a page fault may wait for the disk. */
 enum wait_kind {
     WAIT_OTHER,
-    WAIT_FUTEX, /* until it is known to be one of the next two */
+    WAIT_FUTEX, /* until it is known to be one of the next three */
     WAIT_CONDITION,
     WAIT_LOCK,
+    WAIT_GIL,
     WAIT_SLEEP,
     WAIT_CHILD,
     WAIT_POLL,

@@ -14,6 +14,7 @@ enum {
 };
 
 #define THINNED_INTERVAL (10 * MILLISECOND) /* long waits should not depend on a lucky switch */
+#define CURIOUS_INTERVAL (2 * MILLISECOND)  /* while looks find what samples cannot */
 #define MUCH_MISSED (3 * MILLISECOND)
 
 static bool is_prime(uint64_t number)
@@ -38,6 +39,13 @@ static void choose_period(struct wait_pace *pace, uint64_t switches_a_second)
     pace->method = (struct wait_method){period, period > 1 ? THINNED_INTERVAL : 0};
 }
 
+void wait_pace_start(struct wait_pace *pace, bool has_stacks)
+{
+    pace->method =
+        (struct wait_method){has_stacks, has_stacks ? CURIOUS_INTERVAL : pace->shortest_interval};
+    pace->calm_rounds = 0;
+}
+
 void wait_pace_count_sample(struct wait_pace *pace, uint64_t time, uint64_t opened_period)
 {
     if (pace->burst_samples++ == 0)
@@ -54,9 +62,10 @@ void wait_pace_count_sample(struct wait_pace *pace, uint64_t time, uint64_t open
 
 void wait_pace_hurry(struct wait_pace *pace, struct wait_tally tally)
 {
-    if (pace->method.switch_period != 0)
-        return;
-    if (tally.missed > MUCH_MISSED)
+    if (pace->method.switch_period != 0) {
+        if (tally.obscure > MUCH_MISSED)
+            pace->method.look_interval = CURIOUS_INTERVAL;
+    } else if (tally.missed + tally.obscure > MUCH_MISSED)
         pace->method.look_interval = pace->shortest_interval;
     else if (tally.switches > 0 && pace->method.look_interval == 0)
         pace->method.look_interval = INTERVAL_RANGE * pace->shortest_interval;
@@ -68,12 +77,16 @@ void wait_pace_review(struct wait_pace *pace, struct wait_tally tally, uint64_t 
     uint64_t rate = (uint64_t)((double)tally.switches * SECOND / (double)MAX(span, 1));
     if (method->switch_period > 1 && rate / method->switch_period < STACKS_TOO_FEW)
         choose_period(pace, rate);
-    if (method->switch_period != 0)
+    if (method->switch_period != 0) {
+        pace->calm_rounds = tally.obscure > MUCH_MISSED ? 0 : pace->calm_rounds + 1;
+        if (pace->calm_rounds >= IDLE_ROUNDS)
+            method->look_interval = method->switch_period > 1 ? THINNED_INTERVAL : 0;
         return;
+    }
     pace->calm_rounds = tally.switches > 0 ? 0 : pace->calm_rounds + 1;
     if (pace->calm_rounds >= IDLE_ROUNDS)
         method->look_interval = 0;
-    else if (tally.missed < MUCH_MISSED / 4)
+    else if (tally.missed + tally.obscure < MUCH_MISSED / 4)
         method->look_interval =
             MIN(2 * method->look_interval, INTERVAL_RANGE * pace->shortest_interval);
 }

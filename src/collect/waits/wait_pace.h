@@ -20,6 +20,9 @@ struct wait_pace {
     uint64_t draws;
 };
 
+/* Starts with samples at switches if `has_stacks`, and with frequent looks in any case. */
+void wait_pace_start(struct wait_pace *pace, bool has_stacks);
+
 /* Counts a sample at a switch. If they come too fast, it raises the period at once. */
 void wait_pace_count_sample(struct wait_pace *pace, uint64_t time, uint64_t opened_period);
 

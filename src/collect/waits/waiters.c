@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/sums.h"
+#include "base/text.h"
+#include "collect/waits/holds.h"
 #include "process/tasks.h"
+#include "stream/waits.h"
 
 enum {
     MOST_PERIODS_BEHIND = 100,
@@ -15,6 +18,10 @@ enum {
 #define BRIEF_WAIT (50 * MICROSECOND)
 /* The most by which a thread's clock runs on beyond the records of one switch. */
 #define LONGEST_SWITCH (50 * MICROSECOND)
+/* Any wake-up may take this long to reach a CPU, without having to wait for one. */
+#define USUAL_WAKING (200 * MICROSECOND)
+/* A shorter wait is over before a look can name its file. */
+#define NAMEABLE_WAIT (2 * MILLISECOND)
 /* How far back a long sleeper is believed to have slept on, across a loss of records. */
 #define LONGEST_DOUBT (600 * MILLISECOND)
 
@@ -23,6 +30,7 @@ enum pool_class {
     POOL_BRIEF,
     POOL_BLOCKED,
     POOL_PREEMPTED,
+    POOL_WOKEN,
     POOL_COUNT,
 };
 
@@ -76,10 +84,15 @@ struct waiter {
     uint64_t from;     /* the start of what has not */
 
     enum stack_state stack_state;
-    enum wait_kind kind;
+    struct hold hold; /* has what it waits for */
     struct call_chain chain;
     uint64_t looked;
-    stack_id stack; /* the chain and kind in this epoch, or 0 */
+    stack_id stack;      /* the chain and what it waits for, in this epoch; or 0 */
+    bool shows_deadlock; /* in that stack */
+    bool lacks_object;   /* its stack is from a sample, and no look has sought its file or peer */
+    const char *object;  /* that a look found, until the records prove it */
+    uint64_t woken;      /* when, or 0 */
+    uint32_t waker;
 
     struct call_chain running; /* its last CPU sample, if it has not blocked since */
     struct wait_pool pools[POOL_COUNT];
@@ -95,6 +108,7 @@ struct waiters {
     uint64_t switch_period;
     struct look_history looks;
     struct wait_tally tally;
+    struct holds holds;
 
     struct tasks *tasks;
     struct task_slot slot; /* of struct waiter */
@@ -226,13 +240,23 @@ static uint64_t wait_pool_share(struct wait_pool *pool, struct emitter *emitter,
     return left;
 }
 
-static stack_id marked_stack(struct waiters *waiters, const struct call_chain *chain,
-                             enum wait_kind kind)
+static stack_id add_marker(struct waiters *waiters, stack_id stack, const char *marker)
+{
+    return marker ? emit_stack(waiters->emitter, stack, emit_marker(waiters->emitter, marker))
+                  : stack;
+}
+
+static stack_id add_kind(struct waiters *waiters, stack_id stack, enum wait_kind kind)
 {
     if (!waiters->markers[kind])
         waiters->markers[kind] = emit_marker(waiters->emitter, wait_kind_marker(kind));
-    return emit_stack(waiters->emitter, ingest_chain_stack(waiters->ingest, chain),
-                      waiters->markers[kind]);
+    return emit_stack(waiters->emitter, stack, waiters->markers[kind]);
+}
+
+static stack_id marked_stack(struct waiters *waiters, const struct call_chain *chain,
+                             enum wait_kind kind)
+{
+    return add_kind(waiters, ingest_chain_stack(waiters->ingest, chain), kind);
 }
 
 static bool has_stand_in(const struct waiters *waiters, const struct waiter *waiter)
@@ -242,11 +266,18 @@ static bool has_stand_in(const struct waiters *waiters, const struct waiter *wai
 
 static stack_id known_stack(struct waiters *waiters, struct waiter *waiter)
 {
-    if (!waiter->stack)
-        waiter->stack =
-            marked_stack(waiters, has_stand_in(waiters, waiter) ? &waiter->running : &waiter->chain,
-                         waiter->is_preempted ? WAIT_PREEMPTED : waiter->kind);
-    return waiter->stack;
+    const struct hold *hold = &waiter->hold;
+    if (waiter->stack && waiter->shows_deadlock == hold->is_deadlocked)
+        return waiter->stack;
+    waiter->shows_deadlock = hold->is_deadlocked;
+    if (waiter->is_preempted)
+        return waiter->stack = marked_stack(
+                   waiters, has_stand_in(waiters, waiter) ? &waiter->running : &waiter->chain,
+                   WAIT_PREEMPTED);
+    stack_id stack = ingest_chain_stack(waiters->ingest, &waiter->chain);
+    stack = add_marker(waiters, stack, hold->is_deadlocked ? MARKER_DEADLOCK : NULL);
+    stack = add_marker(waiters, stack, hold->subject.marker);
+    return waiter->stack = add_kind(waiters, stack, hold->subject.kind);
 }
 
 static struct sample_record blank_sample(struct waiters *waiters, const struct waiter *waiter,
@@ -268,6 +299,11 @@ static void emit_part(struct waiters *waiters, struct waiter *waiter, uint64_t t
     sample.weight = time - waiter->from;
     sample.count = !waiter->was_reported;
     emit_sample(waiters->emitter, sample);
+    const struct wait_subject *subject = &waiter->hold.subject;
+    bool took_over = subject->kind == WAIT_LOCK && !subject->lock && !waiter->is_preempted;
+    blame_note(&waiters->holds.blame, waiter->thread,
+               (struct activity){waiter->from, time, sample.weight, sample.stack,
+                                 took_over ? waiter->waker : 0});
     waiter->from = time;
     waiter->was_reported = true;
 }
@@ -305,7 +341,9 @@ static void waiter_share_missed(struct waiters *waiters, struct waiter *waiter, 
         uint64_t unclaimed = wait_pool_share(pool, waiters->emitter, &sample);
         if (unclaimed > 0) {
             sample.stack = marked_stack(waiters, &(struct call_chain){0},
-                                        sort == POOL_PREEMPTED ? WAIT_PREEMPTED : WAIT_OTHER);
+                                        sort == POOL_PREEMPTED ? WAIT_PREEMPTED
+                                        : sort == POOL_WOKEN   ? WAIT_RUNNABLE
+                                                               : WAIT_OTHER);
             sample.weight = unclaimed;
             emit_sample(waiters->emitter, sample);
         }
@@ -319,6 +357,11 @@ static void check_proof(struct waiter *waiter, uint64_t slept_until)
         waiter->stack_state = STACK_KNOWN;
         waiter->is_unsure = false;
     }
+    if (waiter->object && slept_until >= waiter->looked) {
+        waiter->hold.subject.marker = waiter->object;
+        waiter->object = NULL;
+        waiter->stack = 0;
+    }
 }
 
 /* The chance that a wait like this one gets a stack. */
@@ -330,13 +373,50 @@ static double chance_of_stack(const struct waiters *waiters, enum pool_class sor
     return 1 - (1 - at_switch) * (1 - by_look);
 }
 
+static bool is_on_file(enum wait_kind kind)
+{
+    return kind == WAIT_NETWORK || kind == WAIT_DISK;
+}
+
+static void tally_subject(struct waiters *waiters, const struct wait_subject *subject,
+                          uint64_t duration)
+{
+    bool is_lock = subject->kind == WAIT_LOCK;
+    bool has_peer = subject->marker && text_starts_with(subject->marker, MARKER_PEER_PREFIX);
+    if (is_lock ? waiters->switch_period != 1
+                : duration >= NAMEABLE_WAIT && (is_on_file(subject->kind) || has_peer))
+        waiters->tally.obscure += duration;
+    if (is_lock && !subject->owner_at)
+        waiters->tally.unowned += duration;
+}
+
+/* Emits the rest of a wait whose stack is known, and then the time in which it only lacked a CPU.
+ */
+static void emit_rest(struct waiters *waiters, struct waiter *waiter, uint64_t time,
+                      struct wait_pool *pool, double chance)
+{
+    bool is_whole = !waiter->was_reported;
+    bool was_kept_waiting = waiter->woken && waiter->woken + USUAL_WAKING < time;
+    uint64_t ends[] = {was_kept_waiting ? waiter->woken : time, time};
+    for (size_t i = 0; i <= was_kept_waiting; i++) {
+        uint64_t duration = saturating_rise(waiter->from, ends[i]);
+        if (i > 0) {
+            waiter->hold.subject = (struct wait_subject){WAIT_RUNNABLE};
+            waiter->stack = 0;
+        }
+        emit_part(waiters, waiter, ends[i]);
+        if (is_whole)
+            wait_pool_claim(pool, waiter->stack, duration, chance);
+    }
+}
+
 static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t time)
 {
     check_proof(waiter, time);
     waiter->from += run_account_take_overlap(&waiter->account, saturating_rise(waiter->from, time));
     if (waiter->stack_state == STACK_TOO_LATE && waiter->looked < time && !waiters->switch_period) {
         /* No look can catch that part, so the stacks that looks did catch have no claim on it. */
-        waiter->pools[POOL_PREEMPTED].missed += time - waiter->looked;
+        waiter->pools[POOL_WOKEN].missed += time - waiter->looked;
         time = waiter->looked;
     }
     uint64_t duration = time > waiter->from ? time - waiter->from : 0;
@@ -344,11 +424,11 @@ static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t ti
                            : duration < BRIEF_WAIT ? POOL_BRIEF
                                                    : POOL_BLOCKED;
     if (waiter->stack_state == STACK_KNOWN) {
-        bool is_whole = !waiter->was_reported;
-        emit_part(waiters, waiter, time);
-        if (is_whole)
-            wait_pool_claim(&waiter->pools[sort], waiter->stack, duration,
-                            chance_of_stack(waiters, sort, duration));
+        double chance = waiter->was_reported ? 1 : chance_of_stack(waiters, sort, duration);
+        if (!waiter->is_preempted)
+            tally_subject(waiters, &waiter->hold.subject, duration);
+        emit_rest(waiters, waiter, time, &waiter->pools[sort], chance);
+        holds_end(&waiters->holds, &waiter->hold, time, chance > 0 ? 1 / chance : 1);
     } else if (!waiter->is_unsure || !waiter->was_reported) {
         waiter->pools[sort].missed += duration;
         if (sort == POOL_BLOCKED)
@@ -356,11 +436,22 @@ static void end_wait(struct waiters *waiters, struct waiter *waiter, uint64_t ti
     }
 }
 
+/* Whatever was known of its wait no longer holds. */
+static void forget_wait(struct waiters *waiters, struct waiter *waiter)
+{
+    holds_drop(&waiters->holds, &waiter->hold);
+    waiter->stack = 0;
+    waiter->woken = waiter->waker = 0;
+    waiter->object = NULL;
+    waiter->lacks_object = false;
+}
+
 /* Its wait, if it has one, ends at `time`: it is emitted, or without a stack goes into a pool. */
 static void waiter_switch_in(struct waiters *waiters, struct waiter *waiter, uint64_t time)
 {
     if (waiter->is_waiting)
         end_wait(waiters, waiter, time);
+    forget_wait(waiters, waiter);
     waiter->is_waiting = false;
     waiter->stack_state = STACK_NONE;
 }
@@ -375,12 +466,18 @@ static void waiter_switch_out(struct waiters *waiters, struct waiter *waiter,
     waiter->is_unsure = waiter->was_reported = false;
     waiter->is_preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     waiter->from = record->time;
-    waiter->stack = 0;
+    forget_wait(waiters, waiter);
     /* Once a thread has blocked, it has moved on from where it was last seen running. */
     if (!waiter->is_preempted)
         waiter->running.places.count = 0;
     bool is_known = waiter->stack_state == STACK_AWAITS_SWITCH || has_stand_in(waiters, waiter);
     waiter->stack_state = is_known ? STACK_KNOWN : STACK_NONE;
+    if (!is_known || waiter->is_preempted)
+        return;
+    enum wait_kind kind = waiter->hold.subject.kind;
+    waiter->lacks_object = is_on_file(kind) || kind == WAIT_POLL || kind == WAIT_PIPE ||
+                           (kind == WAIT_LOCK && !waiter->hold.subject.marker);
+    holds_begin(&waiters->holds, &waiter->hold, record->time);
 }
 
 static void waiter_report(struct waiters *waiters, struct waiter *waiter, uint64_t horizon,
@@ -389,33 +486,43 @@ static void waiter_report(struct waiters *waiters, struct waiter *waiter, uint64
     check_proof(waiter, horizon);
     if (waiter->is_waiting && !waiter->is_unsure && is_last)
         waiter_switch_in(waiters, waiter, horizon);
-    else if (waiter->is_waiting && waiter->stack_state == STACK_KNOWN)
-        emit_part(waiters, waiter, horizon);
+    else if (waiter->is_waiting && waiter->stack_state == STACK_KNOWN && !waiter->lacks_object &&
+             !waiter->object)
+        emit_part(waiters, waiter, waiter->woken ? waiter->woken : horizon);
     waiter_share_missed(waiters, waiter, horizon, is_last);
 }
 
 /* It may have been asleep since `since`, but no record says so. */
-static void waiter_doubt(struct waiter *waiter, uint64_t since)
+static void waiter_doubt(struct waiters *waiters, struct waiter *waiter, uint64_t since)
 {
     waiter->account.since = 0;
     waiter->is_waiting = waiter->is_unsure = true;
     waiter->is_preempted = false;
     waiter->stack_state = STACK_NONE;
-    waiter->stack = 0;
+    forget_wait(waiters, waiter);
     waiter->from = since;
+}
+
+static void waiter_look_for_object(struct waiters *waiters, struct waiter *waiter)
+{
+    struct wait_look look = {waiter->thread};
+    if (waiters->looker->look(waiters->looker, &look) == LOOK_ASLEEP)
+        waiter->object = look.subject.marker;
+    waiter->looked = look.time;
+    waiter->lacks_object = false;
 }
 
 static void waiter_look(struct waiters *waiters, struct waiter *waiter)
 {
     waiter->chain.places.count = 0;
     waiter->chain.truncated = false;
-    struct wait_look look = {waiter->thread->process->pid, waiter->thread->tid, waiter->is_unsure,
-                             .chain = &waiter->chain};
+    struct wait_look look = {waiter->thread, waiter->is_unsure, .chain = &waiter->chain};
     enum look_result result = waiters->looker->look(waiters->looker, &look);
     if (result == LOOK_ASLEEP) {
         waiter->stack_state = STACK_AWAITS_PROOF;
-        waiter->kind = look.kind;
+        waiter->hold.subject = look.subject;
         waiter->looked = look.time;
+        holds_begin(&waiters->holds, &waiter->hold, waiter->from);
     } else if (waiter->is_unsure) {
         /* If it runs, its next record is a switch out, which discards this. */
         waiter->is_preempted = true;
@@ -435,9 +542,10 @@ static void waiter_forget_stacks(struct waiter *waiter)
     }
 }
 
-static void waiter_free(__attribute__((unused)) struct task_slot *slot, void *state)
+static void waiter_free(struct task_slot *slot, void *state)
 {
     struct waiter *waiter = state;
+    holds_drop(&CONTAINER_OF(slot, struct waiters, slot)->holds, &waiter->hold);
     VEC_FREE(&waiter->chain.places);
     VEC_FREE(&waiter->running.places);
     waiter_forget_stacks(waiter);
@@ -445,13 +553,14 @@ static void waiter_free(__attribute__((unused)) struct task_slot *slot, void *st
 }
 
 struct waiters *waiters_new(struct ingest *ingest, struct emitter *emitter, event_id event,
-                            struct wait_looker *looker)
+                            event_id blame, struct wait_looker *looker)
 {
     struct waiters *waiters = xmalloc(sizeof *waiters);
     *waiters = (struct waiters){ingest,
                                 emitter,
                                 looker,
                                 event,
+                                .holds.blame = {ingest, emitter, blame},
                                 .tasks = ingest_tasks(ingest),
                                 .slot = {waiter_free},
                                 .epoch = emitter->epoch};
@@ -461,6 +570,7 @@ struct waiters *waiters_new(struct ingest *ingest, struct emitter *emitter, even
 void waiters_free(struct waiters *waiters)
 {
     tasks_release_slot(waiters->tasks, &waiters->slot);
+    holds_free(&waiters->holds);
     free(waiters);
 }
 
@@ -490,7 +600,7 @@ static struct waiter *find_or_add(struct waiters *waiters, uint32_t pid, uint32_
     if (waiter)
         return waiter;
     waiter = xmalloc(sizeof *waiter);
-    *waiter = (struct waiter){.thread = thread};
+    *waiter = (struct waiter){.thread = thread, .hold.thread = thread};
     task_set_state(&thread->states, &waiters->slot, waiter);
     return waiter;
 }
@@ -561,7 +671,11 @@ void waiters_see_switch_sample(struct waiters *waiters, const struct perf_record
     if (!waiter)
         return;
     ingest_unwind(waiters->ingest, record, &waiter->chain);
-    waiter->kind = kind;
+    holds_drop(&waiters->holds, &waiter->hold);
+    struct wait_looker *looker = waiters->looker;
+    waiter->hold.subject = kind == WAIT_FUTEX && looker->identify
+                               ? looker->identify(looker, waiter->thread, record, &waiter->chain)
+                               : (struct wait_subject){kind};
     waiter->is_waiting = false;
     waiter->stack_state = STACK_AWAITS_SWITCH;
 }
@@ -580,6 +694,27 @@ void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record 
         return;
     waiter_confirm_running(waiter);
     run_account_sample(&waiter->account, record->time, record->sample.period);
+    if (!waiters->holds.blame.is_needed)
+        return;
+    if (waiters->switch_period != 0)
+        ingest_unwind(waiters->ingest, record, &waiter->running);
+    blame_note(&waiters->holds.blame, waiter->thread,
+               (struct activity){record->time, record->time, record->sample.period,
+                                 ingest_chain_stack(waiters->ingest, &waiter->running)});
+}
+
+void waiters_see_wakeup(struct waiters *waiters, uint32_t tid, uint32_t waker, uint64_t time)
+{
+    struct waiter *waiter = waiter_of(waiters, tasks_known_thread(waiters->tasks, tid));
+    if (!waiter || !waiter->is_waiting || waiter->is_preempted || waiter->woken)
+        return;
+    check_proof(waiter, time);
+    waiter->woken = time;
+    if (waiter->stack_state != STACK_KNOWN ||
+        !waiter_of(waiters, tasks_known_thread(waiters->tasks, waker)))
+        return;
+    waiter->waker = waker;
+    holds_wake(&waiters->holds, &waiter->hold, waker, time);
 }
 
 void waiters_assume_asleep(struct waiters *waiters, uint32_t pid, uint32_t tid, uint64_t since)
@@ -588,7 +723,7 @@ void waiters_assume_asleep(struct waiters *waiters, uint32_t pid, uint32_t tid, 
                                 ? NULL
                                 : find_or_add(waiters, pid, tid);
     if (waiter)
-        waiter_doubt(waiter, since);
+        waiter_doubt(waiters, waiter, since);
 }
 
 void waiters_distrust(struct waiters *waiters, uint64_t time)
@@ -597,7 +732,7 @@ void waiters_distrust(struct waiters *waiters, uint64_t time)
     for (size_t i = 0; (waiter = next_waiter(waiters, &i));) {
         waiter->was_reported &= waiter->is_waiting && !waiter->is_preempted;
         uint64_t earliest = time - MIN(time, LONGEST_DOUBT);
-        waiter_doubt(waiter, waiter->was_reported ? MAX(waiter->from, earliest) : time);
+        waiter_doubt(waiters, waiter, waiter->was_reported ? MAX(waiter->from, earliest) : time);
     }
 }
 
@@ -609,12 +744,13 @@ size_t waiters_look(struct waiters *waiters, uint64_t horizon, size_t most)
     for (size_t left = count; left > 0 && looks < most; left--) {
         struct waiter *waiter =
             waiter_of(waiters, tasks_thread_at(waiters->tasks, waiters->next_look++ % count));
-        if (waiter && waiter->is_waiting && !waiter->is_preempted &&
-            waiter->stack_state == STACK_NONE) {
-            waiter_look(waiters, waiter);
-            looks++;
-        }
+        if (!waiter || !waiter->is_waiting || waiter->is_preempted ||
+            (waiter->stack_state != STACK_NONE && !waiter->lacks_object))
+            continue;
+        (waiter->lacks_object ? waiter_look_for_object : waiter_look)(waiters, waiter);
+        looks++;
     }
+    holds_read_owners(&waiters->holds, horizon);
     return looks;
 }
 
@@ -630,6 +766,7 @@ static bool has_vanished(const struct waiters *waiters, const struct waiter *wai
 void waiters_report(struct waiters *waiters, uint64_t horizon, bool is_last)
 {
     follow_epoch(waiters);
+    holds_find_deadlocks(&waiters->holds, horizon);
     struct waiter *waiter;
     for (size_t i = 0; (waiter = next_waiter(waiters, &i));) {
         if (has_vanished(waiters, waiter))
@@ -637,6 +774,7 @@ void waiters_report(struct waiters *waiters, uint64_t horizon, bool is_last)
         else
             waiter_report(waiters, waiter, horizon, is_last);
     }
+    holds_charge_long(&waiters->holds, horizon);
 }
 
 struct wait_tally waiters_tally(const struct waiters *waiters)

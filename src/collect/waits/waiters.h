@@ -6,7 +6,7 @@
 #ifndef STACKTOP_COLLECT_WAITS_WAITERS_H
 #define STACKTOP_COLLECT_WAITS_WAITERS_H
 
-#include "collect/waits/wait_kind.h"
+#include "collect/waits/wait_object.h"
 #include "ingest/ingest.h"
 
 struct waiters;
@@ -19,18 +19,21 @@ enum look_result {
 
 /* One look at a thread. */
 struct wait_look {
-    uint32_t pid;
-    uint32_t tid;
+    const struct thread *thread;
     bool is_unsure; /* no record has said that it waits */
     /* Set for LOOK_ASLEEP. The chain stays empty if the stack cannot be read. */
-    enum wait_kind kind;
-    struct call_chain *chain;
+    struct wait_subject subject;
+    struct call_chain *chain; /* NULL asks only for the marker of a file or socket */
     uint64_t time; /* always set: when it ended. It counts if the thread waited until then */
 };
 
 /* The way to the running system. Embed it and use CONTAINER_OF. */
 struct wait_looker {
     enum look_result (*look)(struct wait_looker *looker, struct wait_look *look);
+    /* What the futex in a sample at a switch stands for. May be NULL if no sample has one. */
+    struct wait_subject (*identify)(struct wait_looker *looker, const struct thread *thread,
+                                    const struct perf_record *record,
+                                    const struct call_chain *chain);
     /* Whether a thread that has switched out still exists. May be NULL if it always does. */
     bool (*exists)(struct wait_looker *looker, uint32_t pid, uint32_t tid);
     /* Hears of a thread's time between its waits. May be NULL. */
@@ -40,12 +43,14 @@ struct wait_looker {
 /* What was seen since waiters_take_tally() last asked. */
 struct wait_tally {
     uint64_t switches;
-    uint64_t missed; /* nanoseconds in waits that more frequent looks could have caught */
+    uint64_t missed;  /* nanoseconds in waits that more frequent looks could have caught */
+    uint64_t obscure; /* and in those whose file, peer or holder only looks can tell */
+    uint64_t unowned; /* and in those for locks whose holder only wake-ups can tell */
 };
 
-/* Its samples go out under `event`. Everything is borrowed. */
+/* Its samples go out under `event`, and those of holders under `blame`. Everything is borrowed. */
 struct waiters *waiters_new(struct ingest *ingest, struct emitter *emitter, event_id event,
-                            struct wait_looker *looker);
+                            event_id blame, struct wait_looker *looker);
 
 /* Releases everything, without emitting. */
 void waiters_free(struct waiters *waiters);
@@ -66,7 +71,10 @@ void waiters_see(struct waiters *waiters, const struct perf_record *record);
 void waiters_see_switch_sample(struct waiters *waiters, const struct perf_record *record,
                                enum wait_kind kind);
 
-/* Takes a sample of the clock whose weights are added to the waits. */
+/* Hears that a thread has been woken, by another or, if `waker` is 0, by nobody in particular. */
+void waiters_see_wakeup(struct waiters *waiters, uint32_t tid, uint32_t waker, uint64_t time);
+
+/* Takes a sample of the clock whose weights are added to the waits, after the next function. */
 void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record *record);
 
 /* Takes a CPU sample, which stands in for the stack of a preemption where switches give none. */

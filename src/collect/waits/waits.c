@@ -1,10 +1,13 @@
 /* Collects a live target's waits: opens the events, looks at sleepers, and limits the cost. */
 #include "collect/collector.h"
 
+#include "arch/arch.h"
 #include "base/clock.h"
 #include "collect/waits/sleeper.h"
 #include "collect/waits/wait_pace.h"
+#include "collect/waits/wakeups.h"
 #include "perf/event_set.h"
+#include "stream/waits.h"
 
 #include <stdio.h>
 
@@ -12,7 +15,8 @@
 #define FRUGAL_INTERVAL (4 * MILLISECOND)
 
 enum {
-    PLANNED_EVENTS = 2, /* switches and stacks */
+    PLANNED_EVENTS = 2,  /* switches and stacks; wake-ups can be done without */
+    BUSIEST_PERIOD = 11, /* of stacks; beyond it, a record of each wake-up would be felt */
     LOOKS_AT_ONCE = 256,
     LATE_FRACTION = 3,        /* looks that are overdue for this part of the time mean overload */
     LOOK_REST = 8,            /* after looking, rest at least this many times as long */
@@ -24,6 +28,7 @@ struct wait_watch {
     struct attachment *attachment;
     event_id wait_event;
     event_id wall_event;
+    event_id blame_event;
     bool was_started;
     uint64_t since; /* for the stream: 0 if that is its start */
 
@@ -31,6 +36,7 @@ struct wait_watch {
     struct event_set *switches;
     struct event_set *stacks; /* NULL without the privileges */
     uint64_t stacks_period;
+    struct wakeups *wakeups; /* likewise */
     uint64_t lost;
     bool needs_census; /* sleepers are to be listed, as no record may ever name them */
 
@@ -39,6 +45,7 @@ struct wait_watch {
     uint64_t reviewed;
     uint64_t lateness; /* of the looks since then, summed */
     struct wait_kinds kinds;
+    struct object_namer namer;
     struct sleeper_reader sleepers;
     bool has_said_forbidden;
     bool has_thinned;
@@ -61,11 +68,11 @@ static void waits_see(void *state, const struct perf_record *record)
         waiters_see(watch->waiters, record);
         return;
     }
+    if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
+        waiters_see_running_sample(watch->waiters, record);
     event_id clock = watch->collection->clock;
     if (clock && ingest_event_of(attachment->ingest, record) == clock)
         waiters_see_clock_sample(watch->waiters, record);
-    if (watch->pace.method.switch_period == 0 && record->sample.callchain.left > 0)
-        waiters_see_running_sample(watch->waiters, record);
 }
 
 static void see_switch_sample(struct ingest_handler *handler, const struct perf_record *record)
@@ -82,6 +89,22 @@ static void see_switch_sample(struct ingest_handler *handler, const struct perf_
 static enum look_result look(struct wait_looker *looker, struct wait_look *wanted)
 {
     return sleeper_look(&CONTAINER_OF(looker, struct wait_watch, looker)->sleepers, wanted);
+}
+
+/* In a system call, the registers still hold its arguments. */
+static struct wait_subject identify(struct wait_looker *looker, const struct thread *thread,
+                                    const struct perf_record *record,
+                                    const struct call_chain *chain)
+{
+    const struct arch *arch = arch_of_host();
+    if (arch && record->sample.user_abi == PERF_SAMPLE_REGS_ABI_32)
+        arch = arch->compatible;
+    uint64_t arguments[COUNT_OF(arch->perf_arguments)];
+    for (size_t i = 0; i < COUNT_OF(arguments); i++)
+        if (!arch || !perf_sample_register(&record->sample, arch->perf_arguments[i], &arguments[i]))
+            return (struct wait_subject){WAIT_FUTEX};
+    return object_of_futex(&CONTAINER_OF(looker, struct wait_watch, looker)->namer, thread,
+                           arguments, chain);
 }
 
 static bool exists(__attribute__((unused)) struct wait_looker *looker, uint32_t pid, uint32_t tid)
@@ -107,9 +130,9 @@ static void *waits_plan(struct collection *collection, __attribute__((unused)) s
     struct wait_watch *watch = xmalloc(sizeof *watch);
     *watch = (struct wait_watch){.collection = collection,
                                  .attachment = &collection->attachment,
-                                 .sleepers.kinds = &watch->kinds,
+                                 .sleepers = {.kinds = &watch->kinds, .namer = &watch->namer},
                                  .handler.sample = see_switch_sample,
-                                 .looker = {.look = look, .ran = credit_run}};
+                                 .looker = {.look = look, .identify = identify, .ran = credit_run}};
     if (collection->config.mode != CAPTURE_CPU)
         collection->needs.events += PLANNED_EVENTS;
     return watch;
@@ -136,6 +159,15 @@ static void define_events(struct wait_watch *watch, bool is_approximate)
     watch->wall_event = emit_event(watch->attachment->emitter, event);
 }
 
+static void define_blame(struct wait_watch *watch, bool is_approximate)
+{
+    watch->blame_event = emit_event(
+        watch->attachment->emitter,
+        (struct event_record){watch->blame_event, EVENT_OTHER,
+                              EVENT_MARKS_CUTS | (is_approximate ? EVENT_IS_APPROXIMATE : 0),
+                              EVENT_NAME_BLAME, UNIT_NANOSECONDS, .since = watch->since});
+}
+
 static void learn_kernel_functions(struct wait_watch *watch)
 {
     FILE *symbols = watch->kinds.ranges.count > 0 ? NULL : fopen("/proc/kallsyms", "re");
@@ -159,6 +191,10 @@ static struct event_set *open_stacks(struct wait_watch *watch, uint64_t period, 
                                 .needs_kernel = true,
                                 .handler = &watch->handler};
     ingest_ask_for_stack(&member.attr, watch->attachment->dump_bytes);
+    if (arch_of_host()) {
+        member.attr.sample_type |= PERF_SAMPLE_REGS_USER;
+        member.attr.sample_regs_user |= arch_perf_mask(arch_of_host());
+    }
     return event_set_open(watch->attachment, &member, 1, error);
 }
 
@@ -207,8 +243,7 @@ static bool open_events(struct wait_watch *watch, struct error *error)
 static bool begin(struct wait_watch *watch, bool was_asked_for, struct error *error)
 {
     struct attachment *attachment = watch->attachment;
-    uint64_t interval = was_asked_for ? EAGER_INTERVAL : FRUGAL_INTERVAL;
-    watch->pace.shortest_interval = interval;
+    watch->pace.shortest_interval = was_asked_for ? EAGER_INTERVAL : FRUGAL_INTERVAL;
     if (watch->waiters)
         return true;
     bool opened = open_events(watch, error);
@@ -217,10 +252,13 @@ static bool begin(struct wait_watch *watch, bool was_asked_for, struct error *er
     watch->was_started = true;
     if (!opened)
         return false;
-    watch->pace.method = (struct wait_method){watch->stacks_period, watch->stacks ? 0 : interval};
-    watch->waiters =
-        waiters_new(attachment->ingest, attachment->emitter, watch->wait_event, &watch->looker);
+    wait_pace_start(&watch->pace, watch->stacks != NULL);
+    define_blame(watch, !watch->stacks);
+    watch->waiters = waiters_new(attachment->ingest, attachment->emitter, watch->wait_event,
+                                 watch->blame_event, &watch->looker);
     waiters_set_switch_period(watch->waiters, watch->stacks_period);
+    watch->wakeups = watch->stacks ? wakeups_open(attachment, watch->waiters) : NULL;
+    wakeups_listen(watch->wakeups, true);
     /* Only the time between the switches adds up with the waits to a thread's life. */
     watch->collection->switches_until = NEVER;
     if (watch->collection->unsampled)
@@ -233,13 +271,14 @@ static bool begin(struct wait_watch *watch, bool was_asked_for, struct error *er
     watch->lost = watch->next_look = 0;
     watch->needs_census = !(attachment->awaits_exec && attachment->starts_at_exec);
     define_events(watch, !watch->stacks);
+    define_blame(watch, !watch->stacks);
     return true;
 }
 
 static bool waits_open(void *state, struct error *error)
 {
     struct wait_watch *watch = state;
-    watch->sleepers.ingest = watch->attachment->ingest;
+    watch->namer.ingest = watch->sleepers.ingest = watch->attachment->ingest;
     watch->looker.exists = attachment_is_on_threads(watch->attachment) ? NULL : exists;
     return watch->collection->config.mode == CAPTURE_CPU || begin(watch, true, error);
 }
@@ -256,6 +295,8 @@ static void waits_stop(void *state)
     settle_runs(watch);
     watch->collection->switches_until = watch->attachment->horizon;
     watch->waiters = NULL;
+    wakeups_close(watch->wakeups);
+    watch->wakeups = NULL;
     waiters_free(waiters);
     event_set_close(watch->stacks);
     event_set_close(watch->switches);
@@ -312,6 +353,12 @@ static void take_census(struct wait_watch *watch)
     watch->next_look = 0;
 }
 
+static void follow_wakeups(struct wait_watch *watch)
+{
+    wakeups_listen(watch->wakeups, watch->stacks_period <= BUSIEST_PERIOD ||
+                                       waiters_tally(watch->waiters).unowned > 0);
+}
+
 static void change_period(struct wait_watch *watch)
 {
     uint64_t period = watch->pace.method.switch_period;
@@ -323,6 +370,7 @@ static void change_period(struct wait_watch *watch)
         watch->stacks = next;
         watch->stacks_period = period;
         waiters_set_switch_period(watch->waiters, period);
+        follow_wakeups(watch);
     } else {
         watch->pace.method.switch_period = watch->stacks_period;
     }
@@ -330,6 +378,7 @@ static void change_period(struct wait_watch *watch)
     if (watch->stacks_period > 1 && !watch->has_thinned) {
         watch->has_thinned = true;
         define_events(watch, true);
+        define_blame(watch, true);
         emit_notice(watch->attachment->emitter, NOTICE_WARNING, "waits-thinned",
                     "the target switches so often that the stacks of its waits are thinned; each "
                     "thread's total stays exact, and the shares are estimates");
@@ -404,6 +453,7 @@ static void waits_tick(void *state)
     watch->lateness = 0;
     waiters_report(watch->waiters, now, false);
     settle_runs(watch);
+    follow_wakeups(watch);
     wait_pace_review(&watch->pace, waiters_take_tally(watch->waiters),
                      now - MIN(now, watch->reviewed));
     watch->reviewed = now;
@@ -418,6 +468,7 @@ static void waits_close(void *state)
     struct wait_watch *watch = state;
     waits_stop(watch);
     wait_kinds_free(&watch->kinds);
+    object_namer_free(&watch->namer);
     buffer_free(&watch->sleepers.stack);
     free(watch);
 }

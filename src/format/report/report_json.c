@@ -1,6 +1,7 @@
 #include "format/io/json_writer.h"
 #include "format/report/diff.h"
 #include "format/report/report.h"
+#include "profile/query/locks.h"
 #include "profile/query/longest.h"
 #include "profile/query/verdict.h"
 
@@ -119,6 +120,42 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
     json_close_array(json);
 }
 
+static void put_stack(struct json_writer *json, const char *key, const struct profile *profile,
+                      const function_path *path)
+{
+    json_open_array(json, key);
+    VEC_EACH (function, path)
+        json_put_string(json, NULL, profile_function(profile, *function)->name);
+    json_close_array(json);
+}
+
+static void put_locks(struct json_writer *json, const struct export_request *request)
+{
+    struct locks locks = {0};
+    locks_find(&locks, request->profile, &request->query);
+    json_open_array(json, "locks");
+    VEC_EACH (lock, &locks.list) {
+        json_open_object(json, NULL);
+        json_put_string(json, "name", lock->name);
+        json_put_u64(json, "waited", lock->waited);
+        json_put_u64(json, "waits", lock->waits);
+        put_stack(json, "waiter", request->profile, &lock->waiter.stack);
+        put_stack(json, "holder", request->profile, &lock->holder.stack);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    json_open_array(json, "deadlocked");
+    VEC_EACH (thread, &locks.deadlocked) {
+        json_open_object(json, NULL);
+        json_put_u64(json, "tid", thread->tid);
+        json_put_string(json, "lock", thread->lock);
+        put_stack(json, "stack", request->profile, &thread->place.stack);
+        json_close_object(json);
+    }
+    json_close_array(json);
+    locks_free(&locks);
+}
+
 static void put_longest(struct json_writer *json, const struct export_request *request)
 {
     struct longest longest = {0};
@@ -131,10 +168,7 @@ static void put_longest(struct json_writer *json, const struct export_request *r
         json_put_u64(json, "duration", wait->time.to - wait->time.from);
         json_put_u64(json, "tid", timed_spans_thread(longest.spans, wait->thread)->tid);
         timed_spans_path(longest.spans, wait->stack, &path);
-        json_open_array(json, "stack");
-        VEC_EACH (function, &path)
-            json_put_string(json, NULL, profile_function(request->profile, *function)->name);
-        json_close_array(json);
+        put_stack(json, "stack", request->profile, &path);
         json_close_object(json);
     }
     json_close_array(json);
@@ -247,6 +281,7 @@ static bool write_json(const struct export_request *request, FILE *out, struct e
     }
     json_close_array(json);
     put_usage(json, request->profile, query_range(&request->query, request->profile));
+    put_locks(json, request);
     put_longest(json, request);
     put_facts(json, request);
     report_put_warnings(json, request->profile, request->disclosure);

@@ -12,6 +12,7 @@
 #include "profile/query/own_changes.h"
 #include "profile/query/owners.h"
 #include "profile/query/summary.h"
+#include "stream/waits.h"
 
 #include <stdarg.h>
 #include <string.h>
@@ -259,6 +260,24 @@ static void print_list(FILE *out, const struct profile *profile, const char *tit
     }
 }
 
+static void print_locks(FILE *out, const struct profile *profile, const struct locks *locks,
+                        size_t most, struct buffer *line)
+{
+    VEC_EACH (thread, &locks->deadlocked) {
+        buffer_printf(line, "%s %u waits for %s in ", thread->name, thread->tid, thread->lock);
+        lock_party_describe(line, profile, &thread->place, FULL_ENTRIES);
+        flush_line(out, thread == locks->deadlocked.items ? "Deadlock:" : "", line);
+    }
+    for (size_t i = 0; i < MIN(locks->list.count, most); i++) {
+        const struct contended_lock *lock = &locks->list.items[i];
+        buffer_printf(line, "%s, %s in ", lock->name, units_time(lock->waited).text);
+        lock_party_describe(line, profile, &lock->waiter, 1);
+        buffer_add_text(line, lock->holder.whole > 0 ? "; held by " : "");
+        lock_party_describe(line, profile, &lock->holder, BRIEF_ENTRIES);
+        flush_line(out, i == 0 ? "Locks:" : "", line);
+    }
+}
+
 static void print_traced(FILE *out, const struct export_request *request, struct buffer *line)
 {
     const struct profile *profile = request->profile;
@@ -312,6 +331,7 @@ static void report_print_summary(FILE *out, const struct export_request *request
     print_list(out, request->profile, "Spinning:", &summary.spinning, &running->event,
                running->weight, is_full ? most : 1);
     print_list(out, request->profile, "Waits:", &summary.waits, &time, summary.waits.weight, most);
+    print_locks(out, request->profile, &summary.locks, most, &line);
     if (is_full)
         print_counters(out, &summary, &line);
     print_traced(out, request, &line);
@@ -716,7 +736,10 @@ static void print_table(struct report *report, const struct totals *totals)
             has_counts ? "    Samples" : "");
     report_print_titles(out, &columns);
     report_rows rows = {0};
-    report_choose_rows(request, report->analysis, request->self_only, &rows);
+    /* Every wait has the same few functions of the kernel and libc in it. */
+    bool is_of_waits =
+        totals->event.kind == EVENT_WAIT || text_equal(totals->event.name, EVENT_NAME_BLAME);
+    report_choose_rows(request, report->analysis, request->self_only || is_of_waits, &rows);
     if (by_start)
         VEC_SORT(&rows, compare_starts);
     for (size_t i = 0; i < rows.count; i++) {
@@ -749,8 +772,12 @@ static bool write_text(const struct export_request *request, FILE *out, struct e
                             .of_thread = analysis_new(request->profile)};
     VEC_EACH (event, &events) {
         report.query = report_query(request, *event);
+        report.query.charges_waiters = true;
         analysis_update(report.analysis, &report.query);
         const struct totals *totals = analysis_totals(report.analysis);
+        if (event != events.items && totals->unfiltered == 0 &&
+            text_equal(totals->event.name, EVENT_NAME_BLAME))
+            continue;
         if (event != events.items)
             fputs("#\n", out);
         print_event_heading(&report, totals);

@@ -29,6 +29,7 @@ void analysis_free(struct analysis *analysis)
         return;
     selector_free(&analysis->selector);
     VEC_FREE(&analysis->self);
+    VEC_FREE(&analysis->held_up);
     VEC_FREE(&analysis->shares);
     arena_free(&analysis->thread_names);
     VEC_FREE(&analysis->thread_paths);
@@ -90,6 +91,10 @@ static struct cpu_seen gather(struct analysis *analysis, struct amount *of_threa
         if (shape.node >= analysis->self.count)
             VEC_EXTEND(&analysis->self, (size_t)shape.node + SELF_SLACK);
         amount_add(&analysis->self.items[shape.node], amount);
+        if (event->kind == EVENT_WAIT && selector_idleness(selector, cell) == IDLE_NO) {
+            VEC_EXTEND(&analysis->held_up, (size_t)shape.node + 1);
+            analysis->held_up.items[shape.node] += amount.weight;
+        }
         amount_add(&of_thread[cell->thread], amount);
         if (by_thread)
             VEC_PUSH(&analysis->thread_paths,
@@ -184,7 +189,7 @@ static void forget_answer(struct analysis *analysis)
     if (analysis->profile->cap.bytes > 0)
         release_unused_parts(analysis);
     analysis->self.count = analysis->shares.count = analysis->thread_paths.count = 0;
-    analysis->tree.nodes.count = analysis->inverted.nodes.count = 0;
+    analysis->tree.nodes.count = analysis->inverted.nodes.count = analysis->held_up.count = 0;
     analysis->has_rows = false;
     arena_free(&analysis->thread_names);
 }
@@ -196,6 +201,7 @@ void analysis_update(struct analysis *analysis, const struct query *query)
     forget_answer(analysis);
     analysis->group = query_group(query);
     analysis->thread_roots = query->thread_roots;
+    analysis->charges_waiters = query->charges_waiters;
     selector_aim(selector, profile, query, analysis->group & GROUP_LINE ? BY_LINE : BY_FUNCTION);
     selector_select(selector);
     const struct event_record *event = profile_event(profile, selector->event);

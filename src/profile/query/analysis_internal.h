@@ -49,10 +49,12 @@ struct analysis {
     struct totals totals;
     uint32_t group;
     bool thread_roots;
+    bool charges_waiters;
     bool has_exact_graph; /* the event is a call graph, and the query leaves it as it is */
     size_t inverted_limit;
 
-    amount_vec self; /* by node of the stack filter's paths */
+    amount_vec self;       /* by node of the stack filter's paths */
+    VEC(uint64_t) held_up; /* likewise, or shorter: the waits that are not idle */
     VEC(struct thread_share) shares;
     struct arena thread_names;
     VEC(struct thread_path) thread_paths; /* by share; empty unless the query tells threads apart */
@@ -90,9 +92,10 @@ enum activity_kind {
     ACTIVITY_USER,
     ACTIVITY_KERNEL,
     ACTIVITY_WAITING,
+    ACTIVITY_HELD_UP, /* waiting, but not idle */
 };
 
-/* The last user function of some stacks: the one that computed, entered the kernel, or waited. */
+/* The user function of some stacks that computed, entered the kernel, or waited. */
 struct cause {
     function_id function;
     const char *wait_kind; /* or "" */
@@ -102,7 +105,7 @@ struct cause {
 typedef VEC(struct cause) cause_vec;
 
 /* verdict.c: lists the causes of the stacks that end in one kind of activity, heaviest first. */
-void analysis_causes(const struct analysis *analysis, enum activity_kind kind, cause_vec *causes);
+void analysis_causes(struct analysis *analysis, enum activity_kind kind, cause_vec *causes);
 
 /* analysis.c */
 

@@ -3,14 +3,12 @@
 #include "base/text.h"
 
 enum {
-    QUIET_RATIO = 100,  /* a thread that waits this many times as long as it runs is quiet */
-    HOLDER_RATIO = 100, /* a holder has caused at least this part of the time that it waited */
+    QUIET_RATIO = 100, /* a thread that waits this many times as long as it runs is quiet */
     CONDITION_DEPTH = 24,
 };
 
 struct habit {
     uint64_t ran;
-    uint64_t blamed;
     uint64_t held_up;
     struct amount waited;
     bool is_quiet;
@@ -75,6 +73,8 @@ static enum idleness idleness_of_stack(struct profile *profile, stack_id stack)
     enum wait_object object = function_wait_object(leaf_of(profile, caller_of(profile, stack)));
     if (object == OBJECT_LOCK || object == OBJECT_PEER)
         return IDLE_NO;
+    if (object == OBJECT_SOCKET)
+        return IDLE_SURELY;
     const char *kind = leaf_of(profile, stack)->name;
     if (text_equal(kind, MARKER_WAIT("lock")))
         return is_under_condition(profile, stack) ? IDLE_SURELY : IDLE_NO;
@@ -89,13 +89,17 @@ static enum idleness idleness_of_stack(struct profile *profile, stack_id stack)
 static void learn_habits(struct habits *habits, struct profile *profile)
 {
     VEC_EXTEND(&habits->of_thread, profile->detail.threads.threads.count + 1);
+    map_clear(&habits->holding);
     event_id blame = profile_blame_event(profile);
     VEC_EACH (cell, &profile->detail.cells.cells) {
         struct habit *habit = &habits->of_thread.items[cell->thread];
         if (cell->event == profile->first_cpu) {
-            habit->ran += cell->sum.weight;
+            habit->ran += cell->sum.count > 0 ? cell->sum.weight : 0; /* else it may be another's */
         } else if (cell->event == blame) {
-            habit->blamed += cell->sum.weight;
+            if (function_wait_object(leaf_of(profile, cell->stack)) != OBJECT_LOCK)
+                continue;
+            habit->is_holder = true;
+            map_put(&habits->holding, caller_of(profile, cell->stack), cell->thread, 1);
         } else if (cell->event == profile->first_wait) {
             amount_add(&habit->waited, cell->sum);
             if (idleness_of_stack(profile, cell->stack) == IDLE_NO)
@@ -106,7 +110,6 @@ static void learn_habits(struct habits *habits, struct profile *profile)
     VEC_EACH (habit, &habits->of_thread) {
         habit->is_quiet = knows_cpu ? habit->ran < habit->waited.weight / QUIET_RATIO
                                     : habit->waited.weight > 0 && habit->waited.count <= 1;
-        habit->is_holder = habit->blamed > habit->waited.weight / HOLDER_RATIO;
     }
 }
 
@@ -115,10 +118,12 @@ enum idleness idleness_of(struct habits *habits, struct profile *profile, const 
     if (habits->of_thread.count == 0)
         learn_habits(habits, profile);
     const struct habit *habit = &habits->of_thread.items[cell->thread];
-    if (habit->is_holder || text_equal(profile_event(profile, cell->event)->name, EVENT_NAME_BLAME))
+    if (map_get(&habits->holding, cell->stack, cell->thread) ||
+        text_equal(profile_event(profile, cell->event)->name, EVENT_NAME_BLAME))
         return IDLE_NO;
     if (profile_event(profile, cell->event)->kind != EVENT_WAIT)
-        return habit->is_quiet && habit->held_up <= habit->ran ? IDLE_PROBABLY : IDLE_NO;
+        return habit->is_quiet && !habit->is_holder && habit->held_up <= habit->ran ? IDLE_PROBABLY
+                                                                                    : IDLE_NO;
     enum idleness idleness = idleness_of_stack(profile, cell->stack);
     return idleness == IDLE_PROBABLY && !habit->is_quiet ? IDLE_NO : idleness;
 }

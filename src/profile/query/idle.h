@@ -12,9 +12,10 @@ enum idleness {
     IDLE_SURELY,   /* on a condition, in an event loop or at a terminal */
 };
 
-/* What the threads did over the whole run. Starts zeroed; empty it when the profile changes. */
+/* What the threads did over the whole run. Starts zeroed; empty `of_thread` at each change. */
 struct habits {
     VEC(struct habit) of_thread;
+    struct map holding; /* the stacks and threads that others have waited for, at a lock */
 };
 
 /* Judges a cell: a wait, or CPU time, which is idle only in a thread that is never held up. */

@@ -66,12 +66,13 @@ struct query {
     bool hide_kernel;        /* hidden frames give their time to the nearest visible one, */
     bool hide_user;          /* so totals stay */
     bool hide_inlined;
-    bool hide_private; /* the markers that name a file or a peer */
-    bool show_runtime; /* an interpreter's own frames, in stacks that have script frames */
-    bool only_own;     /* hide every frame that is not of the user's own code */
-    const char *own;   /* corrections to what counts as that, as origin_judge() takes them */
-    bool thread_roots; /* start each stack with its thread's name, where it has one */
-    uint32_t group;    /* enum group_key */
+    bool hide_private;    /* the markers that name a file or a peer */
+    bool show_runtime;    /* an interpreter's own frames, in stacks that have script frames */
+    bool only_own;        /* hide every frame that is not of the user's own code */
+    const char *own;      /* corrections to what counts as that, as origin_judge() takes them */
+    bool charges_waiters; /* in a table, a wait is self time of the function that waits */
+    bool thread_roots;    /* start each stack with its thread's name, where it has one */
+    uint32_t group;       /* enum group_key */
     struct filter filters[QUERY_MOST_FILTERS];
     uint32_t filter_count;
 };

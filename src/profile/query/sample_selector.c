@@ -179,5 +179,6 @@ void selector_free(struct sample_selector *selector)
     VEC_FREE(&selector->selection.amounts);
     VEC_FREE(&selector->hides_thread);
     VEC_FREE(&selector->habits.of_thread);
+    map_free(&selector->habits.holding);
     VEC_FREE(&selector->named_callers);
 }

@@ -1,6 +1,7 @@
 #include "profile/query/stack_filter.h"
 
 #include "base/text.h"
+#include "binary/elf/module_file.h"
 #include "binary/elf/short_name.h"
 #include "profile/query/idle.h"
 
@@ -96,7 +97,7 @@ static void classify(struct step *step, const struct query *query, const struct 
     step->is_content = !is_cut;
     enum wait_object object = function_wait_object(function);
     step->is_code = !function_is_wait(function) && object == OBJECT_NONE;
-    if (query->hide_private && (object == OBJECT_FILE || object == OBJECT_PEER))
+    if (query->hide_private && object >= OBJECT_FILE)
         step->hiding = LEFT_OUT;
     if (is_cut) {
         step->sets = TRAIT_TRUNCATED;
@@ -233,10 +234,10 @@ static void pass_location(struct stack_filter *state, struct shape *shape, locat
 {
     struct location_table *table = &state->profile->detail.locations;
     const struct location *location = &table->locations.items[id];
-    if (location->frame_count == 0) {
+    if (location->frame_count == 0)
         location = locations_labelled(table, &state->profile->catalogue, id);
-        VEC_EXTEND(&state->steps, table->frames.count);
-    }
+    /* Others label locations too, between two of our calls. */
+    VEC_EXTEND(&state->steps, table->frames.count);
     for (uint32_t i = 0; i < location->frame_count; i++) {
         struct step *step = &state->steps.items[location->first_frame + i];
         if (!step->is_known) {
@@ -330,6 +331,39 @@ struct shape stack_filter_shape(struct stack_filter *state, stack_id stack)
     return shape;
 }
 
+enum waiter_rank {
+    RANK_MARKER,
+    RANK_KERNEL,
+    RANK_LIBC,
+    RANK_LIBRARY,
+    RANK_OWN,
+};
+
+static enum waiter_rank rank_of(struct stack_filter *state, function_id id)
+{
+    enum origin origin = origins_get(&state->origins, id);
+    if (origin != ORIGIN_LIBRARY)
+        return origin_is_own(origin)     ? RANK_OWN
+               : origin == ORIGIN_KERNEL ? RANK_KERNEL
+                                         : RANK_MARKER;
+    return path_is_libc(profile_function(state->profile, id)->module) ? RANK_LIBC : RANK_LIBRARY;
+}
+
+uint32_t stack_filter_waiter(struct stack_filter *state, const struct trie *trie, uint32_t node)
+{
+    uint32_t best = node;
+    enum waiter_rank best_rank = RANK_MARKER;
+    for (; node != 0 && best_rank < RANK_OWN; node = trie->nodes.items[node].parent) {
+        struct site site = stack_filter_site(state, trie->nodes.items[node].label);
+        enum waiter_rank rank = rank_of(state, label_function(site.label));
+        if (rank > best_rank) {
+            best = node;
+            best_rank = rank;
+        }
+    }
+    return best;
+}
+
 static void start_over(struct stack_filter *state)
 {
     trie_reset(&state->paths);
@@ -408,7 +442,6 @@ void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
     state->generation = profile->generation;
     state->relabels = profile->detail.locations.relabels;
     VEC_EXTEND(&state->shapes, profile->detail.stacks.nodes.count);
-    VEC_EXTEND(&state->steps, profile->detail.locations.frames.count);
 }
 
 void stack_filter_free(struct stack_filter *state)

@@ -85,6 +85,12 @@ void stack_filter_prepare(struct stack_filter *state, struct profile *profile,
 /* What the query makes of a stack. Unless it is dropped, it has at least one frame. */
 struct shape stack_filter_shape(struct stack_filter *state, stack_id stack);
 
+/*
+ * The frame that a wait is put down to, in a trie with the labels of `paths`: the innermost of the
+ * user's own or, without one, of a library other than C's. It may be the node itself.
+ */
+uint32_t stack_filter_waiter(struct stack_filter *state, const struct trie *trie, uint32_t node);
+
 /* The frame that a label of `paths` stands for. */
 static inline struct site stack_filter_site(const struct stack_filter *state, uint32_t label)
 {

@@ -130,7 +130,7 @@ static void study_running(struct summary *summary, struct profile *profile,
     find_spinning(summary, analysis);
     verdict_explain_blind_spot(&summary->blind_spot, analysis);
     if (summary->verdict != VERDICT_WAITING)
-        verdict_describe(&summary->verdict_line, &summary->usage, analysis);
+        verdict_describe(&summary->verdict_line, &summary->usage, analysis, &summary->locks);
     analysis_free(analysis);
 }
 
@@ -139,15 +139,18 @@ static void study_waits(struct summary *summary, struct profile *profile, const 
     struct analysis *analysis = analysis_new(profile);
     analysis_update(analysis, query);
     cause_vec causes = {0};
-    analysis_causes(analysis, ACTIVITY_WAITING, &causes);
+    analysis_causes(analysis, ACTIVITY_HELD_UP, &causes);
+    if (causes.count == 0)
+        analysis_causes(analysis, ACTIVITY_WAITING, &causes);
     VEC_EACH (cause, &causes) {
         struct summary_entry entry = entry_for(profile, cause->function, cause->weight);
         entry.detail = cause->wait_kind;
         offer(&summary->waits, entry);
     }
+    summary->idle = analysis_totals(analysis)->weight - summary->waits.weight;
     VEC_FREE(&causes);
     if (summary->verdict == VERDICT_WAITING)
-        verdict_describe(&summary->verdict_line, &summary->usage, analysis);
+        verdict_describe(&summary->verdict_line, &summary->usage, analysis, &summary->locks);
     analysis_free(analysis);
 }
 
@@ -233,9 +236,10 @@ void summary_update(struct summary *summary, struct profile *profile, const stru
     const struct event_record *event =
         profile_event(profile, query_event(query, profile, &ignored));
     start_over(summary, profile, query);
+    locks_find(&summary->locks, profile, query);
     struct query part = *query;
     part.group = 0;
-    part.thread_roots = false;
+    part.thread_roots = part.charges_waiters = false;
     if (event->kind == EVENT_WAIT || event->kind == EVENT_WALL) {
         part.event = NULL;
         part.mode = MODE_CPU;
@@ -255,5 +259,6 @@ void summary_free(struct summary *summary)
     buffer_free(&summary->blind_spot);
     VEC_FREE(&summary->counters);
     VEC_FREE(&summary->spins);
+    locks_free(&summary->locks);
     *summary = (struct summary){0};
 }

@@ -36,6 +36,8 @@ struct summary {
     struct summary_list hotspots; /* by self weight, in the unit of `running.event` */
     struct summary_list spinning; /* in lock and runtime functions known to spin; the same unit */
     struct summary_list waits;    /* in nanoseconds, by the function that waited and the kind */
+    uint64_t idle;                /* the waits left out of that list, unless all are idle */
+    struct locks locks;
 
     /* How long 0, 1, 2, ... times `busy_step` CPUs were busy at once; no levels if unknown. */
     uint64_t busy[SUMMARY_BUSY_LEVELS];

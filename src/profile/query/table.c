@@ -184,6 +184,28 @@ static void add_costs(struct builder *builder, const struct placed_node *order, 
     }
 }
 
+/* The markers at the end of a wait keep their totals. */
+static void charge_waiters(struct builder *builder, const struct trie *trie,
+                           const struct amount *self)
+{
+    struct analysis *analysis = builder->analysis;
+    struct stack_filter *filter = &analysis->selector.stack_filter;
+    for (uint32_t node = 1; node < trie->nodes.count; node++) {
+        uint32_t label = trie->nodes.items[node].label;
+        if (amount_is_zero(self[node]))
+            continue;
+        const struct function *leaf = profile_function(
+            analysis->profile, label_function(stack_filter_site(filter, label).label));
+        if (!function_is_wait(leaf) && function_wait_object(leaf) == OBJECT_NONE)
+            continue;
+        uint32_t waiter = trie->nodes.items[stack_filter_waiter(filter, trie, node)].label;
+        struct row_sum *sums = builder->sums.items;
+        struct amount *from = &sums[row_of_label(builder, label)].self;
+        *from = amount_less(*from, self[node]);
+        amount_add(&sums[row_of_label(builder, waiter)].self, self[node]);
+    }
+}
+
 static void add_paths(struct builder *builder, const struct trie *trie, const struct amount *self)
 {
     struct table_scratch *scratch = &builder->analysis->table_scratch;
@@ -204,6 +226,8 @@ static void add_paths(struct builder *builder, const struct trie *trie, const st
                                      subtree->size, amount_is_zero(self[node]) ? 0 : node};
     }
     add_costs(builder, order, subtrees[0].size, self);
+    if (builder->analysis->charges_waiters)
+        charge_waiters(builder, trie, self);
 }
 
 /* No stack is in two threads, so the threads of one row can be added one after the other. */

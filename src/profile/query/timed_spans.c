@@ -400,16 +400,8 @@ void timed_spans_path(const struct timed_spans *spans, timed_stack stack, functi
 
 function_id timed_spans_culprit(struct timed_spans *spans, timed_stack stack)
 {
-    function_id outside_kernel = 0;
-    for (timed_stack at = stack; at != 0; at = timed_spans_parent(spans, at)) {
-        function_id function = timed_spans_leaf(spans, at);
-        enum origin origin = origins_get(&spans->selector.stack_filter.origins, function);
-        if (origin_is_own(origin))
-            return function;
-        if (outside_kernel == 0 && origin == ORIGIN_LIBRARY)
-            outside_kernel = function;
-    }
-    return outside_kernel ? outside_kernel : timed_spans_leaf(spans, stack);
+    struct stack_filter *filter = &spans->selector.stack_filter;
+    return timed_spans_leaf(spans, stack_filter_waiter(filter, &filter->paths, stack));
 }
 
 static int compare_ends(const void *left, const void *right)

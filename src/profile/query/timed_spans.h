@@ -62,7 +62,7 @@ timed_stack timed_spans_parent(const struct timed_spans *spans, timed_stack stac
 /* Replaces `path` with the frames of a stack, root first. */
 void timed_spans_path(const struct timed_spans *spans, timed_stack stack, function_path *path);
 
-/* The innermost function of the user's own in a stack or, without one, outside the kernel. */
+/* The function that a stack is put down to: the innermost of the user's own, if it has one. */
 function_id timed_spans_culprit(struct timed_spans *spans, timed_stack stack);
 
 /* Orders samples and waits by thread and time, and trims them so that none overlaps another. */

@@ -6,6 +6,7 @@
 #include "binary/elf/short_name.h"
 #include "profile/query/analysis_internal.h"
 #include "profile/query/chores.h"
+#include "profile/query/locks.h"
 #include "profile/query/owners.h"
 
 /* The C library enters the kernel through these, whichever call the program made. */
@@ -59,8 +60,20 @@ static int compare_causes(const void *first, const void *second)
                                   : COMPARE(a->function, b->function);
 }
 
-void analysis_causes(const struct analysis *analysis, enum activity_kind kind, cause_vec *causes)
+static uint64_t weight_of_activity(const struct analysis *analysis, uint32_t node,
+                                   const struct function *leaf, enum activity_kind kind)
 {
+    if (kind == ACTIVITY_HELD_UP)
+        return node < analysis->held_up.count ? analysis->held_up.items[node] : 0;
+    /* Time that no sample reached may have been spent at either level. */
+    bool may_be_kernel = kind == ACTIVITY_KERNEL && text_equal(leaf->name, MARKER_NOT_SAMPLED);
+    return activity_of(analysis, leaf) == kind || may_be_kernel ? analysis->self.items[node].weight
+                                                                : 0;
+}
+
+void analysis_causes(struct analysis *analysis, enum activity_kind kind, cause_vec *causes)
+{
+    struct stack_filter *filter = &analysis->selector.stack_filter;
     function_id *blamed = blame_paths(analysis);
     struct map numbers = {0};
     for (uint32_t node = 1; node < analysis->self.count; node++) {
@@ -68,17 +81,20 @@ void analysis_causes(const struct analysis *analysis, enum activity_kind kind, c
             continue;
         function_id leaf = label_function(selector_site(&analysis->selector, node).label);
         const struct function *function = profile_function(analysis->profile, leaf);
-        /* Time that no sample reached may have been spent at either level. */
-        bool may_be_kernel =
-            kind == ACTIVITY_KERNEL && text_equal(function->name, MARKER_NOT_SAMPLED);
-        if (activity_of(analysis, function) != kind && !may_be_kernel)
+        uint64_t weight = weight_of_activity(analysis, node, function, kind);
+        if (weight == 0)
             continue;
-        function_id wait = function_is_wait(function) && leaf != blamed[node] ? leaf : 0;
-        size_t at = map_index(&numbers, blamed[node], wait, causes->count);
+        function_id cause = blamed[node];
+        if (kind >= ACTIVITY_WAITING)
+            cause = label_function(selector_site(&analysis->selector,
+                                                 stack_filter_waiter(filter, &filter->paths, node))
+                                       .label);
+        function_id wait = function_is_wait(function) && leaf != cause ? leaf : 0;
+        size_t at = map_index(&numbers, cause, wait, causes->count);
         if (at == causes->count)
-            VEC_PUSH(causes, (struct cause){blamed[node],
-                                            wait ? wait_kind(analysis->profile, function) : ""});
-        causes->items[at].weight += analysis->self.items[node].weight;
+            VEC_PUSH(causes,
+                     (struct cause){cause, wait ? wait_kind(analysis->profile, function) : ""});
+        causes->items[at].weight += weight;
     }
     map_free(&numbers);
     free(blamed);
@@ -96,7 +112,9 @@ enum {
 enum {
     HOTSPOT_FROM = 10, /* percent */
     CHORE_FROM = 33,
-    GIL_FROM = 50, /* waiting for it, in percent of the time that was run */
+    GIL_FROM = 50,    /* waiting for it, in percent of the time that was run */
+    HELD_UP_FROM = 2, /* percent of the elapsed time, below which idle waits are the news */
+    LOCK_FROM = 50,   /* as for the GIL */
     BLIND_SPOT_FROM = 5,
     NAME_ROOM = 28
 };
@@ -163,6 +181,18 @@ static bool describe_chore(struct buffer *out, struct analysis *analysis, double
     return true;
 }
 
+static void find_causes(struct analysis *analysis, enum activity_kind kind, cause_vec *causes)
+{
+    struct time_range range = analysis->totals.range;
+    if (kind == ACTIVITY_WAITING)
+        analysis_causes(analysis, ACTIVITY_HELD_UP, causes);
+    if (causes->count > 0 &&
+        units_percent(causes->items[0].weight, range.to - range.from) >= HELD_UP_FROM)
+        return;
+    causes->count = 0;
+    analysis_causes(analysis, kind, causes);
+}
+
 static void describe_cause(struct buffer *out, enum verdict verdict, struct analysis *analysis)
 {
     const struct totals *totals = analysis_totals(analysis);
@@ -172,7 +202,7 @@ static void describe_cause(struct buffer *out, enum verdict verdict, struct anal
                               : verdict == VERDICT_KERNEL ? ACTIVITY_KERNEL
                                                           : ACTIVITY_USER;
     cause_vec causes = {0};
-    analysis_causes(analysis, kind, &causes);
+    find_causes(analysis, kind, &causes);
     if (causes.count > 0) {
         const struct cause *top = causes.items;
         /* The figure is the same in every mode, so beside wall time it says what it is of. */
@@ -213,9 +243,47 @@ static bool describe_gil(struct buffer *out, const struct usage *usage, struct a
     return true;
 }
 
-void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis)
+static void describe_deadlock(struct buffer *out, const struct locks *locks,
+                              const struct profile *profile)
 {
-    if (usage->span == 0)
+    VEC_EACH (thread, &locks->deadlocked) {
+        buffer_add_text(out, thread == locks->deadlocked.items ? "Deadlock: " : ", ");
+        lock_party_describe(out, profile, &thread->place, 1);
+        add_name(out, " waits for ", thread->lock);
+    }
+}
+
+/* A lock is the news if it holds threads up much of the time, or for longer than anything else. */
+static bool describe_lock(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                          const struct contended_lock *lock)
+{
+    cause_vec rivals = {0};
+    analysis_causes(analysis, ACTIVITY_HELD_UP, &rivals);
+    bool has_rival = rivals.count > 0 && rivals.items[0].weight > lock->waited;
+    VEC_FREE(&rivals);
+    if (units_percent(lock->waited, usage->span) < (has_rival ? LOCK_FROM : HELD_UP_FROM) ||
+        units_percent(lock->waited, usage->user + usage->kernel) < LOCK_FROM)
+        return false;
+    add_name(out, "Lock-bound: ", lock->name);
+    bool has_holder = lock->holder.stack.count > 0;
+    buffer_add_text(out, has_holder ? ", held by " : " in ");
+    lock_party_describe(out, analysis->profile, has_holder ? &lock->holder : &lock->waiter, 2);
+    buffer_printf(out, "; %.1f threads wait", (double)lock->waited / (double)usage->span);
+    return true;
+}
+
+static bool describe_locks(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                           const struct locks *locks)
+{
+    describe_deadlock(out, locks, analysis->profile);
+    return locks->deadlocked.count > 0 ||
+           (locks->list.count > 0 && describe_lock(out, usage, analysis, locks->list.items));
+}
+
+void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                      const struct locks *locks)
+{
+    if (usage->span == 0 || (analysis && describe_locks(out, usage, analysis, locks)))
         return;
     static const char *const causeless[] = {
         [VERDICT_MIXED] = "Mixed: no single cause",

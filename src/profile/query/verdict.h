@@ -4,6 +4,7 @@
 
 #include "base/containers/buffer.h"
 #include "profile/query/analysis.h"
+#include "profile/query/locks.h"
 #include "profile/query/usage.h"
 
 enum verdict {
@@ -22,11 +23,12 @@ enum verdict verdict_of(const struct usage *usage);
 const char *verdict_name(enum verdict verdict);
 
 /*
- * Appends one line, such as "Kernel-bound: write, 48%". The cause is taken from `analysis`, and
- * left out if that is NULL or does not show it. Appends nothing for an empty usage. The line may
- * hold a function's short name, which is not yet made harmless.
+ * Appends one line, such as "Kernel-bound: write, 48%". The cause is taken from `analysis` and
+ * `locks`, and left out if both are NULL or do not show it. Appends nothing for an empty usage. The
+ * line may hold a function's short name, which is not yet made harmless.
  */
-void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis);
+void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                      const struct locks *locks);
 
 /*
  * Appends a sentence if a clock has charged much time to a kernel function that only turns

@@ -3,6 +3,7 @@
 
 #include "base/containers/bisect.h"
 #include "base/text.h"
+#include "binary/elf/module_file.h"
 #include "runtime/python/code.h"
 #include "runtime/python/thread_names.h"
 
@@ -14,11 +15,6 @@
 enum ownership {
     OWN_CODE = 1,
     HOST_CODE,
-};
-
-enum callee {
-    GIL_CALLEE = 1,
-    OTHER_CALLEE,
 };
 
 /* The script frames that one call of the evaluator runs. */
@@ -94,30 +90,26 @@ static bool is_own_frame(struct python *python, const struct walked_frame *frame
     return owner == OWN_CODE;
 }
 
-/* Python's other locks are made of semaphores, so only the GIL calls these. */
-static bool takes_gil(struct python *python, const struct runtime_sample *sample, size_t index)
+/* Only the GIL is made of a mutex and a condition. Python's other locks are semaphores. */
+static enum lock_hint hint(void *state, const struct runtime_sample *sample, size_t index)
 {
+    struct python *python = state;
     const struct walked_frame *frame = &sample->frames[index];
     if (!python->is_known || index + 1 >= sample->frame_count || !frame->region ||
         !frame->region->file || module_of(frame) == python->host->module ||
         !is_own_frame(python, frame + 1))
-        return false;
-    uint32_t callee = map_get(&python->callees, frame->address, 0);
-    if (callee == 0) {
-        struct module *module = mapping_of(frame->region)->module;
-        const char *file = text_base_name(module->record.path);
-        bool is_libc = text_starts_with(file, "libc.") || text_starts_with(file, "libc-") ||
-                       text_starts_with(file, "libpthread") || text_starts_with(file, "ld-musl");
-        const struct symbol *symbol =
-            is_libc ? symbol_table_at(module_symbols(module), frame->address - frame->region->bias)
-                    : NULL;
-        bool is_gil = symbol && (strstr(symbol->name, "pthread_cond_") ||
-                                 strstr(symbol->name, "pthread_mutex_lock"));
-        callee = is_gil ? GIL_CALLEE : OTHER_CALLEE;
-        if (is_libc)
-            map_put(&python->callees, frame->address, 0, callee);
-    }
-    return callee == GIL_CALLEE;
+        return HINT_NONE;
+    enum lock_hint known = map_get(&python->callees, frame->address, 0);
+    struct module *module = mapping_of(frame->region)->module;
+    if (known != HINT_NONE || !path_is_libc(module->record.path))
+        return known;
+    const struct symbol *symbol =
+        symbol_table_at(module_symbols(module), frame->address - frame->region->bias);
+    known = python->layout.minor < 13 ? HINT_SCRIPT_LOCK : HINT_SCRIPT_PARKING;
+    if (symbol && (strstr(symbol->name, "pthread_cond_") || strstr(symbol->name, "pthread_mutex_")))
+        known = HINT_GIL;
+    map_put(&python->callees, frame->address, 0, known);
+    return known;
 }
 
 /* Under -X perf, a few generated instructions stand between the evaluator and each caller. */
@@ -285,8 +277,6 @@ static enum frame_fate expand(void *state, struct runtime_sample *sample, size_t
 {
     struct python *python = state;
     add_groups_of(python, sample, index);
-    if (takes_gil(python, sample, index))
-        return FATE_TAKES_GIL;
     if (python->groups.count > 0 && is_trampoline(python, sample, index))
         return FATE_REPLACED;
     return python->groups.count > 0 && is_own_frame(python, &sample->frames[index]) ? FATE_HIDDEN
@@ -377,5 +367,6 @@ const struct runtime python_runtime = {.symbol = "Py_GetVersion",
                                        .detect = detect,
                                        .survey = survey,
                                        .expand = expand,
+                                       .hint = hint,
                                        .conclude = conclude,
                                        .release = release};

@@ -10,6 +10,7 @@ enum {
     BAR_WIDTH = 30,
     SHORT_LIST = 5, /* the entries of a list on a low screen */
     TALL_PANE = 30,
+    STACK_FRAMES = 6,
 };
 
 struct summary_state {
@@ -41,6 +42,8 @@ static void draw_times(struct page *page, struct summary *summary)
               running->event.id ? running->event.name : "no event");
     if (running->unsampled > 0)
         page_item(page, "Not sampled", "%s", units_time(running->unsampled).text);
+    if (summary->idle > 0)
+        page_item(page, "Idle", "%s, left out of the waits below", units_time(summary->idle).text);
     if (summary->blind_spot.size > 0)
         page_item(page, "Note", "%s", buffer_text(&summary->blind_spot));
 }
@@ -65,6 +68,40 @@ static void draw_list(struct page *page, struct scene *scene, const char *title,
         }
         pen_blank(&pen, 2);
         pen_text(&pen, ROLE_DIM, entry->detail);
+    }
+}
+
+static void draw_party(struct page *page, const struct profile *profile, const char *label,
+                       const struct lock_party *party)
+{
+    struct buffer stack = {0};
+    lock_party_describe(&stack, profile, party, STACK_FRAMES);
+    if (party->whole > party->weight)
+        buffer_printf(&stack, " (%s)", units_share(party->weight, party->whole).text);
+    if (stack.size > 0)
+        page_item(page, label, "%s", buffer_text(&stack));
+    buffer_free(&stack);
+}
+
+static void draw_locks(struct page *page, const struct profile *profile, const struct locks *locks)
+{
+    if (locks->deadlocked.count > 0)
+        page_heading(page, "Deadlock");
+    VEC_EACH (thread, &locks->deadlocked) {
+        struct pen pen = page_line(page, 2);
+        pen_printf(&pen, ROLE_HOT, "%s %u waits for %s", thread->name, thread->tid, thread->lock);
+        draw_party(page, profile, "  in", &thread->place);
+    }
+    if (locks->list.count > 0)
+        page_heading(page, "Contended locks");
+    for (size_t i = 0; i < MIN(locks->list.count, SHORT_LIST); i++) {
+        const struct contended_lock *lock = &locks->list.items[i];
+        struct pen pen = page_line(page, 2);
+        pen_text(&pen, ROLE_STRONG, lock->name);
+        pen_printf(&pen, ROLE_TEXT, "  %s in %s wait%s", units_time(lock->waited).text,
+                   units_count(lock->waits).text, lock->waits == 1 ? "" : "s");
+        draw_party(page, profile, "  held by", &lock->holder);
+        draw_party(page, profile, "  waited for by", &lock->waiter);
     }
 }
 
@@ -113,6 +150,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     struct totals waited = {{.unit = UNIT_NANOSECONDS}, .weight = summary->waits.weight};
     page_begin(page, pane);
     draw_times(page, summary);
+    draw_locks(page, scene->profile, &summary->locks);
     draw_list(page, scene, "Top hotspots", &summary->hotspots, &summary->running);
     draw_list(page, scene, "Top waits", &summary->waits, &waited);
     draw_list(page, scene, "Spinning in locks and runtimes", &summary->spinning, &summary->running);

@@ -11,7 +11,7 @@ import time
 import unittest
 from pathlib import Path
 
-from .machine import (CLOCK_TICK, PUBLIC, STACKTOP, as_ordinary_user, cpu_time, need_tool,
+from .machine import (CLOCK_TICK, PUBLIC, SOURCE, STACKTOP, as_ordinary_user, cpu_time, need_tool,
                       run_alone, stolen_time)
 from .profiles import Event, Folded
 from .screen import Screen
@@ -88,6 +88,13 @@ class Case(unittest.TestCase):
         """As command(), for Go. It keeps its usual cache, or it would compile its library anew."""
         cache = os.environ.get("GOCACHE", os.path.expanduser("~/.cache/go-build"))
         return self.command(need_tool("go"), *arguments, env={"GOCACHE": cache})
+
+    def rustc(self, source, *flags):
+        """Compiles tests/programs/SOURCE into the scratch folder."""
+        toolchain = {name: os.environ.get(name, Path.home() / folder)
+                     for name, folder in (("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo"))}
+        self.command(need_tool("rustc"), "-O", *flags, SOURCE / "tests/programs" / source,
+                     env=toolchain)
 
     def start(self, *command, user=False, env=None, **options):
         """Starts a command in its own process group, which is killed when the test ends."""

@@ -86,7 +86,7 @@ TEST(shortening_keeps_the_method)
          "run(int)::{lambda(int)#2}::operator()"},
         {"name[abi:cxx11](int)", "name"},
         {"<alloc::vec::Vec<T,A> as core::ops::Drop>::drop", "Vec<>::drop"},
-        {"core::num::<impl u64>::pow", "core::num::<impl u64>::pow"},
+        {"core::num::<impl u64>::pow", "u64::pow"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         check_short(cases[i][0], NAME_DETAIL_PATH, cases[i][1]);

@@ -50,7 +50,7 @@ static bool keep(struct sink *sink, const struct record *record)
 static enum look_result look(struct wait_looker *looker, struct wait_look *wanted)
 {
     const struct bench *bench = CONTAINER_OF(looker, struct bench, looker);
-    wanted->kind = bench->asleep_in;
+    wanted->subject.kind = bench->asleep_in;
     wanted->time = bench->now + 10 * MICROSECOND;
     return bench->state;
 }
@@ -68,7 +68,7 @@ static void bench_start(struct bench *bench, uint64_t switch_period)
                             .looker = {.look = look, .ran = add_run},
                             .now = SECOND};
     bench->ingest = ingest_new(&(struct ingest_options){0}, &bench->emitter);
-    bench->waiters = waiters_new(bench->ingest, &bench->emitter, 1, &bench->looker);
+    bench->waiters = waiters_new(bench->ingest, &bench->emitter, 1, 2, &bench->looker);
     waiters_set_switch_period(bench->waiters, switch_period);
 }
 

@@ -236,13 +236,13 @@ TEST(the_end_of_a_run_that_was_busy_shows_its_cpu_time)
     test_screen_free(test);
 }
 
-TEST(calls_say_that_filters_do_not_apply)
+TEST(calls_say_which_figures_follow_the_filters)
 {
     struct test_screen *test = test_screen_of_server(TEST_LIVE);
     test_screen_press(test, "7");
-    assert_hides(test, "do not apply");
+    assert_hides(test, "only the count follows");
     test_screen_press(test, "1 t 7");
-    assert_shows(test, "do not apply");
+    assert_shows(test, "only the count follows");
     test_screen_free(test);
 }
 
@@ -353,7 +353,7 @@ int main(void)
         cmocka_unit_test(a_stripped_library_takes_no_rows),
         cmocka_unit_test(a_spike_can_be_selected_after_the_target_fell_asleep),
         cmocka_unit_test(the_end_of_a_run_that_was_busy_shows_its_cpu_time),
-        cmocka_unit_test(calls_say_that_filters_do_not_apply),
+        cmocka_unit_test(calls_say_which_figures_follow_the_filters),
         cmocka_unit_test(a_probe_is_not_confused_with_code_inlined_at_its_entry),
         cmocka_unit_test(calling_stacks_that_begin_alike_show_where_they_differ),
         cmocka_unit_test(a_command_that_failed_is_pointed_out),

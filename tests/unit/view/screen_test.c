@@ -158,7 +158,7 @@ TEST(a_deep_tree_keeps_the_cursor_readable)
     buffer_add_text(&line, "the_leaf 1");
     struct test_screen *test = test_screen_new(buffer_text(&line), TEST_OFFLINE, NULL);
     test_screen_press(test, "2");
-    assert_line(test, "> ", "the_leaf");
+    assert_line(test, "the_leaf", "> ");
     test_screen_press(test, "3");
     assert_shows(test, ">the_leaf");
     buffer_free(&line);
@@ -430,7 +430,7 @@ TEST(recursion_is_one_row_with_the_cost_of_every_level)
     assert_line(test, "rec x4", "100.0%   100 ns  40.0%");
     assert_line(test, "  side", "20.0%");
     test_screen_press(test, "3");
-    assert_shows(test, "[rec x4 ");
+    assert_shows(test, ">rec x4 ");
     test_screen_free(test);
 }
 

@@ -18,6 +18,8 @@ static const char *const scenes[] = {
     "5 Right Right v Right Right Right Right",
     "6",
     "7",
+    "8",
+    "9",
     "o o",
     "5 v Right Right Right Right Right Right Right Right Right Right Right Right Enter 1 b",
     "a",
