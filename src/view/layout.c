@@ -23,7 +23,8 @@
 
 enum {
     USAGE_WIDTH = 58,       /* CPU use and its four parts */
-    WARNINGS_WIDTH = 12,    /* " ! 1 warning" */
+    WARNINGS_WIDTH = 4,     /* " ! 1", which is all that must fit */
+    NARROW_TABS = 60,       /* below which even the main views lose their titles */
     USAGE_ON_ONE_LINE = 120 /* the columns from which the verdict fits beside the figures */
 };
 
@@ -440,7 +441,7 @@ static void draw_tabs(struct layout *layout, const struct tabs *tabs, const stru
         if (view == tabs->front) {
             pen_blank(&pen, !roomy);
             pen_printf(&pen, ROLE_SELECTED, "[%s %s]", key.text, title);
-        } else if (!roomy && left_out < excess) {
+        } else if (!roomy && left_out < excess && (view > VIEW_ICICLE || room < NARROW_TABS)) {
             pen_printf(&pen, ROLE_KEY, " %s", key.text);
             left_out += (int)strlen(title) + 1;
         } else {

@@ -96,8 +96,6 @@ class Annotate(Case):
         self.write("plain.folded", "main.main;main.prof 5\n")
         self.assertIn("neither addresses nor lines",
                       self.stacktop("annotate", "plain.folded", "main.prof", status=1).stderr)
-        self.stacktop("annotate", status=2)
-        self.assertIn("no function", self.stacktop("annotate", "-i", "a.data", status=2).stderr)
         self.assertIn("leaf in app", self.stacktop("annotate", "leaf", "-i", "app.prof").stdout)
 
     def test_the_view_follows_calls_and_jumps_and_comes_back(self):

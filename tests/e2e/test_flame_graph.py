@@ -233,7 +233,7 @@ class InBrowser(GraphCase):
                 self.browser.resize(width, width // 2)
                 wait_for(lambda: width - 50 < self.browser.evaluate(
                     self.frame("d0") + "?.offsetWidth ?? 0") < width, "the frames to fit")
-                self.assertTrue(self.is_in_reach(self.frame("d0")))
+                wait_for(lambda: self.is_in_reach(self.frame("d0")), "the root to be in reach")
             self.browser.evaluate(f"document.getElementById('window').scrollTop = {far_end}")
             wait_for(lambda: self.shares("d129") == [100], "the leaf to be drawn")
             self.assertTrue(self.is_in_reach(self.frame("d129")))

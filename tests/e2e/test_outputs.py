@@ -187,7 +187,9 @@ class Arguments(OutputCase):
         listed = self.stacktop("export", source, "--format", "?", status=2).stderr
         told = set()
         for name in re.search("use one of (.*)", listed)[1].split(", "):
-            data = self.stacktop("export", source, "--format", name, *flags, text=False).stdout
+            done = self.stacktop("export", source, "--format", name, *flags, text=False,
+                                 status=None if name == "trace" else 0)  # which needs times
+            data = done.stdout
             if MARK.encode() in (gzip.decompress(data) if name == "pprof" else data):
                 told.add(name)
         return told - {"prof"}

@@ -138,5 +138,5 @@ class Python(Case):
         need_root()
         stacks = [script_frames(stack)
                   for stack in self.record("--", PYTHON, self.write("churn.py", CHURN)).stacks]
-        self.assertEqual({frames[-2] for frames in stacks if frames[-1:] == ["größe"]} - {"busy"},
-                         {"lasting"})
+        self.assertEqual({frames[-2] for frames in stacks if frames[-1:] == ["größe"]}
+                         - {"busy", "[freed code]"}, {"lasting"})

@@ -77,7 +77,7 @@ class LiveScreen(Case):
         self.target.kill()
         screen.wait("target exited")
         screen.press("3")
-        screen.wait(r"\[demo::busy_loop")
+        screen.wait(r"^demo::busy_loop")
         screen.press("q")
         self.assertEqual(screen.wait_exit(), 0)
 

@@ -194,7 +194,8 @@ class LastRun(Lingering):
         screen = self.screen("-e", "page-faults", "-c", "5", "--", "false", env=self.env)
         screen.wait("exited")
         screen.press("q")
-        screen.wait("to see this run again")
+        screen.wait_exit()
+        self.assertIn("to see this run again", screen.tmux("capture-pane", "-p", "-S", "-"))
         kept, = (self.dir / ".cache/stacktop").glob("[fr]*.prof")
         self.assertGreater(self.folded(kept).total, 0)
 

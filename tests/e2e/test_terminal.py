@@ -82,8 +82,8 @@ class Terminal(Case):
     def test_names_stay_text_and_wide_ones_keep_their_columns(self):
         screen = self.show(size=(80, 24))
         screen.press("3")
-        text = screen.wait(r"\[描画 +25\.0%\]")
-        self.assertRegex(text, r"\[描画 +25\.0%\]\[read ")
+        text = screen.wait(r"描画 +25\.0%")
+        self.assertRegex(text, r"(?m)^.{4}描画 {10}25\.0% read .*\n {24}sys_read")
         self.assertNotEqual(screen.property("pane_title"), "owned")
 
     def test_a_wrong_colour_or_key_is_found_before_the_command_runs(self):

@@ -392,7 +392,7 @@ static enum name_fit fit_any_merged(const char *typed, const char *name)
     for (const char *rest = name; rest;) {
         char *part = merged_names_take(&rest);
         enum name_fit fit = fit_untagged(typed, part);
-        best = MAX(best, fit);
+        best = MAX(best, MIN(fit, NAME_FIT_SHOWN));
         free(part);
     }
     return best;

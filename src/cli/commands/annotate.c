@@ -148,7 +148,8 @@ int command_annotate(struct settings *settings)
     if (!check_usage(settings, &error))
         return command_fail(&error);
     const char *function = settings->symbol;
-    if (!function && settings->last_plain_word && !names_file(settings->last_plain_word))
+    if (!function && settings->last_plain_word &&
+        (settings->arguments.count == 2 || !names_file(settings->last_plain_word)))
         function = settings->last_plain_word;
     struct word_list files = {0};
     for (size_t i = 0; i < settings->arguments.count; i++) {

@@ -283,7 +283,8 @@ static bool toggle_system_calls(struct tracer *tracer, struct error *error)
     if (!tracer->system_calls) {
         tracer->system_calls =
             syscall_probe_open(tracer->attachment, &tracer->log, &tracer->tracefs, error);
-        return tracer->system_calls != NULL;
+        return tracer->system_calls &&
+               syscall_probe_choose(tracer->system_calls, tracer->config->system_call_names, error);
     }
     syscall_probe_check_loss(tracer->system_calls);
     syscall_probe_close(tracer->system_calls, clock_now());

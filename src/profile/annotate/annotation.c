@@ -349,6 +349,8 @@ static void list_code(struct annotator *annotator)
     };
     struct error error = {0};
     lister.disassembler = lister.file ? disassembler_new(lister.file->elf->machine, &error) : NULL;
+    if (annotator->options->intel_syntax)
+        disassembler_use_intel_syntax(lister.disassembler);
     if (!lister.disassembler)
         VEC_PUSH(&annotation->notes,
                  lister.file ? keep_text(annotator, "%s", error.text) : excuse(annotator));

@@ -108,6 +108,7 @@ TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
     struct bench bench;
     bench_start(&bench, 1);
     block(&bench, WAIT_PIPE, true);
+    waiters_look(bench.waiters, bench.now, 1); /* for the name of its file */
     waiters_report(bench.waiters, bench.now += SECOND, false);
     assert_int_equal(bench.weights[WAIT_PIPE], SECOND);
     emit_epoch(&bench.emitter);

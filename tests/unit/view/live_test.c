@@ -185,7 +185,7 @@ TEST(a_warning_stays_in_the_header_until_it_is_read)
     assert_shows(test, "- no names; pass --perf-basic-prof");
     test_screen_press(test, "Esc");
     assert_hides(test, "no names");
-    assert_shows(test, "! 1 warning");
+    assert_shows(test, " ! 1");
     notice = (struct notice_record){NOTICE_WARNING, "damage", "cut short"};
     test_screen_put(test, (struct record){RECORD_NOTICE, .notice = notice});
     assert_shows(test, "cut short");
@@ -200,7 +200,7 @@ TEST(a_stripped_library_takes_no_rows)
     struct notice_record notice = {NOTICE_WARNING, "stripped", "libz.so.1: stripped"};
     test_screen_put(test, (struct record){RECORD_NOTICE, .notice = notice});
     assert_hides(test, "stripped");
-    test_screen_point(test, PRESS_CLICK, "1 warning");
+    test_screen_point(test, PRESS_CLICK, "! 1");
     assert_shows(test, "libz.so.1: stripped");
     test_screen_free(test);
 }
@@ -294,7 +294,7 @@ TEST(waits_offer_to_hide_idle_threads_and_have_no_code_to_annotate)
 {
     struct test_screen *test = test_screen_of_server(TEST_OFFLINE);
     assert_hides(test, "T hide idle");
-    test_screen_press(test, "o Home a");
+    test_screen_press(test, "o / wait: Enter a");
     assert_shows(test, "T hide idle");
     assert_shows(test, "not a function");
     test_screen_press(test, "T");
