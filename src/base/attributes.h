@@ -17,6 +17,7 @@
     ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 
 #ifndef MIN
+/* These evaluate their arguments twice, so neither may read a clock or a target. */
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers/ring.h"
+#include "base/sums.h"
 #include "base/text.h"
 #include "collect/collector.h"
 #include "os/priority.h"
@@ -388,7 +389,7 @@ static void sleep_until_needed(struct run *run)
         waker++->fd = each->kind->waker ? each->kind->waker(each->state) : -1;
     if (run->attachment->wakes_at_samples)
         run->wakers.count = WAKER_COLLECTORS + sampler->collectors.count;
-    wait_for_wakers(run, deadline - MIN(deadline, clock_now()));
+    wait_for_wakers(run, saturating_rise(clock_now(), deadline));
 }
 
 static void add_waker(struct run *run, int descriptor)

@@ -38,7 +38,7 @@ class Namesakes(Case):
         source = self.speedscope("in.json", {("run", "db.py"): 3, ("run", "cache.py"): 2,
                                              ("Cart.total", "db.py"): 1}, jit=True)
         self.assertEqual(self.leaves(source),
-                         {"run@db.py_[j]": 3, "run@cache.py_[j]": 2, "Cart.total_[j]": 1})
+                         {"run@db.py_[j]": 3, "run@cache.py_[j]": 2, "Cart.total@db.py_[j]": 1})
 
     def test_callgrind_parts_static_functions_but_not_inlined_headers(self):
         source = self.write("callgrind.out", "events: Ir\nob=app\n"

@@ -8,7 +8,7 @@ import subprocess
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import Case, need_root, need_sampling
+from harness import SOURCE, Case, need_root, need_sampling, need_tool
 
 PYTHON = os.environ.get("TESTED_PYTHON", "/usr/bin/python3")
 IS_THOROUGH = "TESTED_PYTHON" in os.environ
@@ -37,6 +37,25 @@ while time.process_time() < end:
         scope = {"größe": größe}
         exec(f"def {name}(): {body}\\n{name}()", scope)
         scope.clear()
+"""
+
+TRAMPOLINES = """
+import os, time
+def inner():
+    for _ in range(100000): pass
+def outer():
+    while time.process_time() < 0.5: inner()
+outer()
+print(os.getpid())
+"""
+
+PREFORK = """
+import os
+for _ in range(2):
+    if os.fork() == 0:
+        os.write(1, b"%d\\n" % os.getpid())
+        while True: pass
+os.wait()
 """
 
 
@@ -140,3 +159,42 @@ class Python(Case):
                   for stack in self.record("--", PYTHON, self.write("churn.py", CHURN)).stacks]
         self.assertEqual({frames[-2] for frames in stacks if frames[-1:] == ["größe"]}
                          - {"busy", "[freed code]"}, {"lasting"})
+
+    def test_trampolines_spoil_no_stack(self):
+        need_root()
+        if self.command(PYTHON, "-c", "import sys; sys.activate_stack_trampoline",
+                        status=None).returncode != 0:
+            raise SkipTest("this Python has no trampolines")
+        done = self.record("--", PYTHON, "-X", "perf", self.write("loop.py", TRAMPOLINES))
+        Path(f"/tmp/perf-{done.run.stdout.strip()}.map").unlink()
+        whole = sum(weight for stack, weight in done.stacks.items() if "[truncated]" not in stack
+                    and script_frames(stack) == ["<module>", "outer", "inner"])
+        self.assertGreater(whole, 0.7 * done.total, done)
+
+    def test_threads_have_their_names_and_the_gil_is_the_verdict(self):
+        for user in False, True:
+            program = self.write("signup.py", (SOURCE / "demos/signup.py").read_text())
+            target = self.start_busy(PYTHON, program, user=user)
+            self.record_to(f"{user}.prof", target, 2, "--mode", "wall", user=user)
+            target.kill()
+            self.assertRegex(self.stacktop("report", f"{user}.prof").stdout,
+                             "Verdict: +(GIL-bound|Starved)")
+            threads = {thread["name"] for thread in self.report(f"{user}.prof")[0]["threads"]}
+            self.assertLessEqual({f"signup-worker-{index}" for index in range(4)}, threads)
+            self.assertGreater(self.folded(f"{user}.prof").share("[wait: GIL]"), 10)
+
+    def test_a_service_is_one_target_with_its_workers(self):
+        target = self.start(PYTHON, "-c", PREFORK, stdout=subprocess.PIPE, text=True)
+        workers = {int(target.stdout.readline()) for _ in range(2)}
+        for options, wanted in ((), workers), (("--no-workers",), set()):
+            self.record_to("run.prof", target, 0.5, "--mode", "wall", *options)
+            pids = {thread["pid"] for thread in self.report("run.prof")[0]["threads"]}
+            self.assertEqual(pids - {target.pid}, wanted)
+
+
+class OtherInterpreters(Case):
+    def test_perl_is_told_that_its_functions_are_not_shown(self):
+        need_sampling()
+        said = self.record("--", need_tool("perl"), "-e", "$i++ while $i < 1e7").run.stderr
+        self.assertIn("Perl functions are not shown", said)
+        self.assertNotIn("debug package", said)

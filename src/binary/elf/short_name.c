@@ -243,7 +243,8 @@ static bool add_rust_method(struct buffer *out, const char *name, const char *en
 /* The length of "libz" in "libz.so.1.2"; that of all of any other name. */
 static size_t module_stem_length(struct span module)
 {
-    const char *ending = span_find_text(module, ".so.");
+    const char *ending = span_find_text(module, ".cpython-");
+    ending = ending ? ending : span_find_text(module, ".so.");
     if (!ending && span_ends_with(module, ".so"))
         ending = span_end(module) - strlen(".so");
     return ending && ending > module.at ? (size_t)(ending - module.at) : module.size;

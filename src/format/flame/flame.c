@@ -24,7 +24,7 @@ static uint32_t label_of(void *context, const struct tree_node *node)
     const struct function *function = profile_function(builder->request->profile, node->function);
     builder->text.size = 0;
     const char *name = namesakes_name(&flame->namesakes, function);
-    builder->label(&builder->text, name, node->flags);
+    builder->label(&builder->text, name, function, node->flags);
     id = intern_add(&flame->texts, buffer_text(&builder->text), builder->text.size);
     struct flame_label label = {intern_text(&flame->texts, id), name, function->module,
                                 node->flags};

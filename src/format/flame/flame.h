@@ -64,7 +64,8 @@ struct flame {
 };
 
 /* Appends the label of a frame. Frames with equal labels merge under one parent. */
-typedef void flame_labeller(struct buffer *out, const char *name, uint32_t flags);
+typedef void flame_labeller(struct buffer *out, const char *name, const struct function *function,
+                            uint32_t flags);
 
 /* Builds the tree of a request, with thread names as roots. Free it also after a failure. */
 bool flame_build(struct flame *flame, const struct export_request *request, flame_labeller *label,

@@ -27,9 +27,16 @@ static const char *suffix_for(uint32_t flags)
     return flags & FRAME_JIT ? "_[j]" : "";
 }
 
-static void add_label(struct buffer *out, const char *name, uint32_t flags)
+/* Python's names leave out their module, and folded text has no other place for it. */
+static void add_label(struct buffer *out, const char *name, const struct function *function,
+                      uint32_t flags)
 {
     text_add_safe(out, name[strspn(name, " ")] ? name : "[unknown]");
+    if ((flags & FRAME_JIT) && function->source && text_ends_with(function->source, ".py") &&
+        !strchr(name, '@')) {
+        buffer_add_char(out, '@');
+        text_add_safe(out, text_base_name(function->source));
+    }
     for (size_t i = 0; i < out->size; i++)
         if (out->bytes[i] == ';')
             out->bytes[i] = ':';

@@ -410,7 +410,8 @@ static const char style[] =
     "#frames g:hover rect { stroke: #16181d; stroke-opacity: 1; stroke-width: 1 }\n";
 
 /* A function that is both called and inlined shows as two frames, in two colours. */
-static void add_label(struct buffer *out, const char *name, uint32_t flags)
+static void add_label(struct buffer *out, const char *name,
+                      __attribute__((unused)) const struct function *function, uint32_t flags)
 {
     buffer_add_uleb(out, flags & (FRAME_KERNEL | FRAME_INLINED | FRAME_JIT | FRAME_THREAD));
     buffer_add_text(out, name);

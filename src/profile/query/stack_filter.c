@@ -334,7 +334,7 @@ struct shape stack_filter_shape(struct stack_filter *state, stack_id stack)
 enum waiter_rank {
     RANK_MARKER,
     RANK_KERNEL,
-    RANK_LIBC,
+    RANK_PLUMBING, /* libc, and code without a name */
     RANK_LIBRARY,
     RANK_OWN,
 };
@@ -346,7 +346,9 @@ static enum waiter_rank rank_of(struct stack_filter *state, function_id id)
         return origin_is_own(origin)     ? RANK_OWN
                : origin == ORIGIN_KERNEL ? RANK_KERNEL
                                          : RANK_MARKER;
-    return path_is_libc(profile_function(state->profile, id)->module) ? RANK_LIBC : RANK_LIBRARY;
+    const struct function *function = profile_function(state->profile, id);
+    return path_is_libc(function->module) || (function->flags & FRAME_UNNAMED) ? RANK_PLUMBING
+                                                                               : RANK_LIBRARY;
 }
 
 uint32_t stack_filter_waiter(struct stack_filter *state, const struct trie *trie, uint32_t node)

@@ -112,9 +112,9 @@ enum {
 enum {
     HOTSPOT_FROM = 10, /* percent */
     CHORE_FROM = 33,
-    GIL_FROM = 50,    /* waiting for it, in percent of the time that was run */
+    GIL_FROM = 85,    /* waiting for it, in percent of the time that was run */
     HELD_UP_FROM = 2, /* percent of the elapsed time, below which idle waits are the news */
-    LOCK_FROM = 50,   /* as for the GIL */
+    LOCK_FROM = 50,   /* likewise */
     BLIND_SPOT_FROM = 5,
     NAME_ROOM = 28
 };
@@ -272,18 +272,22 @@ static bool describe_lock(struct buffer *out, const struct usage *usage, struct 
     return true;
 }
 
-static bool describe_locks(struct buffer *out, const struct usage *usage, struct analysis *analysis,
-                           const struct locks *locks)
+/* Whoever waits for the GIL may hold any other lock meanwhile, so the GIL comes first. */
+static bool describe_holdup(struct buffer *out, const struct usage *usage,
+                            struct analysis *analysis, const struct locks *locks)
 {
+    enum verdict verdict = verdict_of(usage);
     describe_deadlock(out, locks, analysis->profile);
     return locks->deadlocked.count > 0 ||
+           (verdict != VERDICT_WAITING && verdict != VERDICT_STARVED &&
+            describe_gil(out, usage, analysis)) ||
            (locks->list.count > 0 && describe_lock(out, usage, analysis, locks->list.items));
 }
 
 void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
                       const struct locks *locks)
 {
-    if (usage->span == 0 || (analysis && describe_locks(out, usage, analysis, locks)))
+    if (usage->span == 0 || (analysis && describe_holdup(out, usage, analysis, locks)))
         return;
     static const char *const causeless[] = {
         [VERDICT_MIXED] = "Mixed: no single cause",
@@ -291,9 +295,6 @@ void verdict_describe(struct buffer *out, const struct usage *usage, struct anal
         [VERDICT_EMPTY] = "Empty: the target has no process",
     };
     enum verdict verdict = verdict_of(usage);
-    if (analysis && verdict != VERDICT_WAITING && verdict != VERDICT_STARVED &&
-        describe_gil(out, usage, analysis))
-        return;
     if (causeless[verdict]) {
         buffer_add_text(out, causeless[verdict]);
         return;

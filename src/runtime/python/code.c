@@ -12,6 +12,8 @@ enum {
     BYTES_DATA = 32,
     CODE_BYTES = 208,
     CODE_UNIT = 2,
+    PAGE_BYTES = 4096,
+    STILL_PAGES = 4,
     MOST_TABLE_BYTES = 1024 * 1024,
     MOST_SOURCE_BYTES = 2 * 1024 * 1024,
     MOST_STORED_BYTES = 8 * 1024 * 1024,
@@ -25,6 +27,35 @@ struct python_code {
     uint64_t size;        /* of its instructions, in bytes */
     uint64_t first_shown; /* the offset at which its frames have been set up */
 };
+
+/*
+ * Reads each page only once. An allocator may put another object in a place and then the first
+ * kind again, so a fingerprint vouches for names only if both come from the same copy.
+ */
+struct still_memory {
+    struct target_memory base;
+    struct target_memory *live;
+    size_t count;
+    uint64_t addresses[STILL_PAGES];
+    uint8_t pages[STILL_PAGES][PAGE_BYTES];
+};
+
+static size_t read_still(struct target_memory *memory, uint64_t address, void *out, size_t size)
+{
+    struct still_memory *still = CONTAINER_OF(memory, struct still_memory, base);
+    uint64_t offset = address % PAGE_BYTES;
+    size_t at = 0;
+    while (at < still->count && still->addresses[at] != address - offset)
+        at++;
+    if (at == STILL_PAGES || offset + size > PAGE_BYTES ||
+        (at == still->count &&
+         !target_read(still->live, address - offset, still->pages[at], PAGE_BYTES)))
+        return still->live->read(still->live, address, out, size);
+    still->addresses[at] = address - offset;
+    still->count = MAX(still->count, at + 1);
+    memcpy(out, still->pages[at] + offset, size);
+    return size;
+}
 
 static uint64_t word_in(const uint8_t *object, size_t offset)
 {
@@ -48,7 +79,8 @@ static bool is_code_type(struct python_codes *codes, uint64_t type)
 static bool read_lines(struct python_codes *codes, uint64_t address, struct cursor *lines)
 {
     struct target_memory *memory = codes->host->memory;
-    size_t size = (size_t)MIN(target_word(memory, address + OBJECT_SIZE), MOST_TABLE_BYTES);
+    uint64_t claimed = target_word(memory, address + OBJECT_SIZE);
+    size_t size = (size_t)MIN(claimed, MOST_TABLE_BYTES);
     void *bytes = xmalloc(size + 1);
     bool is_read = target_read(memory, address + BYTES_DATA, bytes, size);
     if (is_read)
@@ -79,14 +111,15 @@ static const char *source_of(struct python_codes *codes, const char *path)
     return buffer_text(&codes->source);
 }
 
-static bool read_names(struct python_codes *codes, const uint8_t *object, struct python_code *code)
+static bool read_names(struct python_codes *codes, struct python_heap heap, const uint8_t *object,
+                       struct python_code *code)
 {
     const struct python_probe *probe = &codes->layout->probe;
     struct buffer file = {0};
     struct buffer name = {0};
     struct buffer whole = {0};
-    bool is_read = python_read_string(heap_of(codes), word_in(object, probe->code_file), &file) &&
-                   python_read_string(heap_of(codes), word_in(object, probe->code_name), &name);
+    bool is_read = python_read_string(heap, word_in(object, probe->code_name), &name) &&
+                   python_read_string(heap, word_in(object, probe->code_file), &file);
     if (is_read) {
         code->file = arena_strdup(&codes->storage, buffer_text(&file));
         if (probe->style == PYTHON_CALL_PER_FRAME)
@@ -101,9 +134,10 @@ static bool read_names(struct python_codes *codes, const uint8_t *object, struct
     return is_read;
 }
 
-static bool is_unchanged(struct python_codes *codes, const struct python_link *link)
+static bool is_unchanged(struct python_codes *codes, struct target_memory *memory,
+                         const struct python_link *link)
 {
-    struct python_subject subject = {&codes->layout->probe, codes->host->memory};
+    struct python_subject subject = {&codes->layout->probe, memory};
     return python_camera_fingerprint(codes->camera, &subject, link->code) == link->fingerprint;
 }
 
@@ -118,11 +152,12 @@ static bool read_code(struct python_codes *codes, const struct python_link *link
                       struct python_code *code)
 {
     const struct python_layout *layout = codes->layout;
-    struct target_memory *memory = codes->host->memory;
+    struct still_memory still = {{read_still}, codes->host->memory};
+    struct target_memory *memory = &still.base;
     uint8_t object[CODE_BYTES] = {0};
     size_t needed = (size_t)MAX(layout->code_first_shown, layout->probe.code_lines) + 8;
     if (!target_read(memory, link->code, object, needed) ||
-        !is_code_type(codes, word_in(object, OBJECT_TYPE)))
+        !is_code_type(codes, word_in(object, OBJECT_TYPE)) || !is_unchanged(codes, memory, link))
         return false;
     *code = (struct python_code){.first_line =
                                      (uint32_t)word_in(object, layout->probe.code_first_line)};
@@ -133,9 +168,9 @@ static bool read_code(struct python_codes *codes, const struct python_link *link
         code->first_shown = (word_in(object, layout->code_first_shown) & UINT32_MAX) * CODE_UNIT;
     }
     /* The strings of a dead object may be another's by now, while it still points to them. */
-    return read_names(codes, object, code) &&
+    return read_names(codes, (struct python_heap){memory, layout}, object, code) &&
            read_lines(codes, word_in(object, layout->probe.code_lines), &code->lines) &&
-           is_unchanged(codes, link) && is_alive(codes, link->code);
+           is_unchanged(codes, still.live, link) && is_alive(codes, link->code);
 }
 
 /* Its number, from 1, or 0. */

@@ -36,6 +36,7 @@ struct python {
     struct map evaluator_callers; /* the addresses that it has been called from */
     struct map ownership;         /* by address, if the module is shared */
     struct map callees;           /* by address, of what the interpreter has called directly */
+    struct map trampolines;       /* return addresses in them */
     struct python_threads threads;
 
     /* Of the present sample. */
@@ -120,6 +121,29 @@ static bool is_trampoline(const struct python *python, const struct runtime_samp
     return index > 0 && frame->region && !module_of(frame) &&
            module_of(frame - 1) == python->host->module &&
            (index + 1 == sample->frame_count || module_of(frame + 1) == python->host->module);
+}
+
+/* On x86-64, some builds' trampolines only move the stack pointer, and no file describes them. */
+static enum walk_end step(void *state, struct runtime_sample *sample, struct frame_step *frame)
+{
+    static const char ending[] = "\x48\x83\xc4\x08\xc3"; /* add $8, %rsp; ret */
+    struct python *python = state;
+    struct registers *registers = frame->registers;
+    const struct arch *arch = sample->input->arch;
+    if (arch != &arch_x86_64 || !frame->frame.region || module_of(&frame->frame))
+        return WALK_BAD_RULE;
+    if (!map_get(&python->trampolines, registers->pc, 0)) {
+        char code[sizeof ending - 1];
+        if (!target_read(python->host->memory, registers->pc, code, sizeof code) ||
+            memcmp(code, ending, sizeof code) != 0)
+            return WALK_BAD_RULE;
+        map_put(&python->trampolines, registers->pc, 0, 1);
+    }
+    uint64_t slot = registers->values[arch->registers.stack_pointer] + sizeof(uint64_t);
+    if (!stack_read(frame->stack, slot, &registers->pc))
+        return WALK_OUT_OF_STACK;
+    registers_set(registers, arch->registers.stack_pointer, slot + sizeof(uint64_t));
+    return WALK_GOES_ON;
 }
 
 /* The compiler moves its rare parts elsewhere, and a stripped file does not say where. */
@@ -356,6 +380,7 @@ static void release(void *state)
     map_free(&python->evaluator_callers);
     map_free(&python->ownership);
     map_free(&python->callees);
+    map_free(&python->trampolines);
     python_threads_free(&python->threads);
     VEC_FREE(&python->named);
     VEC_FREE(&python->groups);
@@ -366,6 +391,7 @@ static void release(void *state)
 const struct runtime python_runtime = {.symbol = "Py_GetVersion",
                                        .detect = detect,
                                        .survey = survey,
+                                       .step = step,
                                        .expand = expand,
                                        .hint = hint,
                                        .conclude = conclude,
