@@ -27,20 +27,6 @@ static bool is_jfr(struct span head)
     return head.size >= sizeof "FLR" && memcmp(head.at, "FLR", sizeof "FLR") == 0;
 }
 
-/* A marshalled dictionary whose first key is a tuple of three. The top bit of a type is a flag. */
-static bool is_pstats(struct span head)
-{
-    return head.size > 3 && (head.at[0] & 0x7f) == '{' && (head.at[1] & 0x7e) == '(' &&
-           head.at[2] == 3;
-}
-
-static bool is_trace_array(struct span head)
-{
-    head.size = MIN(head.size, (size_t)4096);
-    return span_starts_with(head, "[") && span_find_text(head, "\"ph\"") &&
-           span_find_text(head, "\"pid\"");
-}
-
 /* Mostly ASCII, with a zero byte or three beside each character. */
 static bool is_wide_text(struct span head)
 {
@@ -85,33 +71,14 @@ static const struct foreign_format foreign_formats[] = {
      .lines = {"# Samples: * of event*"}},
     {"the output of pprof -raw", "open the profile itself, or save it with `pprof -proto`",
      .lines = {"PeriodType:*", "Samples:"}},
-    {"DTrace output", "convert it with FlameGraph's `stackcollapse.pl FILE > out.folded`",
+    {"DTrace output without stacks", "aggregate by them, as in `@[ustack()] = count()`",
      .lines = {"CPU *ID *FUNCTION:NAME"}},
-    {.lines = {"[a-z]*`[a-z_]*+0x*[0-9a-f]", "[1-9]"}},
-    {"bpftrace output",
-     "convert it with FlameGraph's `stackcollapse-bpftrace.pl FILE > out.folded`",
-     .lines = {"@*\\[", "*]: [0-9]*"}},
-    {.lines = {"Attach* probe*", "@*: [0-9]*"}},
-    {"the output of a bcc tool", "run the tool again with -f, which prints folded stacks",
-     .lines = {"-    * ([0-9]*)", "[1-9]*"}},
-    {"a tcmalloc or Go heap profile in text",
-     "convert it with `pprof -proto PROGRAM FILE > out.pb.gz`",
-     .lines = {"heap profile: *:*\\[*:*] @ *"}},
+    {"bpftrace output without stacks", "count by them, as in `@[ustack] = count()`",
+     .lines = {"Attach* probe*", "@*"}},
     {"a Go profile in debug=1 text", "fetch it again without debug=1",
      .lines = {"* profile: total [0-9]*", "[0-9]* @ 0x*"}},
-    {"a jemalloc heap profile", "convert it with `jeprof --collapsed PROGRAM FILE > out.folded`",
-     .lines = {"heap_v2/[0-9]*"}},
-    {"a V8 heap profile", "open it in the Memory panel of Chrome's DevTools",
-     .keys = {"head", "callFrame", "selfSize"}},
     {"a V8 heap snapshot", "open it in the Memory panel of Chrome's DevTools",
      .keys = {"snapshot", "node_fields"}},
-    {"a Chrome trace",
-     "open it at ui.perfetto.dev, or convert its spans with FlameGraph's "
-     "`stackcollapse-chrome-tracing.py FILE > out.folded`",
-     .keys = {"traceEvents"}},
-    {.has_magic = is_trace_array},
-    {"a cProfile file", "convert it with `pyprof2calltree -i FILE -o out.callgrind`",
-     .has_magic = is_pstats},
 };
 
 static bool has_line(struct cursor head, const char *pattern)

@@ -6,10 +6,12 @@
 #include "format/io/lines.h"
 
 static const struct format *const formats[] = {
-    &recording_format,   &perf_data_format,   &gmon_format,       &gperftools_format,
-    &speedscope_format,  &cpuprofile_format,  &callgrind_format,  &perf_script_format,
-    &folded_format,      &pprof_format,       &svg_format,        &trace_format,
-    &text_report_format, &json_report_format, &csv_report_format,
+    &recording_format,   &perf_data_format,  &gmon_format,        &gperftools_format,
+    &pstats_format,      &speedscope_format, &trace_format,       &cpuprofile_format,
+    &heapprofile_format, &callgrind_format,  &heap_text_format,   &bpftrace_format,
+    &bcc_format,         &dtrace_format,     &perf_script_format, &folded_format,
+    &pprof_format,       &svg_format,        &text_report_format, &json_report_format,
+    &csv_report_format,
 };
 
 static bool has_only_comments(struct cursor head)

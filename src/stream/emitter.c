@@ -156,6 +156,18 @@ void emit_sample(struct emitter *emitter, struct sample_record sample)
     emit_record(emitter, &(struct record){.kind = RECORD_SAMPLE, .sample = sample});
 }
 
+void emit_calls(struct emitter *emitter, struct calls_record calls,
+                const struct histogram *latencies)
+{
+    VEC(struct tally) used = {0};
+    for (uint32_t bucket = 0; bucket < latencies->buckets.count; bucket++)
+        if (latencies->buckets.items[bucket] > 0)
+            VEC_PUSH(&used, (struct tally){bucket, latencies->buckets.items[bucket]});
+    calls.latencies = (struct tally_list){used.items, (uint32_t)used.count};
+    emit_record(emitter, &(struct record){.kind = RECORD_CALLS, .calls = calls});
+    VEC_FREE(&used);
+}
+
 void emitter_flush(struct emitter *emitter)
 {
     emitter->refused = emitter->refused || !sink_flush(emitter->sink);

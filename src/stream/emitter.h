@@ -8,6 +8,7 @@
 #include "base/containers/buffer.h"
 #include "base/containers/intern.h"
 #include "base/containers/trie.h"
+#include "base/histogram.h"
 #include "stream/record.h"
 
 /* Starts as `{.sink = sink}`. */
@@ -67,6 +68,10 @@ stack_id emit_stack(struct emitter *emitter, stack_id parent, location_id locati
 
 /* Sends a sample. */
 void emit_sample(struct emitter *emitter, struct sample_record sample);
+
+/* Sends the sums of some calls, with these latencies. */
+void emit_calls(struct emitter *emitter, struct calls_record calls,
+                const struct histogram *latencies);
 
 /* Delivers what the sink has batched. */
 void emitter_flush(struct emitter *emitter);

@@ -1,6 +1,7 @@
 """Small profiles of our own in the formats that stacktop reads, and the means to build others."""
 
 import json
+import marshal
 import os
 import struct
 
@@ -140,8 +141,82 @@ def gperftools(stacks, memory_map="", word="<Q", period=10000):
 GPERFTOOLS = gperftools([(5, [0x401010, 0x401200]), (2, [0x7f0010])],
                         "build=/srv/web\n00401000-00402000 r-xp 00001000 08:01 12 $build\n")
 
+TRACE = json.dumps({"traceEvents": [
+    {"ph": "M", "name": "thread_name", "pid": 3, "tid": 4, "args": {"name": "web worker"}},
+    {"ph": "B", "name": "serve", "pid": 3, "tid": 4, "ts": 10},
+    {"ph": "X", "name": "scan", "pid": 3, "tid": 4, "ts": 12.5, "dur": 2},
+    {"ph": "X", "name": "parse", "pid": 3, "tid": 4, "ts": 12, "dur": 5},
+    {"ph": "E", "pid": 3, "tid": 4, "ts": 30},
+    {"ph": "P", "name": "Profile", "id": "0x1", "pid": 3, "tid": 4, "ts": 9,
+     "args": {"data": {"startTime": 9}}},
+    {"ph": "P", "name": "ProfileChunk", "id": "0x1", "pid": 3, "tid": 9, "ts": 31,
+     "args": {"data": {"timeDeltas": [4, 6], "cpuProfile": {"samples": [2, 2], "nodes": [
+         script_node(1, "(root)"), {**script_node(2, "onRequest"), "parent": 1}]}}}},
+]}, indent=1)
+
+HEAPPROFILE = json.dumps({"head": {**script_node(1, "(root)"), "selfSize": 0, "children": [
+    {**script_node(2, "serve"), "selfSize": 64, "children": [
+        {**script_node(3, "parse"), "selfSize": 4096}]}]}}, indent=1)
+
+GO_HEAP = """\
+heap profile: 3: 3145728 [4: 4194304] @ heap/1048576
+3: 3145728 [4: 4194304] @ 0x4011a6 0x4012f0
+#\t0x4011a5\tparse+0x25\t/srv/web.go:12
+#\t0x4012ef\tserve+0x2f\t/srv/web.go:30
+
+# runtime.MemStats
+# Alloc = 3200000
+"""
+
+BPFTRACE = """\
+Attaching 1 probe...
+
+@[
+    copy_page+20
+    do_syscall_64+89
+    entry_SYSCALL_64_after_hwframe+99
+,
+    parse+16
+    serve+48
+, web]: 7
+@[
+\t4011a6 scan+6 (/srv/web)
+\t4012f0 serve+48 (/srv/web)
+, web]: 2
+"""
+
+BCC = """\
+Tracing off-CPU time (us) of PID 310 by user + kernel stack... Hit Ctrl-C to end.
+
+    schedule
+    entry_SYSCALL_64_after_hwframe
+    --
+    parse
+    serve
+    -                web (310)
+        1500
+
+"""
+
+DTRACE = """\
+CPU     ID                    FUNCTION:NAME
+  0  64091                        :tick-60s
+
+              web`parse+0x10
+              web`serve+0x30
+                7
+
+              libc.so.1`memcpy+0x8
+              web`serve+0x44
+                2
+"""
+
+SERVE, PARSE = ("web.py", 3, "serve"), ("web.py", 9, "parse")
+PSTATS = marshal.dumps({SERVE: (1, 1, 0.25, 1.0, {}),
+                        PARSE: (4, 4, 0.75, 0.75, {SERVE: (4, 4, 0.75, 0.75)})})
 
 TEXTS = {"folded": FOLDED, "script": SCRIPT, "callgrind": CALLGRIND, "speedscope": SPEEDSCOPE,
-         "cpuprofile": CPUPROFILE}
+         "cpuprofile": CPUPROFILE, "trace": TRACE, "heapprofile": HEAPPROFILE, "heap": GO_HEAP,
+         "bpftrace": BPFTRACE, "bcc": BCC, "dtrace": DTRACE}
 FILES = {**{name: text.encode() for name, text in TEXTS.items()}, "pprof": PPROF,
-         "gperftools": GPERFTOOLS}
+         "gperftools": GPERFTOOLS, "pstats": PSTATS}

@@ -2,13 +2,9 @@
 
 import gzip
 import json
-import marshal
 
 import samples
 from harness.reading import ReadingCase
-
-HEAP_NODE = {"callFrame": {"functionName": "load", "url": "a.js"}, "selfSize": 64, "children": []}
-SPAN = {"pid": 1, "tid": 1, "ph": "X", "name": "load", "ts": 0, "dur": 5}
 
 # What the message must hold, and the start of such a file.
 FOREIGN = [
@@ -27,18 +23,10 @@ FOREIGN = [
     ("perf report", "# Samples: 9  of event 'cycles'\n#\n    90.00%  mill  mill  [.] grind\n"),
     ("pprof -raw", "PeriodType: cpu nanoseconds\nPeriod: 1000\nSamples:\nsamples/count\n" +
      "          4   40000000: 1 2 3 \n" * 9),
-    ("DTrace.*stackcollapse.pl", "\n              mill`grind+0x1c\n                3\n" * 9),
-    ("bpftrace.*stackcollapse-bpftrace", "@[\n    grind+28\n    main+64\n]: 12\n" * 9),
-    ("bcc.*-f", "    grind\n    main\n    -                mill (812)\n        7\n\n" * 9),
-    ("tcmalloc.*pprof -proto", "heap profile: 2: 64 [ 2: 64] @ heapprofile\n" +
-     "     1:       32 [     1:       32] @ 0x4011a6 0x4012f0\n" * 2),
+    ("DTrace output without stacks", "CPU     ID      FUNCTION:NAME\n  0   1204     read:entry\n"),
+    ("bpftrace output without stacks", "Attaching 1 probe...\n@[mill]: 12\n@[oven]: 3\n"),
     ("Go profile.*debug=1", "goroutine profile: total 3\n3 @ 0x43a1b6 0x4067cc\n"),
-    ("jemalloc.*jeprof", "heap_v2/524288\n  t*: 2: 64 [0: 0]\n@ 0x4011a6\n  t*: 2: 64 [0: 0]\n"),
-    ("V8 heap profile", json.dumps({"head": HEAP_NODE, "samples": []})),
     ("V8 heap snapshot", json.dumps({"snapshot": {"meta": {"node_fields": []}}, "nodes": []})),
-    ("Chrome trace", json.dumps({"traceEvents": [SPAN]})),
-    ("Chrome trace", json.dumps([SPAN], indent=1)),
-    ("cProfile.*pyprof2calltree", marshal.dumps({("a.py", 1, "load"): (1, 1, 0.5, 0.5, {})})),
 ]
 
 NO_PROFILES = {

@@ -188,10 +188,6 @@ void call_tally_send(struct call_tally *tally, struct emitter *emitter, uint64_t
     if (tally->was_sent && tally->sent_flags == tally->flags && tally->count == 0 &&
         tally->latencies.count == 0)
         return;
-    VEC(struct tally) used = {0};
-    for (uint32_t bucket = 0; bucket < tally->latencies.buckets.count; bucket++)
-        if (tally->latencies.buckets.items[bucket] > 0)
-            VEC_PUSH(&used, (struct tally){bucket, tally->latencies.buckets.items[bucket]});
     struct calls_record calls = {.name = tally->name,
                                  .flags = tally->flags,
                                  .callers = tally->callers,
@@ -199,10 +195,9 @@ void call_tally_send(struct call_tally *tally, struct emitter *emitter, uint64_t
                                  .count = tally->count,
                                  .total = tally->total,
                                  .longest = tally->longest,
-                                 .latencies = {used.items, (uint32_t)used.count},
+
                                  .errors = {tally->errors.items, (uint32_t)tally->errors.count}};
-    emit_record(emitter, &(struct record){.kind = RECORD_CALLS, .calls = calls});
-    VEC_FREE(&used);
+    emit_calls(emitter, calls, &tally->latencies);
     histogram_free(&tally->latencies);
     tally->count = tally->total = tally->longest = 0;
     tally->errors.count = 0;

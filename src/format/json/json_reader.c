@@ -1,6 +1,7 @@
 #include "format/json/json_reader.h"
 
 #include "base/units.h"
+#include "format/io/decimal.h"
 #include "format/io/lines.h"
 #include "format/reading.h"
 
@@ -13,8 +14,13 @@ static struct span without_space(struct span text)
     return text;
 }
 
-/* The head from the brace that opens the object, which a few other lines may precede. */
-static struct span find_object(struct cursor head)
+static bool opens_object(struct span text)
+{
+    return span_drop_prefix(&text, "{") && span_starts_with(without_space(text), "\"");
+}
+
+/* The head from where an object or an array of objects opens, after at most a few other lines. */
+static struct span find_start(struct cursor head)
 {
     enum {
         MOST_LINES_ABOVE = 30
@@ -22,10 +28,8 @@ static struct span find_object(struct cursor head)
     struct span text = without_space((struct span){(const char *)head.at, head.left});
     for (int count = 0; count <= MOST_LINES_ABOVE && text.size > 0; count++) {
         struct span inside = text;
-        if (span_drop_prefix(&inside, "{") && span_starts_with(without_space(inside), "\""))
+        if (opens_object(span_drop_prefix(&inside, "[") ? without_space(inside) : text))
             return text;
-        if (span_starts_with(text, "[{") || span_starts_with(text, "[\n"))
-            break;
         while (text.size > 0 && text.at[0] != '\n' && text.at[0] != '\r')
             text = span_after(text, 1);
         text = without_space(text);
@@ -33,9 +37,8 @@ static struct span find_object(struct cursor head)
     return (struct span){text.at, 0};
 }
 
-bool json_head_has_key(struct cursor head, const char *key)
+static bool has_key(struct span text, const char *key)
 {
-    struct span text = find_object(head);
     char *quoted = xasprintf("\"%s\"", key);
     bool found = false;
     for (const char *at; !found && (at = span_find_text(text, quoted));) {
@@ -44,6 +47,30 @@ bool json_head_has_key(struct cursor head, const char *key)
     }
     free(quoted);
     return found;
+}
+
+bool json_head_has_key(struct cursor head, const char *key)
+{
+    struct span text = find_start(head);
+    return span_starts_with(text, "{") && has_key(text, key);
+}
+
+bool json_head_lists_key(struct cursor head, const char *key)
+{
+    struct span text = find_start(head);
+    return span_starts_with(text, "[") && has_key(text, key);
+}
+
+bool json_to_nanoseconds(const struct json_value *value, int64_t *nanoseconds)
+{
+    struct span text = value->text;
+    bool negative = span_drop_prefix(&text, "-");
+    struct decimal time;
+    if (!decimal_parse(text, 3, &time) || time.whole >= JSON_MOST_NANOSECONDS)
+        return false;
+    int64_t size = (int64_t)decimal_scaled(time, 0);
+    *nanoseconds = negative ? -size : size;
+    return true;
 }
 
 bool json_to_index(const struct json_value *value, uint32_t most, uint32_t *index)
@@ -168,18 +195,30 @@ static bool fail_syntax(yajl_handle parser, uint64_t offset, struct error *error
     return false;
 }
 
-static bool feed(struct json_reader *reader, yajl_handle parser)
+/* A log may leave its array open. Anything else that is open was cut. */
+static bool accept_early_end(struct json_reader *reader, struct emitter *emitter)
+{
+    const struct error *cause = input_error(reader->input);
+    if (cause && !(reader->handler->is_log && input_is_cut(reader->input))) {
+        *reader->error = *cause;
+        return false;
+    }
+    if (!reader->handler->is_log)
+        return FAIL(reader->error, "the JSON is cut short; copy the file again");
+    if (cause || reader->roles.count > 1)
+        emit_notice(emitter, NOTICE_WARNING, "cut input",
+                    "the JSON is cut short, so its last events are missing; copy the file again");
+    return true;
+}
+
+static bool feed(struct json_reader *reader, yajl_handle parser, struct emitter *emitter)
 {
     struct input *input = reader->input;
     uint64_t pending = 0; /* yajl keeps an unfinished string in memory */
     while (!reader->is_complete) {
         struct cursor bytes = input_peek(input, (size_t)pending / 2 + 1);
-        if (bytes.left == 0 && input_error(input))
-            *reader->error = *input_error(input);
-        else if (bytes.left == 0)
-            error_set(reader->error, ERROR_FAILURE, "the JSON is cut short; copy the file again");
         if (bytes.left == 0)
-            return false;
+            return accept_early_end(reader, emitter);
         reader->has_advanced = false;
         yajl_status status = yajl_parse(parser, bytes.at, bytes.left);
         bool took_all = status == yajl_status_ok && !reader->is_complete;
@@ -227,7 +266,7 @@ bool json_read(struct input *input, struct json_handler *handler, struct emitter
     struct cursor head;
     if (!input_head(input, &head, error))
         return false;
-    struct span object = find_object(head);
+    struct span object = find_start(head);
     if (object.size == 0)
         return FAIL(error, "the file holds no JSON object; check what wrote it");
     head.left -= object.size;
@@ -241,7 +280,7 @@ bool json_read(struct input *input, struct json_handler *handler, struct emitter
     yajl_handle parser = yajl_alloc(&callbacks, NULL, &reader);
     yajl_config(parser, yajl_dont_validate_strings, 1);
     yajl_config(parser, yajl_allow_trailing_garbage, 1);
-    bool done = feed(&reader, parser);
+    bool done = feed(&reader, parser, emitter);
     yajl_free(parser);
     VEC_FREE(&reader.roles);
     buffer_free(&reader.key);

@@ -86,6 +86,7 @@ struct loader {
     struct decimal end;      /* of the profile at hand */
     size_t finished_entries; /* the stacks and weights of the profiles before it */
     bool has_step_back;
+    struct map closed_early; /* by frame: how often, in this instant */
 };
 
 /* Says that the file breaks the format in the way described, and returns false. */
@@ -120,6 +121,33 @@ static bool parse_moment(struct span text, struct decimal *moment)
     return negative || decimal_add(moment, moment_zero);
 }
 
+/*
+ * dotnet-trace closes a caller before its callee within one instant. The callees close with it, and
+ * their own events must follow before time goes on.
+ */
+static bool close_frame(struct loader *loader, uint32_t frame)
+{
+    struct map *early = &loader->closed_early;
+    uint32_t owed = map_get(early, frame, 0);
+    if (owed > 1)
+        map_put(early, frame, 0, owed - 1);
+    else if (owed == 1)
+        map_remove(early, frame, 0);
+    while (owed == 0 && loader->stack != 0) {
+        struct speedscope_node top = loader->file->nodes.items[loader->stack - 1];
+        loader->stack = top.parent;
+        if (top.frame == frame)
+            return true;
+        map_put(early, top.frame, 0, map_get(early, top.frame, 0) + 1);
+    }
+    return owed > 0;
+}
+
+static bool fail_close_order(struct error *error)
+{
+    return speedscope_fail(error, "an event closes a frame that is not the last one opened");
+}
+
 /* Charges the time up to `moment` to the frames that are open. Time never runs backwards. */
 static void advance(struct loader *loader, struct decimal moment)
 {
@@ -141,13 +169,13 @@ static bool apply_event(struct loader *loader, struct error *error)
         return speedscope_fail(error, "an event lacks its type, frame or time");
     struct decimal back = decimal_subtract(loader->now, event.moment);
     loader->has_step_back |= back.whole > 0 || back.billionths > 0;
+    struct decimal ahead = decimal_subtract(event.moment, loader->now);
+    if (loader->closed_early.count > 0 && (ahead.whole > 0 || ahead.billionths > 0))
+        return fail_close_order(error);
     advance(loader, event.moment);
     if (event.type == 'O')
         return push_frame(loader, event.frame, error);
-    if (loader->stack == 0 || loader->file->nodes.items[loader->stack - 1].frame != event.frame)
-        return speedscope_fail(error, "an event closes a frame that is not the last one opened");
-    loader->stack = loader->file->nodes.items[loader->stack - 1].parent;
-    return true;
+    return close_frame(loader, event.frame) || fail_close_order(error);
 }
 
 static bool on_enter(struct json_handler *handler, int role, struct error *error)
@@ -180,6 +208,8 @@ static bool on_leave(struct json_handler *handler, int role, struct error *error
         VEC_PUSH(&profile->stacks, loader->stack);
         loader->stack = 0;
     } else if (role == PROFILE) {
+        if (loader->closed_early.count > 0)
+            return fail_close_order(error);
         advance(loader, loader->end); /* for frames that were left open */
         loader->finished_entries += entries_of(&VEC_LAST(&loader->file->profiles));
     }
@@ -308,6 +338,7 @@ static bool speedscope_file_load(struct speedscope_file *file, struct input *inp
                     "some events are earlier than the one before, and were moved up to it; "
                     "check what wrote the file");
     map_free(&loader.node_ids);
+    map_free(&loader.closed_early);
     return done;
 }
 

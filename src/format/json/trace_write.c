@@ -1,14 +1,14 @@
-/* Chrome trace events, for Perfetto and speedscope: each thread's stacks and calls over time. */
+#include "format/json/trace_write.h"
+
 #include "base/clock.h"
 #include "format/format.h"
 #include "format/io/json_writer.h"
+#include "format/json/trace_spans.h"
 #include "profile/model/code.h"
 #include "profile/query/timed_spans.h"
 
 enum {
     MICROSECOND_DECIMALS = 3,
-    /* Calls do not nest with samples, so they need a track of their own, above any real tid. */
-    SIDE_TRACK = 1 << 22,
 };
 
 /* Stacks go on across a gap this short, which comes from the unevenness of sampling. */
@@ -102,8 +102,8 @@ static void start_track(struct trace_writer *writer, const struct timed_span *fi
     writer->of_calls = first->kind == TIMED_CALL;
     bool is_aside = writer->of_calls && writer->has_stacks.items[first->thread];
     writer->pid = thread->pid;
-    writer->tid =
-        (uint64_t)(thread->tid ? thread->tid : first->thread + 1) + (is_aside ? SIDE_TRACK : 0);
+    writer->tid = (uint64_t)(thread->tid ? thread->tid : first->thread + 1) +
+                  (is_aside ? TRACE_SIDE_TRACK : 0);
     writer->now = 0;
     char *label = xasprintf("%s%s", thread->name, is_aside ? " (calls)" : "");
     put_label(writer, "thread_name", label);
@@ -153,7 +153,7 @@ static void put_tracks(struct trace_writer *writer, const timed_span_list *list)
     leave_to(writer, 0);
 }
 
-static bool trace_write(const struct export_request *request, FILE *out, struct error *error)
+bool trace_write(const struct export_request *request, FILE *out, struct error *error)
 {
     struct trace_writer writer = {.profile = request->profile};
     if (!query_event(&request->query, request->profile, error))
@@ -183,10 +183,3 @@ static bool trace_write(const struct export_request *request, FILE *out, struct 
     VEC_FREE(&writer.open);
     return true;
 }
-
-const struct format trace_format = {
-    .name = "trace",
-    .description = "Chrome trace events",
-    .extension = ".trace.json",
-    .write = trace_write,
-};

@@ -6,6 +6,8 @@
 
 enum {
     MOST_TRACED_NAMES = 65536,
+    MOST_LISTED_UNDER_CAP = 100 * 1000,
+    MOST_LISTED = 2 * 1000 * 1000,
     KEPT_WITH_CHILDREN = 20,
     MOST_KEPT_CHILDREN = 1000,
 };
@@ -147,7 +149,8 @@ static void thin_out(struct traced_calls *traced)
 void model_add_call(struct profile *profile, const struct call_record *call,
                     const struct thread_record *thread)
 {
-    if (profile->traced.listed.count == PROFILE_MOST_LISTED_CALLS) {
+    if (profile->traced.listed.count >=
+        (profile->cap.bytes ? MOST_LISTED_UNDER_CAP : MOST_LISTED)) {
         thin_out(&profile->traced);
         model_set_notice(
             profile,

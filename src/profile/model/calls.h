@@ -4,10 +4,6 @@
 
 #include "profile/model/profile.h"
 
-enum {
-    PROFILE_MOST_LISTED_CALLS = 100000
-};
-
 /* One traced call. */
 struct listed_call {
     const char *name;
@@ -22,7 +18,7 @@ struct listed_call {
 struct call_listing {
     const struct listed_call *calls; /* in order of arrival */
     size_t count;
-    uint64_t left_out; /* to stay within PROFILE_MOST_LISTED_CALLS; never the slowest */
+    uint64_t left_out; /* for want of room; never the slowest */
 };
 
 /* The number of traced names. A function and a system call of one name are two. */

@@ -1,13 +1,10 @@
 /*
  * The CPU profiles of gperftools: a header and stacks in words of the profiled machine, then the
- * text of its memory map. They hold no names, so the addresses are passed on to be named.
+ * text of its memory map. The Java variant has ids for addresses, and ends in their names instead.
  */
 #include "base/clock.h"
-#include "base/text.h"
-#include "format/format.h"
+#include "format/gperftools/memory_map.h"
 #include "format/reading.h"
-
-#include <limits.h>
 
 enum {
     LIMIT_GPERFTOOLS_BYTES = 512 * 1024 * 1024,
@@ -19,22 +16,14 @@ struct layout {
     size_t word_size;
     uint64_t period; /* in microseconds */
     struct cursor records;
-};
-
-struct mapped_file {
-    uint64_t start;
-    uint64_t end;
-    uint64_t offset;
-    const char *path;
-    module_id module; /* 0 until an address is in it */
+    bool is_java;
 };
 
 struct gperftools_reader {
     struct emitter *emitter;
-    const char *binary;
     struct layout layout;
-    VEC(struct mapped_file) files;
-    struct arena paths;
+    struct memory_map map;
+    struct map java_names; /* to locations */
 };
 
 struct stack_words {
@@ -51,11 +40,11 @@ static bool parse_header(struct cursor file, size_t word_size, bool big_endian,
     uint64_t words = cursor_word(&file, word_size);
     uint64_t version = cursor_word(&file, word_size);
     uint64_t period = cursor_word(&file, word_size);
-    if (count != 0 || words < HEADER_WORDS || words > MOST_HEADER_WORDS || version != 0 ||
+    if (count != 0 || words < HEADER_WORDS || words > MOST_HEADER_WORDS || version > 1 ||
         period == 0 || period > UINT32_MAX)
         return false;
     cursor_take(&file, (words - 2) * word_size);
-    *layout = (struct layout){word_size, period, file};
+    *layout = (struct layout){word_size, period, file, version == 1};
     return !file.failed;
 }
 
@@ -85,97 +74,53 @@ static bool next_stack(struct cursor *records, size_t word_size, struct stack_wo
     return !records->failed && stack->count > 0;
 }
 
-/* Takes a line of /proc/PID/maps, or the older "START-END: PATH". */
-static void add_mapping(struct gperftools_reader *reader, struct span line, struct span build)
+/* Takes "0xID NAME", perhaps with " (File.java:12)" or " (/path/library.so)" after it. */
+static void add_java_name(struct gperftools_reader *reader, struct span line)
 {
-    struct mapped_file file = {0};
-    struct span range = span_take_word(&line);
-    bool is_brief = span_drop_suffix(&range, ":");
-    if (!span_to_hex(span_take_until(&range, '-'), &file.start) || !span_to_hex(range, &file.end))
+    uint64_t id;
+    if (!span_to_hex(span_take_word(&line), &id) || line.size > LIMIT_NAME_BYTES)
         return;
-    if (!is_brief) {
-        if (!span_find(span_take_word(&line), 'x') ||
-            !span_to_hex(span_take_word(&line), &file.offset))
-            return;
-        span_take_word(&line); /* the device */
-        span_take_word(&line); /* the inode */
+    struct span place = span_of("");
+    const char *bracket = span_find_text(line = span_trim(line), " (");
+    if (bracket && span_drop_suffix(&line, ")")) {
+        place = span_between(bracket + 2, span_end(line));
+        line = span_between(line.at, bracket);
     }
-    line = span_trim(line);
-    span_drop_suffix(&line, " (deleted)");
-    if (line.size == 0 || line.size + build.size > PATH_MAX)
-        return;
-    struct buffer path = {0};
-    if (span_drop_prefix(&line, "$build"))
-        buffer_add(&path, build.at, build.size);
-    buffer_add(&path, line.at, line.size);
-    file.path = arena_strdup(&reader->paths, buffer_text(&path));
-    buffer_free(&path);
-    VEC_PUSH(&reader->files, file);
-}
-
-static int compare_files(const void *first, const void *second)
-{
-    return COMPARE(((const struct mapped_file *)first)->start,
-                   ((const struct mapped_file *)second)->start);
-}
-
-/* The binary that the user gave replaces the file of its name, or else the lowest: the program. */
-static void use_binary(struct gperftools_reader *reader)
-{
-    const char *replaced = reader->files.items[0].path;
-    VEC_EACH (file, &reader->files) {
-        if (text_equal(text_base_name(file->path), text_base_name(reader->binary)))
-            replaced = file->path;
-    }
-    VEC_EACH (file, &reader->files) {
-        if (text_equal(file->path, replaced))
-            file->path = reader->binary;
-    }
-}
-
-static void read_memory_map(struct gperftools_reader *reader, struct cursor text)
-{
-    struct span build = span_of("");
-    for (struct span rest = {(const char *)text.at, text.left}; rest.size > 0;) {
-        struct span line = span_trim(span_take_until(&rest, '\n'));
-        if (span_drop_prefix(&line, "build="))
-            build = line;
-        else
-            add_mapping(reader, line, build);
-    }
-    VEC_SORT(&reader->files, compare_files);
-    if (reader->files.count == 0)
-        return;
-    if (reader->binary)
-        use_binary(reader);
-    emit_meta(reader->emitter, META_TARGET, "%s", text_base_name(reader->files.items[0].path));
-}
-
-static int compare_address(const void *address, const void *item)
-{
-    const struct mapped_file *file = item;
-    uint64_t wanted = *(const uint64_t *)address;
-    return wanted < file->start ? -1 : wanted >= file->end;
-}
-
-static location_id locate(struct gperftools_reader *reader, uint64_t address)
-{
+    struct buffer name = {0};
+    struct buffer file = {0};
+    span_copy(span_take_until(&place, ':'), &file);
+    struct frame frame = {.name = span_copy(line, &name)};
+    uint64_t number = 0;
+    if (place.size > 0)
+        frame.file = buffer_text(&file);
+    if (span_to_decimal(place, &number) && number <= UINT32_MAX)
+        frame.line = (uint32_t)number;
     struct emitter *emitter = reader->emitter;
-    if (reader->files.count == 0)
-        return reader->binary
-                   ? emit_address(emitter, emit_module_path(emitter, MODULE_FILE, reader->binary),
-                                  address)
-                   : reading_stray_address(emitter, address);
-    struct mapped_file *file =
-        bsearch(&address, reader->files.items, reader->files.count, sizeof *file, compare_address);
-    if (!file)
-        return reading_stray_address(emitter, address);
-    if (file->module == 0) {
-        struct module_record module = {.flags = MODULE_USES_OFFSETS, .path = file->path};
-        module.kind = text_equal(file->path, "[vdso]") ? MODULE_VDSO : MODULE_FILE;
-        file->module = emit_module(emitter, module);
+    module_id module = file.size ? emit_module_path(emitter, MODULE_FILE, buffer_text(&file)) : 0;
+    location_id location = emit_named(emitter, module, 0, (struct frame_list){&frame, 1});
+    if (line.size > 0 && location != 0)
+        map_put(&reader->java_names, id, 0, location);
+    buffer_free(&name);
+    buffer_free(&file);
+}
+
+static void read_closing_text(struct gperftools_reader *reader, struct cursor text)
+{
+    for (struct span rest = {(const char *)text.at, text.left}; rest.size > 0;) {
+        struct span line = span_take_until(&rest, '\n');
+        if (reader->layout.is_java)
+            add_java_name(reader, line);
+        else
+            memory_map_add_line(&reader->map, line);
     }
-    return emit_address(emitter, file->module, address - file->start + file->offset);
+    if (!reader->layout.is_java)
+        memory_map_complete(&reader->map);
+}
+
+static location_id locate_java(struct gperftools_reader *reader, uint64_t id)
+{
+    location_id named = map_get(&reader->java_names, id, 0);
+    return named ? named : reading_stray_address(reader->emitter, id);
 }
 
 static uint64_t address_at(struct stack_words words, size_t word_size, uint64_t index)
@@ -192,9 +137,12 @@ static stack_id stack_of(struct gperftools_reader *reader, struct stack_words wo
     for (uint64_t i = words.depth; i-- > 0;) {
         uint64_t address = address_at(words, word_size, i);
         /* The signal handler notes the interrupted address, and its unwinder may do so again. */
-        if (i == 1 && address == leaf)
+        if (i == 1 && address == leaf && !reader->layout.is_java)
             continue;
-        stack = emit_stack(reader->emitter, stack, locate(reader, address - (i > 0)));
+        location_id location = reader->layout.is_java
+                                   ? locate_java(reader, address)
+                                   : memory_map_locate(&reader->map, address - (i > 0));
+        stack = emit_stack(reader->emitter, stack, location);
     }
     return stack;
 }
@@ -228,7 +176,7 @@ static bool emit_stacks(struct gperftools_reader *reader, struct error *error)
 static bool gperftools_read(struct input *input, const struct read_options *options,
                             struct emitter *emitter, struct error *error)
 {
-    struct gperftools_reader reader = {.emitter = emitter, .binary = options->binary};
+    struct gperftools_reader reader = {.emitter = emitter, .map = {emitter, options}};
     struct cursor file;
     if (!input_peek_all(input, LIMIT_GPERFTOOLS_BYTES, &file, error))
         return false;
@@ -242,18 +190,10 @@ static bool gperftools_read(struct input *input, const struct read_options *opti
         emit_notice(emitter, NOTICE_WARNING, "cut input",
                     "the profile is cut short or damaged, so samples and names are missing; "
                     "let the program exit normally");
-    read_memory_map(&reader, rest);
-    if (reader.files.count == 0 && !reader.binary)
-        emit_notice(emitter, NOTICE_WARNING, "memory map",
-                    "the profile names no files, so only addresses are shown; "
-                    "pass the program with --binary PATH");
+    read_closing_text(&reader, rest);
     bool done = emit_stacks(&reader, error);
-    VEC_EACH (mapped, &reader.files) {
-        if (mapped->module && (!options->symfs || mapped->path == reader.binary))
-            reading_check_age(emitter, input_path(input), mapped->path);
-    }
-    VEC_FREE(&reader.files);
-    arena_free(&reader.paths);
+    memory_map_finish(&reader.map, input);
+    map_free(&reader.java_names);
     return done;
 }
 
