@@ -280,8 +280,9 @@ static bool take_bcc_line(struct counts_reader *reader, const struct lines *line
         }
         return true;
     }
-    if (!is_blank(lines->line.at[0]) && reader->frames.count == 0 && span_find(line, ' ') &&
-        !span_starts_with(line, "-  ") && !span_find_text(line, "::"))
+    if (!is_blank(lines->line.at[0]) && reader->frames.count == 0 &&
+        (span_find(line, ' ') || span_ends_with(line, ":")) && !span_starts_with(line, "-  ") &&
+        !span_find_text(line, "::"))
         return false; /* prose, rather than a frame that has lost its indentation */
     if (span_is(line, "--")) {
         reader->part++;

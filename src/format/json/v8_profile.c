@@ -58,7 +58,7 @@ static bool read_node_field(struct v8_profile *profile, const struct json_value 
     else if (span_is(value->key, "columnNumber"))
         read_position(value, &node->column);
     else if (span_is(value->key, "hitCount"))
-        node->own = number;
+        node->own = profile->has_sizes ? node->own : number;
     else if (is_number && span_is(value->key, "id"))
         node->id = number;
     else if (is_number && (value->parent == V8_CHILDREN || span_is(value->key, "parent")))

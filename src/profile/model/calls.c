@@ -153,11 +153,9 @@ void model_add_call(struct profile *profile, const struct call_record *call,
         (profile->cap.bytes ? MOST_LISTED_UNDER_CAP : MOST_LISTED)) {
         thin_out(&profile->traced);
         model_set_notice(
-            profile,
-            &(struct notice_record){
-                NOTICE_WARNING, "kept calls",
-                "there are too many single calls to keep, so only the slowest and the latest stay; "
-                "trace for less time, or set --time-filter"});
+            profile, &(struct notice_record){NOTICE_WARNING, "kept calls",
+                                             "single calls are too many to list, so only the "
+                                             "slowest and the latest stay; the totals are whole"});
     }
     struct listed_call listed = {
         .name = catalogue_string(&profile->catalogue, call->name),
