@@ -59,12 +59,30 @@ SUFFIXES = .inc
 -include $(BPF_IMAGES:.inc=.d)
 src/perf/sample_filter.$(OBJEXT) src/collect/scripts/in_kernel.$(OBJEXT): $(BUILT_SOURCES)
 
+# And so is the library that `--mode heap` preloads. It asks for no C library, or version of one, so
+# that it loads into any program.
+PRELOAD_FILES = src/collect/heap/preload/allocator.c src/collect/heap/preload/notes.c \
+	src/collect/heap/preload/operators.c src/collect/heap/preload/python.c \
+	src/collect/heap/preload/sampling.c
+PRELOAD_INCLUDES = src/collect/heap/preload/preload_internal.h src/collect/heap/preload/shared.h \
+	src/runtime/python/chain.h src/runtime/python/walker.h src/base/clock.h
+PRELOAD_FLAGS = -std=c17 -O2 -D_GNU_SOURCE -U_FORTIFY_SOURCE -fPIC -fvisibility=hidden -fno-builtin \
+	-fasynchronous-unwind-tables -fno-stack-protector -shared -nostdlib -Wl,-z,now
+CLEANFILES += src/collect/heap/preload.so src/collect/heap/preload.inc
+src/collect/heap/library.$(OBJEXT): src/collect/heap/preload.inc
+src/collect/heap/preload.inc: $(PRELOAD_FILES) $(PRELOAD_INCLUDES)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	$(CC) $(PRELOAD_FLAGS) $(WARNINGS) -I$(srcdir)/src -o $(@:.inc=.so) \
+		$(PRELOAD_FILES:%=$(srcdir)/%) -ldl -lgcc && \
+	od -An -v -tu1 $(@:.inc=.so) | sed 's/[0-9][0-9]*/&,/g' > $@
+
 # Runs stacktop beside perf. `make bench BENCH='--rounds 5 live'` chooses; see bench/run --help.
 # As root, perf would leave tracefs mounted, so it gets a mount namespace of its own.
-BENCHMARKS = bench/churn bench/unwind bench/derived bench/scale
+BENCHMARKS = bench/allocate bench/churn bench/unwind bench/derived bench/scale
 EXTRA_PROGRAMS = $(BENCHMARKS)
 EXTRA_DIST += bench/run bench/cycles.py bench/measure.py bench/workloads.py
 CLEANFILES += $(BENCHMARKS)
+bench_allocate_LDADD = $(stacktop_LDADD)
 bench_churn_LDADD =
 bench_scale_LDADD = $(stacktop_LDADD)
 bench_derived_SOURCES = bench/derived.c tests/support/raw_samples.c

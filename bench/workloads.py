@@ -23,6 +23,12 @@ for _ in range({size} * 50):
     text = json.dumps(nest(6))
     sorted(re.findall(r'[a-z]+', text), key=lambda word: word[::-1]); json.loads(text)"""
 
+COUNTING_SCRIPT = """
+import os
+sink = os.open(os.devnull, os.O_WRONLY)
+def descend(depth): return descend(depth - 1) if depth else sum(i * i for i in range(2000))
+while descend(20): os.write(sink, b'.')
+"""
 TEMPLATES = """#include <map>
 #include <string>
 #include <utility>

@@ -1,6 +1,6 @@
-// A program that is slow in one of three ways. SIGUSR1 moves it on to the next.
+// A program that is slow in one of four ways. SIGUSR1 moves it on to the next.
 //
-//     modes busy|storm|sleep [SECONDS]
+//     modes busy|storm|sleep|leak [SECONDS]
 
 #include <atomic>
 #include <chrono>
@@ -13,6 +13,7 @@
 #include <string>
 #include <thread>
 #include <unistd.h>
+#include <vector>
 
 #define NOINLINE __attribute__((noinline))
 
@@ -22,10 +23,11 @@ namespace demo
 enum Mode {
     Busy,
     Storm,
+    Leak,
     Sleep,
     ModeCount
 };
-const char *const mode_names[ModeCount] = {"busy", "storm", "sleep"};
+const char *const mode_names[ModeCount] = {"busy", "storm", "leak", "sleep"};
 
 std::atomic<int> mode; // the signal handler can reach nothing but a global
 
@@ -98,6 +100,31 @@ NOINLINE void sleep_loop(Clock::time_point end)
         usleep(50000);
 }
 
+NOINLINE size_t render_page(size_t request)
+{
+    return std::string(100000, 'x').find('y', request % 1000);
+}
+
+NOINLINE void remember_session(std::vector<std::string> &sessions)
+{
+    sessions.emplace_back(4000, 's');
+}
+
+// Allocates most for pages, which it frees, and grows by its sessions, which it never forgets.
+NOINLINE void leak_loop(Clock::time_point end)
+{
+    const size_t most_sessions = 100000;
+    std::vector<std::string> sessions;
+    for (size_t request = 0; still(Leak, end); request++) {
+        if (render_page(request) != 0 && sessions.size() < most_sessions)
+            remember_session(sessions);
+        usleep(1000);
+    }
+    // As a service that is stopped: nothing is tidied up.
+    if (mode == Leak)
+        std::exit(0);
+}
+
 void next_mode(int /*signal*/)
 {
     mode = (mode + 1) % ModeCount;
@@ -112,7 +139,7 @@ int main(int argc, char **argv)
         mode++;
     double seconds = argc > 2 ? std::strtod(argv[2], nullptr) : 1e9;
     if (mode == ModeCount || seconds <= 0) {
-        std::fprintf(stderr, "usage: %s busy|storm|sleep [SECONDS]\n", argv[0]);
+        std::fprintf(stderr, "usage: %s busy|storm|sleep|leak [SECONDS]\n", argv[0]);
         return 2;
     }
     std::signal(SIGUSR1, next_mode);
@@ -122,8 +149,10 @@ int main(int argc, char **argv)
             std::thread(busy_loop, end).join();
         else if (mode == Storm)
             storm_loop(end);
-        else
+        else if (mode == Sleep)
             sleep_loop(end);
+        else
+            leak_loop(end);
     }
     return 0;
 }

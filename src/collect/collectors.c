@@ -5,12 +5,14 @@ extern const struct collector calls_collector;
 extern const struct collector commands_collector;
 extern const struct collector counters_collector;
 extern const struct collector cpu_collector;
+extern const struct collector heap_collector;
 extern const struct collector scripts_collector;
 extern const struct collector usage_collector;
 extern const struct collector waits_collector;
 
 const struct collector *const collectors[] = {
     &cpu_collector,
+    &heap_collector,    /* takes its earlier notes before a capture is offered to a sample */
     &scripts_collector, /* sees a sample before anything unwinds it */
     &calls_collector,
     &waits_collector, /* opens after the clock, and ticks after the usage */

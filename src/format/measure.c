@@ -38,7 +38,8 @@ event_id *measure_list_events(const struct profile *profile, const struct query 
     *end++ = first;
     bool is_chosen = query->event || query->mode != MODE_DEFAULT;
     for (event_id id = 1; id <= count && !is_chosen; id++)
-        if (id != first && profile_event(profile, id)->kind != EVENT_WALL)
+        if (id != first && profile_event(profile, id)->kind != EVENT_WALL &&
+            !(profile_event(profile, id)->flags & EVENT_IS_HIDDEN))
             *end++ = id;
     return events;
 }

@@ -12,14 +12,15 @@ enum {
 
 /* As the user typed it. With a command and another target, the command only sets the duration. */
 struct target_spec {
-    const char *processes; /* -p: pids or names, comma-separated; wins over -a */
-    const char *threads;   /* -t */
-    const char *user;      /* -u */
-    const char *cpus;      /* -C */
-    const char *cgroup;    /* --cgroup */
-    bool all_cpus;         /* -a */
-    bool no_workers;       /* -p leaves out the children that there are already */
-    char *const *command;  /* NULL-terminated */
+    const char *processes;    /* -p: pids or names, comma-separated; wins over -a */
+    const char *threads;      /* -t */
+    const char *user;         /* -u */
+    const char *cpus;         /* -C */
+    const char *cgroup;       /* --cgroup */
+    bool all_cpus;            /* -a */
+    bool no_workers;          /* -p leaves out the children that there are already */
+    char *const *command;     /* NULL-terminated */
+    char *const *environment; /* for it, or NULL for ours */
     /* Descriptors for the command's standard streams; 0 leaves it ours. */
     int command_input;
     int command_output;
@@ -30,6 +31,7 @@ enum capture_mode {
     CAPTURE_CPU,
     CAPTURE_OFFCPU,
     CAPTURE_WALL,
+    CAPTURE_HEAP,
 };
 
 enum call_graph {
@@ -49,7 +51,8 @@ struct capture_config {
     struct target_spec target;
     struct word_list events; /* each as given to -e */
     enum capture_mode mode;
-    bool waits_when_idle; /* start collecting waits once the target is mostly waiting */
+    bool every_allocation; /* rather than a sample of them */
+    bool waits_when_idle;  /* start collecting waits once the target is mostly waiting */
     uint32_t frequency;
     uint64_t period; /* wins over the frequency */
     enum call_graph call_graph;

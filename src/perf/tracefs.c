@@ -222,6 +222,21 @@ bool tracefs_define(struct tracefs *tracefs, struct probe_spot spot, uint64_t *t
     return is_defined;
 }
 
+bool tracefs_define_in_file(struct tracefs *tracefs, const struct elf_file *file, uint64_t address,
+                            const char *values, uint64_t *tracepoint, struct error *error)
+{
+    uint64_t offset = 0;
+    if (!elf_file_offset_of(file, address, &offset))
+        return FAIL(error, "its code is not in the file; probe another function");
+    /* A path through our descriptor also reaches files that are deleted or in another namespace. */
+    char *place = xasprintf("/proc/self/fd/%d:0x%" PRIx64, file->descriptor, offset);
+    bool is_defined =
+        tracefs_define(tracefs, (struct probe_spot){PROBE_USER, .place = place, .values = values},
+                       tracepoint, error);
+    free(place);
+    return is_defined;
+}
+
 void tracefs_undefine(struct tracefs *tracefs, uint64_t tracepoint)
 {
     struct probe_definition *definition = find_definition(tracefs, tracepoint);

@@ -4,6 +4,7 @@
 
 #include "base/containers/buffer.h"
 #include "base/error.h"
+#include "binary/elf/elf_file.h"
 
 enum probe_space {
     PROBE_USER,
@@ -14,6 +15,10 @@ struct probe_definition {
     enum probe_space space;
     uint64_t tracepoint;
     char name[96]; /* GROUP/EVENT */
+};
+
+enum {
+    PROBE_HEADER_BYTES = 16 /* before its values: the common fields, and its address */
 };
 
 /* Starts zeroed, which is closed. */
@@ -52,6 +57,10 @@ struct probe_spot {
  */
 bool tracefs_define(struct tracefs *tracefs, struct probe_spot spot, uint64_t *tracepoint,
                     struct error *error);
+
+/* As tracefs_define(), for a probe at an ELF address. */
+bool tracefs_define_in_file(struct tracefs *tracefs, const struct elf_file *file, uint64_t address,
+                            const char *values, uint64_t *tracepoint, struct error *error);
 
 /* Removes one of our probes, whose events must be closed by now. Accepts 0. */
 void tracefs_undefine(struct tracefs *tracefs, uint64_t tracepoint);

@@ -209,26 +209,42 @@ static void update_title(const struct profiled_system *system, struct process *p
     }
 }
 
-thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
+static void refresh_names(const struct tasks *tasks, const struct thread *thread)
 {
-    struct emitter *emitter = tasks->modules.emitter;
     struct process *process = thread->process;
     /* One that renamed itself at once is recognised only under its new name. */
     if (process->awaits_command || !thread->id)
         seek_command(tasks, process);
     if (!process->knows_title && tasks->modules.system->read_title)
         update_title(tasks->modules.system, process);
+}
+
+static struct thread_record describe_thread(const struct thread *thread)
+{
+    struct thread_record record = process_describe(thread->process);
+    record.tid = thread->tid == UINT32_MAX ? 0 : thread->tid;
+    record.name = thread->alias.text[0] ? thread->alias.text : thread->name.text;
+    return record;
+}
+
+struct thread_record tasks_describe_thread(struct tasks *tasks, const struct thread *thread)
+{
+    refresh_names(tasks, thread);
+    return describe_thread(thread);
+}
+
+thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread)
+{
+    struct emitter *emitter = tasks->modules.emitter;
+    const struct process *process = thread->process;
+    refresh_names(tasks, thread);
     if (thread->id && thread->epoch == emitter->epoch && thread->renames == process->renames)
         return thread->id;
     char number[16];
     snprintf(number, sizeof number, ":%u", thread->tid);
-    struct thread_record record = process_describe(process);
-    record.tid = thread->tid == UINT32_MAX ? 0 : thread->tid;
-    record.name = thread->alias.text[0]  ? thread->alias.text
-                  : thread->name.text[0] ? thread->name.text
-                                         : number;
-    if (!*record.process)
-        record.process = record.name;
+    struct thread_record record = describe_thread(thread);
+    record.name = *record.name ? record.name : number;
+    record.process = *record.process ? record.process : record.name;
     thread->id = emit_thread(emitter, record);
     thread->epoch = emitter->epoch;
     thread->renames = process->renames;

@@ -119,6 +119,9 @@ struct thread_record process_describe(const struct process *process);
 /* Replaces the command line with a copy of this one, which may be NULL. */
 void process_set_command(struct process *process, const char *command);
 
+/* A thread's record under its present names, without an id. Valid until the next change. */
+struct thread_record tasks_describe_thread(struct tasks *tasks, const struct thread *thread);
+
 /* The thread's id in the stream, under its present name. */
 thread_id tasks_thread_id(struct tasks *tasks, struct thread *thread);
 

@@ -79,7 +79,7 @@ static _Noreturn void run_child(const struct target_spec *spec, const struct rel
     /* The channel closes without a byte if the profiler gave up or died. */
     char go;
     if (read(channel, &go, 1) == 1) {
-        execvp(spec->command[0], spec->command);
+        execvpe(spec->command[0], spec->command, spec->environment ? spec->environment : environ);
         int number = errno;
         send(channel, &number, sizeof number, MSG_NOSIGNAL);
     }

@@ -229,6 +229,7 @@ static void code_usage(struct coder *coder, struct record *record)
     code_u64(coder, &record->usage.kernel);
     code_u64(coder, &record->usage.runnable);
     code_u32(coder, &record->usage.threads);
+    code_u64(coder, &record->usage.resident);
 }
 
 static void code_counter(struct coder *coder, struct record *record)

@@ -91,6 +91,8 @@ enum event_flag {
     EVENT_MISSES_KERNEL = 1 << 3,  /* ticks in the kernel were not sampled */
     EVENT_IS_APPROXIMATE = 1 << 4, /* a notice says why */
     EVENT_MARKS_CUTS = 1 << 5,     /* every incomplete stack has MARKER_TRUNCATED as its root */
+    EVENT_IS_BALANCE = 1 << 6,     /* has no samples: stream/heap.h says what it stands for */
+    EVENT_IS_HIDDEN = 1 << 7,      /* only a part of such a one, and not offered by itself */
 };
 
 #define UNIT_NANOSECONDS "nanoseconds" /* every time unit is converted to this one */
@@ -276,6 +278,7 @@ struct usage_record {
     uint64_t kernel;
     uint64_t runnable; /* ready to run, but given no CPU */
     uint32_t threads;
+    uint64_t resident; /* bytes at `time`, summed over processes; 0 if unknown */
 };
 
 /* The rise of a counter, under perf's name for it, in the `span` before `time`. */

@@ -181,6 +181,14 @@ static void next_group(struct scene *scene)
     scene_say(scene, "grouped by %s", groups[next].name);
 }
 
+static uint32_t count_offered(const struct profile *profile)
+{
+    uint32_t count = 0;
+    for (event_id id = 1; id <= profile_event_count(profile); id++)
+        count += !(profile_event(profile, id)->flags & EVENT_IS_HIDDEN);
+    return count;
+}
+
 static void next_event(struct scene *scene)
 {
     uint32_t count = profile_event_count(scene->profile);
@@ -188,10 +196,13 @@ static void next_event(struct scene *scene)
         scene_warn(scene, "there is only one event; sample several with -e EVENT,EVENT");
         return;
     }
-    const struct event_record *event =
-        profile_event(scene->profile, scene->results->totals.event.id % count + 1);
+    const struct event_record *event = &scene->results->totals.event;
+    for (uint32_t tries = 0; tries == 0 || (tries < count && (event->flags & EVENT_IS_HIDDEN));
+         tries++)
+        event = profile_event(scene->profile, event->id % count + 1);
     scene_choose_event(scene, MODE_DEFAULT, event->name);
-    scene_say(scene, "showing %s, event %u of %u", event->name, event->id, count);
+    scene_say(scene, "showing %s, event %u of %u", event->name, event->id,
+              count_offered(scene->profile));
 }
 
 static bool has_times(struct scene *scene)

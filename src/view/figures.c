@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/elf/short_name.h"
 #include "profile/model/weight.h"
+#include "profile/query/usage.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -284,4 +285,17 @@ void draw_left_out(struct pen pen, const struct scene *scene, size_t count)
     if (count > 0)
         pen_printf(&pen, ROLE_DIM, " %s more under --percent-limit %g", units_count(count).text,
                    scene->config.start.percent_limit);
+}
+
+void draw_resident(struct pen pen, const struct profile *profile, struct time_range range)
+{
+    size_t count = (size_t)MAX(pen_room(&pen), 1);
+    struct usage *points = xcalloc(count, sizeof *points);
+    profile_usage_buckets(profile, range, points, count);
+    uint64_t highest = 1;
+    for (size_t i = 0; i < count; i++)
+        highest = MAX(highest, points[i].resident);
+    for (size_t i = 0; i < count; i++)
+        pen_level(&pen, ROLE_WAIT, (double)points[i].resident / (double)highest);
+    free(points);
 }

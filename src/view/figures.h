@@ -71,4 +71,7 @@ void draw_left_out(struct pen pen, const struct scene *scene, size_t count);
 void draw_details(struct pen *pen, struct scene *scene, function_id function,
                   const struct cost *cost, const struct cost_change *change, const char *remark);
 
+/* Fills the pen's room with the level of resident memory over a range. */
+void draw_resident(struct pen pen, const struct profile *profile, struct time_range range);
+
 #endif

@@ -122,6 +122,17 @@ static void add_threads(const struct scene *scene, struct phrases *line)
         phrases_add(line, 3, ROLE_TEXT, "%u thread%s", at_once, at_once == 1 ? "" : "s");
 }
 
+static void add_memory(const struct scene *scene, struct phrases *line, bool unicode)
+{
+    const struct scene_results *results = scene->results;
+    if (results->usage.resident > 0)
+        phrases_add(line, 2, results->memory_grows ? ROLE_WARNING : ROLE_TEXT, "RSS %s%s",
+                    units_bytes(results->usage.resident).text,
+                    !results->memory_grows ? ""
+                    : unicode              ? " ↗"
+                                           : " +");
+}
+
 /* The target, the event and its rate, the time shown, and whether data is still coming. */
 static void draw_title(struct scene *scene, struct pen pen)
 {
@@ -139,6 +150,7 @@ static void draw_title(struct scene *scene, struct pen pen)
     phrases_add(&line, 0, ROLE_STRONG, "%.40s%s%.24s%s", target, *target && *pids ? " " : "", pids,
                 strlen(pids) > 24 ? "..." : "");
     add_threads(scene, &line);
+    add_memory(scene, &line, pen.grid->unicode);
     add_event(scene, &line);
     add_time(scene, &line);
     phrases_draw(&line, &pen);

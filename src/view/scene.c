@@ -331,8 +331,11 @@ static void measure_usage(struct scene *scene)
     locks_find(&locks, scene->profile, &results->query);
     verdict_describe(verdict, &results->usage, results->analysis, &locks);
     locks_free(&locks);
+    size_t without_growth = verdict->size;
+    verdict_add_growth(verdict, scene->profile, range);
+    results->memory_grows = verdict->size > without_growth;
     if (results->usage.span > 0 && verdict_of(&results->usage) == VERDICT_WAITING &&
-        results->totals.event.kind == EVENT_CPU)
+        results->totals.event.kind == EVENT_CPU && !results->memory_grows)
         buffer_printf(verdict, "; %s shows where",
                       scene_is_sampling(scene) || scene_event_of_kind(scene, EVENT_WAIT)
                           ? scene_key(scene, ACTION_MODE).text

@@ -83,6 +83,7 @@ struct scene_results {
     struct usage trend[TREND_POINTS]; /* through the range */
     const char *verdict;
     double instructions_per_cycle; /* negative if unknown, as is the next */
+    bool memory_grows;
     double faults_per_second;
     uint64_t revision;             /* of the profile, when it was answered */
     uint64_t until;                /* and its duration then, or `frozen_at` */

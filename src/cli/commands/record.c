@@ -25,6 +25,11 @@ enum {
 static void describe_samples(const struct totals *totals, struct buffer *text)
 {
     struct short_text stacks = coverage_of_stacks(totals);
+    if (totals->samples == 0 && totals->weight > totals->unreached) {
+        buffer_printf(text, "%s of %s", weight_text(&totals->event, totals->weight).text,
+                      totals->event.name);
+        return;
+    }
     buffer_printf(text, "%s sample%s", units_count(totals->samples).text,
                   totals->samples == 1 ? "" : "s");
     if (totals->weight > totals->unreached)

@@ -4,6 +4,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "perf/rings.h"
+#include "stream/heap.h"
+#include "stream/waits.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -142,6 +144,18 @@ SETTER(set_word)
     return true;
 }
 
+/* Some events come with a mode, and are not the kernel's to sample. */
+SETTER(set_event)
+{
+    bool is_of_heap = heap_event_named(value) != HEAP_EVENT_COUNT;
+    if (!is_of_heap && !text_equal(value, EVENT_NAME_BLAME))
+        return set_word(settings, option, value, error);
+    settings->request.query.event = arena_strdup(&settings->storage, value);
+    if (settings->capture.mode == CAPTURE_CPU)
+        settings->capture.mode = is_of_heap ? CAPTURE_HEAP : CAPTURE_OFFCPU;
+    return true;
+}
+
 /* Into a struct word_list: appends a LEFT=RIGHT. */
 SETTER(set_pair)
 {
@@ -270,16 +284,18 @@ SETTER(set_frequency)
 SETTER(set_mode)
 {
     static const struct choice modes[] = {
-        {"cpu", MODE_CPU}, {"offcpu", MODE_OFFCPU}, {"off-cpu", MODE_OFFCPU}, {"wall", MODE_WALL},
-        {NULL, 0},
+        {"cpu", CAPTURE_CPU},   {"offcpu", CAPTURE_OFFCPU}, {"off-cpu", CAPTURE_OFFCPU},
+        {"wall", CAPTURE_WALL}, {"heap", CAPTURE_HEAP},     {NULL, 0},
     };
+    static const enum query_mode shown[] = {[CAPTURE_CPU] = MODE_CPU,
+                                            [CAPTURE_OFFCPU] = MODE_OFFCPU,
+                                            [CAPTURE_WALL] = MODE_WALL,
+                                            [CAPTURE_HEAP] = MODE_DEFAULT};
     const struct choice *mode = choose(modes, value);
     if (!mode || strchr(value, ','))
-        return refuse(option, value, "cpu, offcpu or wall", error);
-    settings->request.query.mode = (enum query_mode)mode->value;
-    settings->capture.mode = mode->value == MODE_WALL     ? CAPTURE_WALL
-                             : mode->value == MODE_OFFCPU ? CAPTURE_OFFCPU
-                                                          : CAPTURE_CPU;
+        return refuse(option, value, "cpu, offcpu, wall or heap", error);
+    settings->capture.mode = (enum capture_mode)mode->value;
+    settings->request.query.mode = shown[mode->value];
     return true;
 }
 
@@ -435,10 +451,12 @@ static const struct option_spec options[] = {
      "samples per second of CPU time, or max (default 999)"},
     {"count", 'c', "PERIOD", SAMPLING, OPTIONS_SAMPLING, set_u64, AT(capture.period), 0,
      "take a sample every PERIOD events instead"},
-    {"event", 'e', "EVENT", SAMPLING, OPTIONS_SAMPLING, set_word, AT(capture.events), 0,
+    {"event", 'e', "EVENT", SAMPLING, OPTIONS_SAMPLING, set_event, AT(capture.events), 0,
      "events to take, with commas between (default cpu-clock); of a file, the one to show"},
-    {"mode", 0, "cpu|offcpu|wall", SHOWING, OPTIONS_SAMPLING, set_mode, 0, 0,
-     "time spent running, waiting, or both"},
+    {"mode", 0, "cpu|offcpu|wall|heap", SHOWING, OPTIONS_SAMPLING, set_mode, 0, 0,
+     "time spent running, waiting, or both; or memory, by who allocated it"},
+    {"every-allocation", 0, NULL, SAMPLING, OPTIONS_SAMPLING, set_true, AT(capture.every_allocation), 0,
+     "with --mode heap, count all blocks rather than a sample, which is slow"},
     {"call-graph", 0, "auto|fp|dwarf|libunwind|lbr", SAMPLING | COMMAND_TRACE, OPTIONS_SAMPLING,
      set_call_graph, 0, CONFIG,
      "how to take stacks; dwarf,BYTES sets how much stack a sample copies"},

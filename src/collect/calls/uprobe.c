@@ -2,12 +2,6 @@
 
 #include "binary/elf/go_table.h"
 
-#include <inttypes.h>
-
-enum {
-    HEADER_BYTES = 16 /* a tracepoint's common fields, and the probe's address */
-};
-
 /* Go keeps the running goroutine in a register, and that begins with the bounds of its stack. */
 static const char *goroutine_values(const struct elf_file *file)
 {
@@ -21,23 +15,16 @@ static const char *goroutine_values(const struct elf_file *file)
 bool uprobe_define(struct tracefs *tracefs, const struct elf_file *file, uint64_t address,
                    const char *values, uint64_t *tracepoint, struct error *error)
 {
-    uint64_t offset = 0;
-    if (!elf_file_offset_of(file, address, &offset))
-        return FAIL(error, "its code is not in the file; probe another function");
-    /* A path through our descriptor also reaches files that are deleted or in another namespace. */
-    char *place = xasprintf("/proc/self/fd/%d:0x%" PRIx64, file->descriptor, offset);
     char *all = xasprintf("%s %s", values, goroutine_values(file));
-    bool is_defined = tracefs_define(
-        tracefs, (struct probe_spot){PROBE_USER, .place = place, .values = all}, tracepoint, error);
+    bool is_defined = tracefs_define_in_file(tracefs, file, address, all, tracepoint, error);
     free(all);
-    free(place);
     return is_defined;
 }
 
 struct cursor uprobe_values(const struct perf_record *record)
 {
     struct cursor values = record->sample.raw;
-    cursor_take(&values, HEADER_BYTES);
+    cursor_take(&values, PROBE_HEADER_BYTES);
     return values;
 }
 

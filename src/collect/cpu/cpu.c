@@ -177,7 +177,8 @@ static void define_event(struct sampling *sampling, size_t index,
         event.flags |= EVENT_IS_DEFAULT;
     struct emitter *emitter = sampling->attachment->emitter;
     sampling->events[index].id = emit_event(emitter, event);
-    if (opened->exclude_kernel && !spec->attr.exclude_kernel)
+    if (opened->exclude_kernel && !spec->attr.exclude_kernel &&
+        sampling->collection->config.mode != CAPTURE_HEAP)
         emit_notice(emitter, NOTICE_WARNING, TOPIC_KERNEL_TIME,
                     "kernel time is not sampled, as kernel.perf_event_paranoid is %d; use sudo, or "
                     "run `sudo sysctl kernel.perf_event_paranoid=1`",

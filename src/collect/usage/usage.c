@@ -44,6 +44,7 @@ struct usage_meter {
     int64_t lead;            /* of that over the counter, less what was reported; at most 0 */
     struct ledger tasks;
     uint32_t threads;
+    uint64_t resident;
     struct usage_survey survey;
 };
 
@@ -95,6 +96,7 @@ static void ledger_free(struct ledger *ledger)
 /* One pass over /proc. */
 struct census {
     uint64_t span; /* since the previous one */
+    uint64_t resident;
     struct ledger tasks;
     struct map use_of_process; /* pid to its position + 1 in the survey */
     struct cpu_times ticks;
@@ -127,6 +129,7 @@ static void survey_process(struct usage_meter *usage, struct census *census, pid
     struct proc_stat stat = {0};
     if (usage->target->kind != TARGET_CPUS && !proc_read_stat(pid, 0, &stat))
         return;
+    census->resident += stat.resident_bytes;
     add_times(&census->ticks, stat.own);
     add_times(&census->ticks, stat.children);
     struct surveyed_task task = {{pid}, {clocks_of_process(pid)}};
@@ -254,6 +257,7 @@ static uint64_t survey(struct usage_meter *usage, struct usage_record *record)
     struct cpu_times added = {saturating_rise(usage->ticks.user, census.ticks.user),
                               saturating_rise(usage->ticks.kernel, census.ticks.kernel)};
     usage->ticks = census.ticks;
+    usage->resident = census.resident;
     if (added.user + added.kernel > limit)
         added = (struct cpu_times){0};
     remember_split(usage, added);
@@ -281,6 +285,7 @@ struct usage_meter *usage_open(struct target *target)
         open_counter(usage);
     struct census census = take_census(usage, 0);
     usage->ticks = census.ticks;
+    usage->resident = census.resident;
     usage->charged = census.charged;
     remember_split(usage, usage->ticks);
     usage->counted = usage->counted_at_survey = read_counter(usage);
@@ -301,6 +306,7 @@ struct usage_record usage_read(struct usage_meter *usage)
     else if (usage->counted > before)
         record.runnable = glance_at_threads(usage);
     record.span = record.time - usage->time;
+    record.resident = usage->resident;
     usage->time = record.time;
     if (has_counter(usage)) {
         uint64_t used = usage->counted - before + missed;

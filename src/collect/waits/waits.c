@@ -125,6 +125,11 @@ static void settle_runs(const struct wait_watch *watch)
         unsampled_settle(watch->collection->unsampled, watch->attachment->horizon);
 }
 
+static bool wants_waits(const struct collection *collection)
+{
+    return collection->config.mode == CAPTURE_OFFCPU || collection->config.mode == CAPTURE_WALL;
+}
+
 static void *waits_plan(struct collection *collection, __attribute__((unused)) struct error *error)
 {
     struct wait_watch *watch = xmalloc(sizeof *watch);
@@ -133,7 +138,7 @@ static void *waits_plan(struct collection *collection, __attribute__((unused)) s
                                  .sleepers = {.kinds = &watch->kinds, .namer = &watch->namer},
                                  .handler.sample = see_switch_sample,
                                  .looker = {.look = look, .identify = identify, .ran = credit_run}};
-    if (collection->config.mode != CAPTURE_CPU)
+    if (wants_waits(collection))
         collection->needs.events += PLANNED_EVENTS;
     return watch;
 }
@@ -280,7 +285,7 @@ static bool waits_open(void *state, struct error *error)
     struct wait_watch *watch = state;
     watch->namer.ingest = watch->sleepers.ingest = watch->attachment->ingest;
     watch->looker.exists = attachment_is_on_threads(watch->attachment) ? NULL : exists;
-    return watch->collection->config.mode == CAPTURE_CPU || begin(watch, true, error);
+    return !wants_waits(watch->collection) || begin(watch, true, error);
 }
 
 static void waits_stop(void *state)
@@ -325,7 +330,8 @@ static void begin_if_quiet(struct wait_watch *watch)
 {
     struct collection *collection = watch->collection;
     const struct target *target = watch->attachment->target;
-    if (!collection->is_quiet || !collection->config.waits_when_idle || watch->was_started ||
+    if (!collection->is_quiet || !collection->config.waits_when_idle ||
+        collection->config.mode == CAPTURE_HEAP || watch->was_started ||
         target->kind == TARGET_CPUS || target->has_cpu_filter)
         return;
     struct error error;

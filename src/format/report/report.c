@@ -12,7 +12,7 @@ bool report_events(const struct export_request *request, report_event_ids *event
     if (request->query.event || request->query.mode != MODE_DEFAULT)
         return true;
     for (event_id id = 1; id <= profile_event_count(request->profile); id++) {
-        if (id != first)
+        if (id != first && !(profile_event(request->profile, id)->flags & EVENT_IS_HIDDEN))
             VEC_PUSH(events, id);
     }
     return true;

@@ -107,6 +107,7 @@ static void put_usage(struct json_writer *json, const struct profile *profile,
         json_put_u64(json, "system", usage.kernel);
         json_put_u64(json, "runnable", usage.runnable);
         json_put_u64(json, "waiting", usage.waiting);
+        json_put_u64(json, "resident", usage.resident);
         json_put_string(json, "verdict", verdict_name(verdict_of(&usage)));
     }
     json_open_array(json, "counters");

@@ -228,6 +228,8 @@ static void print_times(FILE *out, const struct summary *summary, struct buffer 
                       "waiting %.0f%%",
                       units_time(usage->user + usage->kernel).text, shares.cpu, shares.user,
                       shares.kernel, shares.runnable, shares.waiting);
+    if (summary->usage.resident > 0)
+        buffer_printf(line, "; RSS %s", units_bytes(summary->usage.resident).text);
     flush_line(out, "Elapsed:", line);
     buffer_add(line, summary->verdict_line.bytes, summary->verdict_line.size);
     flush_line(out, "Verdict:", line);

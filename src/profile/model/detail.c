@@ -85,6 +85,12 @@ void cells_prefetch(const struct cell_table *table, const struct cell *keys, siz
     }
 }
 
+const struct cell *cells_find(const struct cell_table *table, const struct cell *key)
+{
+    cell_id found = find(table, key);
+    return found ? &table->cells.items[found - 1] : NULL;
+}
+
 cell_id cells_add(struct cell_table *table, const struct cell *more)
 {
     cell_id found = find(table, more);

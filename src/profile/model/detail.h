@@ -53,6 +53,9 @@ void threads_free(struct thread_table *table);
 /* Whether there is a cell with this stack, thread and event. */
 bool cells_has(const struct cell_table *table, const struct cell *key);
 
+/* The cell with the stack, thread and event of `key`, or NULL. */
+const struct cell *cells_find(const struct cell_table *table, const struct cell *key);
+
 /* Starts to fetch the memory that cells_add() will need for these keys. */
 void cells_prefetch(const struct cell_table *table, const struct cell *keys, size_t count);
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/model/weight.h"
+#include "stream/heap.h"
 
 enum {
     MOST_DECIMALS = 19,
@@ -28,8 +29,25 @@ event_id profile_default_event(const struct profile *profile)
     return MIN(profile_event_count(profile), 1);
 }
 
+static event_id heap_event_of(const struct profile *profile, enum heap_event wanted)
+{
+    VEC_EACH (event, &profile->events)
+        if (text_equal(event->record.name, heap_event_kind(wanted)->name))
+            return event->record.id;
+    return 0;
+}
+
 void model_event_parts(const struct profile *profile, event_id event, event_id parts[2])
 {
+    const struct event_record *record = profile_event(profile, event);
+    if (record->flags & EVENT_IS_BALANCE) {
+        enum heap_event which = heap_event_named(record->name);
+        bool is_known =
+            which < HEAP_EVENT_COUNT && (heap_event_kind(which)->flags & EVENT_IS_BALANCE);
+        parts[0] = is_known ? heap_event_of(profile, heap_event_kind(which)->plus) : 0;
+        parts[1] = is_known ? heap_event_of(profile, heap_event_kind(which)->minus) : 0;
+        return;
+    }
     bool is_wall = event != 0 && event == profile->wall;
     parts[0] = is_wall ? profile->first_cpu : event;
     parts[1] = is_wall ? profile->first_wait : 0;
@@ -211,7 +229,7 @@ static struct event *find_shared(struct profile *profile, const struct event_rec
     VEC_EACH (event, &profile->events) {
         if (event->given_name == given->name && text_equal(event->record.unit, given->unit) &&
             event->last_feed != serial && event->record.kind != EVENT_WALL &&
-            !((event->record.flags ^ given->flags) & EVENT_IS_GRAPH)) {
+            !((event->record.flags ^ given->flags) & (EVENT_IS_GRAPH | EVENT_IS_BALANCE))) {
             event->is_shared = true;
             return event;
         }

@@ -383,7 +383,8 @@ static bool put_usage(struct profile_feed *feed, struct usage_record usage)
 {
     if (!take_time(feed, &usage.time))
         return false;
-    struct reading reading = {.time = usage.time, .span = usage.span, .peak = usage.threads};
+    struct reading reading = {
+        .time = usage.time, .span = usage.span, .peak = usage.threads, .level = usage.resident};
     reading.values[USAGE_USER] = usage.user;
     reading.values[USAGE_KERNEL] = usage.kernel;
     reading.values[USAGE_RUNNABLE] = usage.runnable;

@@ -12,6 +12,7 @@ static void accumulate(struct reading *sum, const struct reading *more)
     sum->time = more->time;
     sum->span += more->span;
     sum->peak = MAX(sum->peak, more->peak);
+    sum->level = more->level ? more->level : sum->level;
     for (size_t i = 0; i < SERIES_VALUES; i++)
         sum->values[i] += more->values[i];
 }

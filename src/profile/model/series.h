@@ -14,7 +14,8 @@ struct reading {
     uint64_t time;
     uint64_t span;
     uint64_t values[SERIES_VALUES];
-    uint32_t peak; /* a level rather than a sum: merging keeps the highest */
+    uint32_t peak;  /* a level rather than a sum: merging keeps the highest */
+    uint64_t level; /* another: merging keeps the last that is not 0 */
 };
 
 /* A zeroed series is empty. */

@@ -30,8 +30,7 @@ enum wait_object function_wait_object(const struct function *function)
                                            : OBJECT_NONE;
 }
 
-/* The outermost function at the end of a stack; for the empty stack, one without a name. */
-static const struct function *leaf_of(struct profile *profile, stack_id stack)
+const struct function *stack_leaf(struct profile *profile, stack_id stack)
 {
     if (stack == 0)
         return profile_function(profile, 0);
@@ -50,7 +49,7 @@ static stack_id caller_of(const struct profile *profile, stack_id stack)
 static bool is_under_condition(struct profile *profile, stack_id stack)
 {
     for (int depth = 0; stack != 0 && depth < CONDITION_DEPTH; depth++) {
-        const char *name = leaf_of(profile, stack)->name;
+        const char *name = stack_leaf(profile, stack)->name;
         if (strstr(name, "pthread_cond_") || strstr(name, "pthread_clockjoin"))
             return true;
         stack = caller_of(profile, stack);
@@ -70,12 +69,12 @@ static enum idleness idleness_of_stack(struct profile *profile, stack_id stack)
         {MARKER_WAIT("page fault"), IDLE_NO},    {MARKER_WAIT("stopped"), IDLE_NO},
         {MARKER_WAIT("GIL"), IDLE_NO},
     };
-    enum wait_object object = function_wait_object(leaf_of(profile, caller_of(profile, stack)));
+    enum wait_object object = function_wait_object(stack_leaf(profile, caller_of(profile, stack)));
     if (object == OBJECT_LOCK || object == OBJECT_PEER)
         return IDLE_NO;
     if (object == OBJECT_SOCKET)
         return IDLE_SURELY;
-    const char *kind = leaf_of(profile, stack)->name;
+    const char *kind = stack_leaf(profile, stack)->name;
     if (text_equal(kind, MARKER_WAIT("lock")))
         return is_under_condition(profile, stack) ? IDLE_SURELY : IDLE_NO;
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
@@ -96,7 +95,7 @@ static void learn_habits(struct habits *habits, struct profile *profile)
         if (cell->event == profile->first_cpu) {
             habit->ran += cell->sum.count > 0 ? cell->sum.weight : 0; /* else it may be another's */
         } else if (cell->event == blame) {
-            if (function_wait_object(leaf_of(profile, cell->stack)) != OBJECT_LOCK)
+            if (function_wait_object(stack_leaf(profile, cell->stack)) != OBJECT_LOCK)
                 continue;
             habit->is_holder = true;
             map_put(&habits->holding, caller_of(profile, cell->stack), cell->thread, 1);

@@ -24,6 +24,9 @@ enum idleness idleness_of(struct habits *habits, struct profile *profile, const 
 /* The event whose stacks are those of holders, or 0. */
 event_id profile_blame_event(const struct profile *profile);
 
+/* The outermost function at the end of a stored stack; for the empty one, one without a name. */
+const struct function *stack_leaf(struct profile *profile, stack_id stack);
+
 /* What a function says of the object of a wait. */
 enum wait_object function_wait_object(const struct function *function);
 

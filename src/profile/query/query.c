@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "profile/model/store.h"
+#include "stream/heap.h"
 
 bool query_add_filter(struct query *query, struct filter filter)
 {
@@ -75,7 +76,8 @@ static void explain_missing_event(const struct query *query, const struct profil
 {
     struct buffer known = {0};
     for (event_id id = 1; id <= profile_event_count(profile); id++)
-        buffer_printf(&known, "%s%s", id > 1 ? ", " : "", profile_event(profile, id)->name);
+        if (!(profile_event(profile, id)->flags & EVENT_IS_HIDDEN))
+            buffer_printf(&known, "%s%s", id > 1 ? ", " : "", profile_event(profile, id)->name);
     if (known.size == 0)
         error_set(error, ERROR_FAILURE, "no samples: the profile is empty; record it again");
     else if (query->event)
@@ -110,7 +112,10 @@ struct time_range query_range(const struct query *query, const struct profile *p
         range.to = duration;
     if (query->window > 0 && range.to > query->window)
         range.from = MAX(range.from, range.to - query->window);
-    uint64_t since = profile_event(profile, chosen_event(query, profile))->since;
+    const struct event_record *event = profile_event(profile, chosen_event(query, profile));
+    uint64_t since = event->since;
+    if (event_is_peak(event))
+        range.from = 0;
     if (since > profile->origin)
         range.from = MAX(range.from, since - profile->origin);
     range.from = MIN(range.from, range.to);

@@ -4,6 +4,7 @@
 #include "profile/model/calls.h"
 #include "profile/query/sample_selector.h"
 #include "stream/emitter.h"
+#include "stream/heap.h"
 
 #include <string.h>
 
@@ -53,7 +54,9 @@ bool profile_each_sample(struct profile *profile, const struct query *query, sam
     bool *wanted = xcalloc(profile->events.count, sizeof *wanted);
     wanted[selector.parts[0]] = wanted[selector.parts[1]] = true;
     struct visit state = {visit, context};
-    bool finished = selector_each_sample(&selector, wanted, visit_sample, &state);
+    bool finished = selector.is_balance
+                        ? selector_each_balance(&selector, visit_sample, &state)
+                        : selector_each_sample(&selector, wanted, visit_sample, &state);
     VEC_FREE(&state.frames);
     free(wanted);
     selector_free(&selector);
@@ -251,6 +254,8 @@ static void send_events(struct replay *replay, const struct query *query)
             id != selector->parts[1])
             continue;
         struct event_record event = *profile_event(replay->profile, id);
+        if (event_is_peak(&event) && selector->bounds.from > 0)
+            continue;
         event.id = 0;
         event.flags &= ~(uint32_t)EVENT_IS_DEFAULT;
         event.flags |= id == selector->event ? EVENT_IS_DEFAULT : 0;
@@ -303,6 +308,7 @@ static void send_readings(struct replay *replay)
                                      part.values[USAGE_KERNEL],
                                      part.values[USAGE_RUNNABLE],
                                      part.peak};
+        usage.resident = part.level;
         send(replay, (struct record){.kind = RECORD_USAGE, .usage = usage});
     }
     VEC_EACH (counter, &replay->profile->counters) {

@@ -1,4 +1,8 @@
 #include "profile/query/sample_selector.h"
+#include "base/sums.h"
+#include "base/text.h"
+#include "profile/model/weight.h"
+#include "stream/heap.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -41,10 +45,8 @@ static void reselect_chunk(struct selection *selection, const struct log_chunk *
     }
 }
 
-void selector_select(struct sample_selector *selector)
+static void select_range(struct sample_selector *selector)
 {
-    if (selector->is_whole_run)
-        return;
     const struct detail *detail = &selector->profile->detail;
     struct selection *selection = &selector->selection;
     bool overlaps = selector->bounds.from < selection->bounds.to &&
@@ -59,6 +61,68 @@ void selector_select(struct sample_selector *selector)
     selection->bounds = selector->bounds;
     selection->samples_seen = detail->log.count;
     selection->generation = selector->profile->generation;
+}
+
+static uint64_t gross_weight(const struct sample_selector *selector, const struct cell *cell)
+{
+    const struct cell *cells = selector->profile->detail.cells.cells.items;
+    return selector->is_whole_run ? cell->sum.weight
+                                  : selector->selection.amounts.items[cell - cells].weight;
+}
+
+static bool is_folded(struct profile *profile, const struct cell *cell)
+{
+    return text_equal(stack_leaf(profile, cell->stack)->name, MARKER_OTHER);
+}
+
+/* What the memory cap has folded away is still freed under its whole stack. */
+static void settle_folded(struct sample_selector *selector, uint64_t unmatched)
+{
+    const struct cell *cells = selector->profile->detail.cells.cells.items;
+    struct amount *balances = selector->balances.items;
+    uint64_t folded = 0;
+    for (size_t id = 0; id < selector->balances.count; id++)
+        if (balances[id].weight > 0 && is_folded(selector->profile, &cells[id]))
+            folded += balances[id].weight;
+    for (size_t id = 0; id < selector->balances.count && folded > 0; id++)
+        if (balances[id].weight > 0 && is_folded(selector->profile, &cells[id]))
+            balances[id].weight =
+                weight_share(balances[id].weight, saturating_rise(unmatched, folded), folded);
+}
+
+/* Within a range, a stack that has shrunk counts as nothing. */
+static void strike_balances(struct sample_selector *selector)
+{
+    const struct cell_table *table = &selector->profile->detail.cells;
+    uint64_t unmatched = 0;
+    selector->balances.count = 0;
+    VEC_EXTEND(&selector->balances, table->cells.count);
+    VEC_EACH (cell, &table->cells)
+        if (cell->event == selector->parts[0])
+            selector->balances.items[cell - table->cells.items].weight =
+                gross_weight(selector, cell);
+    VEC_EACH (cell, &table->cells) {
+        if (cell->event != selector->parts[1])
+            continue;
+        const struct cell *twin =
+            cells_find(table, &(struct cell){cell->stack, cell->thread, selector->parts[0]});
+        uint64_t *balance =
+            twin ? &selector->balances.items[twin - table->cells.items].weight : &(uint64_t){0};
+        uint64_t beyond = saturating_rise(*balance, gross_weight(selector, cell));
+        uint64_t ever_beyond = saturating_rise(twin ? twin->sum.weight : 0, cell->sum.weight);
+        unmatched += MIN(beyond, ever_beyond);
+        *balance = saturating_rise(gross_weight(selector, cell), *balance);
+    }
+    if (unmatched > 0)
+        settle_folded(selector, unmatched);
+}
+
+void selector_select(struct sample_selector *selector)
+{
+    if (!selector->is_whole_run)
+        select_range(selector);
+    if (selector->is_balance)
+        strike_balances(selector);
 }
 
 static bool lists_number(const struct filter *filter, uint32_t number)
@@ -104,6 +168,8 @@ static struct bounds query_bounds(const struct sample_selector *selector, const 
     if (query->window > 0 && selector->range.to > query->window)
         range.from = MAX(range.from, selector->range.to - query->window);
     struct bounds bounds = model_bounds(profile, range);
+    if (event_is_peak(profile_event(profile, selector->event)))
+        bounds.from = 0;
     /* CPU time from before waits were collected would distort the wall time. */
     uint64_t since = profile_event(profile, selector->event)->since;
     if (selector->event == profile->wall && since > profile->origin)
@@ -121,6 +187,7 @@ void selector_aim(struct sample_selector *selector, struct profile *profile,
     selector->named_callers.count = 0;
     selector->event = query_event(query, profile, &ignored);
     model_event_parts(profile, selector->event, selector->parts);
+    selector->is_balance = profile_event(profile, selector->event)->flags & EVENT_IS_BALANCE;
     model_infer_stacks(profile, selector->event);
     selector->range = query_range(query, profile);
     selector->bounds = query_bounds(selector, query);
@@ -173,10 +240,28 @@ bool selector_each_sample(struct sample_selector *selector, const bool *wanted, 
     return true;
 }
 
+bool selector_each_balance(struct sample_selector *selector, sample_taker *taker, void *context)
+{
+    selector_select(selector);
+    for (cell_id id = 0; id < selector->balances.count; id++) {
+        const struct cell *cell = &selector->profile->detail.cells.cells.items[id];
+        struct sample_record sample = {selector->event, cell->thread,
+                                       .weight = selector->balances.items[id].weight, .detail = ""};
+        if (sample.weight == 0)
+            continue;
+        struct shape shape = selector_shape(selector, cell);
+        sample.stack = shape.node;
+        if (!(shape.traits & TRAIT_DROPPED) && !taker(context, selector, sample))
+            return false;
+    }
+    return true;
+}
+
 void selector_free(struct sample_selector *selector)
 {
     stack_filter_free(&selector->stack_filter);
     VEC_FREE(&selector->selection.amounts);
+    VEC_FREE(&selector->balances);
     VEC_FREE(&selector->hides_thread);
     VEC_FREE(&selector->habits.of_thread);
     map_free(&selector->habits.holding);

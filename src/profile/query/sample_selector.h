@@ -23,7 +23,9 @@ struct sample_selector {
     struct stack_filter stack_filter;
     struct selection selection;
     bool is_whole_run;
-    VEC(bool) hides_thread; /* by thread; empty without filters on threads */
+    bool is_balance;             /* the second part is taken from the first */
+    VEC(struct amount) balances; /* by cell, if so */
+    VEC(bool) hides_thread;      /* by thread; empty without filters on threads */
     bool hides_idle;
     struct habits habits;
 
@@ -40,9 +42,11 @@ void selector_aim(struct sample_selector *selector, struct profile *profile,
 /* Makes selector_amount() valid for the present aim. */
 void selector_select(struct sample_selector *selector);
 
-/* The weight of a cell, of any event, within the range. */
+/* The weight of a cell within the range: of any event, unless the query is about a balance. */
 static inline struct amount selector_amount(const struct sample_selector *selector, cell_id cell)
 {
+    if (selector->is_balance)
+        return selector->balances.items[cell];
     return selector->is_whole_run ? selector->profile->detail.cells.cells.items[cell].sum
                                   : selector->selection.amounts.items[cell];
 }
@@ -101,6 +105,9 @@ typedef bool sample_taker(void *context, struct sample_selector *selector,
  */
 bool selector_each_sample(struct sample_selector *selector, const bool *wanted, sample_taker *taker,
                           void *context);
+
+/* The same for a balance, which has one sample for each cell, and no times. */
+bool selector_each_balance(struct sample_selector *selector, sample_taker *taker, void *context);
 
 /* Releases the memory. */
 void selector_free(struct sample_selector *selector);

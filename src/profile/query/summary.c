@@ -4,6 +4,7 @@
 #include "profile/query/analysis_internal.h"
 #include "profile/query/owners.h"
 #include "profile/query/timeline.h"
+#include "stream/heap.h"
 
 #include <fnmatch.h>
 #include <math.h>
@@ -129,7 +130,8 @@ static void study_running(struct summary *summary, struct profile *profile,
     find_owners(&summary->hotspots, analysis);
     find_spinning(summary, analysis);
     verdict_explain_blind_spot(&summary->blind_spot, analysis);
-    if (summary->verdict != VERDICT_WAITING)
+    if (summary->verdict != VERDICT_WAITING ||
+        heap_event_named(summary->running.event.name) != HEAP_EVENT_COUNT)
         verdict_describe(&summary->verdict_line, &summary->usage, analysis, &summary->locks);
     analysis_free(analysis);
 }
@@ -149,7 +151,7 @@ static void study_waits(struct summary *summary, struct profile *profile, const 
     }
     summary->idle = analysis_totals(analysis)->weight - summary->waits.weight;
     VEC_FREE(&causes);
-    if (summary->verdict == VERDICT_WAITING)
+    if (summary->verdict_line.size == 0)
         verdict_describe(&summary->verdict_line, &summary->usage, analysis, &summary->locks);
     analysis_free(analysis);
 }
@@ -251,6 +253,7 @@ void summary_update(struct summary *summary, struct profile *profile, const stru
     part.event = NULL;
     part.mode = MODE_OFFCPU;
     study_waits(summary, profile, &part);
+    verdict_add_growth(&summary->verdict_line, profile, summary->range);
 }
 
 void summary_free(struct summary *summary)

@@ -236,6 +236,12 @@ static void build(struct timeline *timeline, struct profile *profile, const stru
 {
     struct builder builder = {timeline};
     selector_aim(&builder.selector, profile, query, BY_FUNCTION);
+    if (builder.selector.is_balance) {
+        /* A balance has no moments; what was added to it has. */
+        struct query added = *query;
+        added.event = profile_event(profile, builder.selector.parts[0])->name;
+        selector_aim(&builder.selector, profile, &added, BY_FUNCTION);
+    }
     selector_select(&builder.selector);
     start(&builder, profile, bucket_count);
     size_t thread_count = profile->detail.threads.threads.count + 1;

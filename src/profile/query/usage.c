@@ -1,5 +1,7 @@
 #include "profile/query/usage.h"
 
+#include "base/clock.h"
+#include "base/sums.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "profile/model/store.h"
@@ -15,6 +17,7 @@ void usage_add(struct usage *sum, const struct usage_record *reading)
     sum->runnable += reading->runnable;
     sum->waiting += usage_waiting(reading);
     sum->threads = MAX(sum->threads, reading->threads);
+    sum->resident = reading->resident ? reading->resident : sum->resident;
 }
 
 struct usage_shares usage_shares(const struct usage *usage)
@@ -49,6 +52,7 @@ static struct usage usage_within(const struct profile *profile, struct bounds bo
         .runnable = sum.values[USAGE_RUNNABLE],
         .waiting = sum.values[USAGE_WAITING],
         .threads = sum.peak,
+        .resident = sum.level,
     };
 }
 
@@ -68,6 +72,28 @@ void profile_usage_buckets(const struct profile *profile, struct time_range rang
                                 start + weight_share(length, i + 1, count)};
         buckets[i] = usage_within(profile, bounds);
     }
+}
+
+/* A start-up or a single step is no growth, so it must show in nearly every part of the range. */
+uint64_t profile_memory_growth(const struct profile *profile, struct time_range range)
+{
+    enum {
+        PARTS = 6,
+        SMALLEST_SHARE = 50, /* one in so many of what is resident */
+    };
+    struct usage parts[PARTS];
+    uint64_t length = saturating_rise(range.from, range.to);
+    if (length < 2 * SECOND)
+        return 0;
+    profile_usage_buckets(profile, range, parts, PARTS);
+    uint64_t last = parts[PARTS - 1].resident;
+    uint64_t rise = saturating_rise(parts[0].resident, last);
+    size_t rising = 0;
+    for (size_t i = 1; i < PARTS; i++)
+        rising += saturating_rise(parts[i - 1].resident, parts[i].resident) > rise / PARTS / 4;
+    bool keeps_growing = parts[0].resident > 0 && rise > MAX(2 * MIB, last / SMALLEST_SHARE) &&
+                         rising >= PARTS - 2 && last > parts[PARTS - 3].resident;
+    return keeps_growing ? weight_share(rise, SECOND, length - length / PARTS) : 0;
 }
 
 size_t profile_counter_count(const struct profile *profile)

@@ -10,8 +10,9 @@ struct usage {
     uint64_t user; /* these three are summed over threads */
     uint64_t kernel;
     uint64_t runnable;
-    uint64_t waiting; /* the part of the span in which the target as a whole wanted no CPU */
-    uint32_t threads; /* the most seen */
+    uint64_t waiting;  /* the part of the span in which the target as a whole wanted no CPU */
+    uint32_t threads;  /* the most seen */
+    uint64_t resident; /* bytes at the end; 0 if unknown */
 };
 
 /* Percentages of the span, as top shows them: 200 is two threads for all of the time. */
@@ -44,6 +45,9 @@ struct usage profile_usage(const struct profile *profile, struct time_range rang
 /* The usage in each of `count` equal parts of a range. */
 void profile_usage_buckets(const struct profile *profile, struct time_range range,
                            struct usage *buckets, size_t count);
+
+/* The bytes a second by which resident memory keeps growing in a range; 0 unless it does. */
+uint64_t profile_memory_growth(const struct profile *profile, struct time_range range);
 
 /* The number of counters that the profile has readings of. */
 size_t profile_counter_count(const struct profile *profile);

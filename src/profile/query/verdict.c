@@ -4,10 +4,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "binary/elf/short_name.h"
+#include "profile/model/weight.h"
 #include "profile/query/analysis_internal.h"
 #include "profile/query/chores.h"
 #include "profile/query/locks.h"
 #include "profile/query/owners.h"
+#include "stream/heap.h"
 
 /* The C library enters the kernel through these, whichever call the program made. */
 static bool is_system_call_glue(const char *name)
@@ -284,10 +286,28 @@ static bool describe_holdup(struct buffer *out, const struct usage *usage,
            (locks->list.count > 0 && describe_lock(out, usage, analysis, locks->list.items));
 }
 
-void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
-                      const struct locks *locks)
+static void describe_heap(struct buffer *out, struct analysis *analysis)
 {
-    if (usage->span == 0 || (analysis && describe_holdup(out, usage, analysis, locks)))
+    const struct totals *totals = &analysis->totals;
+    const char *state = event_is_peak(&totals->event)               ? "at the peak"
+                        : !(totals->event.flags & EVENT_IS_BALANCE) ? "allocated"
+                        : totals->range.from > 0                    ? "more in use"
+                                                                    : "in use";
+    bool counts_blocks = text_equal(totals->event.unit, UNIT_COUNT);
+    buffer_printf(
+        out, "Heap: %s%s%s %s", totals->event.flags & EVENT_IS_APPROXIMATE ? "about " : "",
+        weight_text(&totals->event, totals->weight).text, counts_blocks ? " blocks" : "", state);
+    struct owner owner = analysis_heaviest_owner(analysis);
+    if (!owner.function)
+        return;
+    add_name(out, "; ", name_of(analysis, owner.function));
+    buffer_printf(out, ", %.0f%%", units_percent(owner.weight, owner.whole));
+}
+
+static void describe_time(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                          const struct locks *locks)
+{
+    if (usage->span == 0 || describe_holdup(out, usage, analysis, locks))
         return;
     static const char *const causeless[] = {
         [VERDICT_MIXED] = "Mixed: no single cause",
@@ -302,8 +322,25 @@ void verdict_describe(struct buffer *out, const struct usage *usage, struct anal
     buffer_add_text(out, verdict == VERDICT_CPU      ? "CPU-bound"
                          : verdict == VERDICT_KERNEL ? "Kernel-bound"
                                                      : "Waiting");
-    if (analysis)
-        describe_cause(out, verdict, analysis);
+    describe_cause(out, verdict, analysis);
+}
+
+void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
+                      const struct locks *locks)
+{
+    if (usage->span > 0 && heap_event_named(analysis->totals.event.name) != HEAP_EVENT_COUNT)
+        describe_heap(out, analysis);
+    else
+        describe_time(out, usage, analysis, locks);
+}
+
+void verdict_add_growth(struct buffer *out, const struct profile *profile, struct time_range range)
+{
+    uint64_t growth = profile_memory_growth(profile, range);
+    struct query heap = {.event = heap_event_kind(HEAP_INUSE_SPACE)->name};
+    if (growth > 0)
+        buffer_printf(out, "; memory +%s/s%s", units_bytes(growth).text,
+                      query_event(&heap, profile, &(struct error){0}) ? "" : ", see --mode heap");
 }
 
 /* A timer that falls due while interrupts are off fires where they come back on. */

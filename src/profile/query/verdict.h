@@ -24,11 +24,14 @@ const char *verdict_name(enum verdict verdict);
 
 /*
  * Appends one line, such as "Kernel-bound: write, 48%". The cause is taken from `analysis` and
- * `locks`, and left out if both are NULL or do not show it. Appends nothing for an empty usage. The
+ * `locks`, and left out if they do not show it. Appends nothing for an empty usage. The
  * line may hold a function's short name, which is not yet made harmless.
  */
 void verdict_describe(struct buffer *out, const struct usage *usage, struct analysis *analysis,
                       const struct locks *locks);
+
+/* Goes on with that line, if resident memory keeps growing in the range. */
+void verdict_add_growth(struct buffer *out, const struct profile *profile, struct time_range range);
 
 /*
  * Appends a sentence if a clock has charged much time to a kernel function that only turns

@@ -357,6 +357,12 @@ static void *detect(const struct runtime_host *host)
     return python;
 }
 
+const struct python_probe *python_probe_of(const void *state)
+{
+    const struct python *python = state;
+    return python->is_known ? &python->layout.probe : NULL;
+}
+
 const struct python_probe *python_claim_probe(void *state)
 {
     struct python *python = state;

@@ -13,6 +13,9 @@ extern const struct runtime python_runtime;
 void *python_state_new(const struct runtime_host *host, const struct python_layout *layout,
                        uint64_t evaluator, uint64_t evaluator_size);
 
+/* The probe of a state, or NULL for an unknown build. */
+const struct python_probe *python_probe_of(const void *state);
+
 /* The probe of a state the first time that it is asked for; else NULL, as for an unknown build. */
 const struct python_probe *python_claim_probe(void *state);
 

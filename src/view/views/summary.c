@@ -11,6 +11,7 @@ enum {
     SHORT_LIST = 5, /* the entries of a list on a low screen */
     TALL_PANE = 30,
     STACK_FRAMES = 6,
+    TREND_INDENT = 18,
 };
 
 struct summary_state {
@@ -46,6 +47,19 @@ static void draw_times(struct page *page, struct summary *summary)
         page_item(page, "Idle", "%s, left out of the waits below", units_time(summary->idle).text);
     if (summary->blind_spot.size > 0)
         page_item(page, "Note", "%s", buffer_text(&summary->blind_spot));
+}
+
+static void draw_memory(struct page *page, const struct profile *profile,
+                        const struct summary *summary)
+{
+    if (summary->usage.resident == 0)
+        return;
+    page_heading(page, "Memory");
+    page_item(page, "Resident", "%s", units_bytes(summary->usage.resident).text);
+    struct pen pen = page_line(page, 2);
+    struct pen label = pen_take(&pen, TREND_INDENT);
+    pen_text(&label, ROLE_DIM, "Over time");
+    draw_resident(pen_take(&pen, BAR_WIDTH), profile, summary->range);
 }
 
 static void draw_list(struct page *page, struct scene *scene, const char *title,
@@ -154,6 +168,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
     draw_list(page, scene, "Top hotspots", &summary->hotspots, &summary->running);
     draw_list(page, scene, "Top waits", &summary->waits, &waited);
     draw_list(page, scene, "Spinning in locks and runtimes", &summary->spinning, &summary->running);
+    draw_memory(page, scene->profile, summary);
     draw_busy(page, summary);
     draw_counters(page, summary);
     draw_facts(page, scene->profile);

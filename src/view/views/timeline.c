@@ -15,7 +15,7 @@
 #define LIGHT_LOAD 0.4
 
 enum {
-    LOAD_WIDTH = 7,
+    LOAD_WIDTH = 9,
     FAINTEST_WAIT = 8,  /* a wait gets a letter from this fraction of a column */
     WIDEST_SPIKE = 3,   /* buckets */
     FIRST_BUCKETS = 56, /* until it has been drawn */
@@ -112,6 +112,10 @@ static void draw_leaders(struct scene *scene, const struct leaders *leaders,
 static void draw_legend(const struct timeline *timeline, struct pen *pen)
 {
     pen_symbol(pen, ROLE_USER, 1, '#', "▇");
+    if (text_equal(timeline->event.unit, UNIT_BYTES)) {
+        pen_printf(pen, ROLE_DIM, " %s", timeline->event.name);
+        return;
+    }
     pen_text(pen, ROLE_DIM, " running  ");
     if (timeline->event.flags & EVENT_MISSES_KERNEL) {
         pen_text(pen, ROLE_WARNING, "kernel time is not told apart");
@@ -288,6 +292,22 @@ static void draw_headings(struct timeline_state *state, struct scene *scene, str
     draw_legend(&state->data, &legend);
 }
 
+static void draw_memory(const struct timeline_state *state, const struct scene *scene,
+                        struct pane *pane)
+{
+    const struct timeline *data = &state->data;
+    struct time_range range = {timeline_bucket_start(data, 0),
+                               timeline_bucket_start(data, data->bucket_count)};
+    uint64_t resident = profile_usage(scene->profile, range).resident;
+    if (resident == 0 || pane->height < 3)
+        return;
+    struct pen pen = pane_pen(pane_take_bottom(pane, 1), 0);
+    struct pen label = pen_take(&pen, first_column(state));
+    pen_text(&label, ROLE_DIM, " resident");
+    pen_right(&label, ROLE_TEXT, pen_room(&label) - 1, units_bytes(resident).text);
+    draw_resident(pen_take(&pen, (int)data->bucket_count), scene->profile, range);
+}
+
 static void draw(void *view, struct scene *scene, struct pane pane)
 {
     struct timeline_state *state = view;
@@ -306,6 +326,7 @@ static void draw(void *view, struct scene *scene, struct pane pane)
         return;
     }
     draw_headings(state, scene, &pane);
+    draw_memory(state, scene, &pane);
     size_t end = list_fit(&state->list, pane.height);
     for (size_t row = state->list.top; row < end; row++)
         draw_lane(state, scene, list_pen(&state->list, pane, row), row);
@@ -324,8 +345,10 @@ static void describe_bucket(const struct timeline_state *state, struct scene *sc
         pen_printf(pen, ROLE_WARNING, "  stall in %.40s", scene_name(scene, stalled));
     if (stalled != 0 && wait.kind != 0)
         pen_printf(pen, ROLE_WAIT, " %s", scene_name(scene, wait.kind));
-    pen_printf(pen, ROLE_TEXT, "  user %s", weight_text(event, activity.user).text);
-    if (!(event->flags & EVENT_MISSES_KERNEL))
+    bool is_split = !text_equal(event->unit, UNIT_BYTES);
+    pen_printf(pen, ROLE_TEXT, "  %s %s", is_split ? "user" : event->name,
+               weight_text(event, activity.user).text);
+    if (is_split && !(event->flags & EVENT_MISSES_KERNEL))
         pen_printf(pen, ROLE_TEXT, "  kernel %s", weight_text(event, activity.kernel).text);
     if (state->data.has_waits)
         pen_printf(pen, ROLE_TEXT, "  waiting %s", units_time(activity.waiting).text);
