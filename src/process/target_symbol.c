@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "binary/cfi/functions.h"
 #include "binary/elf/demangle.h"
-#include "binary/elf/merged_names.h"
 #include "binary/elf/module_file.h"
 #include "binary/elf/short_name.h"
 #include "process/live_file.h"
@@ -201,7 +200,7 @@ static void find_in_image(struct target_image *image, const char *name, unsigned
 static void find_as_shown(struct target_image *image, const char *name, unsigned kinds,
                           image_symbols *found)
 {
-    char *first = merged_names_take(&name);
+    char *first = short_name_take_merged(&name);
     first[short_name_bare_length(first)] = '\0';
     const struct symbol_table *table = module_symbols(image->module);
     struct buffer whole = {0};

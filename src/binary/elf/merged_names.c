@@ -3,6 +3,7 @@
 #include "base/bounds.h"
 #include "base/containers/intern.h"
 #include "base/text.h"
+#include "binary/elf/short_name.h"
 
 enum {
     MOST_EXAMINED = 64,
@@ -54,14 +55,6 @@ static void list_functions(const struct symbol_table *table, const struct symbol
             intern_string(names, buffer_text(&name));
     }
     buffer_free(&name);
-}
-
-char *merged_names_take(const char **rest)
-{
-    const char *start = *rest;
-    const char *end = strstr(start, MERGED_NAME_SEPARATOR);
-    *rest = end ? end + strlen(MERGED_NAME_SEPARATOR) : NULL;
-    return end ? xstrndup(start, (size_t)(end - start)) : xstrdup(start);
 }
 
 bool merged_names_add(struct buffer *name, const struct symbol_table *table,

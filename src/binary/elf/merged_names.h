@@ -4,16 +4,11 @@
 
 #include "binary/elf/symbol_table.h"
 
-#define MERGED_NAME_SEPARATOR " | "
-
 /*
  * Given the name of the first symbol at an address, appends those of the other functions there,
  * though not mere aliases such as `__write` for `write`. False if there are none.
  */
 bool merged_names_add(struct buffer *name, const struct symbol_table *table,
                       const struct symbol *first);
-
-/* A copy of the first name in `*rest`, which moves on to the next, or to NULL after the last. */
-char *merged_names_take(const char **rest);
 
 #endif

@@ -3,7 +3,6 @@
 #include "base/containers/hash.h"
 #include "base/span.h"
 #include "base/text.h"
-#include "binary/elf/merged_names.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
@@ -384,6 +383,14 @@ static enum name_fit fit_untagged(const char *typed, const char *name)
     return best;
 }
 
+char *short_name_take_merged(const char **rest)
+{
+    const char *start = *rest;
+    const char *end = strstr(start, MERGED_NAME_SEPARATOR);
+    *rest = end ? end + strlen(MERGED_NAME_SEPARATOR) : NULL;
+    return end ? xstrndup(start, (size_t)(end - start)) : xstrdup(start);
+}
+
 /* Functions that the linker has merged each keep their name. */
 static enum name_fit fit_any_merged(const char *typed, const char *name)
 {
@@ -391,7 +398,7 @@ static enum name_fit fit_any_merged(const char *typed, const char *name)
     if (!strstr(name, MERGED_NAME_SEPARATOR))
         return best;
     for (const char *rest = name; rest;) {
-        char *part = merged_names_take(&rest);
+        char *part = short_name_take_merged(&rest);
         enum name_fit fit = fit_untagged(typed, part);
         best = MAX(best, MIN(fit, NAME_FIT_SHOWN));
         free(part);

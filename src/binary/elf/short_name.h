@@ -36,6 +36,12 @@ void short_name_add_file(struct buffer *out, const char *file);
 /* The length of a function's name without such a label. */
 size_t short_name_bare_length(const char *name);
 
+/* Between the names of functions that the linker has merged. */
+#define MERGED_NAME_SEPARATOR " | "
+
+/* A copy of the first name in `*rest`, which moves on to the next, or to NULL after the last. */
+char *short_name_take_merged(const char **rest);
+
 /* From the loosest to the closest. */
 enum name_fit {
     NAME_FIT_NONE,

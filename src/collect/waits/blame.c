@@ -8,7 +8,7 @@ enum {
     MOST_HANDOVERS = 64,   /* that one charge follows */
 };
 
-typedef VEC(struct activity) history;
+typedef VEC(struct holder_activity) history;
 
 static void release_history(__attribute__((unused)) struct task_slot *slot, void *state)
 {
@@ -27,17 +27,18 @@ static history *history_of(struct blame *blame, const struct thread *thread)
 }
 
 /* One of the two stands for both, drawn by weight, which keeps the shares fair. */
-static struct activity merge(struct blame *blame, struct activity first, struct activity second)
+static struct holder_activity merge(struct blame *blame, struct holder_activity first,
+                                    struct holder_activity second)
 {
     uint64_t weight = first.weight + second.weight;
     bool keeps_first = hash_pair(++blame->draws, 0) % MAX(weight, 1) < first.weight;
-    return (struct activity){first.from, second.to, weight,
-                             keeps_first ? first.stack : second.stack};
+    return (struct holder_activity){first.from, second.to, weight,
+                                    keeps_first ? first.stack : second.stack};
 }
 
 static void thin_out(struct blame *blame, history *activities)
 {
-    struct activity *items = activities->items;
+    struct holder_activity *items = activities->items;
     size_t pairs = activities->count / 4;
     for (size_t i = 0; i < pairs; i++)
         items[i] = merge(blame, items[2 * i], items[2 * i + 1]);
@@ -45,7 +46,7 @@ static void thin_out(struct blame *blame, history *activities)
     memmove(items + pairs, items + 2 * pairs, (activities->count - pairs) * sizeof *items);
 }
 
-void blame_note(struct blame *blame, struct thread *thread, struct activity activity)
+void blame_note(struct blame *blame, struct thread *thread, struct holder_activity activity)
 {
     if (!blame->is_needed)
         return;
@@ -60,7 +61,7 @@ void blame_note(struct blame *blame, struct thread *thread, struct activity acti
     VEC_PUSH(activities, activity);
 }
 
-static double weight_within(const struct activity *activity, const struct charge *charge)
+static double weight_within(const struct holder_activity *activity, const struct charge *charge)
 {
     if (activity->from == activity->to)
         return activity->to <= charge->to ? (double)activity->weight : 0;
@@ -82,7 +83,7 @@ static void charge_holder(struct blame *blame, const struct charge *charge, char
     thread_id thread = ingest_thread(blame->ingest, holder->process->pid, holder->tid);
     for (size_t i = VEC_BISECT(activities, to, charge->from);
          i < activities->count && activities->items[i].from <= charge->to; i++) {
-        const struct activity *activity = &activities->items[i];
+        const struct holder_activity *activity = &activities->items[i];
         uint64_t end = MIN(activity->to, charge->to);
         uint64_t weight = (uint64_t)(weight_within(activity, charge) * charge->scale);
         if (activity->held_up_by && passed_on->count < MOST_HANDOVERS) {

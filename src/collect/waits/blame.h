@@ -9,7 +9,7 @@
 #include "process/tasks.h"
 
 /* A wait of a thread or, if it takes no time, one of its samples. */
-struct activity {
+struct holder_activity {
     uint64_t from;
     uint64_t to;
     uint64_t weight;
@@ -37,7 +37,7 @@ struct charge {
 };
 
 /* Remembers what a thread did. Each thread's activities must come in order. */
-void blame_note(struct blame *blame, struct thread *thread, struct activity activity);
+void blame_note(struct blame *blame, struct thread *thread, struct holder_activity activity);
 
 /* Emits the holder's activities in that time as samples. */
 void blame_charge(struct blame *blame, struct charge charge);

@@ -302,8 +302,8 @@ static void emit_part(struct waiters *waiters, struct waiter *waiter, uint64_t t
     const struct wait_subject *subject = &waiter->hold.subject;
     bool took_over = subject->kind == WAIT_LOCK && !subject->lock && !waiter->is_preempted;
     blame_note(&waiters->holds.blame, waiter->thread,
-               (struct activity){waiter->from, time, sample.weight, sample.stack,
-                                 took_over ? waiter->waker : 0});
+               (struct holder_activity){waiter->from, time, sample.weight, sample.stack,
+                                        took_over ? waiter->waker : 0});
     waiter->from = time;
     waiter->was_reported = true;
 }
@@ -699,8 +699,8 @@ void waiters_see_clock_sample(struct waiters *waiters, const struct perf_record 
     if (waiters->switch_period != 0)
         ingest_unwind(waiters->ingest, record, &waiter->running);
     blame_note(&waiters->holds.blame, waiter->thread,
-               (struct activity){record->time, record->time, record->sample.period,
-                                 ingest_chain_stack(waiters->ingest, &waiter->running)});
+               (struct holder_activity){record->time, record->time, record->sample.period,
+                                        ingest_chain_stack(waiters->ingest, &waiter->running)});
 }
 
 void waiters_see_wakeup(struct waiters *waiters, uint32_t tid, uint32_t waker, uint64_t time)
