@@ -207,7 +207,7 @@ static void take_callers(struct pstats_reader *reader, uint32_t callee, double m
 static bool take_entries(struct pstats_reader *reader, struct input *input, struct error *error)
 {
     open_dictionary(reader);
-    for (uint32_t index; take_function(reader, &index);) {
+    for (uint32_t index = 0; take_function(reader, &index);) {
         if (take_tuple_size(reader, take_type(reader, &(size_t){0})) != ENTRY_FIELDS)
             cursor_fail(&reader->bytes);
         take_scalar(reader);

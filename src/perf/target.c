@@ -201,7 +201,7 @@ static void add_workers(struct target *target, pid_t command)
     }
     for (size_t known = 0; known < target->processes.count;) {
         known = target->processes.count;
-        for (size_t i = 0; i < pids.ids.count; i++) {
+        for (size_t i = 0; i < parents.ids.count; i++) {
             pid_t *parent = &parents.ids.items[i];
             if (*parent == 0 || !target_has_thread(target, *parent, *parent))
                 continue;

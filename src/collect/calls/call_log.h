@@ -79,7 +79,7 @@ event_id call_log_event(struct call_log *log, const char *name);
  * those, the slowest of each name with the calls inside and around them. A duration of 0 is
  * unknown.
  */
-void call_log_list(struct call_log *log, const struct open_call *call, uint64_t duration);
+void call_log_list(struct call_log *log, const struct open_call *open, uint64_t duration);
 
 /* Releases a log, after its probes. */
 void call_log_free(struct call_log *log);

@@ -249,8 +249,9 @@ static void gather_functions(struct v8_reader *reader)
         struct script_function function = {node, 0, intern_add(&names, key.bytes, key.size), 0};
         buffer_printf(&key, "%c%s:%" PRIu32 ":%" PRIu32, '\0', node->url, node->line, node->column);
         uint32_t id = intern_add(&places, key.bytes, key.size);
-        if (id > reader->functions.count)
-            VEC_PUSH(&reader->functions, function);
+        VEC_EXTEND(&reader->functions, id);
+        if (!reader->functions.items[id - 1].node)
+            reader->functions.items[id - 1] = function;
         reader->states[i + 1].function = id - 1;
         reader->functions.items[id - 1].self += reader->has_samples ? 0 : node->own;
     }

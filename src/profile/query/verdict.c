@@ -93,9 +93,10 @@ void analysis_causes(struct analysis *analysis, enum activity_kind kind, cause_v
                                        .label);
         function_id wait = function_is_wait(function) && leaf != cause ? leaf : 0;
         size_t at = map_index(&numbers, cause, wait, causes->count);
-        if (at == causes->count)
-            VEC_PUSH(causes,
-                     (struct cause){cause, wait ? wait_kind(analysis->profile, function) : ""});
+        VEC_EXTEND(causes, at + 1);
+        if (causes->items[at].weight == 0)
+            causes->items[at] =
+                (struct cause){cause, wait ? wait_kind(analysis->profile, function) : ""};
         causes->items[at].weight += weight;
     }
     map_free(&numbers);

@@ -20,8 +20,10 @@ struct name_look {
 
 static bool is_due(struct python_threads *threads, const struct runtime_sample *sample)
 {
-    if (threads->looks.count > MOST_REMEMBERED)
-        python_threads_free(threads);
+    if (threads->looks.count > MOST_REMEMBERED) {
+        map_free(&threads->look_of_tid);
+        threads->looks.count = 0;
+    }
     size_t index = map_index(&threads->look_of_tid, sample->thread->tid, 0, threads->looks.count);
     VEC_EXTEND(&threads->looks, index + 1);
     struct name_look *look = &threads->looks.items[index];

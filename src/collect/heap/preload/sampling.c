@@ -42,8 +42,10 @@ static double draw_uniform(void)
 static double minus_log(double value)
 {
     double halvings = 0;
-    for (; value < 0.7; value *= 2)
+    while (value < 0.7) {
+        value *= 2;
         halvings++;
+    }
     double ratio = (1 - value) / (1 + value);
     double square = ratio * ratio;
     return halvings * 0.6931471805599453 +
