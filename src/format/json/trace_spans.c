@@ -105,7 +105,6 @@ static void close_until(struct nester *nester, int64_t time)
 /* Rounded times can take a span past the end of the one around it. */
 static void open_span(struct nester *nester, const struct trace_span *span)
 {
-    const struct trace_track *track = &nester->spans->tracks.items[span->track];
     struct span_name *name = &nester->names[span->name];
     struct open_span outer =
         nester->open.count > 0 ? VEC_LAST(&nester->open) : (struct open_span){span->to};
@@ -116,11 +115,12 @@ static void open_span(struct nester *nester, const struct trace_span *span)
     }
     struct open_span inner = {MIN(span->to, outer.to),
                               emit_stack(nester->emitter, outer.stack, name->location), span->name};
-    struct call_record call = {frame.name, track->thread, (uint32_t)nester->open.count,
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): every span has a track */
+    struct call_record call = {frame.name, nester->track->thread, (uint32_t)nester->open.count,
                                (uint64_t)(span->from + nester->shift),
                                (uint64_t)(inner.to - span->from)};
     emit_record(nester->emitter, &(struct record){.kind = RECORD_CALL, .call = call});
-    if (!track->repeats_time) {
+    if (!nester->track->repeats_time) {
         name->total = saturating_sum(name->total, name->open == 0 ? call.duration : 0);
         name->longest = MAX(name->longest, call.duration);
         histogram_add(&name->lengths, histogram_bucket(call.duration), 1);

@@ -237,6 +237,7 @@ struct v8_reader {
     bool has_samples;
 };
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): every node has its function */
 static void gather_functions(struct v8_reader *reader)
 {
     struct intern places = {0};
@@ -249,9 +250,8 @@ static void gather_functions(struct v8_reader *reader)
         struct script_function function = {node, 0, intern_add(&names, key.bytes, key.size), 0};
         buffer_printf(&key, "%c%s:%" PRIu32 ":%" PRIu32, '\0', node->url, node->line, node->column);
         uint32_t id = intern_add(&places, key.bytes, key.size);
-        VEC_EXTEND(&reader->functions, id);
-        if (!reader->functions.items[id - 1].node)
-            reader->functions.items[id - 1] = function;
+        if (id > reader->functions.count)
+            VEC_PUSH(&reader->functions, function);
         reader->states[i + 1].function = id - 1;
         reader->functions.items[id - 1].self += reader->has_samples ? 0 : node->own;
     }
@@ -269,6 +269,7 @@ static void gather_functions(struct v8_reader *reader)
     intern_free(&names);
     buffer_free(&key);
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 /* Anonymous functions, and the lesser of two with one name, are told apart by their place. */
 static location_id locate(struct v8_reader *reader, uint32_t position)

@@ -33,7 +33,7 @@ typedef void timed_span_visitor(void *context, const struct timed_span *span);
 
 struct timed_spans;
 
-/* Applies a query, whatever its mode. `*spans` starts as NULL, and can be aimed again and again. */
+/* Applies a query, whatever its mode. `*aimed` starts as NULL, and can be aimed again and again. */
 void timed_spans_aim(struct timed_spans **aimed, struct profile *profile,
                      const struct query *query);
 

@@ -93,10 +93,10 @@ void analysis_causes(struct analysis *analysis, enum activity_kind kind, cause_v
                                        .label);
         function_id wait = function_is_wait(function) && leaf != cause ? leaf : 0;
         size_t at = map_index(&numbers, cause, wait, causes->count);
-        VEC_EXTEND(causes, at + 1);
-        if (causes->items[at].weight == 0)
-            causes->items[at] =
-                (struct cause){cause, wait ? wait_kind(analysis->profile, function) : ""};
+        if (at == causes->count)
+            VEC_PUSH(causes,
+                     (struct cause){cause, wait ? wait_kind(analysis->profile, function) : ""});
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a known key has its item */
         causes->items[at].weight += weight;
     }
     map_free(&numbers);
