@@ -117,7 +117,8 @@ static void allocate_each_way()
     by_mremap();
     std::thread(in_thread).join();
     try {
-        kept = new char[SIZE_MAX / 4];
+        volatile size_t too_much = SIZE_MAX / 4;
+        kept = new char[too_much];
     } catch (const std::bad_alloc &) {
         puts("caught");
     }
