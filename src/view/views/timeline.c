@@ -286,9 +286,8 @@ static void draw_headings(struct timeline_state *state, struct scene *scene, str
         draw_matches(state, pane_pen(pane_take_top(pane, 1), 0));
     state->list.heading = pane->y - top;
     struct pen legend = pane_pen(pane_take_bottom(pane, pane->height > 5), 0);
-    pen_printf(&(struct pen){legend.grid, legend.x, legend.y, legend.x + first_column(state)},
-               ROLE_DIM, " %s", time_of_day(scene->profile, state->moment).text);
-    pen_take(&legend, first_column(state));
+    struct pen clock = pen_take(&legend, first_column(state));
+    pen_printf(&clock, ROLE_DIM, " %s", time_of_day(scene->profile, state->moment).text);
     draw_legend(&state->data, &legend);
 }
 
