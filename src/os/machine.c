@@ -60,6 +60,7 @@ struct machine machine_inspect(void)
         .paranoid = (int)setting("/proc/sys/kernel/perf_event_paranoid", 2),
         .ptrace_scope = (int)setting("/proc/sys/kernel/yama/ptrace_scope", 0),
         .privileged = (global >> CAP_SYS_ADMIN & 1) || (global >> CAPABILITY_PERFMON & 1),
+        .is_administrator = global >> CAP_SYS_ADMIN & 1,
         .may_trace_others = held >> CAP_SYS_PTRACE & 1,
         .under_seccomp = status_field(&status, "\nSeccomp:", 10) != 0,
         .max_sample_rate = (uint32_t)setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000),
@@ -114,7 +115,9 @@ static bool parse_cpu(const char **text, unsigned long *cpu)
     return *cpu <= LIMIT_CPU_NUMBER;
 }
 
-static bool mark_cpus(const char *text, bool *marked)
+typedef VEC(bool) cpu_marks;
+
+static bool mark_cpus(const char *text, cpu_marks *marked)
 {
     for (;; text++) {
         unsigned long first;
@@ -126,7 +129,8 @@ static bool mark_cpus(const char *text, bool *marked)
             if (!parse_cpu(&text, &last) || last < first)
                 return false;
         }
-        memset(marked + first, true, last - first + 1);
+        VEC_EXTEND(marked, last + 1);
+        memset(marked->items + first, true, last - first + 1);
         if (*text != ',')
             return *text == '\0' || *text == '\n';
     }
@@ -134,13 +138,13 @@ static bool mark_cpus(const char *text, bool *marked)
 
 bool cpu_list_parse(const char *text, struct cpu_list *cpus)
 {
-    bool *marked = xcalloc(LIMIT_CPU_NUMBER + 1, sizeof *marked);
-    bool valid = mark_cpus(text, marked);
-    for (int cpu = 0; valid && cpu <= LIMIT_CPU_NUMBER; cpu++) {
-        if (marked[cpu])
-            VEC_PUSH(&cpus->numbers, cpu);
+    cpu_marks marked = {0};
+    bool valid = mark_cpus(text, &marked);
+    for (size_t cpu = 0; valid && cpu < marked.count; cpu++) {
+        if (marked.items[cpu])
+            VEC_PUSH(&cpus->numbers, (int)cpu);
     }
-    free(marked);
+    VEC_FREE(&marked);
     return valid;
 }
 

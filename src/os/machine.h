@@ -12,6 +12,7 @@ struct machine {
     int paranoid;             /* kernel.perf_event_paranoid */
     int ptrace_scope;         /* kernel.yama.ptrace_scope; 0 without Yama */
     bool privileged;          /* we hold CAP_PERFMON or CAP_SYS_ADMIN, outside any user namespace */
+    bool is_administrator;    /* it is the second of those */
     bool may_trace_others;    /* we hold CAP_SYS_PTRACE */
     bool under_seccomp;       /* a filter may refuse system calls */
     uint32_t max_sample_rate; /* kernel.perf_event_max_sample_rate */
@@ -20,7 +21,7 @@ struct machine {
 };
 
 struct cpu_list {
-    VEC(int) numbers; /* ascending and distinct */
+    VEC(int) numbers; /* distinct */
 };
 
 /* Reads the settings as they are now. */

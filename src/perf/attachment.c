@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "binary/symbolize/kallsyms.h"
 #include "perf/attachment_internal.h"
 
 #include <unistd.h>
@@ -9,7 +10,9 @@
 enum {
     SPARE_DESCRIPTORS = 256, /* for the target's binaries and our outputs */
     EAGER_PROCESSES = 16,    /* more than these are read when they are first sampled */
-    REMEMBERED_GAPS = 4096
+    REMEMBERED_GAPS = 4096,
+    MOST_PAIRS = 2048,   /* of a thread and a CPU, where privileges allow better */
+    LIKELY_THREADS = 64, /* which a small target may yet start */
 };
 
 static bool belongs_to_target(struct attachment *attachment, const struct perf_record *record)
@@ -58,10 +61,7 @@ static bool admit(struct ingest_hooks *hooks, struct perf_record *record)
         follow_processes(attachment, record);
     if (attachment->watcher)
         attachment->watcher->see(attachment->watcher, record);
-    if (record->type != PERF_RECORD_LOST)
-        return true;
-    attachment->suspects_loss = true;
-    return !kernel_counts_losses(attachment);
+    return record->type != PERF_RECORD_LOST || !kernel_counts_losses(attachment);
 }
 
 /* Reading a stack maps in its untouched pages, so that the kernel's next copy gets past them. */
@@ -109,14 +109,17 @@ static void plan_descriptors(struct attachment *attachment, size_t planned_event
     uint64_t available = machine_free_descriptors();
     available -= MIN(SPARE_DESCRIPTORS, available / 3);
     size_t fitting = (size_t)(available / (attachment->rings.each.count * (planned_events + 1)));
-    if (threads <= MAX(fitting, 1))
-        return;
+    bool fits = threads <= MAX(fitting, 1);
     if (machine_allows_all_cpus(&attachment->machine)) {
-        attachment->filters_cpus = true;
+        size_t pairs = MAX(threads, LIKELY_THREADS) * attachment->rings.each.count;
+        attachment->lacks_descriptors = !fits;
+        attachment->filters_cpus = !fits || pairs >= MOST_PAIRS;
         if (threads > available / 2) /* the mark then takes one for each thread */
             attachment->mark = 0;
         return;
     }
+    if (fits)
+        return;
     attachment->thread_limit = MAX(fitting, 1);
     emit_notice(attachment->emitter, NOTICE_WARNING, "descriptors",
                 "only the busiest %zu of %zu threads are sampled, for want of file descriptors; "
@@ -153,6 +156,24 @@ void attachment_list_threads(struct attachment *attachment, struct thread_list *
     VEC_FREE(&ranked);
 }
 
+static void find_idle_code(struct attachment *attachment)
+{
+    struct kallsyms kernel = {0};
+    if (kallsyms_read_running(&kernel) == KALLSYMS_READ)
+        attachment->idle_code = idle_code_find(&kernel.table);
+    kallsyms_free(&kernel);
+}
+
+static void tell_of_large_rings(const struct attachment *attachment)
+{
+    const struct rings *rings = &attachment->rings;
+    if (rings->size * rings->each.count > RINGS_BUDGET)
+        emit_notice(attachment->emitter, NOTICE_INFO, "rings",
+                    "the sample buffers of %zu CPUs lock %s, which --memory does not cover; -m "
+                    "sets their size",
+                    rings->each.count, units_bytes(rings->size * rings->each.count).text);
+}
+
 bool attachment_open(struct attachment *attachment, struct target *target, struct emitter *emitter,
                      const struct capture_config *config, size_t planned_events,
                      struct error *error)
@@ -174,6 +195,10 @@ bool attachment_open(struct attachment *attachment, struct target *target, struc
                     error) ||
         !choose_dump(attachment, config, error))
         return false;
+    tell_of_large_rings(attachment);
+    machine_online_cpus(&attachment->online);
+    if (target->kind == TARGET_CPUS)
+        find_idle_code(attachment);
     plan_descriptors(attachment, planned_events);
     attachment->tracker = event_set_open_tracker(attachment, error);
     return attachment->tracker != NULL;
@@ -218,6 +243,11 @@ static void take(struct ring_reader *reader, struct cursor record)
 
 static void count_losses(struct attachment *attachment)
 {
+    bool has_overflowed = false;
+    VEC_EACH (ring, &attachment->rings.each)
+        has_overflowed |= ring->overflowed;
+    if (!has_overflowed)
+        return;
     bool tracker_lost = false;
     VEC_EACH (set, &attachment->sets) {
         bool lost = event_set_count_losses(*set);
@@ -227,7 +257,8 @@ static void count_losses(struct attachment *attachment)
         ingest_distrust(attachment->ingest);
     if (tracker_lost || !kernel_counts_losses(attachment))
         target_find_children(attachment->target);
-    attachment->suspects_loss = attachment->rings.overflowed = false;
+    VEC_EACH (ring, &attachment->rings.each)
+        ring->overflowed = false;
 }
 
 size_t attachment_drain(struct attachment *attachment)
@@ -237,8 +268,7 @@ size_t attachment_drain(struct attachment *attachment)
     size_t count = rings_drain(&attachment->rings, now, &reader.base);
     attachment->horizon = now;
     /* The kernel's own report of a loss waits for the next record, which may never come. */
-    if (attachment->suspects_loss || attachment->rings.overflowed)
-        count_losses(attachment);
+    count_losses(attachment);
     VEC_EACH (set, &attachment->sets)
         event_set_settle(*set);
     return count;
@@ -273,8 +303,46 @@ static void report_escapes(struct attachment *attachment)
     map_free(&attachment->ended);
 }
 
+static bool cover_cpu(struct attachment *attachment, int cpu, struct error *error)
+{
+    struct rings *rings = &attachment->rings;
+    size_t at = 0;
+    while (at < rings->each.count && rings->each.items[at].cpu != cpu)
+        at++;
+    bool is_new = at == rings->each.count;
+    if (is_new && !rings_add(rings, cpu, error))
+        return false;
+    if (is_new)
+        VEC_PUSH(&attachment->target->cpus.numbers, cpu);
+    attachment->arrivals++;
+    bool is_covered = true;
+    VEC_EACH (set, &attachment->sets)
+        is_covered &= event_set_cover_cpu(*set, &rings->each.items[at], is_new, error);
+    return is_covered;
+}
+
+static void follow_cpus(struct attachment *attachment)
+{
+    const struct target *target = attachment->target;
+    struct cpu_list online = {0};
+    machine_online_cpus(&online);
+    VEC_EACH (cpu, &online.numbers) {
+        struct error error;
+        if (cpu_list_has(&attachment->online, *cpu) ||
+            (target->has_cpu_filter && !cpu_list_has(&target->cpus, *cpu)))
+            continue;
+        ingest_distrust(attachment->ingest); /* what was mapped there went unseen */
+        if (!cover_cpu(attachment, *cpu, &error))
+            emit_notice(attachment->emitter, NOTICE_WARNING, "new-cpu",
+                        "CPU %d came online, and is not sampled: %s", *cpu, error.text);
+    }
+    VEC_FREE(&attachment->online.numbers);
+    attachment->online = online;
+}
+
 void attachment_maintain(struct attachment *attachment)
 {
+    follow_cpus(attachment);
     report_escapes(attachment);
     VEC_EACH (set, &attachment->sets) {
         event_set_report_throttling(*set);
@@ -290,6 +358,7 @@ void attachment_close(struct attachment *attachment)
     rings_close(&attachment->rings);
     ingest_free(attachment->ingest);
     VEC_FREE(&attachment->sets);
+    VEC_FREE(&attachment->online.numbers);
     map_free(&attachment->touched_pages);
     map_free(&attachment->ended);
     *attachment = (struct attachment){0};

@@ -6,6 +6,7 @@
 #define STACKTOP_PERF_ATTACHMENT_H
 
 #include "ingest/ingest.h"
+#include "perf/idle_code.h"
 #include "perf/rings.h"
 #include "perf/sample_filter.h"
 #include "perf/target.h"
@@ -28,6 +29,7 @@ struct attachment {
     bool is_started;     /* the exec or the delay is behind us */
     uint64_t started;    /* when that came about */
     bool has_fair_clock; /* the clock is on whole CPUs, so brief threads get their share */
+    uint64_t arrivals;   /* of CPUs that came online */
     uint64_t horizon;    /* every record up to this time has been handled */
     /*
      * Once a collector sets this, the paced events wake a ring's waiter at every sample, and that
@@ -39,9 +41,12 @@ struct attachment {
     /* For the attachment and its event sets. */
     struct rings rings;
     bool starts_at_exec;
-    bool filters_cpus;   /* events are on whole CPUs, for want of descriptors, and we pick ours */
+    bool
+        filters_cpus; /* threads times CPUs are many, so events go on whole CPUs and we pick ours */
+    bool lacks_descriptors; /* even those that touch other processes there */
     size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
-    bool suspects_loss;
+    struct cpu_list online;     /* when we last looked */
+    struct idle_code idle_code; /* for a target of whole CPUs */
     struct event_set *tracker;
     uint64_t mark;                /* by which the filter knows the target's tasks, or 0 */
     struct sample_filter *filter; /* or NULL */

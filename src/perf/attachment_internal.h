@@ -26,6 +26,8 @@ struct open_member {
 struct open_event {
     int descriptor;
     uint32_t member;
+    uint32_t ring_plus_one; /* its position; 0 for none */
+    uint64_t lost;
 };
 
 struct event_set {
@@ -33,6 +35,7 @@ struct event_set {
     VEC(struct open_member) members;
     VEC(struct open_event) events;
     struct map member_of_id; /* to position + 1 */
+    uint64_t taken;          /* samples */
     bool is_tracker;         /* runs from the first moment, whatever the delay */
     bool is_wanted;
     bool is_running;
@@ -57,7 +60,11 @@ void event_set_settle(struct event_set *set);
 /* Sees a record before all others, and weighs it. False if it is the twin of another event's. */
 bool event_set_admit(struct event_set *set, struct perf_record *record);
 
-/* Asks the kernel what was lost, and reports it. True if anything new was. */
+/* Opens the set on a CPU that has come online. A ring that `is_new` has no events yet. */
+bool event_set_cover_cpu(struct event_set *set, const struct cpu_ring *ring, bool is_new,
+                         struct error *error);
+
+/* Asks the kernel what the overflowed rings lost, and reports it. True if anything new was. */
 bool event_set_count_losses(struct event_set *set);
 
 /* Reports the samples missed through throttling. */

@@ -116,7 +116,9 @@ static bool open_counters_at(struct opening *opening, struct perf_place place)
         attr.disabled = attr.enable_on_exec = opening->at_exec && leader < 0;
         bool is_wanted = counter->state == COUNTER_COUNTED && !spec->cpus;
         int descriptor = is_wanted ? open_counter(counter, attr, place, leader) : -1;
-        if (is_wanted && descriptor < 0) {
+        bool is_other_core =
+            descriptor < 0 && errno == ENOENT && spec->is_on_some_cpus && place.cpu != PERF_ANY;
+        if (is_wanted && descriptor < 0 && !is_other_core) {
             enum counter_state state = state_after(errno, spec);
             opening->failed = counter;
             int refusal = state == COUNTER_COUNTED ? errno : perf_try_place(place);

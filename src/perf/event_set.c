@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/sums.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -52,6 +53,24 @@ static void plan_jitter(const struct attachment *attachment, struct open_member 
     };
 }
 
+/* The filter's follower captures script frames. Tracepoints and probes take other programs. */
+static bool takes_filter(const struct perf_event_attr *attr)
+{
+    return perf_is_clock(attr) ||
+           ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->type < PERF_TYPE_MAX &&
+            attr->type != PERF_TYPE_TRACEPOINT);
+}
+
+/* On whole CPUs it would neither copy the stacks of other processes nor put probes into them. */
+static bool is_harmless_on_cpus(const struct attachment *attachment, const struct set_member *wish)
+{
+    struct perf_event_attr attr = wish->attr;
+    attr.sample_type |= wish->wants_stack ? PERF_SAMPLE_CALLCHAIN : 0;
+    if (attr.type == PERF_TYPE_SOFTWARE && attr.config == PERF_COUNT_SW_DUMMY)
+        return true;
+    return attachment->filter && attr.type != PERF_TYPE_BREAKPOINT && takes_filter(&attr);
+}
+
 /* A thread's own clock starts at a full period on each CPU, so brief and light threads are missed.
  */
 static enum placement choose_placement(const struct attachment *attachment,
@@ -60,10 +79,14 @@ static enum placement choose_placement(const struct attachment *attachment,
     const struct set_member *wish = &members[index];
     if (wish->is_mark)
         return ON_THREADS;
+    if (!target_is_per_thread(attachment->target) || attachment->lacks_descriptors)
+        return ON_CPUS;
     bool is_alone = !wish->joins_group && !(index + 1 < count && members[index + 1].joins_group);
-    bool is_filtered = perf_is_clock(&wish->attr) && is_alone && attachment->filter &&
-                       machine_allows_all_cpus(&attachment->machine);
-    return is_filtered || !attachment_is_on_threads(attachment) ? ON_CPUS : ON_THREADS_AND_CPUS;
+    bool gains = attachment->filters_cpus || perf_is_clock(&wish->attr);
+    return gains && is_alone && machine_allows_all_cpus(&attachment->machine) &&
+                   is_harmless_on_cpus(attachment, wish)
+               ? ON_CPUS
+               : ON_THREADS_AND_CPUS;
 }
 
 static void add_member(struct event_set *set, struct set_member wish, enum placement placement)
@@ -86,6 +109,8 @@ static void add_member(struct event_set *set, struct set_member wish, enum place
      */
     if (wish.is_uprobe && attr->inherit)
         attr->sample_type |= PERF_SAMPLE_READ;
+    if (wish.skips_idle_loop && attachment->idle_code.loop.size == 0)
+        attr->exclude_idle = 1;
     attr->disabled = !wish.joins_group;
     attr->enable_on_exec =
         placement != ON_CPUS && !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
@@ -99,14 +124,6 @@ static void add_member(struct event_set *set, struct set_member wish, enum place
         .wish = wish, .placement = placement, .throttle.longest_pause = (uint64_t)tick.tv_nsec};
     plan_jitter(attachment, &member);
     VEC_PUSH(&set->members, member);
-}
-
-/* The filter's follower captures script frames. Tracepoints and probes take other programs. */
-static bool takes_filter(const struct perf_event_attr *attr)
-{
-    return perf_is_clock(attr) ||
-           ((attr->sample_type & PERF_SAMPLE_CALLCHAIN) && attr->type < PERF_TYPE_MAX &&
-            attr->type != PERF_TYPE_TRACEPOINT);
 }
 
 /* Sends an open event to its ring, and tells the ingest of it. */
@@ -150,10 +167,20 @@ static bool open_members(struct event_set *set, enum placement placement, struct
             continue;
         struct set_member *wish = &member->wish;
         int group = wish->joins_group ? leader : -1;
+        if (wish->joins_group && leader < 0)
+            continue;
         struct open_event event = {.member = i};
+        if (ring)
+            event.ring_plus_one = (uint32_t)(ring - set->attachment->rings.each.items) + 1;
         event.descriptor = member->ingested || wish->needs_kernel
                                ? perf_open(&wish->attr, place, group)
                                : perf_open_or_user_only(&wish->attr, place, group);
+        if (event.descriptor < 0 && errno == ENOENT && wish->is_on_some_cpus &&
+            !wish->joins_group) {
+            *refusal = (struct refusal){i, place};
+            leader = -1;
+            continue;
+        }
         if (event.descriptor < 0 || (ring && !connect_event(set, event, ring))) {
             file_close(&event.descriptor);
             *refusal = (struct refusal){i, place};
@@ -226,25 +253,38 @@ static bool needs_threads(const struct event_set *set)
     return false;
 }
 
-static bool cover_target(struct event_set *set, struct error *error)
+static struct perf_place place_on_cpus(const struct event_set *set, int cpu)
 {
     const struct target *target = set->attachment->target;
     bool is_cgroup = target->kind == TARGET_CGROUP;
+    return (struct perf_place){is_cgroup ? target->cgroup : PERF_ANY, cpu, is_cgroup};
+}
+
+static bool explain_refusal(const struct event_set *set, struct refusal refusal, int number,
+                            struct error *error)
+{
+    const struct set_member *wish = &set->members.items[refusal.member].wish;
+    perf_explain(number, &wish->attr, refusal.place, wish->name, error);
+    errno = number;
+    return false;
+}
+
+static bool cover_target(struct event_set *set, struct error *error)
+{
+    const struct target *target = set->attachment->target;
     struct refusal refusal = {.place.cpu = PERF_ANY};
-    struct perf_place all = {.task = is_cgroup ? target->cgroup : PERF_ANY, .is_cgroup = is_cgroup};
     bool opened = (!needs_threads(set) || cover_threads(set, &refusal)) &&
-                  open_on_cpus(set, ON_CPUS, all, &refusal);
+                  open_on_cpus(set, ON_CPUS, place_on_cpus(set, PERF_ANY), &refusal);
     if (opened && set->events.count > 0)
         return true;
     int number = errno;
     if (opened && machine_free_descriptors() == 0) /* not even /proc could be read */
         number = EMFILE;
+    else if (opened && set->members.items[refusal.member].wish.is_on_some_cpus)
+        number = ENOENT;
     else if (opened) /* every thread was skipped */
         number = target->skips_refusals && refusal.place.task > 0 ? EACCES : ESRCH;
-    const struct set_member *wish = &set->members.items[refusal.member].wish;
-    perf_explain(number, &wish->attr, refusal.place, wish->name, error);
-    errno = number;
-    return false;
+    return explain_refusal(set, refusal, number, error);
 }
 
 static void release(struct event_set *set)
@@ -367,6 +407,31 @@ void event_set_settle(struct event_set *set)
         set->unsure_until = 0;
 }
 
+bool event_set_cover_cpu(struct event_set *set, const struct cpu_ring *ring, bool is_new,
+                         struct error *error)
+{
+    const struct cpu_ring *rings = set->attachment->rings.each.items;
+    VEC_EACH (event, &set->events) { /* the kernel ended these when the CPU left */
+        if (set->members.items[event->member].placement == ON_CPUS &&
+            &rings[event->ring_plus_one - 1] == ring)
+            file_close(&event->descriptor);
+    }
+    struct refusal refusal;
+    struct thread_list list = {0};
+    if (is_new && needs_threads(set))
+        attachment_list_threads(set->attachment, &list);
+    VEC_EACH (thread, &list.threads)
+        open_members(set, ON_THREADS_AND_CPUS, (struct perf_place){thread->tid, ring->cpu}, ring,
+                     &refusal);
+    set->may_double |= list.threads.count > 1;
+    VEC_FREE(&list.threads);
+    bool opened = open_members(set, ON_CPUS, place_on_cpus(set, ring->cpu), ring, &refusal) ||
+                  explain_refusal(set, refusal, errno, error);
+    if (set->is_running)
+        tell_leaders(set, PERF_EVENT_IOC_ENABLE);
+    return opened;
+}
+
 bool event_set_covers(const struct event_set *set, pid_t tid)
 {
     const struct attachment *attachment = set->attachment;
@@ -403,6 +468,11 @@ const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t
     return &set->members.items[member].wish.attr;
 }
 
+uint64_t event_set_taken(const struct event_set *set)
+{
+    return set->taken;
+}
+
 uint64_t event_set_lost(const struct event_set *set, size_t member)
 {
     return set->members.items[member].lost;
@@ -415,7 +485,6 @@ void event_set_close(struct event_set *set)
     struct attachment *attachment = set->attachment;
     event_set_disable(set);
     set->unsure_until = 0;
-    attachment->suspects_loss = true;
     attachment_drain(attachment);
     event_set_report_throttling(set);
     event_set_report_evictions(set);
@@ -501,6 +570,10 @@ static bool admit_sample(struct event_set *set, struct perf_record *record)
     if (set->may_double && !is_first_source(set, record))
         return false;
     uint32_t member = map_get(&set->member_of_id, record->id, 0);
+    if (member && set->members.items[member - 1].wish.skips_idle_loop &&
+        idle_code_is_asleep(&set->attachment->idle_code, record))
+        return false;
+    set->taken += member != 0;
     struct jitter *jitter = member ? &set->members.items[member - 1].jitter : NULL;
     if (jitter && jitter->mean)
         record->sample.period = jitter_weigh(jitter, record);
@@ -549,25 +622,29 @@ static void report_loss(const struct event_set *set, const struct open_member *m
         emit_record(set->attachment->emitter, &(struct record){RECORD_LOST, .lost = lost});
 }
 
+/* There may be a descriptor for each thread and CPU, and reading all takes longer than a ring
+ * lasts. */
 bool event_set_count_losses(struct event_set *set)
 {
-    uint64_t *totals = xcalloc(set->members.count, sizeof *totals);
+    uint64_t *news = xcalloc(set->members.count, sizeof *news);
+    const struct cpu_ring *rings = set->attachment->rings.each.items;
     VEC_EACH (event, &set->events) {
         struct event_reading reading;
-        if (counts_own_losses(&set->members.items[event->member]) &&
-            read(event->descriptor, &reading, sizeof reading) == sizeof reading)
-            totals[event->member] += reading.lost;
+        if (event->ring_plus_one && rings[event->ring_plus_one - 1].overflowed &&
+            counts_own_losses(&set->members.items[event->member]) &&
+            read(event->descriptor, &reading, sizeof reading) == sizeof reading) {
+            news[event->member] += saturating_rise(event->lost, reading.lost);
+            event->lost = reading.lost;
+        }
     }
     bool any = false;
     for (size_t i = 0; i < set->members.count; i++) {
-        struct open_member *member = &set->members.items[i];
-        if (totals[i] > member->lost) {
-            report_loss(set, member, LOST_IN_KERNEL, totals[i] - member->lost);
-            member->lost = totals[i];
-            any = true;
-        }
+        if (news[i] > 0)
+            report_loss(set, &set->members.items[i], LOST_IN_KERNEL, news[i]);
+        set->members.items[i].lost += news[i];
+        any |= news[i] > 0;
     }
-    free(totals);
+    free(news);
     return any;
 }
 

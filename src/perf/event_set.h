@@ -16,15 +16,17 @@ struct set_member {
      * it is left out, unless that leaves nothing: see event_set_attr().
      */
     struct perf_event_attr attr;
-    const char *name;               /* for messages; copied */
-    const char *filter;             /* for PERF_EVENT_IOC_SET_FILTER, or NULL; copied */
-    bool joins_group;               /* of the member before it */
-    bool wants_stack;               /* as --call-graph says */
-    bool needs_kernel;              /* fail rather than leave the kernel out */
-    bool is_uprobe;                 /* its copies must stay with the tasks that inherited them */
-    bool fires_in_others;           /* so copies cannot be told apart, and may repeat a sample */
-    bool is_mark;                   /* one on each thread, for all CPUs, which writes nothing */
-    event_id event;                 /* for its samples and losses in the stream, or 0 */
+    const char *name;     /* for messages; copied */
+    const char *filter;   /* for PERF_EVENT_IOC_SET_FILTER, or NULL; copied */
+    bool joins_group;     /* of the member before it */
+    bool wants_stack;     /* as --call-graph says */
+    bool needs_kernel;    /* fail rather than leave the kernel out */
+    bool is_uprobe;       /* its copies must stay with the tasks that inherited them */
+    bool fires_in_others; /* so copies cannot be told apart, and may repeat a sample */
+    bool is_mark;         /* one on each thread, for all CPUs, which writes nothing */
+    bool is_on_some_cpus; /* its PMU serves one kind of core, and the others refuse it */
+    bool skips_idle_loop; /* a clock that leaves out idleness, but not the work of idle CPUs */
+    event_id event;       /* for its samples and losses in the stream, or 0 */
     struct ingest_handler *handler; /* takes its samples instead, or NULL */
 };
 
@@ -52,6 +54,9 @@ bool event_set_is_on_cpus(const struct event_set *set, size_t member);
 
 /* A member's attributes as they were opened. */
 const struct perf_event_attr *event_set_attr(const struct event_set *set, size_t member);
+
+/* How many samples the set has delivered. */
+uint64_t event_set_taken(const struct event_set *set);
 
 /* How many of a member's records were lost, up to the last drain. Old kernels only estimate it. */
 uint64_t event_set_lost(const struct event_set *set, size_t member);

@@ -39,14 +39,29 @@ bool perf_drop_newest_option(struct perf_event_attr *attr)
     return true;
 }
 
-int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader)
+static int open_with_known_options(struct perf_event_attr *attr, struct perf_event_attr tried,
+                                   struct perf_place place, int leader)
 {
-    struct perf_event_attr tried = *attr;
     int descriptor = open_once(&tried, place, leader);
     while (descriptor < 0 && errno == EINVAL && perf_drop_newest_option(&tried))
         descriptor = open_once(&tried, place, leader);
     if (descriptor >= 0)
         *attr = tried;
+    return descriptor;
+}
+
+/* AMD's precise events refuse to leave guests out, and Apple's PMU refuses not to. */
+int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader)
+{
+    int descriptor = open_with_known_options(attr, *attr, place, leader);
+    int number = errno;
+    if (descriptor >= 0 || attr->type == PERF_TYPE_SOFTWARE || attr->exclude_host ||
+        number != (attr->exclude_guest ? EINVAL : EOPNOTSUPP))
+        return descriptor;
+    struct perf_event_attr other = *attr;
+    other.exclude_guest = !attr->exclude_guest;
+    descriptor = open_with_known_options(attr, other, place, leader);
+    errno = number;
     return descriptor;
 }
 
@@ -112,8 +127,11 @@ static bool needs_privileges(const struct machine *machine, const char *what, in
 
 static bool explain_total_refusal(const struct machine *machine, int number, struct error *error)
 {
-    if (number == EACCES && machine->paranoid > 2 && !machine->privileged)
-        return needs_privileges(machine, "all profiling", 2, error);
+    /* That level is a distribution's own, and CAP_PERFMON does not get past it. */
+    if (number == EACCES && machine->paranoid > 2 && !machine->is_administrator)
+        return needs_privileges(
+            machine, machine->privileged ? "even with CAP_PERFMON, all profiling" : "all profiling",
+            2, error);
     if (machine->under_seccomp && (number == EPERM || number == EACCES || number == ENOSYS))
         return FAIL(error, "a seccomp filter forbids perf_event_open, as most containers do; "
                            "profile from the host, or start the container with --cap-add PERFMON "

@@ -11,9 +11,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define BUDGET (16 * MIB) /* for all rings, as they count as our resident memory */
 #define LARGEST_RING (4 * MIB)
-#define MODEST_RING (512 * KIB) /* what every user may lock for each CPU */
+#define MODEST_RING MIB /* the least that suits whole stack copies, whatever the budget */
 #define SMALLEST_RING (64 * KIB)
 #define LARGEST_RECORD (64 * KIB)
 
@@ -32,7 +31,7 @@ static size_t page_size(void)
 size_t rings_choose_size(size_t cpus, uint64_t lockable_bytes)
 {
     size_t size = LARGEST_RING;
-    while (size > MODEST_RING && size * cpus > BUDGET)
+    while (size > MODEST_RING && size * cpus > RINGS_BUDGET)
         size /= 2;
     while (size > SMALLEST_RING && (size + page_size()) * cpus > lockable_bytes)
         size /= 2;
@@ -43,7 +42,8 @@ uint32_t rings_pages_for_bursts(size_t cpus, uint64_t lockable_bytes)
 {
     if (lockable_bytes != UINT64_MAX)
         return 0;
-    return (uint32_t)(BURST_FACTOR * rings_choose_size(cpus, lockable_bytes) / page_size());
+    size_t size = rings_choose_size(cpus, lockable_bytes);
+    return (uint32_t)((size * cpus > RINGS_BUDGET ? 2 : BURST_FACTOR) * size / page_size());
 }
 
 uint32_t rings_choose_dump(size_t ring_size)
@@ -62,33 +62,29 @@ static uint32_t wake_bytes(size_t ring_size, bool chosen)
 }
 
 /* The owner is an event on ourselves: one on the target would report POLLHUP once that exits. */
-static bool open_owners(struct rings *rings, const struct cpu_list *cpus, uint32_t wake_at,
-                        struct error *error)
+static int open_owner(const struct rings *rings, int cpu, struct error *error)
 {
-    VEC_EACH (cpu, &cpus->numbers) {
-        struct perf_event_attr attr = perf_dummy_attr();
-        attr.watermark = 1;
-        attr.wakeup_watermark = wake_at;
-        struct perf_place place = {.cpu = *cpu};
-        int descriptor = perf_open(&attr, place, -1);
-        if (descriptor < 0)
-            return perf_explain(errno, &attr, place, "dummy", error);
-        VEC_PUSH(&rings->each, (struct cpu_ring){.cpu = *cpu, .descriptor = descriptor});
-    }
-    return true;
+    struct perf_event_attr attr = perf_dummy_attr();
+    attr.watermark = 1;
+    attr.wakeup_watermark = rings->wake_bytes;
+    struct perf_place place = {.cpu = cpu};
+    int descriptor = perf_open(&attr, place, -1);
+    if (descriptor < 0)
+        perf_explain(errno, &attr, place, "dummy", error);
+    return descriptor;
 }
 
-static bool map_all(struct rings *rings)
+/* Takes over the descriptor. */
+static bool map_ring(struct rings *rings, int cpu, int descriptor)
 {
-    VEC_EACH (ring, &rings->each) {
-        void *mapped = mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                            ring->descriptor, 0);
-        if (mapped == MAP_FAILED)
-            return false;
-        ring->control = mapped;
-        ring->data = (const uint8_t *)mapped + page_size();
-    }
-    return true;
+    void *mapped =
+        mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (mapped == MAP_FAILED)
+        file_close(&descriptor);
+    else
+        VEC_PUSH(&rings->each,
+                 (struct cpu_ring){cpu, descriptor, mapped, (const uint8_t *)mapped + page_size()});
+    return mapped != MAP_FAILED;
 }
 
 static bool explain_mapping(int number, size_t bytes, bool chosen, struct error *error)
@@ -119,15 +115,28 @@ bool rings_open(struct rings *rings, const struct cpu_list *cpus, uint32_t pages
     /* The user's other profilers share the limit, so only trying tells what is left. */
     for (;; size /= 2) {
         rings->size = size;
-        if (!open_owners(rings, cpus, wake_bytes(size, pages != 0), error))
-            return false;
-        if (map_all(rings))
+        rings->wake_bytes = wake_bytes(size, pages != 0);
+        VEC_EACH (cpu, &cpus->numbers) {
+            int descriptor = open_owner(rings, *cpu, error);
+            if (descriptor < 0)
+                return false;
+            if (!map_ring(rings, *cpu, descriptor))
+                break;
+        }
+        if (rings->each.count == count)
             return true;
         int number = errno;
         rings_close(rings);
         if (pages || size <= SMALLEST_RING)
             return explain_mapping(number, size * count, pages != 0, error);
     }
+}
+
+bool rings_add(struct rings *rings, int cpu, struct error *error)
+{
+    int descriptor = open_owner(rings, cpu, error);
+    return descriptor >= 0 &&
+           (map_ring(rings, cpu, descriptor) || explain_mapping(errno, rings->size, false, error));
 }
 
 /* Points `next` at the record at the tail. False if there is none. */
@@ -143,6 +152,7 @@ static bool peek(struct cpu_ring *ring, size_t size)
         ring->tail = ring->head;
         return false;
     }
+    ring->overflowed |= header.type == PERF_RECORD_LOST;
     size_t first = MIN(header.size, size - offset);
     ring->next = cursor_over(ring->data + offset, header.size);
     if (first < header.size) {
@@ -206,7 +216,7 @@ size_t rings_drain(struct rings *rings, uint64_t horizon, struct ring_reader *re
     VEC_EACH (ring, &rings->each) {
         ring->head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
         if (ring->head != ring->tail && ring->head - ring->tail + LARGEST_RECORD >= rings->size)
-            rings->overflowed = true;
+            ring->overflowed = true;
         if (advance(rings, ring, horizon, reader))
             VEC_PUSH(&rings->heap, ring);
     }

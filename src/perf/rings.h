@@ -5,6 +5,7 @@
 #include "base/containers/buffer.h"
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "os/machine.h"
 
 struct cpu_ring {
@@ -17,14 +18,15 @@ struct cpu_ring {
     uint64_t next_time;    /* of the record at the tail */
     struct buffer wrapped; /* a copy of that record, if it lies across the end */
     struct cursor next;
+    bool overflowed; /* it was seen with no room for a sample; the reader clears this */
 };
 
 /* Starts zeroed. */
 struct rings {
     VEC(struct cpu_ring) each;
     VEC(struct cpu_ring *) heap;
-    size_t size;     /* of each ring's data: a power of two */
-    bool overflowed; /* one was seen with no room for a sample; the reader clears this */
+    size_t size; /* of each ring's data: a power of two */
+    uint32_t wake_bytes;
 };
 
 /* Takes whole records, headers included. Embed it and use CONTAINER_OF. */
@@ -37,6 +39,9 @@ enum {
     LIMIT_DUMP_BYTES = 65528 /* bytes of stack that the kernel can put in one sample */
 };
 
+/* For all rings, as they count as our resident memory. Many CPUs need more. */
+#define RINGS_BUDGET (16 * MIB)
+
 /* The size for each of `cpus` rings that suits our memory budget and the limit on locking. */
 size_t rings_choose_size(size_t cpus, uint64_t lockable_bytes);
 
@@ -46,6 +51,9 @@ uint32_t rings_choose_dump(size_t ring_size);
 /* Maps rings of `pages` each, or with 0 of the best size that the kernel grants. */
 bool rings_open(struct rings *rings, const struct cpu_list *cpus, uint32_t pages,
                 const struct machine *machine, struct error *error);
+
+/* Adds a ring like the others. Pointers to those are then stale. */
+bool rings_add(struct rings *rings, int cpu, struct error *error);
 
 /* Feeds the records stamped up to `horizon` to the reader, oldest first. Returns how many. */
 size_t rings_drain(struct rings *rings, uint64_t horizon, struct ring_reader *reader);

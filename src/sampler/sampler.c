@@ -375,6 +375,11 @@ static void wait_for_wakers(struct run *run, uint64_t pause)
         waker->revents = POLLIN;
 }
 
+static void add_waker(struct run *run, int descriptor)
+{
+    VEC_PUSH(&run->wakers, (struct pollfd){.fd = descriptor, .events = POLLIN});
+}
+
 static void sleep_until_needed(struct run *run)
 {
     struct sampler *sampler = run->sampler;
@@ -387,14 +392,11 @@ static void sleep_until_needed(struct run *run)
     struct pollfd *waker = &run->wakers.items[WAKER_COLLECTORS];
     VEC_EACH (each, &sampler->collectors)
         waker++->fd = each->kind->waker ? each->kind->waker(each->state) : -1;
-    if (run->attachment->wakes_at_samples)
-        run->wakers.count = WAKER_COLLECTORS + sampler->collectors.count;
+    run->wakers.count = WAKER_COLLECTORS + sampler->collectors.count;
+    VEC_EACH (ring, &run->attachment->rings.each)
+        if (!run->attachment->wakes_at_samples)
+            add_waker(run, ring->descriptor);
     wait_for_wakers(run, saturating_rise(clock_now(), deadline));
-}
-
-static void add_waker(struct run *run, int descriptor)
-{
-    VEC_PUSH(&run->wakers, (struct pollfd){.fd = descriptor, .events = POLLIN});
 }
 
 static void loop(struct run *run)
@@ -404,8 +406,6 @@ static void loop(struct run *run)
     add_waker(run, sampler->launch.pid ? sampler->launch.exit_descriptor : -1);
     while (run->wakers.count < WAKER_COLLECTORS + sampler->collectors.count)
         add_waker(run, -1);
-    VEC_EACH (ring, &run->attachment->rings.each)
-        add_waker(run, ring->descriptor);
     check_for_end(run);
     while (!run->is_over && !sampler->emitter.refused) {
         sleep_until_needed(run);

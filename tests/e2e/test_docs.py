@@ -75,7 +75,8 @@ class Documents(Case):
         tutorial = (SOURCE / "docs/tutorial.md").read_text()
         blocks = re.findall(r"^```sh\n(.*?)^```", tutorial, re.M | re.S)
         expected = ["Verdict", "is_prime", "number % divisor", "write_line|not sampled",
-                    r"\[wait: sleep\]", "before.svg", r"\*.* checksum"]
+                    r"\[wait: sleep\]", "(?s)remember_session.*render_page", "before.svg",
+                    r"\*.* checksum"]
         self.assertEqual(len(blocks), len(expected))
         for block, pattern in zip(blocks, expected):
             done = self.command("sh", "-ec", f"PATH={STACKTOP.parent}:$PATH\n{block}")

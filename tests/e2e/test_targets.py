@@ -265,10 +265,11 @@ class Refusals(TargetCase):
 
 class RealTime(TargetCase):
     def test_cpu_time_includes_the_exits_of_children(self):
-        script = "for i in {1..400}; do (:); done; times"
+        script = "for i in {1..2400}; do (:); done; times"
         [event] = self.events("--", "bash", "-c", script)
         used = sum(float(time[2:-1]) for time in self.run_.stdout.split()) * 1000 * MILLISECOND
-        # /proc rounds the children's user and kernel time down to ticks of 10 ms.
+        # /proc rounds the children's user and kernel time down to ticks of 10 ms, and the samples
+        # of a second may fall short by a tenth through chance.
         self.assertAlmostEqual(event["weight"], used,
                                delta=used / 10 + 25 * MILLISECOND + self.stolen())
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "collect/cpu/governor.h"
 #include "ingest/tracepoint_text.h"
 #include "perf/event_set.h"
 #include "perf/events/spec.h"
@@ -49,6 +50,7 @@ struct sampling {
     bool wakes_readers;        /* the paced set does, at each sample */
     uint32_t burst_dump_bytes; /* for events that sample each occurrence; 0 for the usual size */
     uint64_t period;           /* wins over the frequency */
+    struct governor governor;  /* unless the rate was chosen */
     uint64_t next_renewal;
     uint64_t renewal_pause;
 };
@@ -141,11 +143,8 @@ static struct perf_event_attr attr_of(const struct sampling *sampling, size_t in
     } else if (attr.sample_period == 0) {
         attr.sample_period = 1;
     }
-    if (event_is_clock(spec)) {
-        attr.exclude_idle = 1;
-        if (!attr.freq)
-            attr.sample_period = MAX(attr.sample_period, SHORTEST_CLOCK_PERIOD);
-    }
+    if (event_is_clock(spec) && !attr.freq)
+        attr.sample_period = MAX(attr.sample_period, SHORTEST_CLOCK_PERIOD);
     if (spec->format)
         attr.sample_type |= PERF_SAMPLE_RAW;
     attr.wakeup_events = sampling->wakes_readers && sampling->events[index].is_in_paced_set;
@@ -195,6 +194,8 @@ static struct set_member member_of(const struct sampling *sampling, size_t index
         .joins_group = joins_group(&sampling->specs, index),
         .wants_stack = true,
         .needs_kernel = spec->needs_kernel || spec->chose_levels,
+        .is_on_some_cpus = spec->is_on_some_cpus,
+        .skips_idle_loop = event_is_clock(spec),
         .event = event->id,
         .handler = event->handler ? tracepoint_handler_base(event->handler) : NULL,
     };
@@ -340,6 +341,34 @@ static void renew_if_useful(struct sampling *sampling)
         hand_over(sampling, next);
 }
 
+static void govern(struct sampling *sampling)
+{
+    struct governor *governor = &sampling->governor;
+    const struct attachment *attachment = sampling->attachment;
+    if (sampling->was_rate_chosen || attachment->horizon < governor_due(governor) ||
+        event_set_taken(sampling->paced) == 0)
+        return;
+    if (governor->frequency != sampling->frequency)
+        *governor = (struct governor){sampling->frequency, sampling->frequency};
+    uint32_t before = sampling->frequency;
+    sampling->frequency = governor_review(
+        governor, (struct sampler_effort){attachment->horizon, clock_read(CLOCK_THREAD_CPUTIME_ID),
+                                          event_set_taken(sampling->paced),
+                                          event_set_lost(sampling->paced, 0)});
+    struct error ignored;
+    if (sampling->frequency == before)
+        return;
+    if (!replace_paced(sampling, &ignored))
+        governor->frequency = sampling->frequency = before;
+    else if (sampling->frequency == governor->wanted)
+        emit_notice(attachment->emitter, NOTICE_INFO, "rate", "%s", "");
+    else
+        emit_notice(attachment->emitter, NOTICE_INFO, "rate",
+                    "sampling at %u Hz rather than %u, to keep up with so many busy CPUs; shares "
+                    "and times stay true",
+                    sampling->frequency, governor->wanted);
+}
+
 static uint64_t cpu_poll(void *state)
 {
     struct sampling *sampling = state;
@@ -353,6 +382,9 @@ static uint64_t cpu_poll(void *state)
         return fixed;
     }
     renew_if_useful(sampling);
+    govern(sampling);
+    if (!sampling->paced)
+        return fixed;
     uint64_t paced = event_set_jitter(sampling->paced);
     return MIN(paced, fixed);
 }

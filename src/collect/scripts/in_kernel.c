@@ -36,6 +36,7 @@ struct kernel_capture {
     struct ingest_handler handler;
     struct ingest_event *event;
     VEC(struct outlet) outlets; /* by CPU */
+    uint64_t arrivals;          /* the attachment's, when the outlets were opened */
 };
 
 static struct outlet *outlet_of(struct kernel_capture *capture, const struct perf_record *record)
@@ -76,6 +77,8 @@ static bool open_outlet(struct kernel_capture *capture, const struct cpu_ring *r
                        PERF_SAMPLE_TIME | PERF_SAMPLE_CPU | PERF_SAMPLE_RAW;
     int descriptor = perf_open(&attr, (struct perf_place){PERF_ANY, ring->cpu}, -1);
     VEC_EXTEND(&capture->outlets, (size_t)ring->cpu + 1);
+    if (capture->outlets.items[ring->cpu].descriptor)
+        file_close(&capture->outlets.items[ring->cpu].descriptor);
     capture->outlets.items[ring->cpu].descriptor = MAX(descriptor, 0);
     uint64_t id;
     if (descriptor < 0 || ioctl(descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0 ||
@@ -85,6 +88,15 @@ static bool open_outlet(struct kernel_capture *capture, const struct cpu_ring *r
         capture->event = ingest_add_event(capture->ingest, &attr, 0, &capture->handler);
     ingest_add_id(capture->ingest, capture->event, id);
     return bpf_loader_put(capture->object, "outlets", &ring->cpu, &descriptor);
+}
+
+void kernel_capture_follow_cpus(struct kernel_capture *capture, const struct attachment *attachment)
+{
+    if (capture->arrivals == attachment->arrivals)
+        return;
+    capture->arrivals = attachment->arrivals;
+    VEC_EACH (ring, &attachment->rings.each)
+        open_outlet(capture, ring);
 }
 
 static bool start(struct kernel_capture *capture, struct attachment *attachment,

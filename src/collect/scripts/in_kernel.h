@@ -14,6 +14,10 @@ struct kernel_capture *kernel_capture_open(struct attachment *attachment, struct
 void kernel_capture_add(struct kernel_capture *capture, const struct thread *thread,
                         const struct python_probe *probe);
 
+/* Also captures on the CPUs that have come online. */
+void kernel_capture_follow_cpus(struct kernel_capture *capture,
+                                const struct attachment *attachment);
+
 /* Call it for each sample in turn. Its chain, valid until the next record, or an empty cursor. */
 struct cursor kernel_capture_take(struct kernel_capture *capture, const struct perf_record *record);
 

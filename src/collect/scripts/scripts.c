@@ -153,6 +153,8 @@ static void scripts_tick(void *state)
 {
     struct script_capture *capture = state;
     gil_queue_report(&capture->gil);
+    if (capture->in_kernel)
+        kernel_capture_follow_cpus(capture->in_kernel, capture->attachment);
 }
 
 static int scripts_waker(void *state)

@@ -73,6 +73,7 @@ bool event_pmu_select(struct event_list *list, const char *pmu, struct event_spe
         return false;
     spec->attr.type = (uint32_t)type;
     spec->cpus = read_pmu_file(list, pmu, "", "cpumask", "");
+    spec->is_on_some_cpus = read_pmu_file(list, pmu, "", "cpus", "") != NULL;
     return true;
 }
 

@@ -25,11 +25,12 @@ struct event_spec {
     uint32_t group;   /* 0, or a number that {a,b} share; they are adjacent, the leader first */
     const char *unit; /* of the raw count: UNIT_NANOSECONDS or UNIT_COUNT */
 
-    bool samples_each;   /* tracepoints and watchpoints: period 1 unless the user gives a rate */
-    bool chose_levels;   /* :u, :k or :h was given, so the exclude_ bits must not be changed */
-    bool most_precise;   /* :P; lower `precise_ip` until the kernel accepts it */
-    bool needs_kernel;   /* fires only in the kernel, so it reads 0 under exclude_kernel */
-    bool falls_to_clock; /* where it cannot be sampled, event_fall_back() gives the stand-in */
+    bool samples_each;    /* tracepoints and watchpoints: period 1 unless the user gives a rate */
+    bool chose_levels;    /* :u, :k or :h was given, so the exclude_ bits must not be changed */
+    bool most_precise;    /* :P; lower `precise_ip` until the kernel accepts it */
+    bool needs_kernel;    /* fires only in the kernel, so it reads 0 under exclude_kernel */
+    bool falls_to_clock;  /* where it cannot be sampled, event_fall_back() gives the stand-in */
+    bool is_on_some_cpus; /* its PMU serves one kind of core of several */
 
     const char *cpus;        /* a PMU that counts per package: the CPUs to open it on; else NULL */
     double scale;            /* a count times this is in `scaled_unit` */

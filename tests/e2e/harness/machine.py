@@ -24,7 +24,8 @@ PUBLIC = Path(tempfile.mkdtemp(prefix="stacktop-tests-"))
 PUBLIC.chmod(0o755)
 atexit.register(shutil.rmtree, PUBLIC, ignore_errors=True)
 STACKTOP = Path(shutil.copy(os.environ.get("STACKTOP", BUILD / "stacktop"), PUBLIC / "stacktop"))
-IS_SANITIZED = b"san_init" in STACKTOP.read_bytes()  # then it is slow, and reserves terabytes
+# Then it is slow, and reserves terabytes.
+IS_SANITIZED = any(hook in STACKTOP.read_bytes() for hook in (b"__asan_report", b"__tsan_read"))
 
 
 def public_folder():

@@ -105,7 +105,7 @@ TEST(sizes_follow_the_cpus_and_the_limit_on_locking)
 {
     assert_int_equal(rings_choose_size(2, UINT64_MAX), 4 * MIB);
     assert_int_equal(rings_choose_size(16, UINT64_MAX), MIB);
-    assert_int_equal(rings_choose_size(256, UINT64_MAX), 512 * KIB);
+    assert_int_equal(rings_choose_size(256, UINT64_MAX), MIB);
     assert_int_equal(rings_choose_size(4, 4 * 600 * KIB), 512 * KIB);
     assert_int_equal(rings_choose_size(4, 0), 64 * KIB);
     assert_int_equal(rings_choose_dump(4 * MIB), 65528);
