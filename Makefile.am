@@ -96,7 +96,8 @@ bench: stacktop$(EXEEXT) $(BENCHMARKS)
 # libFuzzer drives the harnesses in tests/fuzz/run, and a unit test replays what it found.
 FUZZ_HARNESSES = tests/fuzz/elf.c tests/fuzz/harness.c tests/fuzz/hotspot.c \
 	tests/fuzz/names.c tests/fuzz/profile.c \
-	tests/fuzz/python.c tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c
+	tests/fuzz/python.c tests/fuzz/readers.c tests/fuzz/settings.c tests/fuzz/unwind.c \
+	tests/fuzz/v8.c tests/fuzz/walks.c
 EXTRA_PROGRAMS += tests/fuzz/fuzzer
 CLEANFILES += tests/fuzz/fuzzer
 tests_fuzz_fuzzer_SOURCES = tests/fuzz/libfuzzer.c $(FUZZ_HARNESSES) tests/support/made_up_machine.c
@@ -124,6 +125,10 @@ run-unit-tests:
 check-aarch64: stacktop$(EXEEXT)
 	$(srcdir)/tests/aarch64/run .
 
+# Slow: it boots Debian's own kernel with 32 CPUs under emulation.
+check-guest: stacktop$(EXEEXT)
+	$(srcdir)/tests/guest/run .
+
 # Slow: it installs every supported Python, and measures the shares on each.
 check-pythons: stacktop$(EXEEXT)
 	$(srcdir)/tests/pythons/run .
@@ -131,6 +136,10 @@ check-pythons: stacktop$(EXEEXT)
 # Slow: the same for every supported Java.
 check-javas: stacktop$(EXEEXT)
 	$(srcdir)/tests/javas/run .
+
+# Slow: the same for every supported node.
+check-nodes: stacktop$(EXEEXT)
+	$(srcdir)/tests/nodes/run .
 
 check-local: $(check_PROGRAMS)
 	$(srcdir)/build-aux/check-layers
@@ -176,4 +185,4 @@ print-test-libraries:
 	@echo $(AM_LDFLAGS) $(LIBRARY_LIBS) $(CMOCKA_LIBS) $(LIBS) -lm
 
 .PHONY: bench update-manual test-programs run-tests run-unit-tests check-aarch64 check-pythons \
-	check-javas demos print-flags print-test-libraries
+	check-guest check-javas check-nodes demos print-flags print-test-libraries

@@ -96,7 +96,10 @@ STACKTOP_OPTION([YAJL], [yajl], [libyajl-dev], [JSON input and output],
     AS_IF([test -n "$STATIC_FLAGS"], [YAJL_LIBS=`echo "$YAJL_LIBS" | sed 's/-lyajl/&_s/'`])])
 STACKTOP_OPTION([PROTOBUF], [protobuf-c], [libprotobuf-c-dev and protobuf-c-compiler],
     [pprof files], [
+    dnl Newer releases are only a plugin of protoc.
     AC_PATH_PROG([PROTOC_C], [protoc-c])
+    AC_PATH_PROG([PROTOC_PLUGIN], [protoc-gen-c])
+    AS_IF([test -z "$PROTOC_C" && test -n "$PROTOC_PLUGIN"], [AC_PATH_PROG([PROTOC_C], [protoc])])
     AS_IF([test -n "$PROTOC_C"], [STACKTOP_FIND([PROTOBUF], [libprotobuf-c])])])
 STACKTOP_OPTION([LIBPFM], [libpfm], [libpfm4-dev], [vendor event names],
     [STACKTOP_FIND_LIB([LIBPFM], [perfmon/pfmlib_perf_event.h], [pfm], [pfm_initialize])])

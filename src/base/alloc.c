@@ -81,9 +81,11 @@ char *xasprintf(const char *format, ...)
 /* Otherwise each thread takes 64 MiB of addresses at its first allocation, however small. */
 void headroom_prepare(void)
 {
+#ifdef __GLIBC__
     struct rlimit limit;
     if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
         mallopt(M_ARENA_MAX, 1);
+#endif
 }
 
 /* Pages that are never touched cost nothing, yet count against every one of those limits. */

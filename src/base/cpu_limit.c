@@ -7,6 +7,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef sigev_notify_thread_id /* glibc before 2.41 */
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 static void give_up(int number, siginfo_t *about, void *registers)
 {
     (void)number;
@@ -21,7 +25,7 @@ static bool create_timer(sigjmp_buf *way_out, timer_t *timer)
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
                              .sigev_signo = SIGVTALRM,
                              .sigev_value.sival_ptr = way_out};
-    event._sigev_un._tid = (pid_t)syscall(SYS_gettid);
+    event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
     return sigaction(SIGVTALRM, &action, NULL) == 0 &&
            timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) == 0;
 }

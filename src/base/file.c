@@ -1,12 +1,12 @@
 #include "base/file.h"
 
 #include "base/bounds.h"
+#include "base/portable.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -43,8 +43,16 @@ static int locate(int root, const char *path)
 {
     if (root == FILE_OWN_ROOT)
         return open(path, O_PATH | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    /* struct open_how and its flags, which headers before Linux 5.6 lack. */
+    enum {
+        NO_MAGIC_LINKS = 0x02,
+        IN_ROOT = 0x10
+    };
+    struct {
+        uint64_t flags;
+        uint64_t mode;
+        uint64_t resolve;
+    } how = {O_PATH | O_CLOEXEC, 0, IN_ROOT | NO_MAGIC_LINKS};
     int located = (int)syscall(SYS_openat2, root, path, &how, sizeof how);
     /* Old kernels say ENOSYS, old seccomp filters EPERM, and a concurrent rename EAGAIN. */
     if (located < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/containers/map.h"
 #include "base/file.h"
+#include "base/portable.h"
 #include "base/text.h"
 
 #include <dirent.h>

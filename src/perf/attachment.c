@@ -26,8 +26,13 @@ static bool belongs_to_target(struct attachment *attachment, const struct perf_r
             map_remove(&target->processes, record->pid, 0);
         return false;
     }
-    return record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_KSYMBOL ||
-           target_has_thread(target, (pid_t)record->pid, (pid_t)record->tid);
+    if (record->type == PERF_RECORD_LOST || record->type == KSYMBOL_RECORD)
+        return true;
+    if (!target_has_thread(target, (pid_t)record->pid, (pid_t)record->tid))
+        return false;
+    /* Events on whole CPUs cannot wait for the exec, and what comes before it is our own doing. */
+    attachment->has_seen_exec |= perf_record_is_exec(record);
+    return attachment->has_seen_exec || target->kind != TARGET_COMMAND;
 }
 
 static bool kernel_counts_losses(const struct attachment *attachment)

@@ -45,6 +45,7 @@ struct attachment {
         filters_cpus; /* threads times CPUs are many, so events go on whole CPUs and we pick ours */
     bool lacks_descriptors; /* even those that touch other processes there */
     size_t thread_limit; /* for want of descriptors and privileges, only the busiest get events */
+    bool has_seen_exec;
     struct cpu_list online;     /* when we last looked */
     struct idle_code idle_code; /* for a target of whole CPUs */
     struct event_set *tracker;

@@ -112,8 +112,8 @@ static void add_member(struct event_set *set, struct set_member wish, enum place
     if (wish.skips_idle_loop && attachment->idle_code.loop.size == 0)
         attr->exclude_idle = 1;
     attr->disabled = !wish.joins_group;
-    attr->enable_on_exec =
-        placement != ON_CPUS && !wish.joins_group && starts_at_exec(set) && !attr->remove_on_exec;
+    attr->enable_on_exec = placement != ON_CPUS && !wish.joins_group && starts_at_exec(set) &&
+                           !perf_has_flag(attr, LATE_REMOVE_ON_EXEC);
     if (wish.wants_stack)
         ask_for_stack(attachment, attr);
     wish.name = xstrdup(wish.name ? wish.name : "");
@@ -337,10 +337,11 @@ struct event_set *event_set_open(struct attachment *attachment, const struct set
 struct event_set *event_set_open_tracker(struct attachment *attachment, struct error *error)
 {
     struct set_member tracker = {.attr = perf_dummy_attr(), .name = "dummy"};
-    tracker.attr.mmap = tracker.attr.mmap2 = tracker.attr.build_id = 1;
+    tracker.attr.mmap = tracker.attr.mmap2 = 1;
+    perf_set_flag(&tracker.attr, LATE_BUILD_ID, true);
     tracker.attr.comm = tracker.attr.comm_exec = tracker.attr.task = 1;
     tracker.attr.config1 = attachment->mark;
-    tracker.attr.ksymbol = machine_allows_kernel(&attachment->machine);
+    perf_set_flag(&tracker.attr, LATE_KSYMBOL, machine_allows_kernel(&attachment->machine));
     /* A tracker on whole CPUs marks no task, so that takes an event of its own. */
     struct set_member members[] = {tracker,
                                    {.attr = perf_dummy_attr(), .name = "dummy", .is_mark = true}};

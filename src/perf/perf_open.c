@@ -20,20 +20,29 @@ static int open_once(struct perf_event_attr *attr, struct perf_place place, int 
     return (int)syscall(SYS_perf_event_open, attr, place.task, place.cpu, leader, flags);
 }
 
+#define FLAGS_AT (offsetof(struct perf_event_attr, read_format) + sizeof(uint64_t))
+
+bool perf_has_flag(const struct perf_event_attr *attr, enum late_flag flag)
+{
+    return ((const uint8_t *)attr)[FLAGS_AT + flag / 8] >> flag % 8 & 1;
+}
+
+void perf_set_flag(struct perf_event_attr *attr, enum late_flag flag, bool is_set)
+{
+    if (perf_has_flag(attr, flag) != is_set)
+        ((uint8_t *)attr)[FLAGS_AT + flag / 8] ^= (uint8_t)(1U << flag % 8);
+}
+
 bool perf_drop_newest_option(struct perf_event_attr *attr)
 {
     if (attr->inherit && (attr->sample_type & PERF_SAMPLE_READ)) /* Linux 6.12 */
         attr->sample_type &= ~(uint64_t)PERF_SAMPLE_READ;
     else if (attr->read_format & PERF_READ_LOST) /* 6.0 */
         attr->read_format &= ~(uint64_t)PERF_READ_LOST;
-    else if (attr->build_id) /* 5.12 */
-        attr->build_id = 0;
-    else if (attr->text_poke) /* 5.9 */
-        attr->text_poke = 0;
-    else if (attr->bpf_event) /* 5.1 */
-        attr->bpf_event = 0;
-    else if (attr->ksymbol) /* 5.1 */
-        attr->ksymbol = 0;
+    else if (perf_has_flag(attr, LATE_BUILD_ID))
+        perf_set_flag(attr, LATE_BUILD_ID, false);
+    else if (perf_has_flag(attr, LATE_KSYMBOL))
+        perf_set_flag(attr, LATE_KSYMBOL, false);
     else
         return false;
     return true;

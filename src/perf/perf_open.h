@@ -15,6 +15,19 @@ enum {
     PERF_READ_LOST = 1 << 4 /* PERF_FORMAT_LOST, which older headers lack */
 };
 
+/* Bits of an event's flags that older headers lack. */
+enum late_flag {
+    LATE_KSYMBOL = 29,        /* Linux 5.1 */
+    LATE_BUILD_ID = 34,       /* 5.12 */
+    LATE_REMOVE_ON_EXEC = 36, /* 5.13 */
+};
+
+/* Whether it is set. */
+bool perf_has_flag(const struct perf_event_attr *attr, enum late_flag flag);
+
+/* Sets or clears it. */
+void perf_set_flag(struct perf_event_attr *attr, enum late_flag flag, bool is_set);
+
 /* What an event watches. */
 struct perf_place {
     int task; /* a tid, 0 for the caller, PERF_ANY, or a cgroup's directory descriptor */
@@ -25,7 +38,7 @@ struct perf_place {
 /*
  * Opens an event, in the group of the descriptor `leader` unless that is -1. What an older kernel
  * does not know and we can do without (reads in inherited samples, PERF_FORMAT_LOST, build ids in
- * MMAP2, BPF, symbol and text records) is cleared from `attr` bit by bit. Returns a descriptor, or
+ * MMAP2, and symbol records) is cleared from `attr` bit by bit. Returns a descriptor, or
  * -1 with errno set.
  */
 int perf_open(struct perf_event_attr *attr, struct perf_place place, int leader);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/nearest.h"
+#include "base/portable.h"
 #include "base/text.h"
 #include "binary/cfi/functions.h"
 #include "binary/elf/demangle.h"

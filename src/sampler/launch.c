@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/portable.h"
 #include "perf/counter_set.h"
 #include "process/target_symbol.h"
 

@@ -1,6 +1,7 @@
 #include "sampler/launch_relay.h"
 
 #include "base/file.h"
+#include "base/portable.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/portable.h"
 #include "os/proc.h"
 
 #include <errno.h>

@@ -86,6 +86,10 @@ static size_t decode_sequence(const unsigned char *bytes, size_t size, struct ke
 
 static size_t decode_escape(const unsigned char *bytes, size_t size, struct keystroke *stroke)
 {
+    if (size >= 2 && bytes[1] == '\t') { /* as the Linux console sends it */
+        stroke->key = PRESS_SHIFT_TAB;
+        return 2;
+    }
     if (size >= 2 && bytes[1] != '[' && bytes[1] != 'O') {
         stroke->key = PRESS_ESCAPE;
         return 1;

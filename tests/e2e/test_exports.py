@@ -11,7 +11,7 @@ import subprocess
 from pathlib import Path
 from unittest import SkipTest
 
-from harness import BUILD, SOURCE, Case, need_tool
+from harness import BUILD, SOURCE, Case, build_program, need_sampling, need_tool
 
 RECORDING = SOURCE / "tests/data/version-1.prof"
 NODE_MODULES = Path(os.environ.get("STACKTOP_NODE_MODULES", BUILD / "node_modules"))
@@ -60,6 +60,20 @@ class Consumers(Case):
         self.assertRegex(raw, r"shares [0-9a-f]{40} \[FN\]\[FL\]\[LN\]\[IN\]")
         self.assertIn("thread:[shares]", raw)
 
+    def test_pprof_disassembles_programs_however_they_were_linked(self):
+        need_sampling()
+        need_tool("ld.lld")
+        for flags in (("-no-pie",), ("-fuse-ld=lld",)):
+            program = build_program("demos/shares.c", "-g", *flags)
+            self.stacktop("record", "-o", "run.pb.gz", "--", program, "0.3")
+            listing = self.pprof("-disasm", "checksum", program, "run.pb.gz")
+            self.assertRegex(listing, r"(?m)^ *[\d.]+m?s +[\d.]+m?s +[0-9a-f]+: \w+", flags)
+
+    def test_a_leaf_that_ends_in_a_number_has_one_weight(self):
+        text = "job 5 1.0: 9 cycles:\n\t20 worker 7 (/app)\n\t10 pool 2 (/app)\n"
+        self.assertEqual(self.stacktop("export", self.write("in", text)).stdout,
+                         "job;pool 2;worker_7 9\n")
+
     def test_the_first_mapping_of_pprof_is_the_program(self):
         text = "job 5 1.0: 9 cycles:\n\t20 write (/lib/libc.so.6)\n\t10 main (/app)\n"
         content = gzip.decompress(self.export(self.write("in", text), "out.pb.gz").read_bytes())
@@ -75,7 +89,7 @@ class Consumers(Case):
         path = self.export(self.write("in.txt", TWO_EVENTS), "out.pb.gz")
         self.assertEqual(self.pprof_top(path), {"sys_read": (900, 900), "main": (0, 900),
                                                 "Slot<int (char)>::fire(long)": (0, 900)})
-        self.assertEqual(self.pprof_top(path, "-sample_index=cache-misses"),
+        self.assertEqual(self.pprof_top(path, "-sample_index=cache_misses"),
                          {"walk": (9, 9), "main": (0, 9)})
 
     def callgrind_costs(self, path, inclusive):

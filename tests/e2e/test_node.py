@@ -1,4 +1,4 @@
-"""JavaScript's functions in node. `make check-runtimes` runs this on every version, for longer."""
+"""JavaScript's functions in node. `make check-nodes` runs this on every version, for longer."""
 
 import collections
 import json

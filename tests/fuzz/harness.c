@@ -15,9 +15,9 @@ bool fuzz_run(const char *target, struct cursor input)
     static const struct {
         const char *name;
         bool (*run)(struct cursor input);
-    } harnesses[] = {{"prof", fuzz_recording},   {"elf", fuzz_elf},         {"unwind", fuzz_unwind},
-                     {"python", fuzz_python},    {"hotspot", fuzz_hotspot}, {"names", fuzz_names},
-                     {"settings", fuzz_settings}};
+    } harnesses[] = {{"prof", fuzz_recording}, {"elf", fuzz_elf},          {"unwind", fuzz_unwind},
+                     {"python", fuzz_python},  {"hotspot", fuzz_hotspot},  {"v8", fuzz_v8},
+                     {"names", fuzz_names},    {"settings", fuzz_settings}};
     for (size_t i = 0; i < COUNT_OF(harnesses); i++)
         if (text_equal(target, harnesses[i].name))
             return harnesses[i].run(input);

@@ -16,6 +16,7 @@ bool fuzz_elf(struct cursor input);
 bool fuzz_unwind(struct cursor input);
 bool fuzz_python(struct cursor input);
 bool fuzz_hotspot(struct cursor input);
+bool fuzz_v8(struct cursor input);
 bool fuzz_names(struct cursor input);
 bool fuzz_settings(struct cursor input);
 

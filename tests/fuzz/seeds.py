@@ -4,6 +4,7 @@ import bz2
 import gzip
 import json
 import lzma
+import random
 import re
 import struct
 import sys
@@ -128,6 +129,30 @@ def name_seeds():
         yield "names", data
 
 
+def v8_seeds():
+    """Heaps in which fields often lead to an object that they could. See v8.c for the encoding."""
+    chance = random.Random(1)
+    pointer, integer, number, start, frame = range(5)
+    bytecode, array, _, code, instructions, _, scope, script, shared, text = range(10)
+    to_text = [(pointer, text + kind) for kind in range(7)]
+    small = [(integer, value) for value in (0, 1, 2, 9, 40)]
+    wiring = {
+        bytecode: [(pointer, array), (integer, 40)], array: [(integer, 30)],
+        code: [(pointer, bytecode), (pointer, array), (pointer, 16 + shared), (start, instructions),
+               (number, 11), (number, 12), (number, 200)],
+        scope: [*small, *to_text, (5, 48), (5, 64)], script: [*small, *to_text],
+        shared: [(pointer, bytecode), (pointer, scope), (pointer, script), (pointer, shared)]}
+    wiring[instructions] = [(pointer, code), *wiring[code]]
+    on_stack = [(pointer, shared), (pointer, bytecode), (integer, 60), (start, instructions),
+                (start, code), *[(frame, word) for word in range(8, 64, 8)]]
+    for version in list(range(4)) * 500:
+        words = [chance.choice(wiring.get(slot % 16, [*small, *to_text]))
+                 for slot in range(32) for _ in range(16)]
+        words += [chance.choice(on_stack) for _ in range(64 + 16)]
+        words += [(start, chance.choice([code, instructions])) for _ in range(8)]
+        yield "v8", bytes([version, *(byte for word in words for byte in word)])
+
+
 def python_seeds():
     """The memory of a Python 3.12 with one thread, which is in one function."""
     start = 0x10000
@@ -169,7 +194,7 @@ def main(stacktop, inputs):
         folder = Path(name)
         seeds = [*profile_seeds(stacktop), *packed_seeds(), *program_profile_seeds(folder),
                  *made_up_perf_data(folder), *recorded_perf_data(folder), *elf_seeds(folder),
-                 *hotspot_seeds(),
+                 *hotspot_seeds(), *v8_seeds(),
                  *name_seeds(), *python_seeds(), *setting_seeds(stacktop)]
     for number, (target, data) in enumerate(seeds):
         (inputs / target).mkdir(parents=True, exist_ok=True)

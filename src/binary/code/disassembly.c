@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #ifdef HAVE_CAPSTONE
+#define CAPSTONE_AARCH64_COMPAT_HEADER /* Capstone 6 has the names of 4 and 5 only with this */
 #include <capstone.h>
 
 enum {
@@ -87,7 +88,7 @@ static uint64_t direct_target(const struct disassembler *disassembler)
     if (detail->arm64.op_count == 0)
         return 0;
     const cs_arm64_op *last = &detail->arm64.operands[detail->arm64.op_count - 1];
-    return last->type == ARM64_OP_IMM ? (uint64_t)last->imm : 0;
+    return (int)last->type == ARM64_OP_IMM ? (uint64_t)last->imm : 0;
 }
 
 static void describe(const struct disassembler *disassembler, struct instruction *instruction)

@@ -313,7 +313,7 @@ static struct elf_file *read_headers(struct elf_file *file)
 static bool is_mostly_holes(int descriptor, const struct stat *status)
 {
     uint64_t size = (uint64_t)status->st_size;
-    uint64_t stored = (uint64_t)status->st_blocks * S_BLKSIZE;
+    uint64_t stored = (uint64_t)status->st_blocks * 512; /* stat's unit, on any file system */
     if (size <= MOST_HOLE_BYTES + stored * MOST_HOLE_RATIO)
         return false;
     /* Some file systems count no blocks at all. */

@@ -70,9 +70,9 @@ static void add_line(struct folder *folder, const struct flame_node *node)
 {
     const struct flame *flame = folder->flame;
     struct buffer key = key_of(flame, node);
-    /* A second space keeps the 7 of "worker 7" from reading as the weight of a baseline. */
-    if (!flame->compares && ends_in_number(buffer_text(&key)))
-        buffer_add_char(&key, ' ');
+    /* Or the 7 of "worker 7" would read as the weight of a baseline. */
+    if (ends_in_number(buffer_text(&key)))
+        *strrchr(key.bytes, ' ') = '_';
     for (int side = flame->compares ? FLAME_BEFORE : FLAME_NOW; side >= 0; side--) {
         buffer_add_char(&key, ' ');
         buffer_add_text(&key, units_decimal(node->cost[side].self, flame->scale.decimals).text);

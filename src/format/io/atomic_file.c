@@ -8,8 +8,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/fs.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 static char *temporary_path_beside(const char *path)
@@ -65,7 +67,8 @@ static bool publish_named(const struct atomic_file *file, const char *path, bool
     if (replace)
         return rename(file->temporary_path, path) == 0;
     /* FAT has no links, and NFS no exclusive rename. */
-    return renameat2(AT_FDCWD, file->temporary_path, AT_FDCWD, path, RENAME_NOREPLACE) == 0 ||
+    return syscall(SYS_renameat2, AT_FDCWD, file->temporary_path, AT_FDCWD, path,
+                   RENAME_NOREPLACE) == 0 ||
            (errno != EEXIST && link(file->temporary_path, path) == 0);
 }
 

@@ -169,7 +169,8 @@ static struct site find_site(struct pprof_tables *tables, const Pprof__Location 
         return site;
     struct module_record module = {.kind = reading_module_kind(span_of(path)), .path = path};
     site.flags = reading_module_flags(module.kind);
-    if (module.kind == MODULE_FILE && mapping->memory_limit > mapping->memory_start) {
+    bool spans_all = mapping->memory_start == 0 && mapping->memory_limit == UINT64_MAX;
+    if (module.kind == MODULE_FILE && mapping->memory_limit > mapping->memory_start && !spans_all) {
         module.flags = MODULE_USES_OFFSETS;
         if (site.address >= mapping->memory_start)
             site.address += mapping->file_offset - mapping->memory_start;

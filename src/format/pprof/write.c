@@ -219,13 +219,17 @@ static bool write_sample(void *context, const struct visible_sample *visible)
     return true;
 }
 
-/* Fleet-wide stores know CPU time by the name that Go gives it. */
+/* Fleet-wide stores know CPU time by the name that Go gives it, and Pyroscope refuses a dash. */
 static Pprof__ValueType type_of(struct writer *writer, const struct event_record *event)
 {
     Pprof__ValueType type = PPROF__VALUE_TYPE__INIT;
     char *unit =
         xasprintf("%s%s%s", measure_step(event).text, event->decimals ? " " : "", event->unit);
-    type.type = string_index(writer, text_equal(event->name, "cpu-clock") ? "cpu" : event->name);
+    char *name = xstrdup(text_equal(event->name, "cpu-clock") ? "cpu" : event->name);
+    for (char *dash = name; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    type.type = string_index(writer, name);
+    free(name);
     type.unit = string_index(writer, unit);
     free(unit);
     return type;
@@ -298,9 +302,10 @@ static void write_mapping(struct writer *writer, const struct mapping *source)
     const struct module_record *module = profile_module(writer->profile, source->module);
     Pprof__Mapping mapping = PPROF__MAPPING__INIT;
     mapping.id = (uint64_t)(source - writer->mappings.items) + 1;
-    /* Addresses in a file are those of its ELF headers, as if it were loaded at zero. */
+    /* Addresses in a file are those of its ELF headers, which a mapping of everything says. */
     mapping.memory_start = source->flags == 0 ? 0 : source->lowest;
-    mapping.memory_limit = source->highest + (source->highest < UINT64_MAX);
+    mapping.memory_limit =
+        source->flags == 0 ? UINT64_MAX : source->highest + (source->highest < UINT64_MAX);
     mapping.filename = mapping_name(writer, source);
     mapping.build_id = string_index(writer, build_id_text(&module->build_id).text);
     mapping.has_functions = true;

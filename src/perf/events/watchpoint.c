@@ -23,12 +23,11 @@ static uint64_t watched_length(uint64_t address, uint64_t size)
 /* Since Linux 5.13. */
 static bool kernel_removes_on_exec(void)
 {
-    struct perf_event_attr attr = {.size = sizeof attr,
-                                   .type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .remove_on_exec = true};
+    struct perf_event_attr attr = {
+        .size = sizeof attr, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    perf_set_flag(&attr, LATE_REMOVE_ON_EXEC, true);
     int event = perf_open_or_user_only(&attr, (struct perf_place){.cpu = PERF_ANY}, -1);
-    return event >= 0 && close(event) == 0 && attr.remove_on_exec;
+    return event >= 0 && close(event) == 0;
 }
 
 bool event_aim_breakpoint(struct perf_event_attr *attr, const struct image_symbol *found,
@@ -43,7 +42,7 @@ bool event_aim_breakpoint(struct perf_event_attr *attr, const struct image_symbo
                     found->symbol.name);
     attr->bp_addr = found->symbol.address + image->bias;
     /* In another program, the address would mean something else. */
-    attr->remove_on_exec = kernel_removes_on_exec();
+    perf_set_flag(attr, LATE_REMOVE_ON_EXEC, kernel_removes_on_exec());
     return true;
 }
 

@@ -31,6 +31,7 @@ TEST(every_common_encoding_is_known_and_the_rest_is_swallowed)
         {"\033[6;5~", PRESS_PAGE_DOWN},
         {"\033[1;2C", PRESS_SHIFT_RIGHT},
         {"\033[Z", PRESS_SHIFT_TAB},
+        {"\033\t", PRESS_SHIFT_TAB},
         {"\033[[A", PRESS_F1},
         {"\033[24~", PRESS_F12},
         {"\033[3~", PRESS_NONE},
