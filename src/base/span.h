@@ -34,7 +34,7 @@ static inline const char *span_end(struct span span)
 /* All but the first `count` bytes, which must exist. */
 static inline struct span span_after(struct span span, size_t count)
 {
-    return (struct span){span.at + count, span.size - count};
+    return (struct span){count > 0 ? span.at + count : span.at, span.size - count};
 }
 
 /* Whether two spans hold the same text. */

@@ -290,10 +290,11 @@ static bool take_bcc_line(struct counts_reader *reader, const struct lines *line
     }
     if (!span_starts_with(line, "-  ") || !span_drop_suffix(&line, ")"))
         return add_frame(reader, line);
+    line = span_after(line, 1);
     struct span pid = span_take_last_word(&line);
     reader->is_marked = span_drop_prefix(&pid, "(");
     add_keys(reader, pid);
-    add_keys(reader, span_trim(split_frame(span_trim(span_after(line, 1))).name));
+    add_keys(reader, span_trim(split_frame(span_trim(line)).name));
     return reader->is_marked;
 }
 

@@ -60,21 +60,15 @@ static void add_kernel_frames(struct ingest *ingest, uint64_t ip, struct cursor 
 static void add_user_frames(struct ingest *ingest, const struct thread *thread, uint64_t time,
                             struct hosted_runtime *runtime, struct call_chain *chain)
 {
-    VEC_RESERVE(&chain->places, chain->places.count + ingest->unwinder.frames.count);
-    VEC_EACH (frame, &ingest->unwinder.frames) {
-        struct code_place place = {0};
-        struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
-        if (module && (frame->region->file ||
-                       !tasks_jit_is_named(&ingest->tasks, thread, frame->address, time)))
-            place = (struct code_place){frame->address - frame->region->bias,
-                                        modules_id(&ingest->tasks.modules, module)};
-        else if (frame->region)
-            place = tasks_jit_place(&ingest->tasks, thread, frame->address, time);
-        chain->places.items[chain->places.count++] = place;
-    }
-    if (runtime)
+    if (runtime) {
         runtimes_expand(&ingest->runtimes, runtime, &ingest->unwinder, &chain->places,
                         &chain->truncated);
+        return;
+    }
+    VEC_RESERVE(&chain->places, chain->places.count + ingest->unwinder.frames.count);
+    VEC_EACH (frame, &ingest->unwinder.frames)
+        chain->places.items[chain->places.count++] =
+            tasks_place(&ingest->tasks, thread, frame->region, frame->address, time);
 }
 
 static void load_registers(const struct ingest *ingest, const struct perf_sample *sample,

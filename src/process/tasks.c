@@ -367,21 +367,18 @@ static void use_jitdump(struct tasks *tasks, const struct thread *thread, const 
         jit_code_new(module_new(record, process->root), dump, process->jit_heritage);
 }
 
-bool tasks_jit_is_named(struct tasks *tasks, const struct thread *thread, uint64_t address,
-                        uint64_t time)
+struct code_place tasks_place(struct tasks *tasks, const struct thread *thread,
+                              const struct code_region *region, uint64_t address, uint64_t time)
 {
-    expect_jit(tasks, thread);
-    return jit_code_is_named(&tasks->modules, thread->process->jit_code, address, time);
-}
-
-struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,
-                                  uint64_t address, uint64_t time)
-{
-    struct process *process = thread->process;
-    expect_jit(tasks, thread);
-    const struct code_region *region = process->space.code.find(&process->space.code, address);
-    return jit_code_place(&tasks->modules, process->jit_code, region ? region->start : address,
-                          address, time);
+    if (!region)
+        return (struct code_place){0};
+    struct module *module = mapping_of(region)->module;
+    if (!module || !region->file)
+        expect_jit(tasks, thread);
+    struct jit_code *jit = thread->process->jit_code;
+    if (module && (region->file || !jit_code_is_named(&tasks->modules, jit, address, time)))
+        return (struct code_place){address - region->bias, modules_id(&tasks->modules, module)};
+    return jit_code_place(&tasks->modules, jit, region->start, address, time);
 }
 
 static bool is_anonymous(const char *path)

@@ -139,13 +139,12 @@ void tasks_exit(struct tasks *tasks, uint32_t tid);
 /* Adds an executable mapping that a thread has made. */
 void tasks_map(struct tasks *tasks, struct thread *thread, const struct memory_mapping *mapping);
 
-/* Whether a perf map or jitdump names an address, as it may in a file that is not ELF. */
-bool tasks_jit_is_named(struct tasks *tasks, const struct thread *thread, uint64_t address,
-                        uint64_t time);
-
-/* The place of an address in generated code at a time. */
-struct code_place tasks_jit_place(struct tasks *tasks, const struct thread *thread,
-                                  uint64_t address, uint64_t time);
+/*
+ * The place of an address at a time. `region` holds it, or is NULL. A perf map or jitdump names
+ * generated code, and may name that in a file that is not ELF.
+ */
+struct code_place tasks_place(struct tasks *tasks, const struct thread *thread,
+                              const struct code_region *region, uint64_t address, uint64_t time);
 
 /* A module, without kind or path, whose pids and owner decide which perf map is the process's. */
 struct module_record system_describe_jit(const struct profiled_system *system, uint32_t pid,

@@ -163,12 +163,22 @@ struct hosted_runtime *runtimes_begin(struct runtimes *runtimes, struct runtime_
     return hosted;
 }
 
-static struct code_place hidden_place(struct runtimes *runtimes, struct code_place place,
-                                      const struct walked_frame *frame)
+static struct code_place native_place(struct runtimes *runtimes,
+                                      const struct runtime_sample *sample, size_t index)
 {
+    const struct walked_frame *frame = &sample->frames[index];
+    return tasks_place(runtimes->tasks, sample->thread, frame->region, frame->address,
+                       sample->time);
+}
+
+static struct code_place hidden_place(struct runtimes *runtimes,
+                                      const struct runtime_sample *sample, size_t index)
+{
+    const struct walked_frame *frame = &sample->frames[index];
     const struct module *module = frame->region ? mapping_of(frame->region)->module : NULL;
     if (!module)
         return script_stub(&runtimes->names, "[generated code]");
+    struct code_place place = native_place(runtimes, sample, index);
     module_id twin = map_get(&runtimes->twin_of_module, place.module, 0);
     if (twin == 0) {
         struct module copy = *module;
@@ -189,9 +199,11 @@ static void hide_own_frames(struct runtimes *runtimes, const struct runtime_samp
     for (size_t i = first; i < sample->places->count && !has_script; i++)
         has_script = places[i].is_script && places[i].module != 0 &&
                      places[i].module != runtimes->names.stubs;
-    for (size_t i = 0; has_script && i < runtimes->own.count; i++) {
-        struct own_frame own = runtimes->own.items[i];
-        places[own.place] = hidden_place(runtimes, places[own.place], &sample->frames[own.frame]);
+    VEC_EACH (own, &runtimes->own) {
+        uint8_t hint = places[own->place].lock_hint;
+        places[own->place] =
+            (has_script ? hidden_place : native_place)(runtimes, sample, own->frame);
+        places[own->place].lock_hint = hint;
     }
 }
 
@@ -201,10 +213,7 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
     const struct runtime *kind = hosted->kind;
     struct runtime_sample *sample = &hosted->sample;
     size_t count = unwinder->frames.count;
-    size_t first = places->count - count;
-    VEC_RESERVE(&runtimes->native, count);
-    memcpy(runtimes->native.items, places->items + first, count * sizeof *places->items);
-    places->count = first;
+    size_t first = places->count;
     runtimes->own.count = 0;
     sample->frames = unwinder->frames.items;
     sample->frame_count = count;
@@ -214,12 +223,15 @@ void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
         kind->survey(hosted->state, sample);
     for (size_t i = 0; i < count; i++) {
         enum frame_fate fate = kind->expand(hosted->state, sample, i);
+        if (fate == FATE_REPLACED)
+            continue;
+        struct code_place place = {0};
         if (fate == FATE_HIDDEN)
             VEC_PUSH(&runtimes->own, (struct own_frame){places->count, i});
-        if (kind->hint)
-            runtimes->native.items[i].lock_hint = (uint8_t)kind->hint(hosted->state, sample, i);
-        if (fate != FATE_REPLACED)
-            VEC_PUSH(places, runtimes->native.items[i]);
+        else
+            place = native_place(runtimes, sample, i);
+        place.lock_hint = kind->hint ? (uint8_t)kind->hint(hosted->state, sample, i) : 0;
+        VEC_PUSH(places, place);
     }
     if (kind->conclude)
         kind->conclude(hosted->state, sample);
@@ -235,6 +247,5 @@ void runtimes_close(struct runtimes *runtimes)
     script_names_free(&runtimes->names);
     map_free(&runtimes->row_of_module);
     map_free(&runtimes->twin_of_module);
-    VEC_FREE(&runtimes->native);
     VEC_FREE(&runtimes->own);
 }

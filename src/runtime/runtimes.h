@@ -25,7 +25,6 @@ struct runtimes {
     struct map row_of_module; /* by the module's key: its runtime's row + 2, or 1 for none */
     struct frame_capture offered;
     struct map twin_of_module; /* by id: that of the same file with MODULE_IS_RUNTIME */
-    place_list native;
     VEC(struct own_frame) own;
 };
 
@@ -54,10 +53,7 @@ void runtimes_offer(struct runtimes *runtimes, struct frame_capture capture);
  */
 struct hosted_runtime *runtimes_begin(struct runtimes *runtimes, struct runtime_sample sample);
 
-/*
- * After the walk: puts script frames among the last of `places`, which are those of the
- * unwinder's frames.
- */
+/* After the walk: appends the places of the unwinder's frames, with script frames among them. */
 void runtimes_expand(struct runtimes *runtimes, struct hosted_runtime *hosted,
                      const struct unwinder *unwinder, place_list *places, bool *is_truncated);
 

@@ -38,21 +38,33 @@ class Java(Case):
         self.assertEqual(target.stdout.readline(), "ready\n")
         return target
 
-    def test_whole_stacks_and_true_shares_for_an_ordinary_user(self):
-        target = self.start_java("shares", user=True)
-        folded = self.record("-p", target.pid, "--duration", SECONDS, user=True)
+    def check_shares(self, user):
+        target = self.start_java("shares", user=user)
+        folded = self.record("-p", target.pid, "--duration", SECONDS, user=user)
         spent = {name: int(time) for name, time in map(str.split,
                                                        target.communicate()[0].splitlines())}
         self.assertLess(folded.share("[truncated]"), 2, folded)
         self.assertLess(folded.share("[unknown Java]"), 2, folded)
         self.assertNotIn("jcmd", folded.run.stderr)
         # The program also times what precedes the attachment, which matters in a short run.
+        # And between safepoints, an inlined method's time goes to the one that holds it.
         sampled = {name: folded.weight("JavaWork.main", "JavaWork.timed", f"JavaWork.{name}")
                    for name in spent}
+        if "TESTED_JDK" in os.environ:
+            error = max(abs(sampled[name] / sum(sampled.values()) - time / sum(spent.values()))
+                        for name, time in spent.items())
+            print(f"{os.environ['TESTED_JDK']}, user {user}: shares within {100 * error:.1f} "
+                  f"points, {100 - folded.share('[truncated]'):.1f}% complete", flush=True)
         for name, time in spent.items():
             self.assertAlmostEqual(sampled[name] / sum(sampled.values()),
                                    time / sum(spent.values()), msg=folded,
-                                   delta=0.03 if SECONDS >= 10 else 0.15)
+                                   delta=0.05 if SECONDS >= 10 else 0.15)
+
+    def test_whole_stacks_and_true_shares(self):
+        self.check_shares(user=False)
+
+    def test_the_same_for_an_ordinary_user(self):
+        self.check_shares(user=True)
 
     def test_lines_of_interpreted_and_compiled_code(self):
         shutil.copy(SOURCE, self.dir)

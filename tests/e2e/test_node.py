@@ -96,8 +96,10 @@ class Node(Case):
         self.check_shares(True)
 
     def test_interpreted_and_baseline_frames_have_names_and_lines(self):
-        for flags in (["--max-lazy", "--no-opt", "--no-maglev", "--no-sparkplug"],
-                      ["--always-sparkplug", "--no-opt", "--no-maglev"]):
+        known = self.command(self.node, "--v8-options").stdout
+        unoptimized = ["--no-opt", *(["--no-maglev"] if "--maglev " in known else [])]
+        for flags in (["--max-lazy", "--no-sparkplug", *unoptimized],
+                      ["--always-sparkplug", *unoptimized]):
             with self.subTest(flags):
                 stacks = self.stacks_of(self.start_workload("shares", *flags))
                 self.assertGreater(self.named_percent(stacks), 95)
