@@ -29,6 +29,13 @@ sink = os.open(os.devnull, os.O_WRONLY)
 def descend(depth): return descend(depth - 1) if depth else sum(i * i for i in range(2000))
 while descend(20): os.write(sink, b'.')
 """
+DEEP = """
+volatile long sink;
+__attribute__((noinline)) void descend(int depth) {
+    if (depth) descend(depth - 1);
+    for (int i = depth ? 1 : 100000; i > 0; i--) sink += i;
+}
+int main(void) { for (;;) descend(200); }"""
 TEMPLATES = """#include <map>
 #include <string>
 #include <utility>
@@ -60,6 +67,12 @@ def compiler(size=ENDLESS):
     subprocess.run(preprocess, check=True)
     cc1plus = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
     return [cc1plus, "-quiet", "-O2", "-fpreprocessed", preprocess[-1], "-o", os.devnull]
+
+
+def deep_stacks():
+    Path("deep.c").write_text(DEEP, encoding="ascii")
+    subprocess.run(["gcc", "-O2", "deep.c", "-o", "deep"], check=True)
+    return ["./deep"]
 
 
 @contextlib.contextmanager
@@ -96,4 +109,5 @@ WORKLOADS = [
     Workload("redis-server", loaded_redis, None, "processInputBuffer|processMultibulk|zmalloc"),
     Workload("python3", lambda: busy(python3()), python3, "_PyEval_EvalFrameDefault"),
     Workload("cc1plus", lambda: busy(compiler()), compiler, None),
+    Workload("200-deep stacks", lambda: busy(deep_stacks()), None, "descend"),
 ]

@@ -243,10 +243,16 @@ static struct blob *find_anew(struct code_cache *cache, uint64_t address, struct
 
 const struct blob *code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time)
 {
-    uint32_t number = map_get(&cache->blob_of_segment, address >> cache->segment_shift, 0);
-    struct blob *blob = number ? cache->blobs.items[number - 1] : NULL;
+    /* A return address is looked up to check it, and at once again to step from it. */
+    struct blob *blob = cache->last_found;
+    if (!blob || address >> cache->segment_shift != cache->last_segment) {
+        cache->last_segment = address >> cache->segment_shift;
+        uint32_t number = map_get(&cache->blob_of_segment, cache->last_segment, 0);
+        blob = number ? cache->blobs.items[number - 1] : NULL;
+    }
     if (!blob || time > blob->checked_at)
         blob = find_anew(cache, address, blob);
+    cache->last_found = blob;
     return blob && time >= blob->known_from && address - blob->start < blob->bytes.left ? blob
                                                                                         : NULL;
 }
@@ -272,6 +278,7 @@ size_t code_cache_bytes(const struct code_cache *cache)
 void code_cache_clear(struct code_cache *cache)
 {
     map_free(&cache->blob_of_segment);
+    cache->last_found = NULL;
     VEC_FREE(&cache->blobs);
     arena_free(&cache->memory);
 }

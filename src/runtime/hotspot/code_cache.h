@@ -73,6 +73,8 @@ struct code_cache {
     VEC(struct address_range) method_entries; /* the interpreter's */
     struct map blob_of_segment;
     VEC(struct blob *) blobs;
+    struct blob *last_found;
+    uint64_t last_segment;
     struct arena memory;
 };
 

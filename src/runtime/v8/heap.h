@@ -16,6 +16,7 @@ enum {
     V8_SCRIPT_ID = 64,
     V8_HEAD_BYTES = 96,
     V8_REMEMBERED_MAPS = 251,
+    V8_REMEMBERED_PLACES = 1024,
 };
 
 /* Starts zeroed but for its first two fields. */
@@ -26,6 +27,7 @@ struct v8_heap {
         v8_value map;
         uint16_t type;
     } maps[V8_REMEMBERED_MAPS];
+    uint64_t in_bodies[V8_REMEMBERED_PLACES]; /* hashes of places that are in no epilogue */
 };
 
 /* The first bytes of an object, padded with zeros. */

@@ -91,12 +91,24 @@ static bool is_in_epilogue(struct v8_heap *heap, uint64_t pc)
     return false;
 }
 
+/* Nearly every sample is in a body, and to ask costs a system call. */
+static bool is_leaving_at(struct v8_heap *heap, const struct v8_tenant *code, uint64_t pc)
+{
+    uint64_t key = hash_pair(code->fingerprint, pc);
+    uint64_t *known = &heap->in_bodies[key % V8_REMEMBERED_PLACES];
+    if (*known != key && is_in_epilogue(heap, pc))
+        return true;
+    *known = key;
+    return false;
+}
+
 enum walk_end v8_step_anywhere(struct v8_heap *heap, const struct v8_tenant *code,
                                struct code_map *mappings, struct frame_step *step)
 {
     const struct registers *registers = step->registers;
     int words = words_in_prologue(heap, code, step->frame.address - code->start);
-    bool is_leaving = words < 0 && step->was_interrupted && is_in_epilogue(heap, registers->pc);
+    bool is_leaving =
+        words < 0 && step->was_interrupted && is_leaving_at(heap, code, registers->pc);
     if (words < 0 && !is_leaving)
         return v8_step_whole(step);
     if (step_frameless(mappings, step, MAX(words, 0)) == WALK_GOES_ON)
