@@ -66,9 +66,16 @@ static void add_user_frames(struct ingest *ingest, const struct thread *thread, 
         return;
     }
     VEC_RESERVE(&chain->places, chain->places.count + ingest->unwinder.frames.count);
-    VEC_EACH (frame, &ingest->unwinder.frames)
-        chain->places.items[chain->places.count++] =
-            tasks_place(&ingest->tasks, thread, frame->region, frame->address, time);
+    struct code_place *place = chain->places.items + chain->places.count;
+    const struct code_region *same_file = NULL;
+    VEC_EACH (frame, &ingest->unwinder.frames) {
+        *place = same_file && frame->region == same_file
+                     ? (struct code_place){frame->address - same_file->bias, place[-1].module}
+                     : tasks_place(&ingest->tasks, thread, frame->region, frame->address, time);
+        same_file = frame->region && frame->region->file ? frame->region : NULL;
+        place++;
+    }
+    chain->places.count += ingest->unwinder.frames.count;
 }
 
 static void load_registers(const struct ingest *ingest, const struct perf_sample *sample,

@@ -15,7 +15,7 @@ enum {
     REMEMBERED_COPIES = 4096,
 };
 #define SHORTEST_BLOCK (4 * MILLISECOND)
-#define SHORTEST_SLEEP (12 * MILLISECOND)
+#define SHORTEST_SLEEP (15 * MILLISECOND)
 
 /* How far a period lies from the mean, as a part of it. Never 0, as loops like round numbers too.
  */

@@ -84,12 +84,16 @@ bool step_while_plain(struct walk *walk)
                                 walk->registers.values[walk->arch->registers.frame_pointer]};
     const struct code_region *region = walk->frame.region;
     uint64_t address = walk->frame.address;
+    uint64_t ruled = ~address;
+    struct cfi_rule rule = {0};
     size_t before = unwinder->frames.count;
     for (struct plain_frame caller; unwinder->frames.count < MOST_FRAMES; frame = caller) {
         fetch_ahead(&stack, frame.sp);
         struct cfi *cfi = region->file ? region->file->cfi : NULL;
-        if (!cfi ||
-            !find_caller(&stack, cfi_rule_at_call(cfi, address - region->bias), frame, &caller))
+        if (cfi && address != ruled) /* a recursion keeps its rule */
+            rule = cfi_rule_at_call(cfi, address - region->bias);
+        ruled = address;
+        if (!cfi || !find_caller(&stack, rule, frame, &caller))
             break;
         address = caller.pc - 1;
         if (address < region->start || address >= region->end)
