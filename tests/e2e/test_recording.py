@@ -30,7 +30,8 @@ def take_number(stream):
 class RecordingCase(Case):
     def blocks(self, data):
         """The (unpacked size, payload) of each block, read by the rules of stacktop(5) alone."""
-        self.assertEqual(data[:12], bytes.fromhex("8953544b0d0a1a0a 0100 0000"))
+        self.assertEqual(data[:10], bytes.fromhex("8953544b0d0a1a0a 0100"))
+        self.assertIn(data[10:12], (b"\0\0", b"\1\0"))
         checksum, at, blocks = zlib.crc32(data[:12]), 12, []
         while at < len(data):
             packed, unpacked, stated = struct.unpack_from("<III", data, at)
@@ -47,6 +48,17 @@ class RecordingCase(Case):
         content = self.command(need_tool("zstd"), "-d", input=b"".join(payloads), text=False).stdout
         self.assertEqual(len(content), sum(sizes))
         return content
+
+
+class Version1Point1(RecordingCase):
+    """tests/data/version-1.1.prof is the heap of `demos/modes leak`."""
+
+    def test_it_still_reads_the_same(self):
+        path = VERSION_1.with_name("version-1.1.prof")
+        self.assertEqual(self.stacktop("export", path).stdout,
+                         path.with_suffix(".folded").read_text())
+        report = self.stacktop("report", "--sort", "command", path).stdout
+        self.assertRegex(report, r"(?s)RSS [\d.]+ MiB.*modes leak 0\.5")
 
 
 class Version1(RecordingCase):

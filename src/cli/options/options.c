@@ -530,7 +530,7 @@ static const struct option_spec options[] = {
     {"fold-recursion", 0, NULL, SHOWING, OPTIONS_SELECTING, set_filter, FILTER_FOLD_RECURSION, 0,
      "merge each function's calls to itself"},
     {"hide-idle", 0, NULL, SHOWING, OPTIONS_SELECTING, set_filter, FILTER_HIDE_IDLE, 0,
-     "leave out threads that only waited"},
+     "leave out idle waits, and the threads that have only those"},
     {"mine", 0, NULL, SHOWING, OPTIONS_SELECTING, set_true, AT(request.query.only_own), CONFIG,
      "give the time of libraries, runtimes and the kernel to your own code that called them"},
     {"own", 0, "PATTERN", SHOWING, OPTIONS_SELECTING, set_joined, AT(request.query.own), CONFIG,

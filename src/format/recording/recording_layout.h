@@ -12,7 +12,7 @@
 
 enum {
     RECORDING_MAJOR = 1, /* rises only if older readers would misread the file */
-    RECORDING_MINOR = 0,
+    RECORDING_MINOR = 1,
     RECORDING_HEADER_BYTES = RECORDING_MAGIC_SIZE + 2 * sizeof(uint16_t),
     RECORDING_LARGEST_WINDOW_LOG = 23,
 
