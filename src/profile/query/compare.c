@@ -64,14 +64,36 @@ static double chance_of(const struct change *change, const struct change *whole)
     return erfc(sqrt(MAX(evidence, 0)));
 }
 
-static enum significance judge(const struct change *change, const struct change *whole,
-                               size_t tests)
+/* Of each side: the samples that were due, for each one that was taken. */
+struct losses {
+    double before;
+    double after;
+};
+
+static bool stands_out(const struct change *change, const struct change *whole, size_t tests)
 {
     double size = fabs(change_amount(change));
     bool matters = size >= SMALLEST_RELATIVE_CHANGE * (double)change->before &&
                    size >= SMALLEST_SHARE_OF_WHOLE * (double)MAX(whole->before, whole->after);
     return matters && is_testable(change) &&
-                   chance_of(change, whole) * (double)tests < FALSE_ALARM_RATE
+           chance_of(change, whole) * (double)tests < FALSE_ALARM_RATE;
+}
+
+static uint64_t made_up_for(uint64_t weight, double loss)
+{
+    return (uint64_t)MIN((double)weight * loss, (double)INT64_MAX);
+}
+
+/* Lost samples make a cost look lower, so it must also have changed if they had their share of it.
+ */
+static enum significance judge(const struct change *change, const struct change *whole,
+                               struct losses losses, size_t tests)
+{
+    struct change full = *change;
+    full.before = losses.before > 1 ? made_up_for(full.before, losses.before) : full.before;
+    full.after = losses.after > 1 ? made_up_for(full.after, losses.after) : full.after;
+    return stands_out(change, whole, tests) && stands_out(&full, whole, tests) &&
+                   (full.after > full.before) == (change->after > change->before)
                ? CHANGE_SIGNIFICANT
                : CHANGE_NOISE;
 }
@@ -81,7 +103,7 @@ static enum significance judge(const struct change *change, const struct change 
  * `whole`. The more there are, the more evidence each one needs.
  */
 static void significance_judge_all(struct cost_change *changes, size_t count,
-                                   const struct change *whole)
+                                   const struct change *whole, struct losses losses)
 {
     size_t self_tests = 0;
     size_t total_tests = 0;
@@ -90,15 +112,14 @@ static void significance_judge_all(struct cost_change *changes, size_t count,
         total_tests += is_testable(&changes[i].total);
     }
     for (size_t i = 0; i < count; i++) {
-        changes[i].self.significance = judge(&changes[i].self, whole, self_tests);
-        changes[i].total.significance = judge(&changes[i].total, whole, total_tests);
+        changes[i].self.significance = judge(&changes[i].self, whole, losses, self_tests);
+        changes[i].total.significance = judge(&changes[i].total, whole, losses, total_tests);
     }
 }
 
-/* The significance of the change in the whole. */
-static enum significance significance_of_whole(const struct change *whole)
+static double loss_of(const struct totals *totals)
 {
-    return judge(whole, whole, 1);
+    return 1 + (double)totals->lost / (double)MAX(totals->samples, 1);
 }
 
 enum {
@@ -124,6 +145,7 @@ struct comparison {
     struct side before;
     struct side after;
     struct compared_totals totals;
+    struct losses losses;
     bool has_counts;
     bool has_rows;
     row_vec rows;
@@ -266,8 +288,12 @@ struct comparison *comparison_new(struct analysis *before, struct analysis *afte
     *whole = (struct change){scaled(&comparison->before, before->totals.weight),
                              scaled(&comparison->after, after->totals.weight),
                              before->totals.samples, after->totals.samples};
+    comparison->losses = (struct losses){loss_of(&before->totals), loss_of(&after->totals)};
+    /* The whole includes what was not sampled, where that is known. */
+    bool is_all_known = before->totals.unreached > 0 || after->totals.unreached > 0;
     if (comparison->has_counts)
-        whole->significance = significance_of_whole(whole);
+        whole->significance =
+            judge(whole, whole, is_all_known ? (struct losses){1, 1} : comparison->losses, 1);
     namesakes_find(&comparison->namesakes, before->profile, after->profile);
     comparison->totals.caveat = find_caveat(before, after, per_second);
     return comparison;
@@ -418,7 +444,8 @@ static void sort_rows(struct comparison *comparison)
 static void judge_changes(const struct comparison *comparison, change_vec *changes)
 {
     if (comparison->has_counts)
-        significance_judge_all(changes->items, changes->count, &comparison->totals.weight);
+        significance_judge_all(changes->items, changes->count, &comparison->totals.weight,
+                               comparison->losses);
 }
 
 struct compared_table comparison_table(struct comparison *comparison)

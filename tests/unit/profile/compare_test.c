@@ -1,6 +1,7 @@
 #include "profile/query/compare.h"
 
 #include "base/containers/buffer.h"
+#include "support/feeding.h"
 #include "support/profiles.h"
 #include "support/unit.h"
 
@@ -67,6 +68,34 @@ TEST(a_change_needs_evidence_and_size)
                 "few 9000 count=9\nslight 1020000 count=1020000\ntiny 900 count=900", false);
     assert_int_equal(count_marked(&pair), 0);
     release(&pair);
+}
+
+TEST(lost_samples_are_no_change)
+{
+    struct feeding sides[2];
+    for (uint64_t side = 0; side < 2; side++) {
+        struct feeding *feeding = &sides[side];
+        *feeding = feeding_start(0);
+        event_id clock = feeding_time_event(feeding, EVENT_CPU);
+        const char *names[] = {"steady", "mended"};
+        uint64_t counts[2][2] = {{2000, 2000}, {1000, 200}};
+        for (size_t i = 0; i < 2; i++) {
+            stack_id stack = emit_stack(&feeding->emitter, 0, feeding_function(feeding, names[i]));
+            emit_sample(&feeding->emitter,
+                        (struct sample_record){clock, .stack = stack, .count = counts[side][i],
+                                               .weight = 1000 * counts[side][i]});
+        }
+        emit_record(&feeding->emitter,
+                    &(struct record){RECORD_LOST, .lost = {clock, .count = 1200 * side}});
+        feeding_ask(feeding, (struct query){0});
+    }
+    struct pair pair = {0};
+    pair.comparison = comparison_new(sides[0].analysis, sides[1].analysis, false, &pair.error);
+    assert_int_equal(change_of(&pair, "steady")->self.significance, CHANGE_NOISE);
+    assert_int_equal(change_of(&pair, "mended")->self.significance, CHANGE_SIGNIFICANT);
+    comparison_free(pair.comparison);
+    feeding_end(&sides[0]);
+    feeding_end(&sides[1]);
 }
 
 TEST(another_sampling_rate_is_no_change)
@@ -185,6 +214,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_faster_function_does_not_make_the_others_slower),
         cmocka_unit_test(a_change_needs_evidence_and_size),
+        cmocka_unit_test(lost_samples_are_no_change),
         cmocka_unit_test(another_sampling_rate_is_no_change),
         cmocka_unit_test(rates_allow_for_the_length_of_each_run),
         cmocka_unit_test(different_measures_are_refused),
