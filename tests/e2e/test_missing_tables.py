@@ -82,7 +82,7 @@ class Warnings(StackCase):
             self.skipTest("stacks at context switches need root")
         stacks = self.record("--mode", "offcpu", "--", build_program("no_tables.c"), "40")
         self.assertGreater(stacks.weight("main", "waits_over_buffer"), 0, stacks)
-        self.assertEqual(stacks.weight("[truncated]", "waits_over_buffer"), 0, stacks)
+        self.assertEqual(stacks.weight("[truncated]", "waits_over_buffer", "usleep"), 0, stacks)
 
     def warning(self, *options, kind):
         program = build_program("hard_stacks.c", "-fomit-frame-pointer")

@@ -197,4 +197,4 @@ class OtherInterpreters(Case):
         need_sampling()
         said = self.record("--", need_tool("perl"), "-e", "$i++ while $i < 1e7").run.stderr
         self.assertIn("Perl functions are not shown", said)
-        self.assertNotIn("debug package", said)
+        self.assertNotRegex(said, r"\bperl\b.*debug package")

@@ -83,7 +83,8 @@ class CountedStacks(ReadingCase):
 
 class Others(ReadingCase):
     def test_cprofile_agrees_with_pstats(self):
-        self.command(sys.executable, "-m", "cProfile", "-o", "run.pstats", "-m", "calendar")
+        self.command(sys.executable, "-m", "cProfile", "-o", "run.pstats",
+                     self.write("year.py", "import calendar; calendar.calendar(2000)"))
         theirs = pstats.Stats(str(self.dir / "run.pstats"))
         time, calls = self.report("run.pstats")
         self.assertEqual(calls["weight"], theirs.total_calls)

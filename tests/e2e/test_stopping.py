@@ -146,8 +146,11 @@ class UnderScreen(Lingering):
         screen = self.watch()
         screen.press("q")
         screen.wait("Ctrl-C kills it")
+        pid = self.pid()
         screen.press("C-c")
-        screen.wait("killed lingers")
+        # tmux may drop what a program prints just before it exits.
+        self.assertEqual(screen.wait_exit(), 0)
+        self.assertFalse(os.path.exists(f"/proc/{pid}"))
 
     def test_a_closed_terminal_ends_it_cleanly_and_keeps_its_output(self):
         screen = self.watch()
