@@ -108,9 +108,11 @@ class Sampling(GuestCase):
 
     def test_python_frames_come_from_bpf(self):
         target = self.python(user=False)
-        [event] = self.events(*ROOT_RATE, "-v", "-p", target.pid, "--duration", 10)
+        self.events(*ROOT_RATE, "-v", "-p", target.pid, "--duration", 20)
         self.assertNotIn("without BPF", self.run_.stderr)
-        self.assertGreater(event.weight("crunch"), event.weight("Py_RunMain") / 2)
+        [event] = self.report("--time", "12,", "out.prof")  # the verifier takes seconds here
+        print(f"crunch: {100 * event.weight('crunch') / event.weight('Py_RunMain'):.1f}%")
+        self.assertGreater(event.weight("crunch"), 0.8 * event.weight("Py_RunMain"))
 
     def test_functions_of_modules_have_names(self):
         stacks = self.record(*RATE, "--mode", "wall", "--", "grep", "-r", "", SOURCE / "docs")

@@ -9,8 +9,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-/* Older kernels stamp a sample after its chain, and a hypervisor may come in between. */
-#define LONGEST_LAG (2 * MILLISECOND)
+/* Older kernels stamp a sample after its chain, and newer ones before. */
+#define LONGEST_LAG (200 * MICROSECOND)
 
 enum {
     STAT_START_CODE = 26 /* the field of a stat file, which the other two of a key follow */
