@@ -72,7 +72,7 @@ CLEANFILES += src/collect/heap/preload.so src/collect/heap/preload.inc
 src/collect/heap/library.$(OBJEXT): src/collect/heap/preload.inc
 src/collect/heap/preload.inc: $(PRELOAD_FILES) $(PRELOAD_INCLUDES)
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
-	$(CC) $(PRELOAD_FLAGS) $(WARNINGS) -I$(srcdir)/src -o $(@:.inc=.so) \
+	$(CC) $(PRELOAD_FLAGS) $(WARNINGS) $(LDFLAGS) -I$(srcdir)/src -o $(@:.inc=.so) \
 		$(PRELOAD_FILES:%=$(srcdir)/%) -ldl -lgcc && \
 	od -An -v -tu1 $(@:.inc=.so) | sed 's/[0-9][0-9]*/&,/g' > $@
 
