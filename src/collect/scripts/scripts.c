@@ -75,6 +75,8 @@ static void scripts_see(void *state, const struct perf_record *record)
         capture->attachment->target->kind == TARGET_COMMAND &&
         (capture->last_exec == 0 || text_starts_with(record->name, "python")))
         capture->last_exec = record->time;
+    if (record->type == PERF_RECORD_LOST && capture->in_kernel)
+        kernel_capture_note_loss(capture->in_kernel);
     if (record->type != PERF_RECORD_SAMPLE || !record->sample.callchain.at ||
         capture->collection->config.trace_only ||
         !follow(capture, tasks_find_fresh(ingest_tasks(ingest), record->pid, record->tid)))
