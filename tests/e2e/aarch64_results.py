@@ -40,3 +40,12 @@ class RecordedOnAarch64(Case):
     def test_system_calls_have_their_names(self):
         calls = json.loads((RUN / "syscalls.json").read_text())["calls"]
         self.assertLessEqual({"openat", "clock_gettime", "write"}, {call["name"] for call in calls})
+
+    def test_the_pmu_samples_cycles(self):
+        [event] = self.report(RUN / "cycles.prof")
+        self.assertEqual(event["name"], "cycles")
+        self.assertAlmostEqual(event.share("render"), 50, delta=15)
+
+    def test_allocations_have_their_stacks(self):
+        [event] = self.report("--event", "alloc_space", RUN / "heap.prof")[:1]
+        self.assertGreater(event.share("main"), 90)

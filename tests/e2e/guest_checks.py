@@ -108,9 +108,9 @@ class Sampling(GuestCase):
 
     def test_python_frames_come_from_bpf(self):
         target = self.python(user=False)
-        self.events(*ROOT_RATE, "-v", "-p", target.pid, "--duration", 20)
+        self.events(*ROOT_RATE, "-v", "-p", target.pid, "--duration", 14)
         self.assertNotIn("without BPF", self.run_.stderr)
-        [event] = self.report("--time", "12,", "out.prof")  # the verifier takes seconds here
+        [event] = self.report("--time", "8,", "out.prof")  # the verifier takes seconds here
         print(f"crunch: {100 * event.weight('crunch') / event.weight('Py_RunMain'):.1f}%")
         self.assertGreater(event.weight("crunch"), 0.8 * event.weight("Py_RunMain"))
 

@@ -9,8 +9,8 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-/* Older kernels stamp a sample after its chain, and a hypervisor may come in between. */
-#define LONGEST_LAG (100 * MILLISECOND)
+/* Older kernels stamp a sample after its chain, and newer ones before. */
+#define LONGEST_LAG (200 * MICROSECOND)
 
 enum {
     STAT_START_CODE = 26 /* the field of a stat file, which the other two of a key follow */
@@ -55,12 +55,6 @@ static void keep_chain(struct ingest_handler *handler, const struct perf_record 
     outlet->time = record->time;
     outlet->chain.size = 0;
     buffer_add(&outlet->chain, record->sample.raw.at, record->sample.raw.left);
-}
-
-void kernel_capture_note_loss(struct kernel_capture *capture)
-{
-    VEC_EACH (outlet, &capture->outlets)
-        outlet->tid = 0;
 }
 
 struct cursor kernel_capture_take(struct kernel_capture *capture, const struct perf_record *record)

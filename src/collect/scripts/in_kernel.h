@@ -18,9 +18,6 @@ void kernel_capture_add(struct kernel_capture *capture, const struct thread *thr
 void kernel_capture_follow_cpus(struct kernel_capture *capture,
                                 const struct attachment *attachment);
 
-/* Forgets the waiting chains, whose samples may be among those that the kernel has lost. */
-void kernel_capture_note_loss(struct kernel_capture *capture);
-
 /* Call it for each sample in turn. Its chain, valid until the next record, or an empty cursor. */
 struct cursor kernel_capture_take(struct kernel_capture *capture, const struct perf_record *record);
 

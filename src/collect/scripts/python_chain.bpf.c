@@ -167,7 +167,11 @@ int capture_chain(void *sample)
     scratch->thread_pointer = thread_pointer_of(task);
     walk(&scratch->walker);
     __u64 count = scratch->walker.chain.count;
-    if (count > 0 && count <= PYTHON_MOST_LINKS + 1)
+    if (count == 0)
+        return 1;
+    /* Or the compiler tests a copy less 1, and Linux 6.1 does not see that as a bound. */
+    __asm__ volatile("" : "+r"(count));
+    if (count <= PYTHON_MOST_LINKS + 1)
         bpf_perf_event_output(sample, &outlets, BPF_F_CURRENT_CPU, &scratch->walker.chain,
                               PYTHON_CHAIN_BYTES(count));
     return 1;

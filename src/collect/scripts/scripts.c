@@ -40,6 +40,9 @@ static void choose_method(struct script_capture *capture)
     capture->has_chosen = true;
     if (attachment->filter && (capture->in_kernel = kernel_capture_open(attachment, &error)))
         return;
+    if (attachment->filter)
+        emit_notice(attachment->emitter, NOTICE_INFO, "script-bpf",
+                    "Python frames are read without BPF, as %s", error.text);
     capture->pinned = pinned_readers_open(&attachment->rings, &error);
     attachment->wakes_at_samples = capture->pinned != NULL;
     if (!capture->pinned)
@@ -75,8 +78,6 @@ static void scripts_see(void *state, const struct perf_record *record)
         capture->attachment->target->kind == TARGET_COMMAND &&
         (capture->last_exec == 0 || text_starts_with(record->name, "python")))
         capture->last_exec = record->time;
-    if (record->type == PERF_RECORD_LOST && capture->in_kernel)
-        kernel_capture_note_loss(capture->in_kernel);
     if (record->type != PERF_RECORD_SAMPLE || !record->sample.callchain.at ||
         capture->collection->config.trace_only ||
         !follow(capture, tasks_find_fresh(ingest_tasks(ingest), record->pid, record->tid)))
