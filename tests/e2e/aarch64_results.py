@@ -44,7 +44,8 @@ class RecordedOnAarch64(Case):
     def test_the_pmu_samples_cycles(self):
         [event] = self.report(RUN / "cycles.prof")
         self.assertEqual(event["name"], "cycles")
-        self.assertAlmostEqual(event.share("render"), 50, delta=15)
+        phases = [event.weight(name) for name in ("parse_input", "sort_records", "render")]
+        self.assertAlmostEqual(phases[2] / sum(phases), 0.5, delta=0.15)
 
     def test_allocations_have_their_stacks(self):
         [event] = self.report("--event", "alloc_space", RUN / "heap.prof")[:1]

@@ -111,8 +111,8 @@ class Sampling(GuestCase):
         self.events(*ROOT_RATE, "-v", "-p", target.pid, "--duration", 14)
         self.assertNotIn("without BPF", self.run_.stderr)
         [event] = self.report("--time", "8,", "out.prof")  # the verifier takes seconds here
-        print(f"crunch: {100 * event.weight('crunch') / event.weight('Py_RunMain'):.1f}%")
-        self.assertGreater(event.weight("crunch"), 0.8 * event.weight("Py_RunMain"))
+        print(f"crunch: {100 * event.weight('crunch') / event.weight('__libc_start_main'):.1f}%")
+        self.assertGreater(event.weight("crunch"), 0.8 * event.weight("__libc_start_main"))
 
     def test_functions_of_modules_have_names(self):
         stacks = self.record(*RATE, "--mode", "wall", "--", "grep", "-r", "", SOURCE / "docs")

@@ -1,5 +1,6 @@
 #include "format/pprof/prune.h"
 
+#ifdef HAVE_PROTOBUF
 #include "base/clock.h"
 #include "base/span.h"
 
@@ -137,8 +138,6 @@ static bool pprof_pattern_matches(const regex_t *compiled, const char *name)
     buffer_free(&copy);
     return matches;
 }
-
-#ifdef HAVE_PROTOBUF
 
 /* Real patterns take a microsecond a name, but one can be built to take milliseconds. */
 #define MOST_MATCHING_TIME SECOND
