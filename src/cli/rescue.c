@@ -6,11 +6,11 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "format/output.h"
+#include "os/users.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <pwd.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -79,8 +79,7 @@ static char *cache_folder(void)
     char *folder = folder_under(getenv("XDG_CACHE_HOME"), "stacktop");
     if (!folder)
         folder = folder_under(getenv("HOME"), ".cache/stacktop");
-    const struct passwd *user = folder ? NULL : getpwuid(geteuid());
-    return user ? folder_under(user->pw_dir, ".cache/stacktop") : folder;
+    return folder ? folder : folder_under(user_home(geteuid()), ".cache/stacktop");
 }
 
 static char *spare_folder(void)

@@ -32,6 +32,12 @@ void user_name(uid_t user, char *out, size_t size)
         snprintf(out, size, "%u", user);
 }
 
+const char *user_home(uid_t user)
+{
+    const struct passwd *entry = look_up_user(NULL, user);
+    return entry ? entry->pw_dir : NULL;
+}
+
 bool user_find(const char *text, uid_t *user)
 {
     uint64_t number;
