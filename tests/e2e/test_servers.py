@@ -69,7 +69,8 @@ class ManyCpus(ServerCase):
 
     def test_a_launched_command_keeps_its_children_and_no_stranger(self):
         self.start_busy("sh", "-c", "while :; do :; done")
-        [event] = self.events("--", build_program("crowd.c"), "forks", 100, env=self.pretend("0-63"))
+        [event] = self.events("--", build_program("crowd.c"), "forks", 100,
+                              env=self.pretend("0-63"))
         self.assertEqual({thread["name"] for thread in event["threads"]} - {"stacktop"}, {"crowd"})
         self.assertGreater(len(event["threads"]), 10)
 
