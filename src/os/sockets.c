@@ -9,10 +9,14 @@
 #include <arpa/inet.h>
 #include <netinet/tcp.h>
 #include <stdio.h>
+#include <sys/xattr.h>
 
 enum {
-    REST = 20 /* after reading the tables, rest this many times as long */
+    REST = 20 /* reading the tables takes at most this part of the time */
 };
+
+/* So much rest may be owed, which lets a few new connections in a row be named at once. */
+#define MOST_OWED SECOND
 
 struct ip_end {
     uint32_t words[4]; /* as they lie in memory */
@@ -98,27 +102,60 @@ static bool find_local(struct span table, uint64_t inode, struct socket_end *end
     return false;
 }
 
-static bool search(struct sockets *sockets, uint64_t inode, struct socket_end *end)
+static const struct {
+    const char *protocol;
+    const char *file;
+    bool (*find)(struct span table, uint64_t inode, struct socket_end *end);
+} tables[SOCKET_TABLES] = {
+    {"UNIX", "unix", find_local}, {"TCP", "tcp", find_ip},    {"TCPv6", "tcp6", find_ip},
+    {"UDP", "udp", find_ip},      {"UDPv6", "udp6", find_ip},
+};
+
+/* SOCKET_TABLES if none lists such sockets. */
+static size_t table_of(pid_t task, int descriptor)
 {
-    for (size_t i = 0; i < SOCKET_TABLES; i++)
-        if ((i == 0 ? find_local : find_ip)(span_of(buffer_text(&sockets->tables[i])), inode, end))
-            return true;
+    char path[64], protocol[32] = "";
+    snprintf(path, sizeof path, "/proc/%d/fd/%d", task, descriptor);
+    if (getxattr(path, "system.sockprotoname", protocol, sizeof protocol - 1) < 0)
+        return SOCKET_TABLES;
+    protocol[strcspn(protocol, "-")] = '\0'; /* UNIX-STREAM */
+    size_t i = 0;
+    while (i < SOCKET_TABLES && strcmp(tables[i].protocol, protocol) != 0)
+        i++;
+    return i;
+}
+
+/* The cost is in CPU time, since being preempted meanwhile is no reason to rest. */
+static bool read_again(struct sockets *sockets, pid_t task, size_t table)
+{
+    uint64_t now = clock_now();
+    if (sockets->rested_at > now + MOST_OWED)
+        return false;
+    uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    file_read(&sockets->tables[table], "/proc/%d/net/%s", task, tables[table].file);
+    uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+    sockets->rested_at = MAX(sockets->rested_at, now) + REST * cost;
+    return true;
+}
+
+static bool search(struct sockets *sockets, size_t table, uint64_t inode, struct socket_end *end)
+{
+    if (tables[table].find(span_of(buffer_text(&sockets->tables[table])), inode, end))
+        return true;
+    *end = (struct socket_end){0};
     return false;
 }
 
-bool sockets_find(struct sockets *sockets, pid_t task, uint64_t inode, struct socket_end *end)
+bool sockets_find(struct sockets *sockets, pid_t task, int descriptor, uint64_t inode,
+                  struct socket_end *end)
 {
-    static const char *const names[SOCKET_TABLES] = {"unix", "tcp", "tcp6", "udp", "udp6"};
-    uint64_t began = clock_now();
-    if (search(sockets, inode, end))
+    *end = (struct socket_end){0};
+    size_t table = table_of(task, descriptor);
+    if (table == SOCKET_TABLES || search(sockets, table, inode, end))
         return true;
-    if (began < sockets->rests_until)
+    if (!read_again(sockets, task, table))
         return false;
-    for (size_t i = 0; i < SOCKET_TABLES; i++)
-        file_read(&sockets->tables[i], "/proc/%d/net/%s", task, names[i]);
-    sockets->rests_until = began + REST * (clock_now() - began);
-    if (!search(sockets, inode, end))
-        *end = (struct socket_end){0};
+    search(sockets, table, inode, end);
     return true;
 }
 

@@ -18,14 +18,15 @@ enum {
 /* The tables as they were last read. Starts zeroed. */
 struct sockets {
     struct buffer tables[SOCKET_TABLES];
-    uint64_t rests_until;
+    uint64_t rested_at; /* when the reading so far will have been made up for */
 };
 
 /*
- * Looks for the socket with this inode. Reading the tables again can take milliseconds, so that is
- * done only now and then, and a new socket may not be found at once.
+ * Describes the socket with this descriptor and inode. Reading a table again takes milliseconds and
+ * is rationed, so the result is false if the socket is new and must be asked for again later.
  */
-bool sockets_find(struct sockets *sockets, pid_t task, uint64_t inode, struct socket_end *end);
+bool sockets_find(struct sockets *sockets, pid_t task, int descriptor, uint64_t inode,
+                  struct socket_end *end);
 
 /* Releases the memory. */
 void sockets_free(struct sockets *sockets);

@@ -120,8 +120,8 @@ static bool is_among(long number, const long *numbers, size_t count)
 }
 
 /* A poll of one descriptor is a read or write with a time limit, and no event loop. */
-static const char *name_object(struct sleeper_reader *reader, const struct wait_look *look,
-                               const struct proc_call *call)
+static void name_object(struct sleeper_reader *reader, struct wait_look *look,
+                        const struct proc_call *call)
 {
     static const long sending[] = {SYS_write,   SYS_writev,   SYS_pwrite64, SYS_sendto,
                                    SYS_sendmsg, SYS_sendfile, SYS_connect};
@@ -141,8 +141,9 @@ static const char *name_object(struct sleeper_reader *reader, const struct wait_
                         ? polled.fd
                         : -1;
     else if (!is_among(call->number, others, COUNT_OF(others)))
-        return NULL;
-    return object_of_descriptor(reader->namer, look->thread, polled.fd, polled.events & POLLOUT);
+        return;
+    object_of_descriptor(reader->namer, look->thread, polled.fd, polled.events & POLLOUT,
+                         &look->subject);
 }
 
 static enum look_result read_state(const struct wait_look *look, bool *is_stopped)
@@ -172,7 +173,8 @@ enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *l
     if (call.is_running)
         return LOOK_AWAKE;
     if (!look->chain) {
-        look->subject.marker = call.pc ? name_object(reader, look, &call) : NULL;
+        if (call.pc)
+            name_object(reader, look, &call);
         look->time = clock_now();
         return LOOK_ASLEEP;
     }
@@ -186,7 +188,8 @@ enum look_result sleeper_look(struct sleeper_reader *reader, struct wait_look *l
     ssize_t size = call.pc ? proc_read_memory(tid_of(look), call.sp, stack, STACK_BYTES) : 0;
     look->subject.kind =
         is_stopped ? WAIT_STOPPED : kind_of_wait(reader, look, may_read ? &call : NULL);
-    look->subject.marker = call.pc ? name_object(reader, look, &call) : NULL;
+    if (call.pc)
+        name_object(reader, look, &call);
     look->time = clock_now();
     struct sleeping_thread thread = {.pid = look->thread->process->pid,
                                      .tid = look->thread->tid,

@@ -210,34 +210,38 @@ static uint32_t mark_socket(struct object_namer *namer, const struct socket_end 
                       end->address);
 }
 
-static const char *name_socket(struct object_namer *namer, pid_t task, uint64_t inode,
-                               bool is_sending)
+/* The number of its marker, NO_MARKER if it has none, or 0 if that cannot be told yet. */
+static uint32_t name_socket(struct object_namer *namer, pid_t task, int descriptor, uint64_t inode,
+                            bool is_sending)
 {
     uint32_t id = map_get(&namer->marker_of_socket, inode, is_sending);
     struct socket_end end;
-    if (!id && sockets_find(&namer->sockets, task, inode, &end)) {
+    if (!id && sockets_find(&namer->sockets, task, descriptor, inode, &end)) {
         id = end.address[0] ? mark_socket(namer, &end, is_sending) : NO_MARKER;
         if (namer->marker_of_socket.count >= MOST_REMEMBERED)
             map_clear(&namer->marker_of_socket);
         map_put(&namer->marker_of_socket, inode, is_sending, id);
     }
-    return id && id != NO_MARKER ? intern_text(&namer->markers, id) : NULL;
+    return id;
 }
 
-const char *object_of_descriptor(struct object_namer *namer, const struct thread *thread,
-                                 int descriptor, bool is_sending)
+void object_of_descriptor(struct object_namer *namer, const struct thread *thread, int descriptor,
+                          bool is_sending, struct wait_subject *subject)
 {
     static const char socket[] = "socket:[";
     char link[PATH_MAX];
     if (!proc_read_descriptor((pid_t)thread->process->pid, (pid_t)thread->tid, descriptor, link,
                               sizeof link))
-        return NULL;
+        return;
+    uint32_t id = NO_MARKER;
     if (text_starts_with(link, socket))
-        return name_socket(namer, (pid_t)thread->tid, strtoull(link + strlen(socket), NULL, 10),
-                           is_sending);
-    if (link[0] != '/' || text_starts_with(link, "/dev/pt") || text_starts_with(link, "/dev/tty"))
-        return NULL;
-    return intern_text(&namer->markers, add_marker(namer, MARKER_FILE_PREFIX, link));
+        id = name_socket(namer, (pid_t)thread->tid, descriptor,
+                         strtoull(link + strlen(socket), NULL, 10), is_sending);
+    else if (link[0] == '/' && !text_starts_with(link, "/dev/pt") &&
+             !text_starts_with(link, "/dev/tty"))
+        id = add_marker(namer, MARKER_FILE_PREFIX, link);
+    subject->is_unnamed_yet = id == 0;
+    subject->marker = id && id != NO_MARKER ? intern_text(&namer->markers, id) : NULL;
 }
 
 void object_namer_free(struct object_namer *namer)

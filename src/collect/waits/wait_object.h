@@ -10,9 +10,10 @@
 
 struct wait_subject {
     enum wait_kind kind;
-    const char *marker; /* one of those in stream/waits.h, or NULL; it lasts as the namer does */
-    uint64_t lock;      /* its address; 0 if each waiter sleeps on a word of its own */
-    uint64_t owner_at;  /* where the lock keeps the tid of its holder, or 0 */
+    const char *marker;  /* one of those in stream/waits.h, or NULL; it lasts as the namer does */
+    uint64_t lock;       /* its address; 0 if each waiter sleeps on a word of its own */
+    uint64_t owner_at;   /* where the lock keeps the tid of its holder, or 0 */
+    bool is_unnamed_yet; /* a later look may find its marker */
 };
 
 /* Starts zeroed but for the first. */
@@ -29,9 +30,9 @@ struct object_namer {
 struct wait_subject object_of_futex(struct object_namer *namer, const struct thread *thread,
                                     const uint64_t *arguments, const struct call_chain *chain);
 
-/* The marker for the file or socket in a system call that is still under way, or NULL. */
-const char *object_of_descriptor(struct object_namer *namer, const struct thread *thread,
-                                 int descriptor, bool is_sending);
+/* Sets the marker, if any, for the file or socket in a system call that is still under way. */
+void object_of_descriptor(struct object_namer *namer, const struct thread *thread, int descriptor,
+                          bool is_sending, struct wait_subject *subject);
 
 /* Releases the memory. */
 void object_namer_free(struct object_namer *namer);

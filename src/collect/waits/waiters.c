@@ -89,7 +89,7 @@ struct waiter {
     uint64_t looked;
     stack_id stack;      /* the chain and what it waits for, in this epoch; or 0 */
     bool shows_deadlock; /* in that stack */
-    bool lacks_object;   /* its stack is from a sample, and no look has sought its file or peer */
+    bool lacks_object;   /* it has a stack, but a look has yet to seek its file or peer */
     const char *object;  /* that a look found, until the records prove it */
     uint64_t woken;      /* when, or 0 */
     uint32_t waker;
@@ -506,10 +506,12 @@ static void waiter_doubt(struct waiters *waiters, struct waiter *waiter, uint64_
 static void waiter_look_for_object(struct waiters *waiters, struct waiter *waiter)
 {
     struct wait_look look = {waiter->thread};
-    if (waiters->looker->look(waiters->looker, &look) == LOOK_ASLEEP)
+    bool is_asleep = waiters->looker->look(waiters->looker, &look) == LOOK_ASLEEP;
+    waiter->lacks_object = is_asleep && look.subject.is_unnamed_yet;
+    if (is_asleep && look.subject.marker) {
         waiter->object = look.subject.marker;
-    waiter->looked = look.time;
-    waiter->lacks_object = false;
+        waiter->looked = look.time;
+    }
 }
 
 static void waiter_look(struct waiters *waiters, struct waiter *waiter)
@@ -521,6 +523,7 @@ static void waiter_look(struct waiters *waiters, struct waiter *waiter)
     if (result == LOOK_ASLEEP) {
         waiter->stack_state = STACK_AWAITS_PROOF;
         waiter->hold.subject = look.subject;
+        waiter->lacks_object = look.subject.is_unnamed_yet;
         waiter->looked = look.time;
         holds_begin(&waiters->holds, &waiter->hold, waiter->from);
     } else if (waiter->is_unsure) {
@@ -747,6 +750,7 @@ size_t waiters_look(struct waiters *waiters, uint64_t horizon, size_t most)
         if (!waiter || !waiter->is_waiting || waiter->is_preempted ||
             (waiter->stack_state != STACK_NONE && !waiter->lacks_object))
             continue;
+        check_proof(waiter, horizon);
         (waiter->lacks_object ? waiter_look_for_object : waiter_look)(waiters, waiter);
         looks++;
     }

@@ -20,6 +20,8 @@ struct bench {
     uint64_t now;
     enum wait_kind asleep_in;
     enum look_result state;
+    const char *marker;
+    bool is_unnamed_yet;
 
     enum wait_kind kind_of_location[MOST_IDS];
     enum wait_kind kind_of_stack[MOST_IDS];
@@ -27,12 +29,15 @@ struct bench {
     uint64_t total;
     uint64_t count;
     uint64_t ran;
+    bool saw_marker;
 };
 
 static bool keep(struct sink *sink, const struct record *record)
 {
     struct bench *bench = CONTAINER_OF(sink, struct bench, sink);
     if (record->kind == RECORD_LOCATION && record->location.frames.count > 0) {
+        bench->saw_marker |=
+            bench->marker && text_equal(record->location.frames.items[0].name, bench->marker);
         for (enum wait_kind kind = 0; kind < WAIT_KIND_COUNT; kind++) {
             if (text_equal(record->location.frames.items[0].name, wait_kind_marker(kind)))
                 bench->kind_of_location[record->location.id] = kind;
@@ -50,7 +55,8 @@ static bool keep(struct sink *sink, const struct record *record)
 static enum look_result look(struct wait_looker *looker, struct wait_look *wanted)
 {
     const struct bench *bench = CONTAINER_OF(looker, struct bench, looker);
-    wanted->subject.kind = bench->asleep_in;
+    wanted->subject = (struct wait_subject){bench->asleep_in, bench->marker,
+                                            .is_unnamed_yet = bench->is_unnamed_yet};
     wanted->time = bench->now + 10 * MICROSECOND;
     return bench->state;
 }
@@ -117,6 +123,26 @@ TEST(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch)
     bench_end(&bench);
     assert_int_equal(bench.weights[WAIT_PIPE], 3 * SECOND);
     assert_int_equal(bench.count, 1);
+}
+
+TEST(a_socket_that_cannot_be_named_at_once_is_asked_for_again)
+{
+    for (int is_sampled = 0; is_sampled <= 1; is_sampled++) {
+        struct bench bench;
+        bench_start(&bench, (uint64_t)is_sampled);
+        block(&bench, WAIT_NETWORK, is_sampled);
+        bench.is_unnamed_yet = true;
+        waiters_look(bench.waiters, bench.now, 1);
+        waiters_report(bench.waiters, bench.now += SECOND, false);
+        assert_int_equal(bench.total, 0);
+        bench.is_unnamed_yet = false;
+        bench.marker = "[peer: db]";
+        waiters_look(bench.waiters, bench.now, 1);
+        wake_after(&bench, SECOND);
+        bench_end(&bench);
+        assert_true(bench.saw_marker);
+        assert_int_equal(bench.weights[WAIT_NETWORK], 2 * SECOND);
+    }
 }
 
 TEST(running_time_completes_the_lifetime)
@@ -297,6 +323,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_open_wait_goes_out_in_parts_that_count_once_and_outlive_an_epoch),
+        cmocka_unit_test(a_socket_that_cannot_be_named_at_once_is_asked_for_again),
         cmocka_unit_test(running_time_completes_the_lifetime),
         cmocka_unit_test(a_switch_that_the_clock_has_counted_is_no_wait),
         cmocka_unit_test(after_late_looks_missed_waits_get_no_stack),
