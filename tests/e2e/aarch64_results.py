@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from harness import Case
+from test_python import REFUSED, THREAD_START, is_possible, script_frames
 
 RUN = Path(os.environ["AARCH64_RUN"])
 
@@ -50,3 +51,23 @@ class RecordedOnAarch64(Case):
     def test_allocations_have_their_stacks(self):
         [event] = self.report("--event", "alloc_space", RUN / "heap.prof")[:1]
         self.assertGreater(event.share("main"), 90)
+
+    def check_python(self, recording, least_resolved):
+        running = self.folded("--event", "cpu-clock", recording)
+        stacks = [(script_frames(stack), weight) for stack, weight in running.stacks.items()]
+        workers = [(frames, weight) for frames, weight in stacks if frames[:1] == THREAD_START[:1]]
+        resolved = sum(weight for _, weight in workers)
+        share = resolved / (resolved + running.weight(REFUSED))
+        print(f"{recording.name}: {100 * share:.1f}% resolved")
+        self.assertGreater(share, least_resolved, running)
+        self.assertEqual([frames for frames, _ in workers if not is_possible(frames)], [])
+        self.assertIn("long_loop", {name for frames, _ in workers for name in frames})
+        waiting = self.folded("--event", "off-cpu", recording)
+        self.assertIn([*THREAD_START, "rest"], map(script_frames, waiting.stacks))
+
+    def test_python_frames_as_root(self):
+        self.check_python(RUN / "python-root.prof", 0.98)
+
+    def test_python_frames_as_a_user(self):
+        # This kernel grants no short turns, so a reader is sometimes kept waiting.
+        self.check_python(RUN / "python-user.prof", 0.7)
