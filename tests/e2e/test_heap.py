@@ -85,6 +85,13 @@ class Launched(HeapCase):
         self.assertEqual(self.event("alloc_objects").weight("churn"), 20_000)
         self.assertEqual(self.event("peak_space").weight("brief_peak"), 100 * MIB)
 
+    def test_a_program_that_frees_everything_is_no_empty_profile(self):
+        source = self.write("tidy.c", """#include <stdlib.h>
+            int main(void) { void *volatile block = malloc(1 << 20); free(block); }""")
+        self.command(need_tool("cc"), "-o", "tidy", source)
+        self.assertIn("0 B of inuse_space", self.record_heap("--", "./tidy").stderr)
+        self.assertRegex(self.stacktop("report", "heap.prof").stdout, "0 B in use; .*alloc_space")
+
     def test_each_way_to_allocate(self):
         done = self.record_heap("--every-allocation", "--", self.leaks, "kinds")
         self.assertEqual(done.stdout, "caught\n")

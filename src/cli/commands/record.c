@@ -25,7 +25,8 @@ enum {
 static void describe_samples(const struct totals *totals, struct buffer *text)
 {
     struct short_text stacks = coverage_of_stacks(totals);
-    if (totals->samples == 0 && totals->weight > totals->unreached) {
+    bool is_balance = totals->event.flags & EVENT_IS_BALANCE;
+    if (totals->samples == 0 && (is_balance || totals->weight > totals->unreached)) {
         buffer_printf(text, "%s of %s", weight_text(&totals->event, totals->weight).text,
                       totals->event.name);
         return;

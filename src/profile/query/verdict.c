@@ -298,6 +298,8 @@ static void describe_heap(struct buffer *out, struct analysis *analysis)
     buffer_printf(
         out, "Heap: %s%s%s %s", totals->event.flags & EVENT_IS_APPROXIMATE ? "about " : "",
         weight_text(&totals->event, totals->weight).text, counts_blocks ? " blocks" : "", state);
+    if (totals->weight == 0 && (totals->event.flags & EVENT_IS_BALANCE))
+        buffer_add_text(out, "; the event alloc_space also has what was freed");
     struct owner owner = analysis_heaviest_owner(analysis);
     if (!owner.function)
         return;
