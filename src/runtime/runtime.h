@@ -6,6 +6,7 @@
 #ifndef STACKTOP_RUNTIME_RUNTIME_H
 #define STACKTOP_RUNTIME_RUNTIME_H
 
+#include "base/clock.h"
 #include "process/tasks.h"
 #include "runtime/script_names.h"
 #include "unwind/walk.h"
@@ -28,6 +29,19 @@ static inline uint64_t target_word(struct target_memory *memory, uint64_t addres
 {
     uint64_t word;
     return target_read(memory, address, &word, sizeof word) ? word : 0;
+}
+
+/*
+ * Until when code that was at an address from `first_seen` to `last_seen` is taken to be there
+ * still. Nearly all code lasts as long as its process, and the rest dies young, so the longer that
+ * it has lasted, the less often it is checked.
+ */
+static inline uint64_t runtime_trusts_until(uint64_t first_seen, uint64_t last_seen)
+{
+    enum {
+        PART_OF_AGE = 16
+    };
+    return last_seen + MIN((last_seen - MIN(first_seen, last_seen)) / PART_OF_AGE, SECOND);
 }
 
 /* The process that a runtime was found in. It outlives the runtime's state, and does not move. */

@@ -56,8 +56,8 @@ static bool find_caller(const struct plain_stack *stack, struct cfi_rule rule,
 static bool is_plain_start(const struct walk *walk)
 {
     const struct stack_copy *stack = walk->stack;
-    return !walk->was_interrupted && stack->word_size == WORD && !stack->bytes.swapped &&
-           stack->bytes.left >= WORD &&
+    return walk->frame.region->file && !walk->was_interrupted && stack->word_size == WORD &&
+           !stack->bytes.swapped && stack->bytes.left >= WORD &&
            registers_have(&walk->registers, walk->arch->registers.stack_pointer) &&
            registers_have(&walk->registers, walk->arch->registers.frame_pointer);
 }

@@ -122,6 +122,8 @@ static enum walk_end step_to_other_stack(struct walk *walk)
  */
 static bool is_signal_return(struct walk *walk, struct cfi_rule *rule)
 {
+    if (!walk->frame.region->file)
+        return false;
     uint64_t pc = walk->was_interrupted ? walk->frame.address - 1 : walk->frame.address + 1;
     struct cfi_rule at_pc = code_rule_at(walk->frame.region, pc);
     if (!(at_pc.flags & CFI_SIGNAL_FRAME))

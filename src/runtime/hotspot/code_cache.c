@@ -194,7 +194,9 @@ static bool remember(struct code_cache *cache, struct blob *blob)
     for (uint64_t segment = first; segment <= last; segment++) {
         uint32_t number = map_get(&cache->blob_of_segment, segment, 0);
         const struct blob *old = number ? cache->blobs.items[number - 1] : NULL;
-        displaces |= old && blob_is_method(old) && blob->checked_at - old->checked_at < LATELY;
+        displaces |=
+            old && blob_is_method(old) &&
+            blob->checked_at < runtime_trusts_until(old->first_seen, old->checked_at) + LATELY;
         map_put(&cache->blob_of_segment, segment, 0, blob->number);
     }
     return displaces;
@@ -233,7 +235,7 @@ static struct blob *find_anew(struct code_cache *cache, uint64_t address, struct
     if (!blob)
         return NULL;
     vm_poll_unloads(cache->vm);
-    blob->checked_at = now;
+    blob->first_seen = blob->checked_at = now;
     if (remember(cache, blob))
         blob->known_from = now;
     else if (blob_is_method(blob))
@@ -241,18 +243,28 @@ static struct blob *find_anew(struct code_cache *cache, uint64_t address, struct
     return blob;
 }
 
+/* Another method would hardly have a call at the very same place, unless it is a reloaded twin. */
+static bool is_trusted(const struct code_cache *cache, const struct blob *blob, uint64_t address,
+                       uint64_t time)
+{
+    if (time <= blob->checked_at)
+        return true;
+    const struct code_position *call = blob_position_from(blob, address);
+    return call && call->pc - address <= 1 && cache->vm->unloaded_by <= blob->checked_at &&
+           time <= runtime_trusts_until(blob->first_seen, blob->checked_at);
+}
+
 const struct blob *code_cache_find(struct code_cache *cache, uint64_t address, uint64_t time)
 {
-    /* A return address is looked up to check it, and at once again to step from it. */
-    struct blob *blob = cache->last_found;
-    if (!blob || address >> cache->segment_shift != cache->last_segment) {
-        cache->last_segment = address >> cache->segment_shift;
-        uint32_t number = map_get(&cache->blob_of_segment, cache->last_segment, 0);
+    /* A return address is looked up to check it, and at once its call, to step from that. */
+    struct blob *blob = cache->last.blob;
+    if (!blob || time != cache->last.time || address + 1 != cache->last.address) {
+        uint32_t number = map_get(&cache->blob_of_segment, address >> cache->segment_shift, 0);
         blob = number ? cache->blobs.items[number - 1] : NULL;
+        if (!blob || !is_trusted(cache, blob, address, time))
+            blob = find_anew(cache, address, blob);
     }
-    if (!blob || time > blob->checked_at)
-        blob = find_anew(cache, address, blob);
-    cache->last_found = blob;
+    cache->last = (struct found_blob){blob, address, time};
     return blob && time >= blob->known_from && address - blob->start < blob->bytes.left ? blob
                                                                                         : NULL;
 }
@@ -278,7 +290,7 @@ size_t code_cache_bytes(const struct code_cache *cache)
 void code_cache_clear(struct code_cache *cache)
 {
     map_free(&cache->blob_of_segment);
-    cache->last_found = NULL;
+    cache->last.blob = NULL;
     VEC_FREE(&cache->blobs);
     arena_free(&cache->memory);
 }

@@ -1,6 +1,6 @@
 /*
  * The code that HotSpot generates: which blob held an address at the time of a sample. Blobs are
- * freed and their room is used again, and we look later, so each is checked after each sample.
+ * freed and their room is used again, and we look later, so each is checked again and again.
  */
 #ifndef STACKTOP_RUNTIME_HOTSPOT_CODE_CACHE_H
 #define STACKTOP_RUNTIME_HOTSPOT_CODE_CACHE_H
@@ -34,6 +34,7 @@ struct blob {
     const char *name;
     uint32_t frame_bytes; /* with the return address; 0 if it does not say */
     uint64_t known_from;  /* before this time, another may have had its address */
+    uint64_t first_seen;
     uint64_t checked_at;
 
     /* Of methods. */
@@ -73,8 +74,11 @@ struct code_cache {
     VEC(struct address_range) method_entries; /* the interpreter's */
     struct map blob_of_segment;
     VEC(struct blob *) blobs;
-    struct blob *last_found;
-    uint64_t last_segment;
+    struct found_blob {
+        struct blob *blob;
+        uint64_t address;
+        uint64_t time;
+    } last;
     struct arena memory;
 };
 

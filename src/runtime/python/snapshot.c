@@ -7,7 +7,6 @@ enum {
     PAGE_BYTES = 4096,
     CACHED_PAGES = 8,
     MOST_REMEMBERED = 64 * 1024, /* threads, and code objects */
-    TRUST_FRACTION = 16,
 };
 
 /* Where glibc and musl keep the tid in what a pthread_t points to. */
@@ -98,10 +97,7 @@ static uint64_t fresh_fingerprint(struct python_camera *camera, uint64_t code)
     return fingerprint;
 }
 
-/*
- * The target waits while we read. Nearly all code lasts as long as its process, and the rest dies
- * young, so the longer that an object has lasted, the less often it is checked.
- */
+/* The target waits while we read. */
 static __u64 walker_fingerprint(struct python_walker *walker, __u64 code)
 {
     struct python_camera *camera = camera_of(walker);
@@ -109,8 +105,7 @@ static __u64 walker_fingerprint(struct python_walker *walker, __u64 code)
     size_t index = map_index(&camera->code_at, code, camera->subject.pid, camera->codes.count);
     VEC_EXTEND(&camera->codes, index + 1);
     struct known_code *known = &camera->codes.items[index];
-    if (known->fingerprint &&
-        now - known->checked <= MIN((known->checked - known->since) / TRUST_FRACTION, SECOND))
+    if (known->fingerprint && now <= runtime_trusts_until(known->since, known->checked))
         return known->fingerprint;
     uint64_t fingerprint = fresh_fingerprint(camera, code);
     *known = (struct known_code){fingerprint,

@@ -161,12 +161,20 @@ static void keep_in_bounds(struct v8_tenants *tenants)
         v8_tenants_clear(tenants);
 }
 
+static bool is_trusted(const struct v8_tenants *tenants, const struct v8_tenant *known,
+                       uint64_t time)
+{
+    return time <= known->last_seen ||
+           (known->kind != V8_KIND_NONE && !known->is_suspect && time > tenants->churns_until &&
+            time <= runtime_trusts_until(known->first_seen, known->last_seen));
+}
+
 struct v8_tenant v8_code_at(struct v8_tenants *tenants, uint64_t pc, uint64_t time)
 {
     struct v8_heap *heap = tenants->functions->heap;
     uint32_t number = map_get(&tenants->by_pc, pc, 0);
     struct v8_tenant found = number ? tenants->all.items[number - 1] : (struct v8_tenant){0};
-    if (number && time <= found.last_seen &&
+    if (number && is_trusted(tenants, &found, time) &&
         (found.kind == V8_KIND_NONE || pc - found.start < found.size))
         return found;
     keep_in_bounds(tenants);
@@ -294,7 +302,7 @@ struct v8_tenant v8_bytecode_at(struct v8_tenants *tenants, struct v8_clues clue
         return found;
     uint32_t number = map_get(&tenants->by_start, clues.bytecode, 0);
     struct v8_tenant known = number ? tenants->all.items[number - 1] : found;
-    if (known.kind == V8_KIND_BYTECODE && time <= known.last_seen)
+    if (known.kind == V8_KIND_BYTECODE && is_trusted(tenants, &known, time))
         return known;
     keep_in_bounds(tenants);
     uint64_t now = clock_now();
