@@ -105,9 +105,9 @@ static struct v8_tenant scan_for_code(struct v8_heap *heap, uint64_t pc)
         if (!v8_map_is(heap, words[(candidate - page) / V8_WORD], V8_INSTRUCTIONS))
             continue;
         struct v8_tenant tenant = read_code(heap, candidate + header);
-        if (pc - tenant.start < tenant.size)
-            return tenant;
-        break;
+        return pc - tenant.start < tenant.size
+                   ? tenant
+                   : (struct v8_tenant){.start = pc, .is_among_code = true};
     }
     return (struct v8_tenant){.start = pc};
 }

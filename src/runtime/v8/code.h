@@ -23,8 +23,9 @@ struct v8_tenant {
     uint64_t start;       /* of the instructions; for bytecode, the object */
     uint64_t fingerprint; /* differs between the tenants of an address */
     uint64_t first_seen, last_seen;
-    bool is_suspect; /* it may well have taken the address, and its closure another's, of late */
-    int32_t script;  /* the id of its function's; ids rise with time */
+    bool is_suspect;    /* it may well have taken the address, and its closure another's, of late */
+    bool is_among_code; /* of V8_KIND_NONE: the page has other code, so this was collected */
+    int32_t script;     /* the id of its function's; ids rise with time */
     int32_t newest_script; /* among the functions in it, when it was first seen */
     v8_value code;         /* the Code object, if it is machine code */
     v8_value data;         /* baseline code's bytecode, or optimized code's deoptimization data */

@@ -69,7 +69,7 @@ static int words_in_prologue(struct v8_heap *heap, const struct v8_tenant *code,
     const char *mark = is_baseline ? LOAD_BYTECODE : ENTER;
     const uint8_t *found = memmem(bytes, MIN(size, code->size), mark, strlen(mark));
     if (!found)
-        return -1;
+        return code->kind == V8_KIND_STUB && code->size <= size ? 0 : -1;
     uint64_t at = (uint64_t)(found - bytes);
     /* Baseline code loads its bytecode and calls a builtin, which builds the frame. */
     if (is_baseline)

@@ -217,7 +217,8 @@ static enum frame_fate expand_builtin(struct v8 *v8, const struct js_frame *fram
         add_unoptimized(v8, frame, NULL, V8_ANY_OFFSET))
         return FATE_REPLACED;
     /* Those that a program calls as functions, such as Array.prototype.map, are worth seeing. */
-    return v8_is_pointer(frame->context) && frame->bytecode ? FATE_SHOWN : FATE_HIDDEN;
+    bool has_name = frame->sample->frames[frame->index].region->file != NULL;
+    return has_name && v8_is_pointer(frame->context) && frame->bytecode ? FATE_SHOWN : FATE_HIDDEN;
 }
 
 static enum frame_fate expand_generated(struct v8 *v8, const struct js_frame *frame)
@@ -239,7 +240,7 @@ static enum frame_fate expand_generated(struct v8 *v8, const struct js_frame *fr
         return expand_builtin(v8, frame);
     default:
         /* The code has been collected, or it is WebAssembly's, which only a perf map can name. */
-        if (!v8_is_pointer(frame->context))
+        if (!v8_is_pointer(frame->context) && !code.is_among_code)
             return FATE_SHOWN;
         return add_unoptimized(v8, frame, NULL, V8_ANY_OFFSET) ? FATE_REPLACED
                                                                : add_unknown(v8, frame);
