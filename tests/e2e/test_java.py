@@ -75,9 +75,9 @@ class Java(Case):
             listing = self.stacktop("annotate", "java.prof", "JavaWork.fibonacci").stdout
             self.assertRegex(listing, r"\d\d\.\d.*return n < 2 \? n")
 
-    def test_no_method_gets_the_name_of_one_that_had_its_address(self):
-        target = self.start_java("unload")
-        folded = self.record("-p", target.pid, "--duration", SECONDS)
+    def check_no_wrong_names(self, mode, user):
+        target = self.start_java(mode, user=user)
+        folded = self.record("-p", target.pid, "--duration", SECONDS, user=user)
         named = 0
         for stack in folded.stacks:
             numbers = {int(number) for number in re.findall(r"Fresh(\d+)", ";".join(stack))}
@@ -85,6 +85,12 @@ class Java(Case):
                 named += len(numbers)
                 self.assertLessEqual({CALLERS[number % 3] for number in numbers}, {caller}, stack)
         self.assertGreater(named, 0, folded)
+
+    def test_no_method_gets_the_name_of_one_that_had_its_address(self):
+        self.check_no_wrong_names("unload", user=False)
+
+    def test_nor_for_a_user_while_code_is_deoptimized(self):
+        self.check_no_wrong_names("deoptimize", user=True)
 
     def test_a_sleeper_has_its_frames_and_its_whole_name(self):
         target = self.start_java("shares")

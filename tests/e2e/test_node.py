@@ -106,8 +106,8 @@ class Node(Case):
                 self.assertEqual(stacks.most_common(1)[0][0][-3:], ("shares", "arithmetic", "mix"))
                 self.assert_has_line("the line of mix")
 
-    def check_no_wrong_names(self, kind):
-        stacks = self.stacks_of(self.start_workload(kind))
+    def check_no_wrong_names(self, kind, user=False):
+        stacks = self.stacks_of(self.start_workload(kind, user=user), user=user)
         kinds = {frames: set(re.findall(r"\b[a-z]+_([a-h])\b", " ".join(frames)))
                  for frames in stacks}
         wrong = [frames for frames in stacks if len(kinds[frames]) > 1]
@@ -126,6 +126,12 @@ class Node(Case):
 
     def test_code_that_is_deoptimized_and_collected(self):
         self.check_no_wrong_names("deoptimizing")
+
+    def test_fresh_closures_as_a_user(self):
+        self.check_no_wrong_names("closures", user=True)
+
+    def test_collected_code_as_a_user(self):
+        self.check_no_wrong_names("deoptimizing", user=True)
 
     def test_a_sleeper(self):
         target = self.start_workload("asleep", user=True)
