@@ -92,6 +92,17 @@ class Java(Case):
     def test_nor_for_a_user_while_code_is_deoptimized(self):
         self.check_no_wrong_names("deoptimize", user=True)
 
+    def test_a_stub_is_not_called_from_a_stale_return_address(self):
+        apart = "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,JavaWork::tick"
+        for flags in apart, (*apart, *EVERY_INSTRUCTION), ("-Xint",):
+            target = self.start_java("stubs", *flags)
+            folded = self.record("-p", target.pid, "--duration", "0.7")
+            target.communicate()
+            in_stub = [stack for stack in folded.stacks if stack[-1] in ("dcos_[j]", "libmCos_[j]")]
+            self.assertTrue(in_stub, folded)
+            self.assertEqual([stack for stack in in_stub if "JavaWork.tick_[j]" in stack], [])
+            self.assertLess(folded.share("[truncated]"), 2, folded)
+
     def test_a_sleeper_has_its_frames_and_its_whole_name(self):
         target = self.start_java("shares")
         folded = self.record("-p", target.pid, "--mode", "offcpu", "--duration", "0.3")

@@ -41,6 +41,16 @@ public class JavaWork {
         }
     }
 
+    static int tick() {
+        return (int) System.nanoTime();
+    }
+
+    /** tick leaves return addresses where a stub then has its frame. A stub converts NaN too. */
+    static void stubs() {
+        for (int i = 0; i < 100000; i++)
+            sink += (long) (Math.cos(tick()) * 0 / (i & 1));
+    }
+
     static void timed(String name, Runnable work) {
         long start = CLOCK.getCurrentThreadCpuTime();
         work.run();
@@ -124,6 +134,7 @@ public class JavaWork {
         if (!arguments[0].equals("litter"))
             kept = null;
         Runnable work = kept != null ? JavaWork::litter
+            : arguments[0].equals("stubs") ? JavaWork::stubs
             : arguments[0].equals("lines") ? JavaWork::recurse : JavaWork::shares;
         for (int i = 0; i < 5; i++)
             work.run();

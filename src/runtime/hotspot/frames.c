@@ -186,6 +186,15 @@ static struct extent whole_frame(const struct blob *blob)
     return blob->frame_bytes ? (struct extent){blob->frame_bytes - WORD, true} : (struct extent){0};
 }
 
+/* The compilers push and pop a word to copy a slot, and to have a stub convert a number. */
+static uint64_t bytes_popped_at(const struct blob *blob, uint64_t pc)
+{
+    struct x86_encoding next;
+    bool is_pop = x86_encoding_read(blob_code_at(blob, pc), &next) && next.map == 0 &&
+                  (next.opcode == 0x8f || (next.opcode & 0xf8) == 0x58);
+    return is_pop ? WORD : 0;
+}
+
 static enum walk_end step_compiled(const struct java_walk *walk, struct java_frame *frame)
 {
     const struct blob *blob = frame->blob;
@@ -195,8 +204,11 @@ static enum walk_end step_compiled(const struct java_walk *walk, struct java_fra
         frame->pc = peek(walk, sp + blob->original_pc_slot);
         frame->was_interrupted = false;
     } else if (!frame->was_interrupted) {
-        if (!has_position(blob, frame->pc) && !follows_call(blob, frame->pc))
-            return WALK_BAD_FRAME_POINTER;
+        if (!has_position(blob, frame->pc)) {
+            if (!follows_call(blob, frame->pc))
+                return WALK_BAD_FRAME_POINTER;
+            extent.return_slot += bytes_popped_at(blob, frame->pc);
+        }
     } else if (frame->pc <= blob->entry) {
         extent = (struct extent){0};
     } else if (blob->stubs && frame->pc >= blob->stubs) {
@@ -206,9 +218,7 @@ static enum walk_end step_compiled(const struct java_walk *walk, struct java_fra
                    ? go_to(walk, caller_beyond(walk, (struct extent){0}))
                    : WALK_BAD_FRAME_POINTER;
     } else if (!look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent)) {
-        /* The compilers copy one slot of a frame to another by a push and a pop. */
-        struct cursor code = blob_code_at(blob, frame->pc);
-        extent.return_slot += cursor_u8(&code) == 0x8f ? WORD : 0;
+        extent.return_slot += bytes_popped_at(blob, frame->pc);
     }
     frame->kind = JAVA_COMPILED;
     struct caller caller = caller_beyond(walk, extent);
@@ -271,6 +281,24 @@ static bool try_stub_extent(const struct java_walk *walk, const struct blob *blo
     return try_stub_caller(walk, blob, caller_beyond(walk, extent));
 }
 
+/* Whether the frame pointer leads to a call of this blob: a near one, or a far one through r10. */
+static bool owns_frame_pointer(const struct java_walk *walk, const struct blob *blob)
+{
+    enum {
+        FAR_TARGET_BEFORE = 11,
+        NEAR_TARGET_BEFORE = 4
+    };
+    uint64_t pc = peek(walk, walk->step->frame.fp + WORD);
+    const struct blob *caller =
+        code_cache_heap(walk->cache, pc) ? code_cache_find(walk->cache, pc, walk->time) : NULL;
+    if (!caller)
+        return false;
+    struct cursor far = blob_code_at(caller, pc - FAR_TARGET_BEFORE);
+    struct cursor near = blob_code_at(caller, pc - NEAR_TARGET_BEFORE);
+    return cursor_u64(&far) - blob->start < blob->bytes.left ||
+           pc + (uint64_t)(int32_t)cursor_u32(&near) - blob->start < blob->bytes.left;
+}
+
 /* Stubs are written by hand, each in its own way, so the likely shapes are tried in turn. */
 static enum walk_end step_stub(const struct java_walk *walk, struct java_frame *frame)
 {
@@ -281,7 +309,10 @@ static enum walk_end step_stub(const struct java_walk *walk, struct java_frame *
     if (blob->kind == BLOB_ADAPTER && frame->was_interrupted)
         return step_without_frame(walk, 0, true);
     if (frame->was_interrupted && !is_call_stub) {
-        look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent);
+        /* The top of a frame's unused room may hold the return address of an earlier call. */
+        if (!look_ahead(blob_code_at(blob, frame->pc), blob->frame_bytes, &extent) &&
+            owns_frame_pointer(walk, blob) && try_frame_pointer(walk, blob))
+            return WALK_GOES_ON;
         if (try_stub_extent(walk, blob, extent))
             return WALK_GOES_ON;
     }
