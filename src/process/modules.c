@@ -51,6 +51,7 @@ static void destroy(struct modules *modules, struct module *module)
     registry_remove(&modules->by_key, module->key, module);
     exit_finder_free(module->exits);
     symbol_table_free(&module->symbols);
+    symbol_table_free(&module->some_symbols);
     loaded_file_free(module->file);
     root_release(module->root);
     free((char *)module->record.path);
@@ -117,24 +118,40 @@ struct loaded_file *modules_file(struct modules *modules, struct module *module)
 }
 
 /* Takes over `file`, which may be NULL. */
-static void add_symbols_of(struct module *module, struct elf_file *file)
+static void add_symbols_of(struct symbol_table *table, struct elf_file *file)
 {
     if (file)
-        symbol_table_load(&module->symbols, file, SYMBOL_FUNCTION | SYMBOL_INDIRECT | SYMBOL_DATA);
+        symbol_table_load(table, file, SYMBOL_FUNCTION | SYMBOL_INDIRECT | SYMBOL_DATA);
     elf_file_close(file);
+}
+
+static void load_symbols(struct symbol_table *table, struct module *module, unsigned kinds)
+{
+    symbol_table_load(table, module->file->elf, kinds);
+    if (!table->is_complete)
+        add_symbols_of(table, find_debug_file(module));
+    if (!table->is_complete)
+        add_symbols_of(table, debug_file_embedded(module->file->elf));
 }
 
 const struct symbol_table *module_symbols(struct module *module)
 {
-    if (module->has_symbols)
-        return &module->symbols;
+    if (!module->has_symbols)
+        load_symbols(&module->symbols, module, SYMBOL_CODE | SYMBOL_DATA);
     module->has_symbols = true;
-    symbol_table_load(&module->symbols, module->file->elf, SYMBOL_CODE | SYMBOL_DATA);
-    if (!module->symbols.is_complete)
-        add_symbols_of(module, find_debug_file(module));
-    if (!module->symbols.is_complete)
-        add_symbols_of(module, debug_file_embedded(module->file->elf));
     return &module->symbols;
+}
+
+const struct symbol_table *module_some_symbols(struct module *module, symbol_filter *filter)
+{
+    if (!filter || module->has_symbols)
+        return module_symbols(module);
+    if (module->some_symbols.filter != filter) {
+        symbol_table_free(&module->some_symbols);
+        module->some_symbols.filter = filter;
+        load_symbols(&module->some_symbols, module, SYMBOL_FUNCTION | SYMBOL_DATA);
+    }
+    return &module->some_symbols;
 }
 
 struct exit_finder *module_exits(struct module *module)

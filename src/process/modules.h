@@ -40,7 +40,8 @@ struct module {
     char *function; /* the name of all its code, if it is a BPF program */
     bool has_symbols;
     struct symbol_table symbols; /* see module_symbols() */
-    struct exit_finder *exits;   /* see module_exits() */
+    struct symbol_table some_symbols;
+    struct exit_finder *exits; /* see module_exits() */
     uint64_t key;
     size_t users;
 };
@@ -82,6 +83,12 @@ void modules_explain_shortage(struct modules *modules);
 /* The code and data symbols of a module that has a file, and of its debug file; read on first use.
  */
 const struct symbol_table *module_symbols(struct module *module);
+
+/*
+ * At least those of them that `filter` wants; all if it is NULL. To sort all of a large file's
+ * takes longer than a ring lasts. The table is valid until another filter is given.
+ */
+const struct symbol_table *module_some_symbols(struct module *module, symbol_filter *filter);
 
 /* The finder of the exits of such a module's functions, made on first use. */
 struct exit_finder *module_exits(struct module *module);

@@ -51,11 +51,11 @@ struct runtime_host {
     uint64_t bias;         /* added to an address in that file, it gives the process's */
     struct target_memory *memory;
     struct script_names *names;
-    struct emitter *emitter; /* for notices */
+    struct emitter *emitter;            /* for notices */
+    const struct symbol_table *symbols; /* the module's, as far as the runtime needs them */
 };
 
-/* The run-time address of a function or variable of the host's module, or 0. It searches them all.
- */
+/* The run-time address of one of the host's symbols, or 0. It searches them all. */
 uint64_t runtime_symbol(const struct runtime_host *host, const char *name);
 
 /* One stack of one thread. */
@@ -89,7 +89,8 @@ enum frame_fate {
 
 /* `step`, `survey`, `hint` and `conclude` may be NULL. */
 struct runtime {
-    const char *symbol; /* a file that defines this holds the runtime */
+    const char *symbol;          /* a file that defines this holds the runtime */
+    symbol_filter *needs_symbol; /* of that file; NULL for all */
 
     /*
      * The state for a process that has mapped such a file, or NULL to leave the process alone.

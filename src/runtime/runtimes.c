@@ -29,7 +29,7 @@ static const struct symbol *symbol_named(const struct symbol_table *table, const
 
 uint64_t runtime_symbol(const struct runtime_host *host, const char *name)
 {
-    const struct symbol *symbol = symbol_named(module_symbols(host->module), name);
+    const struct symbol *symbol = symbol_named(host->symbols, name);
     return symbol ? symbol->address + host->bias : 0;
 }
 
@@ -44,7 +44,7 @@ static uint32_t row_by_strings(struct module *module, const char *section_name)
     for (uint32_t row = 0; strings && runtime_table[row] && found == NO_RUNTIME; row++) {
         const char *name = runtime_table[row]->symbol;
         if (memmem(strings, (size_t)section->size, name, strlen(name) + 1) &&
-            symbol_named(module_symbols(module), name))
+            symbol_named(module_some_symbols(module, runtime_table[row]->needs_symbol), name))
             found = FIRST_ROW + row;
     }
     free(strings);
@@ -94,12 +94,15 @@ static void search(struct watched_process *watched, struct process *process)
         hosted->kind = runtime_in(runtimes, mapping->module);
         if (!hosted->kind)
             continue;
+        const struct symbol_table *symbols =
+            module_some_symbols(mapping->module, hosted->kind->needs_symbol);
         hosted->host = (struct runtime_host){.process = process,
                                              .module = mapping->module,
                                              .bias = code->find(code, mapping->region.start)->bias,
                                              .memory = &watched->memory,
                                              .names = &runtimes->names,
-                                             .emitter = runtimes->names.emitter};
+                                             .emitter = runtimes->names.emitter,
+                                             .symbols = symbols};
         hosted->state = hosted->kind->detect(&hosted->host);
         if (hosted->state) {
             mapping->module->users++;

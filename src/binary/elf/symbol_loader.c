@@ -356,7 +356,8 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
         struct elf_symbol entry = elf_symbols_get(&entries, i);
         bool hidden = cursor_u16(&versions) & VERSION_IS_HIDDEN;
         struct symbol symbol;
-        if (!describe(file, &entry, &symbol) || !(symbol.kind & kinds))
+        if ((table->filter && !table->filter(entry.name)) || !describe(file, &entry, &symbol) ||
+            !(symbol.kind & kinds))
             continue;
         if (hidden)
             symbol.flags |= SYMBOL_IS_OLD_VERSION;

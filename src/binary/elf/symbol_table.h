@@ -29,8 +29,12 @@ struct symbol {
     uint16_t flags; /* enum symbol_flag */
 };
 
+/* Whether a symbol is wanted, by its mangled name. */
+typedef bool symbol_filter(const char *name);
+
 /* A zeroed table is empty. */
 struct symbol_table {
+    symbol_filter *filter;      /* if it is set, only such entries of a file are loaded */
     VEC(struct symbol) symbols; /* by address; of aliases, the public name first */
     bool is_complete;           /* it has local functions too: the file is not stripped */
     bool is_go;                 /* a dot in a name is no mark of a compiler's copy */

@@ -60,13 +60,17 @@ static void refuse(struct hotspot *jvm, const char *what)
                 pid, what, pid);
 }
 
+static bool needs_symbol(const char *name)
+{
+    return text_starts_with(name, "gHotSpotVM") ||
+           text_equal(name, vm_export_name(EXPORT_STUB_LIST));
+}
+
 static void *detect(const struct runtime_host *host)
 {
     uint64_t exports[EXPORT_COUNT] = {0};
-    VEC_EACH (symbol, &module_symbols(host->module)->symbols)
-        for (unsigned i = 0; symbol->kind == SYMBOL_DATA && i < EXPORT_COUNT; i++)
-            if (text_equal(symbol->name, vm_export_name(i)))
-                exports[i] = symbol->address + host->bias;
+    for (unsigned i = 0; i < EXPORT_COUNT; i++)
+        exports[i] = runtime_symbol(host, vm_export_name(i));
     struct hotspot *jvm = hotspot_open(host, exports);
     if (host->module->file->arch != &arch_x86_64)
         refuse(jvm, "a Java that is not for x86-64");
@@ -218,6 +222,7 @@ static void release(void *state)
 
 const struct runtime hotspot_runtime = {
     .symbol = "gHotSpotVMStructs",
+    .needs_symbol = needs_symbol,
     .detect = detect,
     .step = step,
     .survey = survey,

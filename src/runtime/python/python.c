@@ -83,9 +83,8 @@ static bool is_own_frame(struct python *python, const struct walked_frame *frame
         return true;
     uint32_t owner = map_get(&python->ownership, frame->address, 0);
     if (owner == 0) {
-        owner = lies_among_pythons(module_symbols(host->module), frame->address - host->bias)
-                    ? OWN_CODE
-                    : HOST_CODE;
+        owner =
+            lies_among_pythons(host->symbols, frame->address - host->bias) ? OWN_CODE : HOST_CODE;
         map_put(&python->ownership, frame->address, 0, owner);
     }
     return owner == OWN_CODE;
@@ -334,7 +333,7 @@ static void *detect(const struct runtime_host *host)
     struct python_layout layout;
     struct error what = {.text = "an unknown build of Python"};
     const struct symbol *evaluator =
-        symbol_table_at(module_symbols(host->module), runtime_symbol(host, EVALUATOR) - host->bias);
+        symbol_table_at(host->symbols, runtime_symbol(host, EVALUATOR) - host->bias);
     if (!python_layout_find(host, &layout, &what) || !evaluator) {
         emit_notice(host->emitter, NOTICE_WARNING, TOPIC_PYTHON,
                     "Python functions are not shown, as %s is %s; use a standard build of CPython "
@@ -374,7 +373,7 @@ const struct python_probe *python_claim_probe(void *state)
 struct python_statics python_statics_of(const struct runtime_host *host)
 {
     uint64_t start = runtime_symbol(host, "_PyRuntime");
-    const struct symbol *symbol = symbol_table_at(module_symbols(host->module), start - host->bias);
+    const struct symbol *symbol = symbol_table_at(host->symbols, start - host->bias);
     return (struct python_statics){start, symbol ? symbol->size : 0};
 }
 

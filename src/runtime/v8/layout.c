@@ -2,6 +2,9 @@
 
 #include "base/text.h"
 
+#define VERSION_PREFIX "_ZN2v88internal7Version"
+#define OPCODE_SIZES "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"
+
 /* In the order of the fields of struct v8_offsets. */
 static const struct v8_offsets KNOWN[] = {
     {10, 2, 24, 16, 32, 32, 54, 128, 16, 24, 48, 40, 3, 11, 2, false, false}, /* node 18 */
@@ -67,11 +70,17 @@ static void note_opcodes(struct module *module, struct v8_layout *layout,
                          count);
 }
 
+bool v8_layout_needs_symbol(const char *name)
+{
+    return text_starts_with(name, "Builtins_") || text_starts_with(name, "v8dbg_") ||
+           text_starts_with(name, VERSION_PREFIX) || text_equal(name, OPCODE_SIZES);
+}
+
 bool v8_layout_read(struct module *module, struct v8_layout *layout)
 {
     *layout = (struct v8_layout){0};
     uint32_t pointer_size = 0;
-    VEC_EACH (symbol, &module_symbols(module)->symbols) {
+    VEC_EACH (symbol, &module_some_symbols(module, v8_layout_needs_symbol)->symbols) {
         const char *name = symbol->name;
         if (text_starts_with(name, "Builtins_"))
             note_builtin(layout, symbol);
@@ -79,11 +88,11 @@ bool v8_layout_read(struct module *module, struct v8_layout *layout)
             pointer_size = value_of(module, symbol);
         else if (text_starts_with(name, "v8dbg_"))
             note_constant(module, layout, symbol);
-        else if (text_equal(name, "_ZN2v88internal7Version6major_E"))
+        else if (text_equal(name, VERSION_PREFIX "6major_E"))
             layout->at.major = (uint8_t)value_of(module, symbol);
-        else if (text_equal(name, "_ZN2v88internal7Version6minor_E"))
+        else if (text_equal(name, VERSION_PREFIX "6minor_E"))
             layout->at.minor = (uint8_t)value_of(module, symbol);
-        else if (text_equal(name, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE"))
+        else if (text_equal(name, OPCODE_SIZES))
             note_opcodes(module, layout, symbol);
     }
     uint16_t *types = layout->types;

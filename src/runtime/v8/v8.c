@@ -308,6 +308,7 @@ static void release(void *state)
 
 const struct runtime v8_runtime = {
     .symbol = "v8dbg_TaggedSize",
+    .needs_symbol = v8_layout_needs_symbol,
     .detect = detect,
     .step = step_frame,
     .expand = expand,
