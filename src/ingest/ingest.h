@@ -159,12 +159,13 @@ void ingest_unwind_sleeper(struct ingest *ingest, const struct sleeping_thread *
                            struct call_chain *chain);
 
 struct place_name {
-    const char *function; /* mangled, if it is native; "" if no symbol table has it */
+    const char *function; /* mangled, if it is native; "" unless it has a symbol that is wanted */
     const char *file;     /* a script's source or a program's path, or "" */
 };
 
 /* What a place of a fresh chain is called, long before the naming threads say. Slow. */
-struct place_name ingest_name_place(struct ingest *ingest, struct code_place place);
+struct place_name ingest_name_place(struct ingest *ingest, struct code_place place,
+                                    symbol_filter *filter);
 
 /* The stack for a chain in the present epoch. One without places is MARKER_NO_STACK. */
 stack_id ingest_chain_stack(struct ingest *ingest, const struct call_chain *chain);

@@ -277,7 +277,8 @@ static size_t shared_depth(const struct ingest *ingest, const struct call_chain 
     return depth;
 }
 
-struct place_name ingest_name_place(struct ingest *ingest, struct code_place place)
+struct place_name ingest_name_place(struct ingest *ingest, struct code_place place,
+                                    symbol_filter *filter)
 {
     if (place.is_script) {
         const struct frame *frame = &ingest->runtimes.names.frames.items[place.address].frame;
@@ -287,8 +288,10 @@ struct place_name ingest_name_place(struct ingest *ingest, struct code_place pla
         struct module *module = entry->object;
         if (place.module == 0 || module->record.id != place.module || !module->file)
             continue;
-        const struct symbol *symbol = symbol_table_at(module_symbols(module), place.address);
-        return (struct place_name){symbol ? symbol->name : "", module->record.path};
+        const struct symbol *symbol =
+            symbol_table_at(module_some_symbols(module, filter), place.address);
+        return (struct place_name){symbol && filter(symbol) ? symbol->name : "",
+                                   module->record.path};
     }
     return (struct place_name){"", ""};
 }

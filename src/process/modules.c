@@ -50,8 +50,12 @@ static void destroy(struct modules *modules, struct module *module)
 {
     registry_remove(&modules->by_key, module->key, module);
     exit_finder_free(module->exits);
-    symbol_table_free(&module->symbols);
-    symbol_table_free(&module->some_symbols);
+    VEC_EACH (table, &module->symbol_tables) {
+        symbol_table_free(*table);
+        free(*table);
+    }
+    VEC_FREE(&module->symbol_tables);
+    arena_free(&module->made_names);
     loaded_file_free(module->file);
     root_release(module->root);
     free((char *)module->record.path);
@@ -125,33 +129,26 @@ static void add_symbols_of(struct symbol_table *table, struct elf_file *file)
     elf_file_close(file);
 }
 
-static void load_symbols(struct symbol_table *table, struct module *module, unsigned kinds)
+const struct symbol_table *module_some_symbols(struct module *module, symbol_filter *filter)
 {
-    symbol_table_load(table, module->file->elf, kinds);
+    VEC_EACH (known, &module->symbol_tables)
+        if (!(*known)->filter || (*known)->filter == filter)
+            return *known;
+    struct symbol_table *table = xmalloc(sizeof *table);
+    *table = (struct symbol_table){filter};
+    VEC_PUSH(&module->symbol_tables, table);
+    symbol_table_load(table, module->file->elf,
+                      filter ? SYMBOL_FUNCTION | SYMBOL_DATA : SYMBOL_CODE | SYMBOL_DATA);
     if (!table->is_complete)
         add_symbols_of(table, find_debug_file(module));
     if (!table->is_complete)
         add_symbols_of(table, debug_file_embedded(module->file->elf));
+    return table;
 }
 
 const struct symbol_table *module_symbols(struct module *module)
 {
-    if (!module->has_symbols)
-        load_symbols(&module->symbols, module, SYMBOL_CODE | SYMBOL_DATA);
-    module->has_symbols = true;
-    return &module->symbols;
-}
-
-const struct symbol_table *module_some_symbols(struct module *module, symbol_filter *filter)
-{
-    if (!filter || module->has_symbols)
-        return module_symbols(module);
-    if (module->some_symbols.filter != filter) {
-        symbol_table_free(&module->some_symbols);
-        module->some_symbols.filter = filter;
-        load_symbols(&module->some_symbols, module, SYMBOL_FUNCTION | SYMBOL_DATA);
-    }
-    return &module->some_symbols;
+    return module_some_symbols(module, NULL);
 }
 
 struct exit_finder *module_exits(struct module *module)

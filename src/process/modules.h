@@ -37,11 +37,10 @@ struct module {
     bool was_sought;
     bool is_nameless; /* the file at its path is another, so nobody may name it from there */
     bool is_from_memory;
-    char *function; /* the name of all its code, if it is a BPF program */
-    bool has_symbols;
-    struct symbol_table symbols; /* see module_symbols() */
-    struct symbol_table some_symbols;
-    struct exit_finder *exits; /* see module_exits() */
+    char *function;                           /* the name of all its code, if it is a BPF program */
+    VEC(struct symbol_table *) symbol_tables; /* one for each filter that has been asked for */
+    struct arena made_names;                  /* of symbols that no table has */
+    struct exit_finder *exits;                /* see module_exits() */
     uint64_t key;
     size_t users;
 };
@@ -85,8 +84,8 @@ void modules_explain_shortage(struct modules *modules);
 const struct symbol_table *module_symbols(struct module *module);
 
 /*
- * At least those of them that `filter` wants; all if it is NULL. To sort all of a large file's
- * takes longer than a ring lasts. The table is valid until another filter is given.
+ * At least those that `filter` wants; all if it is NULL. Give one while samples are coming, since
+ * to sort all of a large file's takes longer than a ring lasts.
  */
 const struct symbol_table *module_some_symbols(struct module *module, symbol_filter *filter);
 

@@ -167,7 +167,7 @@ static bool describe_function_at(const struct target_image *image, uint64_t addr
 static void find_by_address(struct target_image *image, uint64_t address, image_symbols *found)
 {
     char *name = xasprintf("%s+0x%" PRIx64, text_base_name(image->path), address);
-    struct symbol symbol = {.name = arena_strdup(&image->module->symbols.names, name)};
+    struct symbol symbol = {.name = arena_strdup(&image->module->made_names, name)};
     free(name);
     if (describe_function_at(image, address, &symbol))
         VEC_PUSH(found, (struct image_symbol){image, symbol});
@@ -253,11 +253,11 @@ static bool refuse_name(struct target_images *images, const struct image_query *
         if (!module_symbols(image->module)->is_complete)
             advice =
                 "the file is stripped, so install its debug symbols or use an unstripped build";
-        VEC_EACH (symbol, &image->module->symbols.symbols) {
+        VEC_EACH (symbol, &module_symbols(image->module)->symbols) {
             if (!(symbol->kind & kinds))
                 continue;
             name.size = 0;
-            symbol_table_add_name(&image->module->symbols, symbol, &name);
+            symbol_table_add_name(module_symbols(image->module), symbol, &name);
             name.size = strcspn(buffer_text(&name), "(");
             nearest_offer(&nearest, buffer_text(&name));
         }

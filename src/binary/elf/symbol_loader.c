@@ -312,6 +312,7 @@ static bool describe(const struct elf_file *file, const struct elf_symbol *entry
     if (entry->name[0] == '\0' || !section)
         return false;
     *symbol = (struct symbol){.address = entry->value,
+                              .name = entry->name,
                               .size = (uint32_t)MIN(entry->size, UINT32_MAX),
                               .kind = kind_of(entry, section)};
     if (file->machine == EM_ARM && entry->type == STT_FUNC)
@@ -332,8 +333,9 @@ static bool describe(const struct elf_file *file, const struct elf_symbol *entry
 }
 
 /* Adds a symbol under a name such as "memcpy@@GLIBC_2.14", which loses its version. */
-static void add_versioned(struct symbol_table *table, struct symbol symbol, const char *name)
+static void add_versioned(struct symbol_table *table, struct symbol symbol)
 {
+    const char *name = symbol.name;
     size_t length = strnlen(name, LIMIT_NAME_BYTES);
     const char *version = table->is_go ? NULL : memchr(name + 1, '@', length - 1);
     if (version && version[1] != '@')
@@ -356,12 +358,12 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
         struct elf_symbol entry = elf_symbols_get(&entries, i);
         bool hidden = cursor_u16(&versions) & VERSION_IS_HIDDEN;
         struct symbol symbol;
-        if ((table->filter && !table->filter(entry.name)) || !describe(file, &entry, &symbol) ||
-            !(symbol.kind & kinds))
+        if (!describe(file, &entry, &symbol) || !(symbol.kind & kinds) ||
+            (table->filter && !table->filter(&symbol)))
             continue;
         if (hidden)
             symbol.flags |= SYMBOL_IS_OLD_VERSION;
-        add_versioned(table, symbol, entry.name);
+        add_versioned(table, symbol);
     }
     free(version_bytes);
     elf_symbols_free(&entries);
@@ -461,9 +463,10 @@ void symbol_table_load(struct symbol_table *table, const struct elf_file *file, 
     size_t before = table->symbols.count;
     add_section(table, file, SHT_SYMTAB, kinds);
     bool has_own_symbols = table->symbols.count > before;
-    if (!has_own_symbols && (kinds & SYMBOL_FUNCTION))
+    if (!has_own_symbols && (kinds & SYMBOL_FUNCTION) && !table->filter)
         has_own_symbols = add_go_functions(table, file);
-    table->is_complete |= has_own_symbols;
+    table->is_complete |=
+        has_own_symbols || (table->filter && elf_file_section_of_type(file, SHT_SYMTAB));
     add_section(table, file, SHT_DYNSYM, kinds);
     symbol_table_sort(table);
     if (has_own_symbols && !table->is_go) {

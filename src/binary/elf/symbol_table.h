@@ -29,8 +29,8 @@ struct symbol {
     uint16_t flags; /* enum symbol_flag */
 };
 
-/* Whether a symbol is wanted, by its mangled name. */
-typedef bool symbol_filter(const char *name);
+/* Whether a symbol is wanted. */
+typedef bool symbol_filter(const struct symbol *symbol);
 
 /* A zeroed table is empty. */
 struct symbol_table {

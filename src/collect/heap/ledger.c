@@ -68,11 +68,15 @@ struct ledger *ledger_new(struct ingest *ingest, struct emitter *emitter, bool i
     return ledger;
 }
 
+static bool is_operator_new(const struct symbol *symbol)
+{
+    return text_starts_with(symbol->name, "_Znw") || text_starts_with(symbol->name, "_Zna");
+}
+
 static bool is_plumbing(struct ledger *ledger, struct code_place place)
 {
-    struct place_name name = ingest_name_place(ledger->ingest, place);
-    return text_starts_with(text_base_name(name.file), HEAP_LIBRARY_NAME) ||
-           text_starts_with(name.function, "_Znw") || text_starts_with(name.function, "_Zna");
+    struct place_name name = ingest_name_place(ledger->ingest, place, is_operator_new);
+    return text_starts_with(text_base_name(name.file), HEAP_LIBRARY_NAME) || name.function[0];
 }
 
 static struct site *new_site(struct ledger *ledger, const struct allocation *block, uint64_t key)

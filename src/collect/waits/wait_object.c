@@ -55,6 +55,15 @@ static const struct {
     {"java.util.concurrent.locks.*Lock$Sync.lock*", USE_JAVA_LOCK},
 };
 
+/* Each pattern above has one of these, which are far quicker to look for. */
+static bool may_be_clue(const struct symbol *symbol)
+{
+    const char *name = symbol->name;
+    return symbol->kind != SYMBOL_DATA &&
+           (strstr(name, "ock") || strstr(name, "pthread_") || strstr(name, "Condvar") ||
+            strstr(name, "ObjectMonitor"));
+}
+
 static bool is_python_plumbing(const char *file)
 {
     return text_ends_with(file, "/threading.py") || strstr(file, "/concurrent/futures/") ||
@@ -71,7 +80,7 @@ static enum futex_use judge_place(struct object_namer *namer, struct code_place 
     enum futex_use use = map_get(&namer->rule_of_place, place.address, tag);
     if (use)
         return use;
-    struct place_name name = ingest_name_place(namer->ingest, place);
+    struct place_name name = ingest_name_place(namer->ingest, place, may_be_clue);
     use = is_python_plumbing(name.file) ? USE_PYTHON_WAIT : USE_UNKNOWN;
     for (size_t i = 0; i < COUNT_OF(clues); i++)
         if (fnmatch(clues[i].pattern, name.function, 0) == 0)
@@ -115,6 +124,11 @@ static uint32_t add_marker(struct object_namer *namer, const char *prefix, const
     return id;
 }
 
+static bool is_variable(const struct symbol *symbol)
+{
+    return symbol->kind == SYMBOL_DATA;
+}
+
 /* A file's variables lie after its code, before that of the next file. */
 static void name_address(const struct process *process, uint64_t address, struct buffer *out)
 {
@@ -124,10 +138,12 @@ static void name_address(const struct process *process, uint64_t address, struct
         after > 0 ? space->code.find((struct code_map *)&space->code,
                                      space->mappings.items[after - 1].region.start)
                   : NULL;
+    bool is_in_file =
+        region && region->file && elf_file_section_at(region->file->elf, address - region->bias);
     const struct symbol_table *table =
-        region && region->file ? module_symbols(mapping_of(region)->module) : NULL;
+        is_in_file ? module_some_symbols(mapping_of(region)->module, is_variable) : NULL;
     const struct symbol *symbol = table ? symbol_table_at(table, address - region->bias) : NULL;
-    if (!symbol || symbol->kind != SYMBOL_DATA) {
+    if (!symbol || !is_variable(symbol)) {
         buffer_printf(out, "0x%" PRIx64, address);
         return;
     }

@@ -60,8 +60,9 @@ static void refuse(struct hotspot *jvm, const char *what)
                 pid, what, pid);
 }
 
-static bool needs_symbol(const char *name)
+static bool needs_symbol(const struct symbol *symbol)
 {
+    const char *name = symbol->name;
     return text_starts_with(name, "gHotSpotVM") ||
            text_equal(name, vm_export_name(EXPORT_STUB_LIST));
 }

@@ -33,22 +33,27 @@ struct line_counter {
     struct v8_text_sink sink;
     struct v8_script *script;
     uint32_t count;
-    bool follows_return;
+    uint32_t after_return; /* the place that follows the last carriage return, or 0 */
 };
 
 static void count_lines(struct v8_text_sink *sink, const uint16_t *units, size_t count)
 {
     struct line_counter *counter = CONTAINER_OF(sink, struct line_counter, sink);
     struct v8_script *script = counter->script;
-    for (size_t i = 0; i < count && script->line_starts.count < MOST_LINES; i++) {
+    for (size_t i = 0; i < count; i++) {
         uint16_t unit = units[i];
-        counter->count++;
-        if (unit == '\n' && counter->follows_return)
-            VEC_LAST(&script->line_starts) = counter->count;
-        else if (unit == '\n' || unit == '\r' || unit == 0x2028 || unit == 0x2029)
-            VEC_PUSH(&script->line_starts, counter->count);
-        counter->follows_return = unit == '\r';
+        if (unit != '\n' && unit != '\r' && unit != 0x2028 && unit != 0x2029)
+            continue;
+        uint32_t place = counter->count + (uint32_t)i;
+        if (unit == '\n' && place > 0 && place == counter->after_return)
+            VEC_LAST(&script->line_starts) = place + 1;
+        else if (script->line_starts.count < MOST_LINES)
+            VEC_PUSH(&script->line_starts, place + 1);
+        else
+            return;
+        counter->after_return = unit == '\r' ? place + 1 : 0;
     }
+    counter->count += (uint32_t)count;
 }
 
 /* V8 has such a table only for scripts that it has had to report on. */

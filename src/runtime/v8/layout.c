@@ -70,8 +70,9 @@ static void note_opcodes(struct module *module, struct v8_layout *layout,
                          count);
 }
 
-bool v8_layout_needs_symbol(const char *name)
+bool v8_layout_needs_symbol(const struct symbol *symbol)
 {
+    const char *name = symbol->name;
     return text_starts_with(name, "Builtins_") || text_starts_with(name, "v8dbg_") ||
            text_starts_with(name, VERSION_PREFIX) || text_equal(name, OPCODE_SIZES);
 }

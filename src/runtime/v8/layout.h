@@ -53,7 +53,7 @@ struct v8_layout {
 const struct v8_offsets *v8_known_offsets(size_t index);
 
 /* Whether the layout is read from a symbol. */
-bool v8_layout_needs_symbol(const char *name);
+bool v8_layout_needs_symbol(const struct symbol *symbol);
 
 /* Reads the layout from V8's file. False if it is not known, but the version is set even then. */
 bool v8_layout_read(struct module *module, struct v8_layout *layout);
