@@ -140,6 +140,7 @@ static void *waits_plan(struct collection *collection, __attribute__((unused)) s
                                  .looker = {.look = look, .identify = identify, .ran = credit_run}};
     if (wants_waits(collection))
         collection->needs.events += PLANNED_EVENTS;
+    collection->needs.large_rings |= wants_waits(collection);
     return watch;
 }
 
