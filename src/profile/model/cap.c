@@ -121,6 +121,7 @@ enum form {
 struct support {
     stack_id limb;
     stack_id trunk;
+    stack_id root; /* 0, or that of cut stacks */
 };
 
 struct rebuild {
@@ -131,6 +132,7 @@ struct rebuild {
     size_t budget;
     size_t kept_locations; /* whatever the stacks need */
     location_id other;
+    stack_id cut; /* the root of cut stacks, which stay under it; 0 if there are none */
     location_id *locations[2]; /* by form, then by old id, as are the stacks */
     struct copy *stacks[2];
     thread_id *threads;
@@ -267,6 +269,8 @@ static void find_supports(struct rebuild *rebuild)
     for (stack_id node = 1; node < count; node++) {
         struct support *support = &rebuild->supports.items[node];
         *support = rebuild->supports.items[nodes[node].parent];
+        if (node == rebuild->cut)
+            *support = (struct support){node, node, node};
         if (below[node] > fresh->cells.cells.count / LIMB_FRACTION)
             support->limb = node;
         if (below[node] > fresh->cells.cells.count / TRUNK_FRACTION)
@@ -318,7 +322,7 @@ static void fold(struct rebuild *rebuild, struct cell *cell, stack_id callers, l
     leaf = marks_wait ? leaf : 0;
     rebuild->profile->cap.has_lost_leaves |= !marks_wait;
     if (!fold_under(rebuild, cell, support.limb, leaf, has_room(rebuild, LEAFLESS_UNTIL)))
-        fold_under(rebuild, cell, 0, leaf, true);
+        fold_under(rebuild, cell, support.root, leaf, true);
 }
 
 static cell_id copy_cell(struct rebuild *rebuild, struct cell cell)
@@ -379,6 +383,8 @@ static size_t fold_stacks(struct profile *profile, size_t budget)
     struct detail *old = &profile->detail;
     struct ranked *ranked = rank_cells(profile);
     struct rebuild rebuild = {profile, old, .budget = budget};
+    stack_id cut = trie_find(
+        &old->stacks, 0, locations_marker(&old->locations, &profile->catalogue, MARKER_TRUNCATED));
     for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++) {
         rebuild.locations[form] = xcalloc(old->locations.locations.count, sizeof(location_id));
         rebuild.stacks[form] = xcalloc(old->stacks.nodes.count, sizeof(struct copy));
@@ -387,6 +393,8 @@ static size_t fold_stacks(struct profile *profile, size_t budget)
     rebuild.cells = xcalloc(old->cells.cells.count, sizeof *rebuild.cells);
     detail_init(&rebuild.fresh);
     keep_locations(&rebuild);
+    for (enum form form = FORM_WHOLE; form <= FORM_FUNCTIONS; form++)
+        rebuild.cut = copy_stack(&rebuild, form, cut, true).node;
     copy_threads(&rebuild, ranked);
     for (size_t i = 0; i < old->cells.cells.count; i++)
         rebuild.cells[ranked[i].id] = copy_cell(&rebuild, old->cells.cells.items[ranked[i].id]);

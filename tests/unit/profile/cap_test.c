@@ -145,6 +145,26 @@ TEST(inlined_frames_count_against_the_cap)
     expect_exact_leaves_and_a_small_tree(8);
 }
 
+TEST(folded_stacks_that_were_cut_stay_cut)
+{
+    struct feeding feeding = feeding_start(CAP);
+    struct emitter *emitter = &feeding.emitter;
+    feeding_time_event(&feeding, EVENT_CPU);
+    for (uint64_t round = 0, seed = 0; round < ROUNDS / 10; round++) {
+        stack_id stack = round % 200 == 0
+                             ? emit_stack(emitter, 0, emit_marker(emitter, MARKER_TRUNCATED))
+                             : random_stack(&feeding, 1, &seed);
+        location_id leaf = feeding_function(&feeding, units_count(round).text);
+        sample(&feeding, 1, emit_stack(emitter, stack, leaf), round);
+        if (round % 100 == 0)
+            emit_epoch(emitter);
+    }
+    feeding_ask(&feeding, (struct query){0});
+    assert_true(total_of(&feeding, MARKER_OTHER) > 0);
+    assert_int_equal(analysis_totals(feeding.analysis)->truncated, ROUNDS / 10 / 200);
+    feeding_end(&feeding);
+}
+
 TEST(the_warning_says_when_self_weights_are_folded_too)
 {
     struct feeding feeding = feeding_start(CAP);
@@ -195,6 +215,7 @@ int main(void)
         cmocka_unit_test(endless_new_names_stay_near_the_cap),
         cmocka_unit_test(folding_keeps_self_weights_and_bounds_the_tree),
         cmocka_unit_test(inlined_frames_count_against_the_cap),
+        cmocka_unit_test(folded_stacks_that_were_cut_stay_cut),
         cmocka_unit_test(the_warning_says_when_self_weights_are_folded_too),
         cmocka_unit_test(a_steady_target_loses_only_old_times),
         cmocka_unit_test(old_usage_is_merged_and_keeps_its_sums),
