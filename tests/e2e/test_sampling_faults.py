@@ -182,11 +182,11 @@ class Faults:
         self.check_memory_runs_low(resource.RLIMIT_DATA, "VmData")
 
     def test_the_kernel_throttles_an_event(self):
-        """This tracepoint counts nanoseconds, so at first it fires far more often than asked."""
+        """This tracepoint counts nanoseconds, so one tick can bring more than the limit allows."""
         need_tracefs()
         target = self.busy_target()
         most = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
-        run = self.attach(target, "-e", "sched:sched_stat_runtime", "-F", min(most, 10000),
+        run = self.attach(target, "-e", "sched:sched_stat_runtime", "-F", min(most, 100000),
                           "--call-graph", "fp", "--mode", "cpu")
         let_work(target.pid, 200)
         run.quit_after_warning("the kernel paused sched:sched_stat_runtime")
