@@ -138,9 +138,10 @@ static void *waits_plan(struct collection *collection, __attribute__((unused)) s
                                  .sleepers = {.kinds = &watch->kinds, .namer = &watch->namer},
                                  .handler.sample = see_switch_sample,
                                  .looker = {.look = look, .identify = identify, .ran = credit_run}};
-    if (wants_waits(collection))
+    if (wants_waits(collection)) {
         collection->needs.events += PLANNED_EVENTS;
-    collection->needs.large_rings |= wants_waits(collection);
+        collection->needs.large_rings = true;
+    }
     return watch;
 }
 

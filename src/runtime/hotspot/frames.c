@@ -68,10 +68,11 @@ static bool has_position(const struct blob *blob, uint64_t pc)
     return position && position->pc == pc;
 }
 
-static bool follows_call(const struct blob *blob, uint64_t pc)
+static struct call_instruction call_before(const struct blob *blob, uint64_t pc)
 {
     struct cursor code = blob_code_at(blob, pc - CALL_WINDOW_BYTES);
-    return code.left >= CALL_WINDOW_BYTES && arch_x86_64.call_before(code.at).is_call;
+    return code.left >= CALL_WINDOW_BYTES ? arch_x86_64.call_before(code.at)
+                                          : (struct call_instruction){0};
 }
 
 /* Whether a Java method can return to this address. */
@@ -81,7 +82,7 @@ static bool is_java_return(const struct java_walk *walk, uint64_t pc)
         return true;
     const struct blob *blob = code_cache_find(walk->cache, pc, walk->time);
     return blob && (has_position(blob, pc) || is_deopt_handler(blob, pc) ||
-                    (blob->kind == BLOB_NATIVE && follows_call(blob, pc)));
+                    (blob->kind == BLOB_NATIVE && call_before(blob, pc).is_call));
 }
 
 /* Stubs are also called where nothing is recorded, and by each other and the VM. */
@@ -89,7 +90,7 @@ static bool is_stub_return(const struct java_walk *walk, uint64_t pc)
 {
     if (code_cache_heap(walk->cache, pc)) {
         const struct blob *blob = code_cache_find(walk->cache, pc, walk->time);
-        return is_java_return(walk, pc) || (blob && follows_call(blob, pc));
+        return is_java_return(walk, pc) || (blob && call_before(blob, pc).is_call);
     }
     const struct code_region *region = walk->code->find(walk->code, pc);
     return region && region->file &&
@@ -205,7 +206,7 @@ static enum walk_end step_compiled(const struct java_walk *walk, struct java_fra
         frame->was_interrupted = false;
     } else if (!frame->was_interrupted) {
         if (!has_position(blob, frame->pc)) {
-            if (!follows_call(blob, frame->pc))
+            if (!call_before(blob, frame->pc).is_call)
                 return WALK_BAD_FRAME_POINTER;
             extent.return_slot += bytes_popped_at(blob, frame->pc);
         }
@@ -285,8 +286,7 @@ static bool try_stub_extent(const struct java_walk *walk, const struct blob *blo
 static bool owns_frame_pointer(const struct java_walk *walk, const struct blob *blob)
 {
     enum {
-        FAR_TARGET_BEFORE = 11,
-        NEAR_TARGET_BEFORE = 4
+        FAR_TARGET_BEFORE = 11
     };
     uint64_t pc = peek(walk, walk->step->frame.fp + WORD);
     const struct blob *caller =
@@ -294,9 +294,9 @@ static bool owns_frame_pointer(const struct java_walk *walk, const struct blob *
     if (!caller)
         return false;
     struct cursor far = blob_code_at(caller, pc - FAR_TARGET_BEFORE);
-    struct cursor near = blob_code_at(caller, pc - NEAR_TARGET_BEFORE);
+    struct call_instruction call = call_before(caller, pc);
     return cursor_u64(&far) - blob->start < blob->bytes.left ||
-           pc + (uint64_t)(int32_t)cursor_u32(&near) - blob->start < blob->bytes.left;
+           (call.is_direct && pc + (uint64_t)call.displacement - blob->start < blob->bytes.left);
 }
 
 /* Stubs are written by hand, each in its own way, so the likely shapes are tried in turn. */

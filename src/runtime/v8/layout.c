@@ -77,11 +77,12 @@ bool v8_layout_needs_symbol(const struct symbol *symbol)
            text_starts_with(name, VERSION_PREFIX) || text_equal(name, OPCODE_SIZES);
 }
 
-bool v8_layout_read(struct module *module, struct v8_layout *layout)
+bool v8_layout_read(struct module *module, const struct symbol_table *table,
+                    struct v8_layout *layout)
 {
     *layout = (struct v8_layout){0};
     uint32_t pointer_size = 0;
-    VEC_EACH (symbol, &module_some_symbols(module, v8_layout_needs_symbol)->symbols) {
+    VEC_EACH (symbol, &table->symbols) {
         const char *name = symbol->name;
         if (text_starts_with(name, "Builtins_"))
             note_builtin(layout, symbol);

@@ -56,6 +56,7 @@ const struct v8_offsets *v8_known_offsets(size_t index);
 bool v8_layout_needs_symbol(const struct symbol *symbol);
 
 /* Reads the layout from V8's file. False if it is not known, but the version is set even then. */
-bool v8_layout_read(struct module *module, struct v8_layout *layout);
+bool v8_layout_read(struct module *module, const struct symbol_table *table,
+                    struct v8_layout *layout);
 
 #endif

@@ -281,7 +281,7 @@ static bool is_forbidden(const struct runtime_host *host)
 static void *detect(const struct runtime_host *host)
 {
     struct v8_layout layout;
-    if (!v8_layout_read(host->module, &layout))
+    if (!v8_layout_read(host->module, host->symbols, &layout))
         emit_notice(host->emitter, NOTICE_WARNING, TOPIC,
                     "this build of V8 %u.%u is not known, so JavaScript is named only from a perf "
                     "map; use node " V8_KNOWN_NODES " on x86-64, or " PERF_MAP_CURE,
